@@ -1,0 +1,75 @@
+#include "base/buf.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+char *buf_extend(struct buf *buf, size_t size) {
+    if (!buf->bytes || buf->cap - buf->len <= size) {
+        buf->cap = MAX(MAX(buf->cap * 2, buf->len + size + 1), (size_t)64);
+        if (buf->arena) {
+            char *grown = arena_alloc(buf->arena, buf->cap);
+            buf->bytes = buf->bytes ? memcpy(grown, buf->bytes, buf->len) : grown;
+        } else {
+            buf->bytes = heap_resize(buf->bytes, buf->cap);
+        }
+    }
+    char *end = buf->bytes + buf->len;
+    buf->len += size;
+    end[size] = '\0';
+    return end;
+}
+
+void buf_append(struct buf *buf, const void *bytes, size_t size) {
+    if (size)
+        memcpy(buf_extend(buf, size), bytes, size);
+}
+
+void buf_add(struct buf *buf, const char *text) {
+    buf_append(buf, text, strlen(text));
+}
+
+void buf_byte(struct buf *buf, char byte) {
+    *buf_extend(buf, 1) = byte;
+}
+
+void buf_printf(struct buf *buf, const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    size_t size = (size_t)vsnprintf(NULL, 0, format, args);
+    va_end(args);
+    va_start(args, format);
+    vsnprintf(buf_extend(buf, size), size + 1, format, args);
+    va_end(args);
+}
+
+void buf_separate(struct buf *buf, const char *separator) {
+    if (buf->len)
+        buf_add(buf, separator);
+}
+
+void buf_quoted(struct buf *buf, char quote, const char *text) {
+    buf_byte(buf, quote);
+    for (const char *inner; (inner = strchr(text, quote)); text = inner + 1) {
+        buf_append(buf, text, (size_t)(inner - text) + 1);
+        buf_byte(buf, quote);
+    }
+    buf_add(buf, text);
+    buf_byte(buf, quote);
+}
+
+void buf_truncate(struct buf *buf, size_t len) {
+    buf->len = len;
+    if (buf->bytes)
+        buf->bytes[len] = '\0';
+}
+
+const char *buf_text(const struct buf *buf) {
+    return buf->bytes ? buf->bytes : "";
+}
+
+void buf_free(struct buf *buf) {
+    if (!buf->arena)
+        free(buf->bytes);
+    *buf = (struct buf){.arena = buf->arena};
+}
