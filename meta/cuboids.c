@@ -1,0 +1,195 @@
+#include "meta/cuboids.h"
+
+#include "base/file.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+bool cuboids_revision(struct catalog *catalog, const char *project, int64_t *revision, struct error *err) {
+    struct arena *arena = arena_new();
+    grid rows;
+    bool ok = catalog_query(catalog, arena, &rows, err, "SELECT stamp FROM revision WHERE project = ?", "t", project);
+    *revision = rows.len ? cell_integer(rows.at[0][0]) : 0;
+    arena_free(arena);
+    return ok;
+}
+
+static bool query_model(struct model_key key, struct arena *arena, grid *rows, struct error *err, const char *sql) {
+    return catalog_query(key.catalog, arena, rows, err, sql, "tt", key.project, key.model);
+}
+
+/* Takes the next row if it belongs to this batch. Rows and batches are both in the order of batch ids. */
+static const char **next_of_batch(grid *rows, const struct batch_record *batch) {
+    if (!rows->len || cell_integer(rows->at[0][0]) != batch->id)
+        return NULL;
+    rows->len--;
+    return *rows->at++;
+}
+
+static void read_cuboids(struct arena *arena, grid *files, struct batch_record *batch) {
+    for (const char **row; (row = next_of_batch(files, batch));) {
+        if (cell_integer(row[6]) == 0)
+            PUSH(arena, batch->cuboids,
+                 (struct cuboid_record){cell_integer(row[1]), cell_integer(row[2]), row[3], row[4], cell_integer(row[5]), {0}});
+        struct cuboid_file file = {row[7], row[8], cell_integer(row[9]), cell_integer(row[10])};
+        if (batch->cuboids.len)
+            PUSH(arena, batch->cuboids.at[batch->cuboids.len - 1].files, file);
+    }
+}
+
+#define OF_MODEL " WHERE project = ? AND model = ?"
+
+bool cuboids_load(struct model_key key, struct arena *arena, struct model_records *records, struct error *err) {
+    grid slices, batches, members, joins, files;
+    bool ok = catalog_begin(key.catalog, false, err) &&
+              query_model(key, arena, &slices, err,
+                          "SELECT id, rows, file_key, segment, earliest, latest, has_null, by_value FROM slice" OF_MODEL
+                          " ORDER BY id") &&
+              query_model(key, arena, &batches, err,
+                          "SELECT id, built_at, segment, segmentation FROM batch" OF_MODEL " ORDER BY id") &&
+              query_model(key, arena, &members, err,
+                          "SELECT batch, slice FROM batch JOIN batch_slice ON batch = id" OF_MODEL " ORDER BY 1, 2") &&
+              query_model(key, arena, &joins, err,
+                          "SELECT batch, signature, version, unmatched, multiplied FROM batch"
+                          " JOIN batch_join ON batch = id" OF_MODEL " ORDER BY 1") &&
+              query_model(key, arena, &files, err,
+                          "SELECT batch, cuboid, rows, shape, states, expires_at, shard, path, digest, bytes, mtime"
+                          " FROM batch JOIN cuboid ON batch = batch.id JOIN cuboid_file ON cuboid = cuboid.id" OF_MODEL
+                          " AND NOT withdrawn ORDER BY batch, cuboid, shard");
+    if (!catalog_end(key.catalog, ok, err) || !ok)
+        return false;
+
+    *records = (struct model_records){0};
+    EACH (each, slices) {
+        const char **row = *each;
+        PUSH(arena, records->slices,
+             (struct slice_record){cell_integer(row[0]), cell_integer(row[1]), row[2], row[3], row[4], row[5],
+                                   cell_true(row[6]), row[7]});
+    }
+    EACH (each, batches) {
+        const char **row = *each;
+        struct batch_record batch = {
+            .id = cell_integer(row[0]), .built_at = cell_integer(row[1]), .segment = row[2], .segmentation = row[3]};
+        while ((row = next_of_batch(&members, &batch)))
+            PUSH(arena, batch.slice_ids, cell_integer(row[1]));
+        while ((row = next_of_batch(&joins, &batch)))
+            PUSH(arena, batch.joins, (struct join_record){row[1], row[2], cell_integer(row[3]), cell_integer(row[4])});
+        read_cuboids(arena, &files, &batch);
+        PUSH(arena, records->batches, batch);
+    }
+    return true;
+}
+
+/* Ends a transaction that changed the model's records. The stamp is random so that a store that was deleted
+ * and built again never repeats one. */
+static bool commit_revision(struct model_key key, bool ok, struct error *err) {
+    ok = ok && catalog_run(key.catalog, err, "REPLACE INTO revision VALUES (?, random())", "t", key.project);
+    if (!catalog_end(key.catalog, ok, err))
+        return false;
+    struct arena *arena = arena_new();
+    int fd = open(path_join(arena, catalog_folder(key.catalog), PUBLISHED_FILE), O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    if (fd >= 0) { /* without it, watchers notice at their next periodic look */
+        futimens(fd, NULL);
+        close(fd);
+    }
+    arena_free(arena);
+    return true;
+}
+
+bool cuboids_announce(struct model_key key, struct error *err) {
+    return commit_revision(key, catalog_begin(key.catalog, true, err), err);
+}
+
+bool cuboids_add_slices(struct model_key key, slice_records slices, struct error *err) {
+    bool ok = catalog_begin(key.catalog, true, err);
+    EACH (slice, slices)
+        ok = ok && catalog_run(key.catalog, err, "INSERT OR IGNORE INTO slice VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                               "ttttittit", key.project, key.model, slice->file_key, slice->segment, slice->rows,
+                               slice->earliest, slice->latest, (int64_t)slice->has_null, slice->by_value);
+    return commit_revision(key, ok, err);
+}
+
+static bool add_batch(struct model_key key, struct arena *arena, struct batch_record *batch, struct error *err) {
+    grid added;
+    if (!catalog_query(key.catalog, arena, &added, err, "INSERT INTO batch VALUES (NULL, ?, ?, ?, ?, ?) RETURNING id",
+                       "tttti", key.project, key.model, batch->segment, batch->segmentation, batch->built_at))
+        return false;
+    batch->id = cell_integer(added.at[0][0]);
+    bool ok = true;
+    EACH (slice, batch->slice_ids)
+        ok = ok && catalog_run(key.catalog, err, "INSERT INTO batch_slice VALUES (?, ?)", "ii", batch->id, *slice);
+    EACH (join, batch->joins)
+        ok = ok && catalog_run(key.catalog, err, "INSERT INTO batch_join VALUES (?, ?, ?, ?, ?)", "ittii", batch->id,
+                               join->signature, join->version, join->unmatched, join->multiplied);
+    return ok;
+}
+
+static bool add_cuboid(struct catalog *catalog, struct arena *arena, int64_t batch, const struct cuboid_record *cuboid,
+                       struct error *err) {
+    grid added;
+    bool ok = catalog_query(catalog, arena, &added, err,
+                            "INSERT INTO cuboid(batch, shape, states, rows) VALUES (?, ?, ?, ?) RETURNING id", "itti",
+                            batch, cuboid->shape, cuboid->states, cuboid->rows);
+    EACH (file, cuboid->files)
+        ok = ok && catalog_run(catalog, err, "INSERT INTO cuboid_file VALUES (?, ?, ?, ?, ?, ?)", "iitiit",
+                               cell_integer(added.at[0][0]), (int64_t)(file - cuboid->files.at), file->path,
+                               file->bytes, file->mtime, file->digest);
+    return ok;
+}
+
+bool cuboids_publish(struct model_key key, batch_records batches, cuboid_fates fates, struct error *err) {
+    struct arena *arena = arena_new();
+    bool ok = catalog_begin(key.catalog, true, err);
+    EACH (batch, batches) {
+        ok = ok && (batch->id || add_batch(key, arena, batch, err));
+        EACH (cuboid, batch->cuboids)
+            ok = ok && add_cuboid(key.catalog, arena, batch->id, cuboid, err);
+    }
+    EACH (fate, fates)
+        ok = ok && catalog_run(key.catalog, err, "UPDATE cuboid SET expires_at = nullif(?, 0), withdrawn = ? WHERE id = ?",
+                               "iii", fate->expires_at, (int64_t)fate->withdrawn, fate->id);
+    arena_free(arena);
+    return commit_revision(key, ok, err);
+}
+
+bool cuboids_expire_orphans(struct catalog *catalog, bool (*exists)(void *, const char *project, const char *model),
+                            void *context, int64_t expires_at, struct error *err) {
+    struct arena *arena = arena_new();
+    grid models;
+    bool ok = catalog_query(catalog, arena, &models, err, "SELECT DISTINCT project, model FROM batch", "");
+    EACH (model, models)
+        if (ok && !exists(context, (*model)[0], (*model)[1]))
+            ok = catalog_run(catalog, err,
+                             "UPDATE cuboid SET expires_at = ? WHERE expires_at IS NULL"
+                             " AND batch IN (SELECT id FROM batch" OF_MODEL ")",
+                             "itt", expires_at, (*model)[0], (*model)[1]);
+    arena_free(arena);
+    return ok;
+}
+
+bool cuboids_sweep(struct catalog *catalog, int64_t now, struct arena *arena, strings *kept_paths, struct error *err) {
+    grid paths = {0};
+    bool ok = catalog_begin(catalog, true, err) &&
+              catalog_run(catalog, err,
+                          "UPDATE revision SET stamp = random() WHERE project IN"
+                          " (SELECT project FROM batch JOIN cuboid ON batch = batch.id WHERE expires_at <= ?)",
+                          "i", now) &&
+              catalog_run(catalog, err, "DELETE FROM cuboid WHERE expires_at <= ?", "i", now) &&
+              catalog_run(catalog, err, "DELETE FROM batch WHERE id NOT IN (SELECT batch FROM cuboid)", "") &&
+              catalog_query(catalog, arena, &paths, err, "SELECT path FROM cuboid_file", "");
+    EACH (path, paths)
+        PUSH(arena, *kept_paths, (*path)[0]);
+    return catalog_end(catalog, ok, err);
+}
+
+bool cuboids_forget_slices(struct model_key key, slice_records slices, struct error *err) {
+    bool ok = catalog_begin(key.catalog, true, err);
+    /* A file's slices go together: with only some of them it would pass for a file with fewer rows. */
+    EACH (slice, slices)
+        ok = ok && catalog_run(key.catalog, err,
+                               "DELETE FROM slice WHERE project = ?1 AND model = ?2 AND file_key = ?3 AND NOT EXISTS"
+                               " (SELECT 1 FROM slice JOIN batch_slice ON slice = id"
+                               " WHERE project = ?1 AND model = ?2 AND file_key = ?3)",
+                               "ttt", key.project, key.model, slice->file_key);
+    return commit_revision(key, ok, err);
+}

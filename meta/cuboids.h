@@ -1,0 +1,80 @@
+/* The catalog's record of what is built.
+ *
+ * A slice is the rows that one version of one fact file has in one segment. A batch is a set of slices that was
+ * read and joined once, with what was learned about each join. A cuboid is one index over one batch. So a cuboid
+ * is right for exactly as long as its slices' files and its lookups stay as they were, whatever else changes. */
+#pragma once
+
+#include "meta/catalog.h"
+
+#define PUBLISHED_FILE "published" /* in the store; touched after each change, for processes that watch */
+
+struct model_key {
+    struct catalog *catalog;
+    const char *project, *model;
+};
+
+struct slice_record {
+    int64_t id, rows;
+    const char *file_key, *segment; /* a file without rows has one slice, of no rows, in segment "" */
+    const char *earliest, *latest;  /* of the time column, as text; NULL when it has no values */
+    bool has_null;                  /* in the time column */
+    const char *by_value;
+};
+typedef VEC(struct slice_record) slice_records;
+
+struct join_record {
+    const char *signature, *version; /* of the join's definition, and of the lookup table's data */
+    int64_t unmatched, multiplied;   /* rows that found no match; rows that found several */
+};
+typedef VEC(struct join_record) join_records;
+
+struct cuboid_file {
+    const char *path, *digest; /* the path is relative to the store */
+    int64_t bytes, mtime;
+};
+
+struct cuboid_record {
+    int64_t id, rows;
+    const char *shape;  /* a digest of its keys and their order */
+    const char *states; /* its measure columns, with a space between each two */
+    int64_t expires_at; /* 0 while the last build wanted it */
+    VEC(struct cuboid_file) files; /* one for each shard */
+};
+
+struct batch_record {
+    int64_t id, built_at;
+    const char *segment, *segmentation;
+    VEC(int64_t) slice_ids;
+    join_records joins;
+    VEC(struct cuboid_record) cuboids;
+};
+typedef VEC(struct batch_record) batch_records;
+
+struct model_records {
+    slice_records slices;  /* by id */
+    batch_records batches; /* oldest first; withdrawn cuboids are left out */
+};
+
+/* A number that changes whenever the project's records do. */
+bool cuboids_revision(struct catalog *catalog, const char *project, int64_t *revision, struct error *err);
+bool cuboids_load(struct model_key key, struct arena *arena, struct model_records *records, struct error *err);
+
+/* Each of these is one transaction, for the holder of the build lock. Files must be synced already. */
+bool cuboids_add_slices(struct model_key key, slice_records slices, struct error *err);
+struct cuboid_fate {
+    int64_t id, expires_at; /* 0 keeps it */
+    bool withdrawn;         /* no new query may use it, though it is not outdated */
+};
+typedef VEC(struct cuboid_fate) cuboid_fates;
+/* A batch with an id gains cuboids; one without is new. */
+bool cuboids_publish(struct model_key key, batch_records batches, cuboid_fates fates, struct error *err);
+bool cuboids_announce(struct model_key key, struct error *err); /* a new revision, for a change made in memos */
+
+/* Sets an expiry on the cuboids of each model that `exists` does not know. */
+bool cuboids_expire_orphans(struct catalog *catalog, bool (*exists)(void *, const char *project, const char *model),
+                            void *context, int64_t expires_at, struct error *err);
+/* Forgets the cuboids that expired by `now`, and lists the paths of all that remain. */
+bool cuboids_sweep(struct catalog *catalog, int64_t now, struct arena *arena, strings *kept_paths, struct error *err);
+/* Forgets those of these slices that no batch has. */
+bool cuboids_forget_slices(struct model_key key, slice_records slices, struct error *err);

@@ -1,0 +1,22 @@
+/* The catalog's record of builds and other commands on a model. */
+#pragma once
+
+#include "meta/cuboids.h"
+
+enum { JOBS_KEPT = 200 }; /* for each model */
+
+struct job_record {
+    int64_t id, percent, queued_at, started_at, ended_at; /* a time is 0 until it has come */
+    const char *command, *engine, *error;
+    const char *state; /* queued, running, done, failed or cancelled */
+    const char *steps; /* "name=milliseconds", with a space between each two */
+};
+typedef VEC(struct job_record) job_records;
+
+/* Gives the job its id. It counts as alive until the caller closes *claim, or dies. */
+bool jobs_add(struct model_key key, struct job_record *job, int *claim, struct error *err);
+bool jobs_update(struct catalog *catalog, const struct job_record *job, struct error *err);
+/* Oldest first. A job whose process died unfinished is reported as failed. */
+bool jobs_list(struct model_key key, struct arena *arena, job_records *jobs, struct error *err);
+bool jobs_request_cancel(struct model_key key, int64_t id, struct error *err); /* fails unless it is unfinished */
+bool jobs_cancel_requested(struct catalog *catalog, int64_t id);

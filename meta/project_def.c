@@ -1,0 +1,118 @@
+#include "meta/project_def.h"
+
+#include "base/text.h"
+#include "meta/document.h"
+
+#include <string.h>
+
+enum { PROJECT_FORMAT = 1 };
+
+static const char *home_if_default(const char *schema) {
+    return !schema || name_equal(schema, "default") ? "main" : schema;
+}
+
+static const struct table_def *table_in(const struct project_def *project, const char *schema, const char *name) {
+    EACH (table, project->tables)
+        if (name_equal(table->schema, schema) && name_equal(table->name, name))
+            return table;
+    return NULL;
+}
+
+const struct table_def *project_def_table(const struct project_def *project, const char *schema, const char *name) {
+    const struct table_def *table = schema ? NULL : table_in(project, project->settings.default_schema, name);
+    return table ? table : table_in(project, home_if_default(schema), name);
+}
+
+static struct csv_options read_csv_options(struct place place) {
+    place_object(place, "delimiter decimal_separator date_format timestamp_format encoding skip header");
+    struct place header = place_key(place, "header"), decimal = place_key(place, "decimal_separator");
+    return (struct csv_options){
+        .delimiter = place_text(place_key(place, "delimiter"), NULL),
+        .decimal_separator = !decimal.json ? NULL : place_choice(decimal, ". ,", 0) ? "," : ".",
+        .date_format = place_text(place_key(place, "date_format"), NULL),
+        .timestamp_format = place_text(place_key(place, "timestamp_format"), NULL),
+        .encoding = place_text(place_key(place, "encoding"), NULL),
+        .skip = place_integer(place_key(place, "skip"), 0, INT32_MAX, -1),
+        .header = header.json ? place_bool(header, true) : -1,
+    };
+}
+
+static struct table_def read_table(struct place place, const char *key) {
+    struct arena *arena = place.document->arena;
+    place_object(place, "path columns csv");
+    const char *dot = strchr(key, '.');
+    struct table_def table = {
+        .key = key,
+        .schema = home_if_default(dot ? arena_slice(arena, key, (size_t)(dot - key)) : NULL),
+        .name = dot ? dot + 1 : key,
+        .path = place_text(place_required(place, "path"), ""),
+        .csv = read_csv_options(place_key(place, "csv")),
+    };
+    if (!table.schema[0] || !table.name[0] || strchr(table.name, '.'))
+        place_fail(place, "a table is called NAME or SCHEMA.NAME");
+    if (name_listed(table.schema, "information_schema pg_catalog system temp memory"))
+        place_fail(place, "the schema name \"%s\" is reserved", table.schema);
+
+    struct place columns = place_key(place, "columns");
+    strings names = place_object(columns, NULL);
+    EACH (name, names)
+        PUSH(arena, table.column_types, (struct named_text){*name, place_text(place_required(columns, *name), "")});
+
+    struct buf reading = {.arena = arena};
+    json_t *options = json_in_arena(arena, json_copy(place.json));
+    json_object_del(options, "path");
+    json_append(&reading, options, JSON_COMPACT | JSON_SORT_KEYS);
+    table.reading = buf_text(&reading);
+    return table;
+}
+
+static strings read_formats(struct place place) {
+    static const char formats[] = "csv json";
+    struct arena *arena = place.document->arena;
+    strings known = text_split(arena, formats, " "), listed = {0};
+    if (!place.json)
+        return text_split(arena, "csv json", " ");
+    for (size_t i = 0; i < place_array(place); i++)
+        PUSH(arena, listed, known.at[place_choice(place_item(place, i), formats, 0)]);
+    return listed;
+}
+
+static struct settings read_settings(struct place place) {
+    place_object(place, "time_zone default_schema pushdown default_limit timeout_seconds max_result_mb "
+                        "guard_formulas listed_formats");
+    return (struct settings){
+        .time_zone = place_text(place_key(place, "time_zone"), "UTC"),
+        .default_schema = home_if_default(place_text(place_key(place, "default_schema"), NULL)),
+        .pushdown = place_bool(place_key(place, "pushdown"), true),
+        .guard_formulas = place_bool(place_key(place, "guard_formulas"), true),
+        .default_limit = place_integer(place_key(place, "default_limit"), 0, INT64_C(1) << 53, 0),
+        .timeout_seconds = place_positive(place_key(place, "timeout_seconds"), 300),
+        .max_result_mb = place_positive(place_key(place, "max_result_mb"), 1024),
+        .listed_formats = read_formats(place_key(place, "listed_formats")),
+    };
+}
+
+struct project_def *project_def_parse(struct arena *arena, const char *file, const char *text, size_t size,
+                                      struct error *err) {
+    struct document document = {.arena = arena, .file = file, .err = err};
+    struct place root = document_parse(&document, text, size), format = place_key(root, "format");
+    if (place_integer(format, 1, INT32_MAX, PROJECT_FORMAT) > PROJECT_FORMAT)
+        place_fail(format, "this release reads format %d only; upgrade cuboidfs", PROJECT_FORMAT);
+    place_object(root, "$schema format tables settings");
+
+    struct project_def *project = NEW(arena, struct project_def);
+    struct place tables = place_required(root, "tables"), settings = place_key(root, "settings");
+    strings keys = place_object(tables, NULL), schemas = text_split(arena, "main", " ");
+    EACH (key, keys) {
+        struct table_def table = read_table(place_required(tables, *key), *key);
+        const struct table_def *twin = table_in(project, table.schema, table.name);
+        if (twin)
+            place_fail(place_key(tables, *key), "SQL cannot tell this table from \"%s\"", twin->key);
+        PUSH(arena, project->tables, table);
+        PUSH(arena, schemas, table.schema);
+    }
+    project->settings = read_settings(settings);
+    if (!names_contain(schemas, project->settings.default_schema))
+        place_fail_unknown(place_key(settings, "default_schema"), "schema", project->settings.default_schema, schemas);
+    return document.failed ? NULL : project;
+}

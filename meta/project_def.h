@@ -1,0 +1,44 @@
+/* project.json as written. Nothing here looks at the data. */
+#pragma once
+
+#include "base/error.h"
+
+struct named_text {
+    const char *name, *text;
+};
+typedef VEC(struct named_text) named_texts;
+
+/* NULL, or -1, leaves an option to detection. */
+struct csv_options {
+    const char *delimiter, *decimal_separator, *date_format, *timestamp_format, *encoding;
+    int64_t skip;
+    int header;
+};
+
+struct table_def {
+    const char *key;    /* as written: "name" or "schema.name" */
+    const char *schema; /* "main" when none is given, and for Kylin's DEFAULT */
+    const char *name, *path;
+    named_texts column_types;
+    struct csv_options csv;
+    const char *reading; /* all that decides how a file is read, as canonical text */
+};
+
+struct settings {
+    const char *time_zone, *default_schema;
+    bool pushdown, guard_formulas;
+    int64_t default_limit; /* 0 for none */
+    double timeout_seconds, max_result_mb;
+    strings listed_formats;
+};
+
+struct project_def {
+    VEC(struct table_def) tables;
+    struct settings settings;
+};
+
+/* The result lives in the arena. `file` names the text in errors. */
+struct project_def *project_def_parse(struct arena *arena, const char *file, const char *text, size_t size,
+                                      struct error *err);
+/* The table that SQL means by this name, or NULL. schema may be NULL. */
+const struct table_def *project_def_table(const struct project_def *project, const char *schema, const char *name);
