@@ -1,0 +1,61 @@
+/* One embedded DuckDB instance, with a pool of connections. Any thread may use it, and each call stands alone:
+ * nothing temporary lasts from one to the next. */
+#pragma once
+
+#include "base/cancel.h"
+#include "base/grid.h"
+
+#include <duckdb.h>
+
+struct column {
+    const char *name, *type; /* the type as DuckDB spells it */
+};
+typedef VEC(struct column) columns;
+const struct column *columns_find(columns list, const char *name); /* the first of that name, or NULL */
+strings column_names(struct arena *arena, columns list);
+
+struct db_options {
+    size_t memory, threads;   /* 0 leaves DuckDB's default */
+    const char *spill_folder; /* made when needed, in a folder that exists; NULL never spills */
+    const char *time_zone;
+    const char *default_schema;
+};
+
+struct db;
+struct db *db_open(struct db_options options, struct error *err);
+void db_close(struct db *db); /* accepts NULL */
+/* From now on SQL reaches no file outside these folders, and changes no setting. */
+bool db_confine(struct db *db, strings folders, struct error *err);
+
+/* For what the C API does on a connection: loan one, and give it back. NULL on failure. */
+duckdb_connection db_borrow(struct db *db, struct error *err);
+void db_return(struct db *db, duckdb_connection connection);
+
+/* One call into an instance: where its results live, what stops it, and where its error goes. */
+struct db_call {
+    struct db *db;
+    struct arena *arena;
+    const struct cancel *cancel; /* may be NULL */
+    struct error *err;
+    ptrdiff_t *error_offset; /* if given, receives the failure's place in the SQL, in bytes, or -1 */
+};
+
+bool db_run(struct db_call call, const char *statements);
+/* Hands each chunk of a query's result to `take`, which fills the call's error to stop. */
+bool db_stream(struct db_call call, const char *query, bool (*take)(void *context, duckdb_data_chunk chunk),
+               void *context);
+bool db_texts(struct db_call call, const char *query, grid *rows); /* every column must be VARCHAR */
+bool db_query(struct db_call call, const char *query, grid *rows); /* casts every column to text */
+/* Binds a query without running it. */
+bool db_describe(struct db_call call, const char *query, columns *result);
+
+/* The text or blob in a row of a vector's data. It is not NUL-terminated. */
+static inline const char *vector_text(void *data, idx_t row, size_t *length) {
+    duckdb_string_t *text = (duckdb_string_t *)data + row;
+    *length = text->value.inlined.length;
+    return *length <= sizeof text->value.inlined.inlined ? text->value.inlined.inlined : text->value.pointer.ptr;
+}
+
+static inline bool vector_has_value(const uint64_t *validity, idx_t row) {
+    return !validity || (validity[row / 64] >> (row % 64) & 1);
+}

@@ -1,0 +1,197 @@
+#include "engine/measure/measure.h"
+
+#include "base/number.h"
+#include "base/text.h"
+#include "engine/sql/print.h"
+#include "engine/sql/types.h"
+
+#include <string.h>
+
+/* Equal values give equal bytes, whatever the type. The bytes are DuckDB's, so a state that stores or hashes
+ * them has the version in its name, to be changed if an upgrade changes them. */
+#define AS_IDENTITY "CASE WHEN $ IS NOT NULL THEN create_sort_key($, 'ASC NULLS LAST') END"
+
+const struct state_kind state_rows = {"rows", "count_star", "$", "sum", "BIGINT", false};
+const struct state_kind state_count = {"count", "count", "$", "sum", "BIGINT", false};
+const struct state_kind state_sum = {"sum", "sum", "$", "sum", NULL, false};
+const struct state_kind state_min = {"min", "min", "$", "min", NULL, true};
+const struct state_kind state_max = {"max", "max", "$", "max", NULL, true};
+const struct state_kind state_hll = {"hll-1.4", "cuboidfs_hll", AS_IDENTITY, "cuboidfs_hll_merge", "BLOB", true};
+const struct state_kind state_quantiles = {
+    "quantiles", "cuboidfs_quantiles", "cuboidfs_to_number($)", "cuboidfs_quantiles_merge", "BLOB", false};
+static const struct state_kind state_all = {"all", "bool_and", "$", "bool_and", "BOOLEAN", true};
+static const struct state_kind state_any = {"any", "bool_or", "$", "bool_or", "BOOLEAN", true};
+static const struct state_kind state_bit_and = {"bit_and", "bit_and", "$", "bit_and", NULL, true};
+static const struct state_kind state_bit_or = {"bit_or", "bit_or", "$", "bit_or", NULL, true};
+static const struct state_kind state_integers = {
+    "integers", "cuboidfs_integers", "CAST($ AS BIGINT)", "cuboidfs_integers_merge", "BLOB", true};
+static const struct state_kind state_values = {"values-1.4", "cuboidfs_values", AS_IDENTITY, "cuboidfs_values_merge", "BLOB", true};
+static const struct state_kind state_moments = {
+    "moments", "cuboidfs_moments", "CAST($ AS DOUBLE)", "cuboidfs_moments_merge", "BLOB", false};
+
+static const struct measure_kind distinct_integers = {
+    "count", 1, true, false, {&state_integers}, "coalesce(cuboidfs_integers_count($), 0)"};
+
+static const struct measure_kind kinds[] = {
+    {"count_star", 0, .states = {&state_rows}, .finish = "coalesce($, 0)"},
+    {"count", 1, .states = {&state_count}, .finish = "coalesce($, 0)"},
+    {"sum", 1, .numbers_only = true, .states = {&state_sum}, .finish = "$"},
+    {"avg mean", 1, .numbers_only = true, .states = {&state_sum, &state_count}, .finish = "(CAST($ AS DOUBLE) / $)"},
+    {"min", 1, .states = {&state_min}, .finish = "$"},
+    {"max", 1, .states = {&state_max}, .finish = "$"},
+    {"bool_and", 1, .states = {&state_all}, .finish = "$"},
+    {"bool_or", 1, .states = {&state_any}, .finish = "$"},
+    {"bit_and", 1, .numbers_only = true, .states = {&state_bit_and}, .finish = "$"},
+    {"bit_or", 1, .numbers_only = true, .states = {&state_bit_or}, .finish = "$"},
+    {"count", 1, .distinct = true, .states = {&state_values}, .finish = "coalesce(cuboidfs_values_count($), 0)"},
+    {"approx_count_distinct", 1, .states = {&state_hll}, .finish = "coalesce(cuboidfs_hll_count($), 0)"},
+    {"approx_quantile", 1, .states = {&state_quantiles}, .finish = "cuboidfs_quantiles_at($, $)"},
+    {"var_samp variance", 1, .numbers_only = true, .states = {&state_moments}, .finish = "cuboidfs_moments_var_samp($)"},
+    {"var_pop", 1, .numbers_only = true, .states = {&state_moments}, .finish = "cuboidfs_moments_var_pop($)"},
+    {"stddev_samp stddev", 1, .numbers_only = true, .states = {&state_moments}, .finish = "sqrt(cuboidfs_moments_var_samp($))"},
+    {"stddev_pop", 1, .numbers_only = true, .states = {&state_moments}, .finish = "sqrt(cuboidfs_moments_var_pop($))"},
+    {"covar_samp", 2, .numbers_only = true, .states = {&state_moments}, .finish = "cuboidfs_moments_covar_samp($)"},
+    {"covar_pop", 2, .numbers_only = true, .states = {&state_moments}, .finish = "cuboidfs_moments_covar_pop($)"},
+    {"corr", 2, .numbers_only = true, .states = {&state_moments}, .finish = "cuboidfs_moments_corr($)"},
+};
+
+static bool takes(const struct measure_kind *kind, const struct expr *call) {
+    bool distinct_matters = !kind->states[0]->ignores_repeats || kind->distinct;
+    return name_listed(call->text, kind->names) && call->args.len == kind->arity + (kind->states[0] == &state_quantiles) &&
+           (call->distinct == kind->distinct || !distinct_matters);
+}
+
+const struct measure_kind *measure_kind_of(const struct expr *call, const char *type) {
+    for (size_t i = 0; call->kind == EXPR_CALL && i < COUNT_OF(kinds); i++) {
+        const struct measure_kind *kind = &kinds[i];
+        if (!takes(kind, call))
+            continue;
+        if ((kind->numbers_only && !type_is_number(type)) || (kind->arity && !kind->states[0]->type && !type_in_parquet(type)))
+            return NULL;
+        return kind->distinct && type_is_integer(type) && type_integer_bits(type) <= 64 ? &distinct_integers : kind;
+    }
+    return NULL;
+}
+
+exprs measure_state_args(struct arena *arena, const struct measure_kind *kind, const struct expr *call, struct expr *filter) {
+    exprs args = exprs_copy(arena, call->args.at, kind->arity);
+    if (args.len == 2 && strcmp(expr_key(arena, args.at[0], NULL), expr_key(arena, args.at[1], NULL)) > 0)
+        args = EXPRS(arena, args.at[1], args.at[0]); /* all that takes two is symmetric */
+    if (filter && !args.len)
+        return EXPRS(arena, filter);
+    struct expr *null = expr_new(arena, EXPR_LITERAL, "NULL", (exprs){0});
+    if (filter)
+        args.at[0] = expr_new(arena, EXPR_CASE, NULL, EXPRS(arena, filter, args.at[0], null));
+    return args;
+}
+
+struct expr *measure_finish(struct arena *arena, const struct measure_kind *kind, const struct expr *call,
+                            const char *type, exprs merged) {
+    if (kind->states[0] == &state_quantiles) {
+        struct expr *number = FORM(arena, kind->finish, merged.at[0], call->args.at[1]);
+        return CALL(arena, "cuboidfs_from_number", number, type ? expr_cast(arena, expr_sql(arena, "NULL"), type) : CALL(arena, "min", call->args.at[0]));
+    }
+    if (kind->states[1] && type_scale(type) && type_scale(type) <= 9) {
+        /* One rounding, as in DuckDB's own average of decimals. */
+        struct expr *unit = expr_sql(arena, arena_printf(arena, "%lld", (long long)power_of_ten(type_scale(type))));
+        return FORM(arena, "(CAST(CAST($ * $ AS HUGEINT) AS DOUBLE) / ($ * $))", merged.at[0], unit, merged.at[1], unit);
+    }
+    return expr_new(arena, EXPR_FORM, kind->finish, merged);
+}
+
+struct expr *measure_intersection(struct arena *arena, const struct measure_kind *kind, exprs merged_sets) {
+    struct expr *common = merged_sets.at[0];
+    for (size_t i = 1; i < merged_sets.len; i++)
+        common = CALL(arena, arena_printf(arena, "%s_common", kind->states[0]->build), common, merged_sets.at[i]);
+    return FORM(arena, kind->finish, common);
+}
+
+const char *state_key(struct arena *arena, const struct state_kind *kind, exprs args, const char *const *relations) {
+    strings parts = {0};
+    PUSH(arena, parts, kind->name);
+    EACH (arg, args)
+        PUSH(arena, parts, expr_key(arena, *arg, relations));
+    return text_join(arena, parts, " ");
+}
+
+const char *state_type(struct arena *arena, const struct state_kind *kind, const char *argument_type) {
+    if (kind != &state_sum)
+        return kind->type ? kind->type : argument_type;
+    /* DuckDB sums integers as HUGEINT, which Parquet cannot hold. */
+    bool exact = type_is_exact_number(argument_type) && !text_equal(argument_type, "UHUGEINT");
+    return exact ? arena_printf(arena, "DECIMAL(38,%d)", type_scale(argument_type)) : "DOUBLE";
+}
+
+struct expr *state_build(struct arena *arena, const struct state_kind *kind, exprs args, struct expr *filter) {
+    struct expr *call = expr_new(arena, EXPR_CALL, kind->build, (exprs){0});
+    call->filter = filter;
+    if (kind == &state_rows) { /* its one argument, if any, is a condition */
+        call->filter = expr_and(arena, filter, args.len ? args.at[0] : NULL);
+        return call;
+    }
+    EACH (arg, args)
+        PUSH(arena, call->args, FORM(arena, kind->input, *arg, *arg));
+    if (kind == &state_moments && args.len == 1)
+        PUSH(arena, call->args, call->args.at[0]);
+    return call;
+}
+
+struct expr *state_merge(struct arena *arena, const struct state_kind *kind, struct expr *states, struct expr *filter) {
+    struct expr *call = CALL(arena, kind->merge, states);
+    call->filter = filter;
+    return call;
+}
+
+struct expr *measure_split_ranks(struct arena *arena, struct expr *expr) {
+    if (!expr_is(expr, EXPR_CALL, "approx_quantile") || expr->args.len != 2 || !expr_is(expr->args.at[1], EXPR_CALL, "list_value"))
+        return expr;
+    struct expr *list = expr_aliased(arena, expr->args.at[1], expr->alias);
+    EACH (rank, list->args) {
+        struct expr *single = expr_aliased(arena, expr, NULL);
+        single->args.at[1] = *rank;
+        *rank = single;
+    }
+    return list;
+}
+
+struct sketcher {
+    struct arena *arena;
+    bool changed;
+};
+
+/* Our aggregates cannot be window functions, so there the exact ones stand in. */
+static struct expr *exact_window(struct arena *arena, struct expr *window) {
+    bool counts = name_equal(window->value, "approx_count_distinct");
+    window->args.at[0] = expr_sql(arena, counts ? "count" : "quantile_disc");
+    if (counts && !text_starts(window->text, "$(DISTINCT"))
+        window->text = arena_printf(arena, "$(DISTINCT %s", window->text + strlen("$("));
+    return window;
+}
+
+static struct expr *with_sketches(void *context, struct expr *expr) {
+    static const char approximate[] = "approx_count_distinct approx_quantile";
+    struct sketcher *sketcher = context;
+    struct arena *arena = sketcher->arena;
+    expr = expr_map(arena, measure_split_ranks(arena, expr), with_sketches, sketcher);
+    if (expr->kind == EXPR_WINDOW && name_listed(expr->value, approximate)) {
+        sketcher->changed = true;
+        return exact_window(arena, expr);
+    }
+    const struct measure_kind *kind = expr_is(expr, EXPR_CALL, approximate) ? measure_kind_of(expr, NULL) : NULL;
+    if (!kind)
+        return expr;
+    sketcher->changed = true;
+    struct expr *state = state_build(arena, kind->states[0], measure_state_args(arena, kind, expr, NULL), expr->filter);
+    return expr_aliased(arena, measure_finish(arena, kind, expr, NULL, EXPRS(arena, state)), expr->alias);
+}
+
+bool measure_use_sketches(struct arena *arena, struct query *statement) {
+    struct sketcher sketcher = {arena, false};
+    queries all = query_all(arena, statement);
+    EACH (query, all) {
+        expr_places places = query_expressions(arena, *query);
+        EACH (place, places)
+            **place = with_sketches(&sketcher, **place);
+    }
+    return sketcher.changed;
+}

@@ -1,0 +1,17 @@
+/* Fixed-size items that are appended as they come and sorted now and then, each time their number has doubled.
+ * Sketches use it in place of a hash table, because their stored form is sorted anyway. */
+#pragma once
+
+#include "base/arena.h"
+
+struct pile {
+    void *items; /* on the heap; the owner frees it */
+    size_t len, cap, tidy_len;
+};
+
+/* Says whether it is time to tidy. */
+bool pile_add(struct pile *pile, const void *item, size_t size);
+/* Sorts, and folds each run of equal items into its first; without `fold`, the others are dropped. */
+void pile_tidy(struct pile *pile, size_t size, int (*compare)(const void *, const void *),
+               void (*fold)(void *first, const void *other));
+int compare_uint64(const void *a, const void *b); /* also for items that start with one */

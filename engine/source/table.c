@@ -1,0 +1,188 @@
+#include "engine/source/table.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "engine/source/formats.h"
+#include "engine/source/reader.h"
+#include "engine/sql/quote.h"
+
+#include <string.h>
+
+/* A table of one file this small is known by its content, so that a checkout or a touch outdates nothing. */
+enum { DIGESTED_SIZE_LIMIT = 16 << 20 };
+
+static bool set_versions(struct db_call call, struct table *table, const struct listing *listing, struct source_file *files) {
+    struct buf all = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < listing->files.len; i++) {
+        const struct listed_file *listed = &listing->files.at[i];
+        bool digested = listing->files.len == 1 && listed->size <= DIGESTED_SIZE_LIMIT && !strchr(table->def->path, '*');
+        const char *content = digested ? file_digest(call.arena, listed->path, call.err) : listed->fingerprint;
+        if (!(ok = content && (!digested || listed_file_unchanged(listed, call.err))))
+            break;
+        size_t start = all.len;
+        buf_printf(&all, "%s\n%s\n%s\n", listed->name, content, table->def->reading);
+        files[i] = (struct source_file){listed, digest_of(call.arena, all.bytes + start), NULL};
+        PUSH(call.arena, table->files, &files[i]);
+    }
+    table->version = digest_of(call.arena, buf_text(&all));
+    buf_free(&all);
+    return ok;
+}
+
+/* Columns by name, each of the widest type that any file gives it. */
+static bool unite_formats(struct db_call call, struct table *table) {
+    struct buf selects = {.arena = call.arena};
+    struct map seen = {.arena = call.arena};
+    const struct file_format *previous = NULL;
+    EACH (file, table->files) {
+        if ((*file)->format == previous)
+            continue;
+        previous = (*file)->format;
+        struct buf items = {.arena = call.arena};
+        EACH (column, previous->columns) {
+            buf_separate(&items, ", ");
+            if (text_equal(column->type, TYPE_UNSEEN))
+                buf_printf(&items, "NULL AS %s", sql_name(call.arena, column->name));
+            else
+                buf_printf(&items, "CAST(NULL AS %s) AS %s", column->type, sql_name(call.arena, column->name));
+        }
+        if (!items.len || map_get(&seen, items.bytes))
+            continue;
+        map_put(&seen, items.bytes, previous);
+        buf_separate(&selects, " UNION ALL BY NAME ");
+        buf_printf(&selects, "SELECT %s", items.bytes);
+    }
+    if (!selects.len)
+        return fail(call.err, EINVAL, "%s is empty", table->files.at[0]->listed->name);
+    if (!db_describe(call, selects.bytes, &table->columns))
+        return false;
+    EACH (column, table->columns) {
+        bool typed = false;
+        size_t cursor = 0;
+        for (const struct file_format *format; !typed && (format = map_next(&seen, &cursor));) {
+            const struct column *own = columns_find(format->columns, column->name);
+            typed = own && !text_equal(own->type, TYPE_UNSEEN);
+        }
+        column->type = typed ? column->type : "VARCHAR";
+    }
+    return true;
+}
+
+static strings hive_keys(struct arena *arena, const char *folder) {
+    strings keys = {0}, components = text_split(arena, folder, "/");
+    EACH (component, components) {
+        const char *equals = strchr(*component, '=');
+        if (equals && equals != *component && !strchr(equals + 1, '='))
+            PUSH(arena, keys, arena_slice(arena, *component, (size_t)(equals - *component)));
+    }
+    texts_sort(keys);
+    return keys;
+}
+
+/* As in DuckDB, folders give columns only when every file has the same keys, and their types fit all the values. */
+static bool add_hive_columns(struct db_call call, struct table *table) {
+    struct arena *arena = call.arena;
+    source_files one_a_folder = {0};
+    strings keys = {0};
+    const char *previous = NULL;
+    EACH (file, table->files) {
+        const char *folder = path_folder(arena, (*file)->listed->name);
+        if (text_equal(folder, previous))
+            continue;
+        strings own = hive_keys(arena, folder);
+        if (!own.len || (previous && !text_equal(text_join(arena, own, "/"), text_join(arena, keys, "/"))))
+            return true;
+        keys = own;
+        previous = folder;
+        PUSH(arena, one_a_folder, *file);
+    }
+    columns found;
+    if (!db_describe(call,
+                     arena_printf(arena, "FROM read_csv(%s, auto_detect = false, columns = {'#': 'BLOB'}, hive_partitioning = true)",
+                                  files_path_list(arena, one_a_folder)),
+                     &found))
+        return false;
+    EACH (column, found) {
+        if (!names_contain(keys, column->name))
+            continue;
+        PUSH(arena, table->hive_columns, *column);
+        struct column *stored = (struct column *)columns_find(table->columns, column->name);
+        if (stored)
+            stored->type = column->type;
+        else
+            PUSH(arena, table->columns, *column);
+    }
+    return true;
+}
+
+static bool override_types(struct db_call call, struct table *table) {
+    EACH (wanted, table->def->column_types) {
+        struct column *column = (struct column *)columns_find(table->columns, wanted->name);
+        struct column *from_folders = (struct column *)columns_find(table->hive_columns, wanted->name);
+        if (!column) {
+            strings names = column_names(call.arena, table->columns);
+            error_set(call.err, EINVAL, "columns.%s: the files have no column \"%s\"", wanted->name, wanted->name);
+            error_suggest(call.err, wanted->name, names.at, names.len);
+            return false;
+        }
+        columns spelled;
+        if (!db_describe(call, arena_printf(call.arena, "SELECT CAST(NULL AS %s)", wanted->text), &spelled))
+            return false;
+        column->type = spelled.at[0].type;
+        if (from_folders)
+            from_folders->type = column->type;
+    }
+    return true;
+}
+
+static void recall_schema(struct arena *arena, struct table *table, struct memo_topic project) {
+    struct map schemas = {.arena = arena};
+    struct error ignored;
+    project.topic = MEMO_SCHEMA;
+    const char *text = memo_load(project, &schemas, &ignored) ? map_get(&schemas, table->def->key) : NULL;
+    table->columns = text ? format_from_text(arena, text)->columns : (columns){0};
+}
+
+struct table *table_open(struct db_call call, struct memo_topic project, const struct table_def *def,
+                         const struct listing *listing) {
+    struct table *table = NEW(call.arena, struct table);
+    struct source_file *files = NEW_ARRAY(call.arena, struct source_file, listing->files.len);
+    struct error problem = listing->problem ? *listing->problem : (struct error){0}, *err = call.err;
+    table->def = def;
+    call.err = &problem;
+    if (!listing->problem && set_versions(call, table, listing, files) &&
+        formats_learn(call, project, def, files, listing->files.len) && unite_formats(call, table) &&
+        add_hive_columns(call, table) && override_types(call, table))
+        return table;
+    if (!cancel_allows(call.cancel, err))
+        return NULL;
+    if (!problem.file[0]) {
+        error_prefix(&problem, "tables.%s", def->key);
+        error_in_file(&problem, "project.json");
+    }
+    *table = (struct table){.def = def, .version = "", .problem = arena_copy(call.arena, &problem, sizeof problem)};
+    recall_schema(call.arena, table, project);
+    return table;
+}
+
+bool table_remember(const struct table *table, struct memo_topic project, struct error *err) {
+    struct arena *arena = arena_new();
+    project.topic = MEMO_SCHEMA;
+    bool ok = memo_put(project, table->def->key, format_to_text(arena, &(struct file_format){.columns = table->columns}), err);
+    arena_free(arena);
+    return ok;
+}
+
+bool table_readable(const struct table *table, struct error *err) {
+    if (table->problem)
+        *err = *table->problem;
+    return !table->problem;
+}
+
+bool files_unchanged(source_files files, struct error *err) {
+    EACH (file, files)
+        if (!listed_file_unchanged((*file)->listed, err))
+            return false;
+    return true;
+}

@@ -1,0 +1,46 @@
+/* A table: its files at one moment, and the one schema under which every one of them is read. Immutable. */
+#pragma once
+
+#include "engine/exec/db.h"
+#include "engine/source/listing.h"
+#include "meta/memo.h"
+#include "meta/project_def.h"
+
+#define FILE_COLUMN "#file"
+#define TYPE_UNSEEN "\"NULL\"" /* of a text file's column that holds no value, and so fits any type */
+
+/* How to read a file. Files that read alike share one. */
+struct file_format {
+    const struct reader *reader;
+    const char *options; /* the reader's own */
+    columns columns;
+};
+
+struct source_file {
+    const struct listed_file *listed;
+    const char *version; /* differs whenever its rows may */
+    const struct file_format *format;
+};
+typedef VEC(const struct source_file *) source_files;
+
+struct table {
+    const struct table_def *def;
+    source_files files;
+    columns columns;       /* if the files cannot be read: as they were at the last build, or none */
+    columns hive_columns;  /* those that come from key=value folders */
+    const char *version;   /* of all its files together */
+    struct error *problem; /* why the files cannot be read, or NULL */
+};
+
+/* Learns the files' formats, or recalls them from the catalog. A table that cannot be read is still returned,
+ * with its problem; NULL is for a cancelled call. Everything given must outlive the call's arena. */
+struct table *table_open(struct db_call call, struct memo_topic project, const struct table_def *def,
+                         const struct listing *listing);
+/* Keeps the schema in the catalog, for when the files are gone. */
+bool table_remember(const struct table *table, struct memo_topic project, struct error *err);
+bool table_readable(const struct table *table, struct error *err);
+bool files_unchanged(source_files files, struct error *err);
+
+/* A bracketed query for the rows of some of the files, under the table's schema.
+ * With `naming_files` it has one more column, FILE_COLUMN: the path of each row's file. */
+const char *table_scan(struct arena *arena, const struct table *table, source_files files, bool naming_files);

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "engine/sql/token.h"
+
+struct hints {
+    bool no_index, require_index, no_cache;
+    strings model_priority;
+};
+
+/* Hints that are not ours are ignored, as other databases ignore ours. */
+struct hints hints_read(struct arena *arena, const struct tokens *tokens);

@@ -1,0 +1,169 @@
+#include "engine/sql/parse.h"
+
+#include "base/text.h"
+#include "engine/exec/db_error.h"
+#include "engine/sql/functions.h"
+#include "engine/sql/import.h"
+#include "engine/sql/quote.h"
+#include "engine/sql/token.h"
+#include "meta/document.h"
+
+#include <string.h>
+
+enum { SAFE_DIGITS = 18 };
+#define LONG_NUMBER_OPENING "{\"" LONG_NUMBER_KEY "\":\""
+
+/* jansson holds no integer past 63 bits, so longer ones are wrapped as text before it sees them. */
+static json_t *load_tree(struct arena *arena, const char *text) {
+    struct buf out = {0};
+    for (const char *at = text; *at;) {
+        size_t length = strcspn(at, "\"-0123456789");
+        bool too_long = false;
+        if (*at == '"') {
+            for (length = 1; at[length] && at[length] != '"'; length++)
+                length += at[length] == '\\';
+            length += at[length] == '"';
+        } else if (!length) {
+            length = strspn(at, "-+.eE0123456789");
+            too_long = length > SAFE_DIGITS;
+        }
+        buf_add(&out, too_long ? LONG_NUMBER_OPENING : "");
+        buf_append(&out, at, length);
+        buf_add(&out, too_long ? "\"}" : "");
+        at += length;
+    }
+    json_t *tree = json_in_arena(arena, json_loadb(buf_text(&out), out.len, 0, NULL));
+    buf_free(&out);
+    return tree;
+}
+
+static void mention_function(struct arena *arena, struct mentions *mentions, const char *name) {
+    if (!names_contain(mentions->functions, name))
+        PUSH(arena, mentions->functions, name);
+    mentions->varies |= (function_traits(name) & (FUNCTION_VOLATILE | FUNCTION_CLOCK)) || name_equal(name, "age");
+}
+
+static void mention_in_tree(struct arena *arena, json_t *node, struct mentions *mentions) {
+    for (size_t i = 0; i < json_array_size(node); i++)
+        mention_in_tree(arena, json_array_get(node, i), mentions);
+    if (!json_is_object(node))
+        return;
+    if (node_is(node, "type", "BASE_TABLE") && node_text(node, "table_name"))
+        PUSH(arena, mentions->tables,
+             (struct table_name){node_text(node, "catalog_name"), node_text(node, "schema_name"), node_text(node, "table_name")});
+    if (node_is(node, "type", "TABLE_FUNCTION"))
+        PUSH(arena, mentions->table_functions, node_text(json_object_get(node, "function"), "function_name"));
+    if (node_text(node, "function_name"))
+        mention_function(arena, mentions, node_text(node, "function_name"));
+    mentions->shows |= node_is(node, "type", "SHOW_REF") && !json_object_get(node, "query");
+    mentions->varies |= json_object_get(node, "sample") ||
+                        is_clock_keyword(json_string_value(json_array_get(json_object_get(node, "column_names"), 0)));
+    for (void *entry = json_object_iter(node); entry; entry = json_object_iter_next(node, entry))
+        mention_in_tree(arena, json_object_iter_value(entry), mentions);
+}
+
+static bool fail_not_a_query(struct error *err) {
+    error_set(err, EACCES, "only one read-only query is allowed here");
+    error_hint(err, "write a single SELECT; statements that change or set anything are refused");
+    return false;
+}
+
+static bool mention_in_tokens(struct db_call call, const char *sql, struct statement *statement) {
+    struct mentions *mentions = &statement->mentions;
+    struct tokens tokens = tokenize(call.arena, sql);
+    if (!token_is_word(tokens.list.at, "select with from values table pivot unpivot pivot_wider pivot_longer describe summarize") &&
+        !token_is_symbol(tokens.list.at, '('))
+        return fail_not_a_query(call.err);
+    EACH (token, tokens.list) {
+        if (token_is_symbol(token, ';') || token_is_word(token, "insert update delete merge"))
+            return fail_not_a_query(call.err);
+        if (token->kind == TOKEN_ODD_STRING || (token->kind == TOKEN_STRING && token[1].kind == TOKEN_STRING))
+            return fail(call.err, EACCES, "a PIVOT may hold only plain 'text', without prefixes, $$ or continuations");
+        if (token->kind == TOKEN_SYMBOL || token->kind == TOKEN_NUMBER)
+            continue;
+        const char *name = token_value(call.arena, token);
+        bool qualified = token - tokens.list.at >= 2 && token_is_symbol(token - 1, '.');
+        statement->pivots |= token_is_word(token, "pivot pivot_wider");
+        mentions->varies |= token_is_word(token, "sample tablesample") || is_clock_keyword(name);
+        PUSH(call.arena, mentions->tables, (struct table_name){NULL, qualified ? token_value(call.arena, token - 2) : NULL, name});
+        if (token_is_symbol(token + 1, '(') || qualified)
+            mention_function(call.arena, mentions, name);
+        if (token_is_symbol(token + 1, '(') && (function_traits(name) & FUNCTION_TABLE))
+            PUSH(call.arena, mentions->table_functions, name);
+    }
+    return true;
+}
+
+bool parse_statement(struct db_call call, const char *sql, struct statement *statement) {
+    *statement = (struct statement){0};
+    grid serialised;
+    if (!db_texts(call,
+                  arena_printf(call.arena, "SELECT json_serialize_sql(%s, skip_null := true, skip_empty := true)",
+                               sql_text(call.arena, sql)),
+                  &serialised))
+        return false;
+    json_t *tree = load_tree(call.arena, serialised.at[0][0]), *statements = json_object_get(tree, "statements");
+    if (node_flag(tree, "error") && !node_is(tree, "error_type", "not implemented")) {
+        ptrdiff_t offset = db_error_from(node_text(tree, "error_type"), node_text(tree, "error_message"),
+                                         node_text(tree, "position"), sql, call.err);
+        if (call.error_offset)
+            *call.error_offset = offset;
+        return false;
+    }
+    if (!tree || node_flag(tree, "error")) {
+        if (!mention_in_tokens(call, sql, statement))
+            return false;
+        statement->unsupported = statement->pivots ? "PIVOT" : "a form that DuckDB gives no tree for";
+        return true;
+    }
+    if (json_array_size(statements) != 1)
+        return json_array_size(statements) ? fail_not_a_query(call.err) : fail(call.err, EINVAL, "there is no query");
+
+    mention_in_tree(call.arena, statements, &statement->mentions);
+    struct importer importer = {.arena = call.arena};
+    struct query *query = import_query(&importer, json_object_get(json_array_get(statements, 0), "node"));
+    statement->unsupported = importer.unsupported;
+    statement->tree = importer.unsupported ? NULL : query;
+    return true;
+}
+
+struct expr *parse_expression(struct db_call call, const char *sql) {
+    struct statement statement;
+    call.error_offset = NULL;
+    if (!parse_statement(call, arena_printf(call.arena, "SELECT %s", sql), &statement))
+        return NULL;
+    struct query *query = statement.tree;
+    if (!query)
+        error_set(call.err, EINVAL, "%s cannot be used here", statement.unsupported);
+    else if (query->items.len != 1 || query->from || query->distinct || query->sets.len || query->group_all ||
+             query_expressions(call.arena, query).len != 1 || query->items.at[0]->alias)
+        error_set(call.err, EINVAL, "expected one SQL expression, found: %s", sql);
+    else
+        return query->items.at[0];
+    return NULL;
+}
+
+/* Puts back what load_tree() changed. */
+static const char *unwrap_numbers(struct arena *arena, const char *json) {
+    struct buf out = {.arena = arena};
+    for (const char *opening; (opening = strstr(json, LONG_NUMBER_OPENING));) {
+        const char *number = opening + strlen(LONG_NUMBER_OPENING);
+        buf_append(&out, json, (size_t)(opening - json));
+        buf_append(&out, number, strcspn(number, "\""));
+        json = number + strcspn(number, "}") + 1;
+    }
+    buf_add(&out, json);
+    return buf_text(&out);
+}
+
+const char *parse_column_name(struct db_call call, const struct expr *item) {
+    struct buf json = {.arena = call.arena};
+    buf_add(&json, "{\"error\":false,\"statements\":[{\"node\":{\"type\":\"SELECT_NODE\",\"cte_map\":{\"map\":[]},\"select_list\":[");
+    json_append(&json, item->origin, JSON_COMPACT);
+    buf_add(&json, "],\"from_table\":{\"type\":\"EMPTY\"},\"aggregate_handling\":\"STANDARD_HANDLING\"}}]}");
+    grid text;
+    const char *statement = sql_text(call.arena, unwrap_numbers(call.arena, json.bytes));
+    if (!db_texts(call, arena_printf(call.arena, "SELECT json_deserialize_sql(%s)", statement), &text))
+        return NULL;
+    return text.at[0][0] + strlen("SELECT ");
+}

@@ -1,0 +1,30 @@
+/* Text to trees, by way of DuckDB's parser. Only this and the import_* files know the shape of DuckDB's trees. */
+#pragma once
+
+#include "engine/exec/db.h"
+#include "engine/sql/tree.h"
+
+struct table_name {
+    const char *catalog, *schema, *name; /* the first two may be NULL */
+};
+
+/* All that a query names. Where there is no tree to tell, anything that might be a name is listed. */
+struct mentions {
+    VEC(struct table_name) tables; /* CTEs among them */
+    strings functions, table_functions;
+    bool varies; /* two runs may differ: it samples, or reads the clock or a random number */
+    bool shows;  /* SHOW TABLES and the like */
+};
+
+struct statement {
+    struct query *tree;      /* NULL when the query has a part that our trees do not */
+    const char *unsupported; /* then, that part */
+    bool pivots;             /* its columns depend on the data */
+    struct mentions mentions;
+};
+
+/* Accepts exactly one query. A PIVOT is only known to be one once it has been bound. */
+bool parse_statement(struct db_call call, const char *sql, struct statement *statement);
+struct expr *parse_expression(struct db_call call, const char *sql);
+/* The name that DuckDB gives a select item that has no alias and is no plain column. */
+const char *parse_column_name(struct db_call call, const struct expr *item);

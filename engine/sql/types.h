@@ -1,0 +1,22 @@
+/* Questions about types, which are carried as DuckDB spells them. Each accepts NULL, and answers no. */
+#pragma once
+
+#include "base/arena.h"
+
+#define TYPE_TIMESTAMPTZ "TIMESTAMP WITH TIME ZONE"
+
+int type_integer_bits(const char *type); /* that a signed integer needs to hold all its values, or 0 */
+int type_scale(const char *type);        /* of a DECIMAL, else 0 */
+int type_precision(const char *type);    /* of a DECIMAL, else 0 */
+bool type_is_integer(const char *type);
+bool type_is_decimal(const char *type);
+bool type_is_float(const char *type);
+bool type_is_exact_number(const char *type);
+bool type_is_number(const char *type);
+bool type_is_timestamp(const char *type); /* of any precision, with or without a zone */
+bool type_is_time_point(const char *type); /* a timestamp or a DATE */
+bool type_is_nested(const char *type);
+/* Whether two values that compare equal are the same value; 0.0 and -0.0 are not, nor 1 month and 30 days. */
+bool type_equality_is_identity(const char *type);
+/* The type in which a Parquet file keeps such values unchanged; NULL if there is none. */
+const char *type_in_parquet(const char *type);
