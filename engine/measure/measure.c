@@ -154,6 +154,26 @@ struct expr *measure_split_ranks(struct arena *arena, struct expr *expr) {
     return list;
 }
 
+struct expr *measure_plainly(struct arena *arena, struct expr *expr) {
+    if (expr->kind != EXPR_CALL || expr->distinct || expr->args.len != 1)
+        return expr;
+    struct expr *plain = expr_copy(arena, expr), *arg = expr->args.at[0];
+    if (name_listed(expr->text, "count_if countif")) {
+        plain->text = "sum";
+        plain->args.at[0] = expr_cast(arena, expr_cast(arena, arg, "BOOLEAN"), "INTEGER");
+    } else if (name_equal(expr->text, "count") && arg->kind == EXPR_LITERAL && arg->value) {
+        plain->text = "count_star";
+        plain->args.len = 0;
+    }
+    return plain;
+}
+
+struct expr *measure_distinct_count(struct arena *arena, struct expr *value) {
+    struct expr *count = CALL(arena, "count", value);
+    count->distinct = true;
+    return count;
+}
+
 struct sketcher {
     struct arena *arena;
     bool changed;

@@ -43,3 +43,6 @@ struct expr *state_merge(struct arena *arena, const struct state_kind *kind, str
 bool measure_use_sketches(struct arena *arena, struct query *statement);
 /* approx_quantile(x, [a, b]) as a list of two calls; any other expression as it is. */
 struct expr *measure_split_ranks(struct arena *arena, struct expr *expr);
+/* count_if(c) and count(1) as the aggregates that they equal; any other expression as it is. */
+struct expr *measure_plainly(struct arena *arena, struct expr *expr);
+struct expr *measure_distinct_count(struct arena *arena, struct expr *value);

@@ -180,6 +180,10 @@ bool table_readable(const struct table *table, struct error *err) {
     return !table->problem;
 }
 
+const char *table_sql_name(struct arena *arena, const struct table *table) {
+    return arena_printf(arena, "%s.%s", sql_name(arena, table->def->schema), sql_name(arena, table->def->name));
+}
+
 bool files_unchanged(source_files files, struct error *err) {
     EACH (file, files)
         if (!listed_file_unchanged((*file)->listed, err))

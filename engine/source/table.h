@@ -39,6 +39,7 @@ struct table *table_open(struct db_call call, struct memo_topic project, const s
 /* Keeps the schema in the catalog, for when the files are gone. */
 bool table_remember(const struct table *table, struct memo_topic project, struct error *err);
 bool table_readable(const struct table *table, struct error *err);
+const char *table_sql_name(struct arena *arena, const struct table *table); /* "schema"."name" */
 bool files_unchanged(source_files files, struct error *err);
 
 /* A bracketed query for the rows of some of the files, under the table's schema.

@@ -46,4 +46,5 @@ const char dialect_macros[] =
     " 'yy', '%②'), 'MMMM', '%③'), 'MMM', '%④'), 'MM', '%⑤'), 'dd', '%⑥'), 'DD', '%⑥'), 'HH', '%⑦'), 'hh', '%⑧'),"
     " 'mm', '%⑨'), 'ss', '%⑩'), 'SSS', '%⑪'), 'EEEE', '%⑫'), '①②③④⑤⑥⑦⑧⑨⑩⑪⑫', 'YyBbmdHIMSgA');"
     /* Text and dates become timestamps; one with a zone keeps it. */
-    "CREATE OR REPLACE MACRO kylin_timestamp(t) AS CAST(t AS TIMESTAMP), (t TIMESTAMPTZ) AS t;";
+    "CREATE OR REPLACE MACRO kylin_timestamp(t) AS CAST(t AS TIMESTAMP), (t TIMESTAMPTZ) AS t, (t TIMESTAMP) AS t,"
+    " (t DATE) AS CAST(t AS TIMESTAMP);";

@@ -1,6 +1,7 @@
 #include "engine/sql/guard.h"
 
 #include "base/text.h"
+#include "engine/sql/dialect.h"
 #include "engine/sql/functions.h"
 
 #include <string.h>
@@ -39,4 +40,24 @@ bool guard_check(const struct mentions *mentions, const struct project_def *proj
     }
     return !(*about_schema && reads_data) ||
            fail(err, EACCES, "a query can read information_schema or the project's tables, but not both");
+}
+
+bool guard_tokenize(struct arena *arena, const char *sql, struct tokens *tokens, struct error *err) {
+    if (strlen(sql) > SQL_SIZE_LIMIT)
+        return fail(err, EINVAL, "the SQL is longer than the limit of %d MB", SQL_SIZE_LIMIT >> 20);
+    *tokens = tokenize(arena, sql);
+    return tokens->depth <= SQL_DEPTH_LIMIT || fail(err, EINVAL, "brackets nest deeper than the limit of %d", SQL_DEPTH_LIMIT);
+}
+
+static bool is_private_call(void *unused, const struct expr *expr) {
+    return expr->kind == EXPR_CALL && (is_internal(expr->text) || (call_traits(expr) & FUNCTION_PRIVATE));
+}
+
+struct expr *guard_parse_expression(struct db_call call, const char *sql) {
+    struct tokens tokens;
+    if (!guard_tokenize(call.arena, sql, &tokens, call.err))
+        return NULL;
+    struct expr *expr = parse_expression(call, dialect_translate(call.arena, &tokens, false).text);
+    const struct expr *culprit = expr_find(expr, is_private_call, NULL);
+    return !culprit || refuse(call.err, "the function", culprit->text) ? expr : NULL;
 }

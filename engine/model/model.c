@@ -1,0 +1,274 @@
+#include "engine/model/binding.h"
+
+#include "base/text.h"
+#include "engine/sql/functions.h"
+#include "engine/sql/print.h"
+#include "engine/sql/quote.h"
+#include "engine/sql/token.h"
+#include "engine/sql/types.h"
+
+#include <string.h>
+
+#define MODEL_FILE "model.json"
+
+const struct named_expr *named_expr_find(named_exprs list, const char *name) {
+    EACH (entry, list)
+        if (name_equal(entry->name, name))
+            return entry;
+    return NULL;
+}
+
+strings named_expr_names(struct arena *arena, named_exprs list) {
+    strings names = {0};
+    EACH (entry, list)
+        PUSH(arena, names, entry->name);
+    return names;
+}
+
+relation_set expr_relations(const struct expr *expr) {
+    relation_set set = expr->kind == EXPR_COLUMN && expr->relation < 64 ? RELATION(expr->relation) : 0;
+    for (size_t i = 0; i < expr_operand_count(expr); i++)
+        set |= expr_relations(*expr_operand(expr, i));
+    return set;
+}
+
+relation_set model_all_relations(const struct model *model) {
+    return RELATION(model->relations.len) - 1;
+}
+
+static bool add_relation(struct binding *binding, struct model_sources sources, const char *name, const char *alias) {
+    struct arena *arena = binding->call.arena;
+    const char *dot = strchr(name, '.');
+    const struct table_def *def =
+        project_def_table(sources.project, dot ? arena_slice(arena, name, (size_t)(dot - name)) : NULL, dot ? dot + 1 : name);
+    if (!def) {
+        strings known = {0};
+        EACH (table, sources.project->tables)
+            PUSH(arena, known, table->key);
+        error_set(binding->call.err, EINVAL, "project.json has no table \"%s\"", name);
+        error_suggest(binding->call.err, name, known.at, known.len);
+        return false;
+    }
+    struct relation relation = {.alias = alias ? alias : def->name, .table = sources.tables[def - sources.project->tables.at]};
+    if (!relation.table->columns.len)
+        return table_readable(relation.table, binding->call.err);
+    EACH (other, binding->model->relations)
+        if (name_equal(other->alias, relation.alias))
+            return fail(binding->call.err, EINVAL, "the name \"%s\" is taken; give this join another \"alias\"", relation.alias);
+    relation.needs = FACT | RELATION(binding->model->relations.len);
+    relation.signature = digest_of(arena, arena_printf(arena, "%s\n%s", def->reading, binding->model->time_zone));
+    PUSH(arena, binding->model->relations, relation);
+    return true;
+}
+
+static bool add_join_key(struct binding *binding, size_t number, struct expr *equality) {
+    struct relation *relation = &binding->model->relations.at[number];
+    bool is_equality = expr_is(equality, EXPR_OPERATOR, "=");
+    size_t own = is_equality && expr_relations(equality->args.at[1]) == RELATION(number);
+    relation_set outer = is_equality ? expr_relations(equality->args.at[!own]) : 0;
+    if (!outer || outer >= RELATION(number) || expr_relations(equality->args.at[own]) != RELATION(number)) {
+        error_set(binding->call.err, EINVAL, "%s does not equate %s with an earlier table",
+                  print_for_user(binding->call.arena, equality), relation->alias);
+        error_hint(binding->call.err, "write equalities joined by AND: a.key = b.key AND a.day = b.day");
+        return false;
+    }
+    struct join_key key = {.outer = equality->args.at[!own], .own = equality->args.at[own]};
+    if (!(key.outer_type = bind_type(binding, key.outer)) || !(key.own_type = bind_type(binding, key.own)))
+        return false;
+    PUSH(binding->call.arena, relation->keys, key);
+    for (size_t i = 0; i < number; i++)
+        relation->needs |= outer & RELATION(i) ? binding->model->relations.at[i].needs : 0;
+    return true;
+}
+
+/* The join's own relation is the last so far, so that its condition sees no later one. */
+static bool bind_join(struct binding *binding, const struct join_def *def) {
+    struct arena *arena = binding->call.arena;
+    size_t number = binding->model->relations.len - 1;
+    struct relation *relation = &binding->model->relations.at[number];
+    struct expr *on = bind_sql(binding, def->on, AGGREGATES_REFUSED);
+    exprs equalities = {0};
+    strings signatures = {0};
+    expr_conjuncts(arena, on, &equalities);
+    relation->signature = arena_printf(arena, "%s.%s %s", relation->table->def->schema, relation->table->def->name, relation->signature);
+    EACH (equality, equalities) {
+        if (!add_join_key(binding, number, *equality))
+            return false;
+        PUSH(arena, signatures, binding_signature(binding, *equality));
+    }
+    if (!on)
+        return false;
+    texts_sort(signatures);
+    relation->signature = digest_of(arena, text_join(arena, signatures, " AND "));
+    for (size_t i = 1; i < number; i++)
+        if (text_equal(binding->model->relations.at[i].signature, relation->signature))
+            return fail(binding->call.err, EINVAL, "this repeats the join of %s", binding->model->relations.at[i].alias);
+    relation->matched = bind_value_field(binding, relation->alias, expr_column(arena, number, MATCHED_COLUMN, "BOOLEAN"));
+    return true;
+}
+
+/* Binds those that can be, until none is left: one may use another, in any order. */
+static bool bind_computed(struct binding *binding, bool all) {
+    struct model *model = binding->model;
+    for (;;) {
+        const struct named_text *failed = NULL;
+        size_t before = model->computed.len;
+        struct error first = {0};
+        EACH (def, model->def->computed) {
+            if (named_expr_find(model->computed, def->name))
+                continue;
+            struct expr *expr = bind_sql(binding, def->text, AGGREGATES_REFUSED);
+            if (expr) {
+                PUSH(binding->call.arena, model->computed, (struct named_expr){.name = def->name, .expr = expr});
+            } else if (!failed) {
+                failed = def;
+                first = *binding->call.err;
+            }
+        }
+        if (!failed || (!all && model->computed.len == before))
+            return true;
+        if (model->computed.len == before) {
+            *binding->call.err = first;
+            return binding_fail_at(binding, MODEL_FILE, "computed.%s", failed->name);
+        }
+    }
+}
+
+static bool mentions_computed(struct binding *binding, const char *sql) {
+    struct tokens tokens = tokenize(binding->call.arena, sql);
+    EACH (token, tokens.list)
+        EACH (computed, binding->model->def->computed)
+            if (name_equal(token_value(binding->call.arena, token), computed->name))
+                return true;
+    return false;
+}
+
+static bool bind_relations(struct binding *binding, struct model_sources sources) {
+    const struct model_def *def = binding->model->def;
+    if (!add_relation(binding, sources, def->fact, NULL))
+        return binding_fail_at(binding, MODEL_FILE, "fact");
+    for (size_t i = 0; i < def->joins.len; i++) {
+        const struct join_def *join = &def->joins.at[i];
+        if (!add_relation(binding, sources, join->table, join->alias))
+            return binding_fail_at(binding, MODEL_FILE, "joins[%zu].table", i);
+        if (mentions_computed(binding, join->on))
+            bind_computed(binding, false);
+        if (!bind_join(binding, join))
+            return binding_fail_at(binding, MODEL_FILE, "joins[%zu].on", i);
+    }
+    return true;
+}
+
+static bool bind_dimensions(struct binding *binding) {
+    struct model *model = binding->model;
+    EACH (name, model->def->dimensions) {
+        struct named_expr dimension = {.name = *name, .expr = bind_name(binding, *name)};
+        const struct field *field = dimension.expr ? bind_value_field(binding, *name, dimension.expr) : NULL;
+        if (!field)
+            return binding_fail_at(binding, MODEL_FILE, "dimensions[%td]", name - model->def->dimensions.at);
+        PUSH(binding->call.arena, dimension.fields, field);
+        PUSH(binding->call.arena, model->dimensions, dimension);
+    }
+    return true;
+}
+
+static bool add_states(struct binding *binding, struct named_expr *measure, struct expr *expr) {
+    struct arena *arena = binding->call.arena;
+    expr = measure_plainly(arena, measure_split_ranks(arena, expr));
+    if (!(call_traits(expr) & FUNCTION_AGGREGATE)) {
+        for (size_t i = 0; i < expr_operand_count(expr); i++)
+            if (!add_states(binding, measure, *expr_operand(expr, i)))
+                return false;
+        return true;
+    }
+    if (expr_is(expr, EXPR_CALL, "intersect_count"))
+        expr = measure_distinct_count(arena, expr->args.at[0]);
+    const struct measure_kind *kind = measure_kind_of(expr, expr->args.len ? bind_type(binding, expr->args.at[0]) : NULL);
+    if (!kind) {
+        error_set(binding->call.err, EINVAL, "%s cannot be merged from partial results", print_for_user(arena, expr));
+        error_hint(binding->call.err, "measures use sum, count, count(DISTINCT), min, max, avg, approx_count_distinct, "
+                                      "approx_quantile, stddev, variance, covar, corr, bool_and/or or bit_and/or");
+        return false;
+    }
+    for (size_t i = 0; i < MOST_STATES && kind->states[i]; i++) {
+        const struct field *state = bind_state_field(binding, measure->name, kind->states[i], measure_state_args(arena, kind, expr, expr->filter));
+        if (!state)
+            return false;
+        PUSH(arena, measure->fields, state);
+    }
+    return true;
+}
+
+static bool bind_measures(struct binding *binding) {
+    struct model *model = binding->model;
+    model->row_count = bind_state_field(binding, "count(*)", &state_rows, (exprs){0});
+    EACH (def, model->def->measures) {
+        struct named_expr measure = {.name = def->name, .expr = bind_sql(binding, def->text, AGGREGATES_ALLOWED)};
+        if (!measure.expr || !add_states(binding, &measure, measure.expr) ||
+            !(measure.fields.len || fail(binding->call.err, EINVAL, "a measure needs an aggregate, such as sum(%s)", def->text)))
+            return binding_fail_at(binding, MODEL_FILE, "measures.%s", def->name);
+        PUSH(binding->call.arena, model->measures, measure);
+    }
+    return true;
+}
+
+static struct expr *bind_fact_column(struct binding *binding, const char *name, const char **type) {
+    struct expr *expr = bind_name(binding, name);
+    if (expr && expr_relations(expr) != FACT) {
+        error_set(binding->call.err, EINVAL, "%s is not a column of the fact table", name);
+        error_hint(binding->call.err, "use the fact table's own column; \"format\" reads a key such as 20240305");
+        return NULL;
+    }
+    return expr && (*type = bind_type(binding, expr)) ? expr : NULL;
+}
+
+static bool bind_segment_time(struct binding *binding, const struct segments_def *def, struct segmenting *into) {
+    struct arena *arena = binding->call.arena;
+    struct expr *column = bind_fact_column(binding, def->column, &into->time_type);
+    if (!column)
+        return false;
+    bool is_time = type_is_time_point(into->time_type);
+    if (!is_time && !(def->format && (type_is_integer(into->time_type) || text_equal(into->time_type, "VARCHAR")))) {
+        error_set(binding->call.err, EINVAL, "%s has the type %s, not a date or a timestamp", def->column, into->time_type);
+        error_hint(binding->call.err, "for integers or text, add a \"format\" such as \"%%Y%%m%%d\"");
+        return false;
+    }
+    into->time = column;
+    into->day = is_time ? expr_cast(arena, column, "DATE") : column;
+    enum grain grain;
+    struct expr *subject = period_subject(column, &grain);
+    const char *subject_type = bind_type(binding, subject);
+    if (type_is_time_point(subject_type)) { /* its range prunes filters on either */
+        into->time = subject;
+        into->time_type = subject_type;
+    }
+    return true;
+}
+
+static bool bind_segments(struct binding *binding) {
+    struct arena *arena = binding->call.arena;
+    const struct segments_def *def = &binding->model->def->segments;
+    struct segmenting *into = &binding->model->segmenting;
+    into->signature = "all";
+    if (!def->column)
+        return true;
+    if (!bind_segment_time(binding, def, into))
+        return binding_fail_at(binding, MODEL_FILE, "segments.column");
+    if (def->format && !bind_type(binding, CALL(arena, "try_strptime", expr_sql(arena, "''"), expr_sql(arena, sql_text(arena, def->format)))))
+        return binding_fail_at(binding, MODEL_FILE, "segments.format");
+    if (def->by && (!(into->by = bind_fact_column(binding, def->by, &into->by_type)) ||
+                    !(type_equality_is_identity(into->by_type) || fail(binding->call.err, EINVAL, "cannot partition by a %s", into->by_type))))
+        return binding_fail_at(binding, MODEL_FILE, "segments.by");
+    into->signature = digest_of(arena, arena_printf(arena, "%s\n%s\n%d\n%s", binding_signature(binding, into->day), def->format ? def->format : "",
+                                                    (int)def->every, into->by ? binding_signature(binding, into->by) : ""));
+    return true;
+}
+
+struct model *model_bind(struct db_call call, struct model_sources sources, const char *name, const struct model_def *def) {
+    struct model *model = NEW(call.arena, struct model);
+    *model = (struct model){.name = name, .time_zone = sources.project->settings.time_zone, .def = def, .fields = {.arena = call.arena}};
+    struct binding binding = {call, model};
+    bool ok = bind_relations(&binding, sources) && bind_computed(&binding, true) && bind_dimensions(&binding) &&
+              bind_measures(&binding) && bind_segments(&binding);
+    return ok ? model : NULL;
+}

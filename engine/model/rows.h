@@ -1,0 +1,23 @@
+/* SQL for a model's rows, as the builder and the planner both read them. */
+#pragma once
+
+#include "engine/model/model.h"
+#include "meta/cuboids.h"
+
+#define UNDATED "undated"
+
+/* The name of a row's segment, from expressions for the segmenting's `day` and `by`. */
+const char *rows_segment_name(struct arena *arena, const struct model *model, const char *day, const char *by);
+const char *rows_segment(struct arena *arena, const struct model *model); /* the same, over relation 0 */
+
+typedef VEC(const struct slice_record *) slice_list;
+/* A condition on relation 0 that keeps these slices' segments, in a form that lets Parquet skip row groups. */
+const char *rows_in_segments(struct arena *arena, const struct model *model, slice_list slices);
+
+/* The JOIN clauses of the relations in `joined`. sources[n] is relation n's rows, with MATCHED_COLUMN. */
+const char *rows_joins(struct arena *arena, const struct model *model, relation_set joined, relation_set inner,
+                       const char *const *sources);
+const char *rows_of_lookup(struct arena *arena, const struct relation *relation);
+/* A value field of a row, or a state field of a group of rows. */
+const char *rows_field(struct arena *arena, const struct field *field);
+const char *rows_shard(struct arena *arena, const char *value, const struct field *field, size_t shard_count);
