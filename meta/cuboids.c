@@ -128,8 +128,8 @@ static bool add_cuboid(struct catalog *catalog, struct arena *arena, int64_t bat
                        struct error *err) {
     grid added;
     bool ok = catalog_query(catalog, arena, &added, err,
-                            "INSERT INTO cuboid(batch, shape, states, rows) VALUES (?, ?, ?, ?) RETURNING id", "itti",
-                            batch, cuboid->shape, cuboid->states, cuboid->rows);
+                            "INSERT INTO cuboid(batch, shape, states, rows, expires_at) VALUES (?, ?, ?, ?, nullif(?, 0)) RETURNING id", "ittii",
+                            batch, cuboid->shape, cuboid->states, cuboid->rows, cuboid->expires_at);
     EACH (file, cuboid->files)
         ok = ok && catalog_run(catalog, err, "INSERT INTO cuboid_file VALUES (?, ?, ?, ?, ?, ?)", "iitiit",
                                cell_integer(added.at[0][0]), (int64_t)(file - cuboid->files.at), file->path,

@@ -37,8 +37,8 @@ struct cuboid_file {
 struct cuboid_record {
     int64_t id, rows;
     const char *shape;  /* a digest of its keys and their order */
-    const char *states; /* its measure columns, with a space between each two */
-    int64_t expires_at; /* 0 while the last build wanted it */
+    const char *states; /* its columns besides the keys, with a space between each two */
+    int64_t expires_at; /* 0 if the last finished build wanted it */
     VEC(struct cuboid_file) files; /* one for each shard */
 };
 

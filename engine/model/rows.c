@@ -28,24 +28,27 @@ const char *rows_segment(struct arena *arena, const struct model *model) {
                              segmenting->by ? print_expr(arena, segmenting->by) : NULL);
 }
 
-const char *rows_in_segments(struct arena *arena, const struct model *model, slice_list slices) {
-    strings names = {0}, bounds = {0};
-    struct map seen = {.arena = arena};
-    bool bounded = true;
-    EACH (each, slices) {
-        const struct slice_record *slice = *each;
-        if (!map_get(&seen, slice->segment))
-            PUSH(arena, names, sql_text(arena, slice->segment));
-        map_put(&seen, slice->segment, slice);
-        bounded &= slice->earliest && !slice->has_null;
-        PUSH(arena, bounds, slice->earliest);
-        PUSH(arena, bounds, slice->latest);
+const char *rows_in_bounds(struct arena *arena, const struct model *model, slice_list slices) {
+    strings bounds = {0};
+    EACH (slice, slices) {
+        if (!(*slice)->earliest || (*slice)->has_null)
+            return "true";
+        PUSH(arena, bounds, (*slice)->earliest);
+        PUSH(arena, bounds, (*slice)->latest);
     }
-    const char *named = arena_printf(arena, "%s IN (%s)", rows_segment(arena, model), text_join(arena, names, ", "));
-    if (!bounded)
-        return named;
     const char *list = arena_printf(arena, "CAST(%s AS %s[])", sql_text_list(arena, bounds), model->segmenting.time_type);
-    return arena_printf(arena, "%s BETWEEN list_min(%s) AND list_max(%s) AND %s", print_expr(arena, model->segmenting.time), list, list, named);
+    return arena_printf(arena, "%s BETWEEN list_min(%s) AND list_max(%s)", print_expr(arena, model->segmenting.time), list, list);
+}
+
+const char *rows_in_segments(struct arena *arena, const struct model *model, slice_list slices) {
+    strings names = {0};
+    struct map seen = {.arena = arena};
+    EACH (slice, slices) {
+        if (!map_get(&seen, (*slice)->segment))
+            PUSH(arena, names, sql_text(arena, (*slice)->segment));
+        map_put(&seen, (*slice)->segment, *slice);
+    }
+    return arena_printf(arena, "%s AND %s IN (%s)", rows_in_bounds(arena, model, slices), rows_segment(arena, model), text_join(arena, names, ", "));
 }
 
 const char *rows_joins(struct arena *arena, const struct model *model, relation_set joined, relation_set inner,
@@ -73,6 +76,6 @@ const char *rows_field(struct arena *arena, const struct field *field) {
     return expr_is(field->expr, EXPR_COLUMN, MATCHED_COLUMN) ? arena_printf(arena, "(%s IS NOT NULL)", value) : value;
 }
 
-const char *rows_shard(struct arena *arena, const char *value, const struct field *field, size_t shard_count) {
-    return arena_printf(arena, "hash(CAST(%s AS %s)) %% %zu", value, field->type, shard_count);
+const char *rows_shard_hash(struct arena *arena, const char *value, const struct field *field) {
+    return arena_printf(arena, "hash(CAST(%s AS %s))", value, field->type);
 }

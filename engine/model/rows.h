@@ -11,7 +11,9 @@ const char *rows_segment_name(struct arena *arena, const struct model *model, co
 const char *rows_segment(struct arena *arena, const struct model *model); /* the same, over relation 0 */
 
 typedef VEC(const struct slice_record *) slice_list;
-/* A condition on relation 0 that keeps these slices' segments, in a form that lets Parquet skip row groups. */
+/* Conditions on relation 0: one that these slices' rows meet, and that lets Parquet skip row groups; and one that
+ * keeps just their segments. */
+const char *rows_in_bounds(struct arena *arena, const struct model *model, slice_list slices);
 const char *rows_in_segments(struct arena *arena, const struct model *model, slice_list slices);
 
 /* The JOIN clauses of the relations in `joined`. sources[n] is relation n's rows, with MATCHED_COLUMN. */
@@ -20,4 +22,5 @@ const char *rows_joins(struct arena *arena, const struct model *model, relation_
 const char *rows_of_lookup(struct arena *arena, const struct relation *relation);
 /* A value field of a row, or a state field of a group of rows. */
 const char *rows_field(struct arena *arena, const struct field *field);
-const char *rows_shard(struct arena *arena, const char *value, const struct field *field, size_t shard_count);
+/* A row is in the shard that is this number modulo the count of shards. */
+const char *rows_shard_hash(struct arena *arena, const char *value, const struct field *field);

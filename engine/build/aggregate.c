@@ -1,0 +1,121 @@
+/* Grouping: each index from its smallest parent, or from the staged rows if it has none. */
+#include "engine/build/builder.h"
+
+#include "base/text.h"
+#include "engine/sql/print.h"
+#include "engine/sql/quote.h"
+#include "engine/sql/types.h"
+
+#include <stdlib.h>
+
+struct grouped {
+    const struct index *index;
+    const char *table;
+    int64_t rows;
+};
+typedef VEC(struct grouped) grouped_list;
+
+static int compare_widest_first(const void *left, const void *right) {
+    const struct index *a = ((const struct grouped *)left)->index, *b = ((const struct grouped *)right)->index;
+    size_t width_a = a->keys.len + a->states.len, width_b = b->keys.len + b->states.len;
+    return width_a != width_b ? (width_a < width_b) - (width_a > width_b) : (a > b) - (a < b);
+}
+
+static const char *merged(struct arena *arena, const struct field *state) {
+    struct expr *stored = expr_sql(arena, state->stored);
+    bool as_other_type = !text_equal(type_in_parquet(state->type), state->type);
+    return print_expr(arena, state_merge(arena, state->kind, as_other_type ? expr_cast(arena, stored, state->type) : stored, NULL));
+}
+
+static const char *built(struct arena *arena, const struct field *state) {
+    exprs args = {0};
+    for (size_t i = 0; i < state->args.len; i++)
+        PUSH(arena, args, expr_sql(arena, stage_argument(arena, state, i)));
+    return print_expr(arena, state_build(arena, state->kind, args, NULL));
+}
+
+/* A key that is the same in all the rows is left out of the grouping, which is slower with each one. */
+static const char *grouping(struct arena *arena, const struct builder *builder, const struct wave *wave,
+                            const struct index *index, const struct grouped *parent) {
+    const struct model *model = builder->store->model;
+    struct buf sql = {.arena = arena};
+    buf_add(&sql, wave->units.len == 1 ? "SELECT 0 AS " UNIT_COLUMN : "SELECT " UNIT_COLUMN);
+    EACH (key, index->keys)
+        buf_printf(&sql, ", %s", (*key)->stored);
+    for (size_t n = 1; n < model->relations.len; n++) {
+        bool unmatched = false;
+        EACH (batch, wave->batches)
+            unmatched |= batch->joins.at[n - 1].unmatched > 0;
+        buf_printf(&sql, ", %s%s", unmatched ? "" : "true AS ", model->relations.at[n].matched->stored);
+    }
+    EACH (state, index->states)
+        buf_printf(&sql, ", %s AS %s", parent ? merged(arena, *state) : built(arena, *state), (*state)->stored);
+    buf_printf(&sql, " FROM %s%s%s", parent ? parent->table : STAGE, index->def->detail ? "" : " GROUP BY ALL",
+               wave->units.len == 1 ? "" : " ORDER BY 1");
+    return sql.bytes;
+}
+
+static bool group_and_write(struct builder *builder, struct wave *wave, grouped_list all, struct grouped *own) {
+    struct arena *arena = wave->arena;
+    const struct grouped *parent = NULL;
+    for (const struct grouped *other = all.at; other < own; other++)
+        if (index_rolls_up_from(own->index, other->index) && (!parent || other->rows < parent->rows))
+            parent = other;
+    job_step(builder->job, STEP_AGGREGATE);
+    grid counts;
+    if (!db_run(builder->call, arena_printf(arena, "CREATE TABLE %s AS %s", own->table, grouping(arena, builder, wave, own->index, parent))) ||
+        !db_query(builder->call, arena_printf(arena, "SELECT " UNIT_COLUMN ", count(*) FROM %s GROUP BY 1", own->table), &counts))
+        return false;
+    job_step(builder->job, STEP_WRITE);
+    EACH (row, counts) {
+        const char *rows = arena_printf(arena, "(FROM %s WHERE " UNIT_COLUMN " = %s)", own->table, (*row)[0]);
+        own->rows += cell_integer((*row)[1]);
+        if (!builder_write(builder, arena, own->index, rows, cell_integer((*row)[1]), &wave->batches.at[cell_integer((*row)[0])]))
+            return false;
+    }
+    return true;
+}
+
+static bool drop_spent(struct builder *builder, struct arena *arena, grouped_list all, size_t done) {
+    for (size_t i = 0; i < done; i++) {
+        bool needed = !all.at[i].table;
+        for (size_t later = all.len; !needed && later-- > done;)
+            needed = index_rolls_up_from(all.at[later].index, all.at[i].index);
+        if (needed)
+            continue;
+        if (!db_run(builder->call, arena_printf(arena, "DROP TABLE %s", all.at[i].table)))
+            return false;
+        all.at[i].table = NULL;
+    }
+    return true;
+}
+
+bool builder_aggregate(struct builder *builder, struct wave *wave) {
+    grouped_list all = {0};
+    EACH (number, wave->units.at[0].from_source)
+        PUSH(wave->arena, all, (struct grouped){&builder->store->model->indexes.at[*number], arena_printf(wave->arena, "\"#index%zu\"", *number), 0});
+    qsort(all.at, all.len, sizeof *all.at, compare_widest_first);
+    for (size_t i = 0; i < all.len; i++) {
+        builder_show_progress(builder, wave->rows / 2 + wave->rows / 2 * (int64_t)i / (int64_t)all.len);
+        if (!group_and_write(builder, wave, all, &all.at[i]) || !drop_spent(builder, wave->arena, all, i + 1))
+            return false;
+    }
+    return db_run(builder->call, "DROP TABLE " STAGE);
+}
+
+bool builder_roll_up(struct builder *builder, struct arena *arena, struct rollup rollup, struct batch_record *batch) {
+    struct buf items = {.arena = arena};
+    fields keys = cuboid_keys(arena, builder->store->model, rollup.index);
+    EACH (key, keys)
+        buf_printf(&items, "CAST(%s AS %s) AS %s, ", (*key)->stored, (*key)->type, (*key)->stored);
+    EACH (state, rollup.index->states)
+        buf_printf(&items, "%s AS %s, ", merged(arena, *state), (*state)->stored);
+    job_step(builder->job, STEP_AGGREGATE);
+    grid count;
+    if (!db_run(builder->call, arena_printf(arena, "CREATE OR REPLACE TABLE rolled AS SELECT %s FROM read_parquet(%s, hive_partitioning = false) GROUP BY ALL",
+                                            items.bytes, sql_path_list(arena, rollup.parent->paths))) ||
+        !db_query(builder->call, "SELECT count(*) FROM rolled", &count))
+        return false;
+    job_step(builder->job, STEP_WRITE);
+    return builder_write(builder, arena, rollup.index, "rolled", cell_integer(count.at[0][0]), batch);
+}

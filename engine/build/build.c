@@ -1,0 +1,196 @@
+#include "engine/build/build.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "engine/build/builder.h"
+#include "engine/build/fates.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+enum { WAVE_ROWS = 8000000, WAVE_UNITS = 128, BYTES_FOR_A_ROW = 256, ATTEMPTS = 3 };
+
+void builder_show_progress(struct builder *builder, int64_t rows_in_hand) {
+    builder->job->percent = (int)(99 * (builder->rows_done + rows_in_hand) / MAX(builder->rows_in_all, 1));
+}
+
+static bool take_lock(struct job *job, int *lock, struct error *err) {
+    const char *path = path_join(job->arena, catalog_folder(job->key.catalog), "build.lock");
+    if ((*lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600)) < 0)
+        return fail_errno(err, "cannot open %s", path);
+    while (flock(*lock, LOCK_EX | LOCK_NB) != 0) {
+        if (errno != EWOULDBLOCK)
+            return fail_errno(err, "cannot lock %s", path);
+        if (!cancel_allows(&job->cancel, err))
+            return false;
+        clock_sleep(0.02);
+    }
+    return true;
+}
+
+static bool reopen_store(struct builder *builder, const struct model *model) {
+    return (builder->store = store_open(builder->call.arena, builder->job->key, model, builder->call.err)) != NULL;
+}
+
+static bool same_indexes(positions a, positions b) {
+    return a.len == b.len && (!a.len || memcmp(a.at, b.at, a.len * sizeof *a.at) == 0);
+}
+
+static struct wave next_wave(const struct builder *builder, units *left, int64_t most_rows) {
+    struct wave wave = {.arena = arena_new(), .units = {.at = left->at}};
+    for (const struct unit *unit = left->at; wave.units.len < MIN(left->len, WAVE_UNITS); unit++) {
+        if (wave.units.len && (wave.rows + unit->rows > most_rows || !same_indexes(unit->from_source, left->at[0].from_source)))
+            break;
+        struct batch_record batch = {.id = unit->batch ? unit->batch->record->id : 0, .built_at = clock_unix_ms(),
+                                     .segment = unit->segment, .segmentation = builder->store->model->segmenting.signature};
+        EACH (slice, unit->slices)
+            PUSH(wave.arena, batch.slice_ids, builder->store->slices.at[*slice].record->id);
+        PUSH(wave.arena, wave.batches, batch);
+        wave.rows += unit->rows;
+        wave.units.len++;
+    }
+    left->at += wave.units.len;
+    left->len -= wave.units.len;
+    return wave;
+}
+
+/* A file is only safe once each folder on the way to it is. */
+static bool sync_folders(struct wave *wave, const char *store, struct error *err) {
+    struct map synced = {.arena = wave->arena};
+    EACH (batch, wave->batches)
+        EACH (cuboid, batch->cuboids) {
+            const char *folder = path_folder(wave->arena, path_join(wave->arena, store, cuboid->files.at[0].path));
+            for (; path_below(folder, store) && !map_get(&synced, folder); folder = path_folder(wave->arena, folder)) {
+                map_put(&synced, folder, folder);
+                if (!file_sync(folder, err))
+                    return false;
+            }
+        }
+    return true;
+}
+
+static bool build_wave(struct builder *builder, struct wave *wave) {
+    struct job *job = builder->job;
+    job_step(job, STEP_JOIN);
+    if (wave->units.at[0].from_source.len && !(builder_stage(builder, wave) && builder_aggregate(builder, wave)))
+        return false;
+    for (size_t i = 0; i < wave->units.len; i++)
+        EACH (rollup, wave->units.at[i].rollups)
+            if (!builder_roll_up(builder, wave->arena, *rollup, &wave->batches.at[i]))
+                return false;
+    job_step(job, STEP_PUBLISH);
+    builder->rows_done += wave->rows;
+    builder_show_progress(builder, 0);
+    return sync_folders(wave, catalog_folder(job->key.catalog), builder->call.err) &&
+           cuboids_publish(job->key, wave->batches, (cuboid_fates){0}, builder->call.err);
+}
+
+static bool build_units(struct builder *builder, units left, size_t memory) {
+    EACH (unit, left)
+        builder->rows_in_all += unit->rows;
+    bool ok = true;
+    while (ok && left.len) {
+        struct wave wave = next_wave(builder, &left, MIN(WAVE_ROWS, (int64_t)(memory / BYTES_FOR_A_ROW)));
+        ok = build_wave(builder, &wave);
+        arena_free(wave.arena);
+    }
+    return ok;
+}
+
+static bool settle(struct builder *builder, const struct layout *layout) {
+    struct job *job = builder->job;
+    struct error *err = builder->call.err;
+    if (!reopen_store(builder, builder->store->model))
+        return false;
+    cuboid_fates fates = fates_decide(layout, builder->store, &job->command);
+    slice_records gone = {0};
+    bits in_batches = {0};
+    EACH (batch, builder->store->batches)
+        EACH (slice, batch->slices)
+            bits_add(layout->arena, &in_batches, *slice);
+    EACH (slice, builder->store->slices)
+        if (!slice->file && !bits_have(in_batches, (size_t)(slice - builder->store->slices.at)))
+            PUSH(layout->arena, gone, *slice->record);
+    bool relaid = job->command.verb == VERB_DROP || job->command.verb == VERB_MERGE;
+    return ((!fates.len && !relaid) || cuboids_publish(job->key, (batch_records){0}, fates, err)) &&
+           (!gone.len || cuboids_forget_slices(job->key, gone, err));
+}
+
+static bool check_sources(const struct model *model, struct model_key key, struct error *err) {
+    EACH (relation, model->relations)
+        if (!table_readable(relation->table, err) || !table_remember(relation->table, (struct memo_topic){key.catalog, key.project, NULL}, err))
+            return false;
+    return true;
+}
+
+static bool build_model(struct builder *builder, const struct model *model, size_t memory) {
+    struct job *job = builder->job;
+    struct error *err = builder->call.err;
+    struct layout layout;
+    if (!command_fits(&job->command, model, err) || !check_sources(model, job->key, err) || !reopen_store(builder, model) ||
+        !db_run(builder->call, "SET GLOBAL preserve_insertion_order = false"))
+        return false;
+    if (builder->store->unsurveyed.len && !(builder_survey(builder) && reopen_store(builder, model)))
+        return false;
+    if (!layout_load(builder->call.arena, job->key, &layout, err) || !layout_apply(&layout, &job->command, builder->store, err))
+        return false;
+    return (job->command.verb == VERB_DROP || build_units(builder, units_plan(&layout, builder->store, &job->command), memory)) &&
+           settle(builder, &layout);
+}
+
+static const struct model *find_model(const struct edition *edition, const char *name, struct error *err) {
+    const struct model_entry *entry = edition_model(edition, name);
+    if (!entry)
+        error_set(err, ENOENT, "%s has no model.json", name);
+    else if (!entry->model)
+        *err = *entry->model_problem;
+    return entry ? entry->model : NULL;
+}
+
+static bool attempt(struct project *project, struct job *job, size_t memory, struct error *err) {
+    const struct workspace *workspace = project_workspace(project);
+    job_step(job, STEP_SURVEY);
+    project_doubt(project, false);
+    struct snapshot *snapshot = project_snapshot(project, &job->cancel, err);
+    const struct model *model = snapshot ? find_model(snapshot->edition, job->key.model, err) : NULL;
+    struct builder builder = {.call = {.arena = arena_new(), .cancel = &job->cancel, .err = err}, .job = job};
+    struct db_options limits = {.memory = memory, .threads = workspace->options.threads,
+                                .spill_folder = path_join(builder.call.arena, workspace->scratch, "build")};
+    bool ok = model && (builder.call.db = edition_new_instance(snapshot->edition, limits, err)) && build_model(&builder, model, memory);
+    for (size_t n = 0; !ok && model && err->code != ECANCELED && n < model->relations.len; n++)
+        files_unchanged(model->relations.at[n].table->files, err); /* a change is the likelier cause */
+    db_close(builder.call.db);
+    arena_free(builder.call.arena);
+    snapshot_release(snapshot);
+    return ok;
+}
+
+bool build_run(struct project *project, struct job *job, size_t memory, struct error *err) {
+    int lock;
+    bool locked = take_lock(job, &lock, err), ok = false;
+    for (int tries = 0; locked && !ok && tries < ATTEMPTS && (!tries || err->code == ESTALE); tries++)
+        ok = attempt(project, job, memory, err);
+    struct error unswept; /* after a failure too: its leftovers may be what fills the disk */
+    job_step(job, STEP_SWEEP);
+    if (locked && !fates_sweep(project_workspace(project), ok ? err : &unswept))
+        ok = false;
+    if (lock >= 0)
+        close(lock);
+    return ok;
+}
+
+bool build_is_due(struct model_key key, const struct store *store) {
+    static const struct command plain = {.verb = VERB_BUILD};
+    struct arena *arena = arena_new();
+    struct layout layout;
+    struct error ignored;
+    bool due = (store->unsurveyed.len && store->model->indexes.len) ||
+               (layout_load(arena, key, &layout, &ignored) && (units_plan(&layout, store, &plain).len || fates_decide(&layout, store, &plain).len));
+    EACH (relation, store->model->relations)
+        due &= !relation->table->problem;
+    arena_free(arena);
+    return due;
+}

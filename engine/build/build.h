@@ -1,0 +1,10 @@
+/* Builds. One runs at a time in a store, whichever process starts it. */
+#pragma once
+
+#include "engine/build/job.h"
+#include "engine/live/workspace.h"
+
+/* Carries out a started job, in so much memory. The caller ends the job. */
+bool build_run(struct project *project, struct job *job, size_t memory, struct error *err);
+/* Whether a plain build would change anything. */
+bool build_is_due(struct model_key key, const struct store *store);

@@ -1,0 +1,15 @@
+/* Which cuboids are kept, for how long, and the sweep that removes the rest. */
+#pragma once
+
+#include "engine/build/layout.h"
+#include "engine/live/workspace.h"
+
+#define CUBOIDS_FOLDER "cuboids"
+/* What data or ctl has replaced stays for queries still running; what only a definition has left, for its return. */
+#define OUTDATED_KEPT_MS (INT64_C(3600) * 1000)
+#define UNREFERENCED_KEPT_MS (INT64_C(7) * 24 * 3600 * 1000)
+
+/* The changes that keep just what the store's indexes now use, within the command's scope. */
+cuboid_fates fates_decide(const struct layout *layout, const struct store *store, const struct command *command);
+/* For the holder of the build lock: removes expired cuboids, and every file that the catalog does not name. */
+bool fates_sweep(struct workspace *workspace, struct error *err);

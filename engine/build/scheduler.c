@@ -1,0 +1,169 @@
+#include "engine/build/scheduler.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "engine/build/build.h"
+#include "engine/build/layout.h"
+
+#include <sys/resource.h>
+#include <unistd.h>
+
+#define POLL_SECONDS 0.25
+enum { BACKGROUND_NICENESS = 15 };
+
+struct watch {
+    uint64_t generation, examined;
+    double changed_at, retry_at;
+    const char *failed_look; /* the files with which a build last failed */
+};
+
+struct scheduler {
+    struct workspace *workspace;
+    struct cancel stop;
+    pthread_t thread;
+    struct map watches; /* the thread's own: a project's name -> its watch */
+    pthread_mutex_t lock;
+    pthread_cond_t queued;
+    struct job *queue; /* under lock */
+};
+
+static bool run(struct scheduler *scheduler, struct project *project, struct job *job) {
+    struct error err;
+    job_start(job);
+    bool ok = build_run(project, job, scheduler->workspace->options.memory / 3, &err);
+    if (!ok && err.code != ECANCELED)
+        log_line(LOG_WARNING, "%s/%s: %s failed: %s", job->key.project, job->key.model, job->command.text, err.message);
+    job_end(job, ok ? NULL : &err);
+    return ok;
+}
+
+static bool refresh_models(struct scheduler *scheduler, struct project *project) {
+    struct error err;
+    struct snapshot *snapshot = project_snapshot(project, &scheduler->stop, &err);
+    bool ok = true;
+    for (size_t i = 0; snapshot && i < snapshot->edition->models.len && !cancel_fired(&scheduler->stop); i++) {
+        const struct store *store = snapshot->stores[i];
+        struct model_key key = project_model_key(project, snapshot->edition->models.at[i].name);
+        if (!store || store->model->def->manual_refresh || !store->model->def->enabled || !build_is_due(key, store))
+            continue;
+        struct job *job = job_new(key, "build", &scheduler->stop, &err);
+        ok &= job && run(scheduler, project, job);
+    }
+    snapshot_release(snapshot);
+    return ok;
+}
+
+/* A build that failed or was cancelled is not tried again until a file changes, or much later. */
+static void refresh_project(struct scheduler *scheduler, struct project *project) {
+    struct watch *watch = map_get(&scheduler->watches, project_name(project));
+    if (!watch)
+        map_put(&scheduler->watches, project_name(project), watch = NEW(scheduler->watches.arena, struct watch));
+    uint64_t generation;
+    struct look *look = project_look(project, &generation);
+    double now = clock_seconds();
+    if (generation != watch->generation)
+        watch->changed_at = now;
+    watch->generation = generation;
+    bool held_back = look && text_equal(look->stamp, watch->failed_look) && now < watch->retry_at;
+    if (look && generation != watch->examined && now >= watch->changed_at + SETTLE_SECONDS && !held_back) {
+        if (refresh_models(scheduler, project)) {
+            watch->examined = generation;
+        } else {
+            watch->failed_look = arena_text(scheduler->watches.arena, look->stamp);
+            watch->retry_at = clock_seconds() + RETRY_SECONDS;
+        }
+    }
+    look_release(look);
+}
+
+static void refresh(struct scheduler *scheduler) {
+    struct arena *arena = arena_new();
+    strings names = workspace_project_names(scheduler->workspace, arena);
+    EACH (name, names) {
+        struct project *project = workspace_project(scheduler->workspace, *name);
+        if (project)
+            refresh_project(scheduler, project);
+    }
+    arena_free(arena);
+}
+
+static void *serve(void *context) {
+    struct scheduler *scheduler = context;
+    setpriority(PRIO_PROCESS, (id_t)gettid(), BACKGROUND_NICENESS); /* DuckDB's threads inherit it */
+    for (;;) {
+        pthread_mutex_lock(&scheduler->lock);
+        if (!scheduler->queue && !cancel_fired(&scheduler->stop))
+            clock_wait(&scheduler->queued, &scheduler->lock, POLL_SECONDS);
+        struct job *job = scheduler->queue;
+        scheduler->queue = job ? job->next : NULL;
+        pthread_mutex_unlock(&scheduler->lock);
+        if (job)
+            run(scheduler, workspace_project(scheduler->workspace, job->key.project), job);
+        else if (cancel_fired(&scheduler->stop))
+            return NULL;
+        else
+            refresh(scheduler);
+    }
+}
+
+struct scheduler *scheduler_start(struct workspace *workspace, struct error *err) {
+    struct arena *arena = arena_new();
+    struct scheduler *scheduler = NEW(arena, struct scheduler);
+    *scheduler = (struct scheduler){.workspace = workspace, .watches = {.arena = arena}, .lock = PTHREAD_MUTEX_INITIALIZER, .queued = PTHREAD_COND_INITIALIZER};
+    if ((errno = pthread_create(&scheduler->thread, NULL, serve, scheduler)) == 0)
+        return scheduler;
+    error_from_errno(err, "cannot start the builder");
+    arena_free(arena);
+    return NULL;
+}
+
+void scheduler_stop(struct scheduler *scheduler) {
+    if (!scheduler)
+        return;
+    pthread_mutex_lock(&scheduler->lock);
+    scheduler->stop.requested = true;
+    pthread_cond_signal(&scheduler->queued);
+    pthread_mutex_unlock(&scheduler->lock);
+    pthread_join(scheduler->thread, NULL);
+    arena_free(scheduler->watches.arena);
+}
+
+static bool check_line(struct arena *arena, struct model_key key, const struct store *store, const char *line, struct error *err) {
+    struct command command;
+    struct layout layout;
+    if (!command_parse(arena, line, &command, err) || !command_fits(&command, store->model, err))
+        return false;
+    /* Files that are yet to be surveyed may hold the segment. */
+    return store->unsurveyed.len || (layout_load(arena, key, &layout, err) && layout_has_segments(&layout, &command, store, err));
+}
+
+static bool carry_out(struct scheduler *scheduler, struct arena *arena, struct model_key key, const char *line, struct error *err) {
+    struct command command;
+    if (command_parse(arena, line, &command, err) && command.verb == VERB_CANCEL)
+        return jobs_request_cancel(key, command.job, err);
+    struct job *job = job_new(key, line, &scheduler->stop, err), **end = &scheduler->queue;
+    pthread_mutex_lock(&scheduler->lock);
+    while (*end)
+        end = &(*end)->next;
+    *end = job;
+    pthread_cond_signal(&scheduler->queued);
+    pthread_mutex_unlock(&scheduler->lock);
+    return job != NULL;
+}
+
+bool scheduler_submit(struct scheduler *scheduler, struct project *project, const char *model, const char *lines, struct error *err) {
+    struct arena *arena = arena_new();
+    struct model_key key = project_model_key(project, model);
+    struct snapshot *snapshot = project_snapshot(project, &scheduler->stop, err);
+    const struct store *store = snapshot ? snapshot_store(snapshot, model) : NULL;
+    bool ok = snapshot && (store || fail(err, EINVAL, "%s has no good model.json; see model.error", model));
+    strings commands = text_split(arena, lines, "\r\n");
+    EACH (line, commands)
+        ok = ok && check_line(arena, key, store, *line, err);
+    EACH (line, commands)
+        ok = ok && carry_out(scheduler, arena, key, *line, err);
+    snapshot_release(snapshot);
+    arena_free(arena);
+    return ok;
+}

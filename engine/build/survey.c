@@ -1,0 +1,44 @@
+/* Which source files feed which segments. */
+#include "engine/build/builder.h"
+
+#include "base/text.h"
+#include "engine/sql/print.h"
+
+static const char *survey_sql(struct arena *arena, const struct model *model, source_files files) {
+    const struct segmenting *segmenting = &model->segmenting;
+    const char *time = segmenting->time ? print_expr(arena, segmenting->time) : "NULL";
+    /* Naming a segment is slow, so it is done for each day and not for each row. */
+    return arena_printf(arena,
+                        "SELECT file, %s, sum(rows), min(earliest), max(latest), sum(timed) < sum(rows), any_value(part) FROM"
+                        " (SELECT \"" FILE_COLUMN "\" AS file, %s AS day, %s AS part, count(*) AS rows, min(%s) AS earliest,"
+                        " max(%s) AS latest, count(%s) AS timed FROM %s AS %s GROUP BY 1, 2, 3) GROUP BY 1, 2",
+                        rows_segment_name(arena, model, "day", "part"), segmenting->day ? print_expr(arena, segmenting->day) : "NULL",
+                        segmenting->by ? print_expr(arena, segmenting->by) : "NULL", time, time, time,
+                        table_scan(arena, model->relations.at[0].table, files, true), print_relation(arena, 0));
+}
+
+bool builder_survey(struct builder *builder) {
+    enum { PATH, SEGMENT, ROWS, EARLIEST, LATEST, HAS_NULL, BY_VALUE };
+    struct arena *arena = builder->call.arena;
+    const struct store *store = builder->store;
+    grid found;
+    if (!db_query(builder->call, survey_sql(arena, store->model, store->unsurveyed), &found) ||
+        !files_unchanged(store->unsurveyed, builder->call.err))
+        return false;
+    struct map keys = {.arena = arena}, with_rows = {.arena = arena};
+    EACH (file, store->unsurveyed)
+        map_put(&keys, (*file)->listed->path, store_file_key(arena, store->model, *file));
+    slice_records slices = {0};
+    EACH (each, found) {
+        const char **row = *each, *key = map_get(&keys, row[PATH]);
+        if (!key)
+            return fail(builder->call.err, EIO, "DuckDB read %s, which is not among the table's files", row[PATH]);
+        map_put(&with_rows, row[PATH], key);
+        PUSH(arena, slices,
+             (struct slice_record){0, cell_integer(row[ROWS]), key, row[SEGMENT], row[EARLIEST], row[LATEST], cell_true(row[HAS_NULL]), row[BY_VALUE]});
+    }
+    EACH (file, store->unsurveyed)
+        if (!map_get(&with_rows, (*file)->listed->path))
+            PUSH(arena, slices, (struct slice_record){.file_key = map_get(&keys, (*file)->listed->path), .segment = ""});
+    return cuboids_add_slices(builder->job->key, slices, builder->call.err);
+}

@@ -1,0 +1,111 @@
+/* Cuboid files. Each is written under a name that nothing else has, and counts for nothing until it is published. */
+#include "engine/build/builder.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "engine/build/fates.h"
+#include "engine/sql/quote.h"
+#include "engine/sql/types.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <sys/random.h>
+
+enum { SHARD_ROWS = 250000, MOST_SHARDS = 64, DETAIL_ROW_GROUP = 16384, ROW_GROUP = 122880, LONGEST_NAME = 80 };
+
+fields cuboid_keys(struct arena *arena, const struct model *model, const struct index *index) {
+    fields keys = {0};
+    EACH (key, index->keys)
+        PUSH(arena, keys, *key);
+    for (size_t n = 1; n < model->relations.len; n++)
+        PUSH(arena, keys, model->relations.at[n].matched);
+    return keys;
+}
+
+/* Folders are named for people only: the catalog has the paths. */
+static const char *folder_name(struct arena *arena, const char *name) {
+    char *safe = arena_slice(arena, name, text_clip(name, LONGEST_NAME));
+    for (char *c = safe; *c; c++)
+        if (strchr("/\\*?[]=", *c) || (c == safe && *c == '.'))
+            *c = '_';
+    return safe;
+}
+
+static const char *content_name(struct arena *arena, const struct cuboid_record *cuboid, const struct batch_record *batch) {
+    struct buf all = {.arena = arena};
+    buf_printf(&all, "%s %s", cuboid->shape, cuboid->states);
+    EACH (id, batch->slice_ids)
+        buf_printf(&all, " %" PRId64, *id);
+    EACH (join, batch->joins)
+        buf_printf(&all, " %s %s", join->signature, join->version);
+    uint64_t attempt = 0;
+    if (getrandom(&attempt, sizeof attempt, 0) < 0)
+        attempt = (uint64_t)clock_unix_ms();
+    return arena_printf(arena, "%.16s-%012" PRIx64, digest_of(arena, all.bytes), attempt >> 16);
+}
+
+static const char *sorted_rows(struct arena *arena, const struct model *model, const struct index *index,
+                               const char *relation, size_t shard, size_t shard_count) {
+    struct buf items = {.arena = arena}, order = {.arena = arena};
+    fields columns = cuboid_keys(arena, model, index);
+    EACH (state, index->states)
+        PUSH(arena, columns, *state);
+    EACH (field, columns) {
+        buf_separate(&items, ", ");
+        buf_printf(&items, "CAST(CAST(%s AS %s) AS %s) AS %s", (*field)->stored, (*field)->type, type_in_parquet((*field)->type), (*field)->stored);
+    }
+    for (size_t i = 0; i < index->sort_key_count; i++)
+        buf_printf(&order, "%sgrouped.%s", i ? ", " : " ORDER BY ", index->keys.at[i]->stored);
+    const char *where = shard_count == 1 ? "" : arena_printf(arena, " WHERE %s %% %zu = %zu", rows_shard_hash(arena, index->shard->stored, index->shard), shard_count, shard);
+    return arena_printf(arena, "SELECT %s FROM %s AS grouped%s%s", items.bytes, relation, where, buf_text(&order));
+}
+
+static bool write_file(struct db_call call, const char *rows, int row_group, const char *path, struct cuboid_file *file) {
+    struct stat status;
+    if (!db_run(call, arena_printf(call.arena, "COPY (%s) TO %s (FORMAT parquet, COMPRESSION zstd, ROW_GROUP_SIZE %d, USE_TMP_FILE false)",
+                                   rows, sql_text(call.arena, path), row_group)) ||
+        !file_sync(path, call.err) || !(file->digest = file_digest(call.arena, path, call.err)))
+        return false;
+    if (stat(path, &status) != 0)
+        return fail_errno(call.err, "cannot read %s", path);
+    file->bytes = status.st_size;
+    file->mtime = file_mtime_ns(&status);
+    return true;
+}
+
+static const char *stored_besides_keys(struct arena *arena, const struct model *model, const struct index *index) {
+    strings names = {0};
+    for (size_t n = 1; n < model->relations.len; n++)
+        PUSH(arena, names, model->relations.at[n].matched->stored);
+    EACH (state, index->states)
+        PUSH(arena, names, (*state)->stored);
+    return text_join(arena, names, " ");
+}
+
+bool builder_write(struct builder *builder, struct arena *arena, const struct index *index, const char *relation,
+                   int64_t rows, struct batch_record *batch) {
+    const struct model *model = builder->store->model;
+    struct model_key key = builder->job->key;
+    struct db_call call = builder->call;
+    call.arena = arena;
+    /* It expires unless the build finishes. */
+    struct cuboid_record cuboid = {.rows = rows, .shape = index->shape, .states = stored_besides_keys(arena, model, index),
+                                   .expires_at = clock_unix_ms() + UNREFERENCED_KEPT_MS};
+    const char *store = catalog_folder(key.catalog), *name = content_name(arena, &cuboid, batch);
+    const char *folder = arena_printf(arena, CUBOIDS_FOLDER "/%s/%s/%s/%s", folder_name(arena, key.project), folder_name(arena, key.model),
+                                      folder_name(arena, batch->segment), folder_name(arena, index->def->name));
+    if (!folder_make(path_join(arena, store, folder), 0700, call.err))
+        return false;
+    size_t shard_count = index->shard ? MIN((size_t)rows / SHARD_ROWS + 2, MOST_SHARDS) : 1;
+    for (size_t shard = 0; shard < shard_count; shard++) {
+        struct cuboid_file file = {.path = arena_printf(arena, "%s/%s%s.parquet", folder, name, index->shard ? arena_printf(arena, "-%zu", shard) : "")};
+        if (!write_file(call, sorted_rows(arena, model, index, relation, shard, shard_count), index->def->detail ? DETAIL_ROW_GROUP : ROW_GROUP,
+                        path_join(arena, store, file.path), &file))
+            return false;
+        PUSH(arena, cuboid.files, file);
+    }
+    PUSH(arena, batch->cuboids, cuboid);
+    builder->job->cuboids_written++;
+    return true;
+}

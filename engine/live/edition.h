@@ -1,0 +1,36 @@
+/* A look, opened: its tables have schemas, its models are bound, and DuckDB knows them.
+ * Immutable, and shared by counting references. */
+#pragma once
+
+#include "engine/live/look.h"
+#include "engine/live/typing.h"
+#include "engine/model/model.h"
+
+struct model_entry {
+    const char *name;
+    const struct model *model; /* the last good one; NULL if there never was one */
+    struct error *model_problem, *indexes_problem;
+};
+
+struct edition {
+    atomic_int references;
+    struct arena *arena;
+    struct look *look;
+    const struct project_def *def;
+    const struct table **tables; /* in the order of the definition's */
+    VEC(struct model_entry) models;
+    struct db *binder; /* has the tables without their rows, and can open no file */
+    struct db *runner; /* has them as views, and can open the sources and the store */
+    struct typing *typing;
+};
+
+/* The look must have a definition. `limits` gives the runner's memory, threads and spill folder. */
+struct edition *edition_open(struct look *look, struct memo_topic project, struct db_options limits,
+                             const struct cancel *cancel, struct error *err);
+struct edition *edition_retain(struct edition *edition);
+void edition_release(struct edition *edition); /* accepts NULL */
+
+const struct table *edition_table(const struct edition *edition, const char *schema, const char *name);
+const struct model_entry *edition_model(const struct edition *edition, const char *name);
+/* A new instance that has our functions and the project's time zone. The caller closes it. */
+struct db *edition_new_instance(const struct edition *edition, struct db_options limits, struct error *err);

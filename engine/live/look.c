@@ -1,0 +1,166 @@
+#include "engine/live/look.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "engine/exec/db.h"
+#include "meta/document.h"
+
+#include <string.h>
+
+#define ABSENCE_GRACE_SECONDS 2.0
+
+struct looker {
+    struct look *look;
+    const struct listing_context *context;
+    struct buf seen; /* all that the stamp stands for */
+};
+
+const char *definition_recall(struct arena *arena, struct memo_topic project, const char *file) {
+    struct map texts = {.arena = arena};
+    struct error ignored;
+    project.topic = MEMO_DEFINITION;
+    return memo_load(project, &texts, &ignored) ? map_get(&texts, file) : NULL;
+}
+
+void definition_remember(struct memo_topic project, const struct definition *definition) {
+    struct arena *arena = arena_new();
+    struct error err;
+    project.topic = MEMO_DEFINITION;
+    if (!text_equal(definition_recall(arena, project, definition->file), definition->text) &&
+        !memo_put(project, definition->file, definition->text, &err))
+        log_error(LOG_INFO, &err);
+    arena_free(arena);
+}
+
+static void bridge_absence(struct look *look, struct definition *definition, const struct definition *before) {
+    double now = clock_seconds(), since = before->absent_since ? before->absent_since : now;
+    if (!before->text || now >= since + ABSENCE_GRACE_SECONDS)
+        return;
+    definition->text = arena_slice(look->arena, before->text, before->size);
+    definition->size = before->size;
+    definition->absent_since = since;
+    look->forgets_at = look->forgets_at ? MIN(look->forgets_at, since + ABSENCE_GRACE_SECONDS) : since + ABSENCE_GRACE_SECONDS;
+}
+
+static struct definition read_definition(struct looker *looker, const char *file, const struct definition *before) {
+    const struct listing_context *context = looker->context;
+    struct arena *arena = looker->look->arena;
+    struct definition definition = {.file = file};
+    struct buf text = {.arena = arena};
+    struct error err;
+    strings links = {0};
+    const char *path = path_resolve(arena, path_join(arena, context->project_folder, file), context->mountpoint, &links, &err);
+    if (path && links.len)
+        context->watch(context->watcher, path_folder(arena, path));
+    if (path && file_read(path, DEFINITION_SIZE_LIMIT, &text, &err)) {
+        definition.text = buf_text(&text);
+        definition.size = text.len;
+    } else if (err.code != ENOENT && err.code != ENOTDIR) {
+        error_in_file(&err, file);
+        definition.problem = arena_copy(arena, &err, sizeof err);
+    } else if (before) {
+        bridge_absence(looker->look, &definition, before);
+    }
+    if (definition.text || definition.problem)
+        buf_printf(&looker->seen, "%s\n%s\n", file, definition.text ? text_digest(arena, definition.text, definition.size) : err.message);
+    return definition;
+}
+
+static bool check_time_zone(const char *zone, struct error *err) {
+    struct db *db = text_equal(zone, "UTC") ? NULL : db_open((struct db_options){.threads = 1, .time_zone = zone}, err);
+    db_close(db);
+    if (db || text_equal(zone, "UTC"))
+        return true;
+    error_prefix(err, "settings.time_zone");
+    error_in_file(err, "project.json");
+    return false;
+}
+
+static void parse_project(struct look *look, struct memo_topic project, const struct look *previous) {
+    const struct definition *current = &look->project;
+    struct error err = current->problem ? *current->problem : (struct error){0};
+    const struct project_def *def = current->text ? project_def_parse(look->arena, current->file, current->text, current->size, &err) : NULL;
+    if (def && previous && !previous->problem && text_equal(previous->project.text, current->text)) {
+        look->def = def;
+    } else if (def && check_time_zone(def->settings.time_zone, &err)) {
+        look->def = def;
+        definition_remember(project, current);
+    } else {
+        look->problem = arena_copy(look->arena, &err, sizeof err);
+        const char *good = definition_recall(look->arena, project, current->file);
+        look->def = good ? project_def_parse(look->arena, current->file, good, strlen(good), &err) : NULL;
+    }
+}
+
+static void find_models(struct looker *looker, const struct look *previous) {
+    const struct listing_context *context = looker->context;
+    struct arena *arena = looker->look->arena;
+    strings names = {0};
+    struct error ignored;
+    folder_list(arena, context->project_folder, &names, &ignored);
+    EACH (name, names) {
+        const char *folder = path_join(arena, context->project_folder, *name);
+        struct stat status;
+        if (**name == '.' || lstat(folder, &status) != 0 || !S_ISDIR(status.st_mode))
+            continue;
+        context->watch(context->watcher, folder);
+        const struct model_look *before = previous ? look_model(previous, *name) : NULL;
+        struct model_look model = {.name = *name};
+        model.model = read_definition(looker, path_join(arena, *name, "model.json"), before ? &before->model : NULL);
+        if (!model.model.text && !model.model.problem)
+            continue;
+        model.indexes = read_definition(looker, path_join(arena, *name, "indexes.json"), before ? &before->indexes : NULL);
+        PUSH(arena, looker->look->models, model);
+    }
+}
+
+static void list_tables(struct looker *looker) {
+    struct look *look = looker->look;
+    struct listing *listings = NEW_ARRAY(look->arena, struct listing, look->def->tables.len);
+    for (size_t i = 0; i < look->def->tables.len; i++) {
+        listings[i] = listing_make(look->arena, look->def->tables.at[i].path, looker->context);
+        buf_printf(&looker->seen, "%s\n%s\n", look->def->tables.at[i].path, listings[i].problem ? listings[i].problem->message : "");
+        EACH (file, listings[i].files)
+            buf_printf(&looker->seen, "%s\n%s\n", file->name, file->fingerprint);
+    }
+    look->listings = listings;
+}
+
+struct look *look_take(const struct listing_context *context, struct memo_topic project, const struct look *previous) {
+    struct arena *arena = arena_new();
+    struct look *look = NEW(arena, struct look);
+    *look = (struct look){.references = 1, .arena = arena};
+    struct looker looker = {look, context, {0}};
+    context->watch(context->watcher, context->project_folder);
+    look->project = read_definition(&looker, "project.json", previous ? &previous->project : NULL);
+    if (!look->project.text && !look->project.problem) {
+        arena_free(arena);
+        return NULL;
+    }
+    parse_project(look, project, previous);
+    find_models(&looker, previous);
+    if (look->def)
+        list_tables(&looker);
+    look->stamp = text_digest(arena, looker.seen.bytes, looker.seen.len);
+    buf_free(&looker.seen);
+    return look;
+}
+
+struct look *look_retain(struct look *look) {
+    look->references++;
+    return look;
+}
+
+void look_release(struct look *look) {
+    if (look && --look->references == 0)
+        arena_free(look->arena);
+}
+
+const struct model_look *look_model(const struct look *look, const char *name) {
+    EACH (model, look->models)
+        if (text_equal(model->name, name))
+            return model;
+    return NULL;
+}

@@ -1,0 +1,44 @@
+/* A project's folder at one moment: its definitions as text, and which files its tables have.
+ * Taking a look reads no data. Immutable, and shared by counting references. */
+#pragma once
+
+#include "engine/source/listing.h"
+#include "meta/memo.h"
+#include "meta/project_def.h"
+
+#include <stdatomic.h>
+
+struct definition {
+    const char *file; /* its path in the project */
+    const char *text; /* NULL when it is absent or unreadable */
+    size_t size;
+    struct error *problem; /* why it is unreadable */
+    double absent_since;   /* if the text is only remembered, while an editor replaces the file */
+};
+
+struct model_look {
+    const char *name;
+    struct definition model, indexes;
+};
+
+struct look {
+    atomic_int references;
+    struct arena *arena;
+    const char *stamp; /* equal looks have equal stamps */
+    double forgets_at; /* when a remembered definition lapses, or 0 */
+    struct definition project;
+    const struct project_def *def; /* the last good one; NULL if there never was one */
+    struct error *problem;         /* of project.json, or NULL */
+    const struct listing *listings; /* one for each table */
+    VEC(struct model_look) models;
+};
+
+/* NULL if the folder is no project. `previous` may be NULL. */
+struct look *look_take(const struct listing_context *context, struct memo_topic project, const struct look *previous);
+struct look *look_retain(struct look *look);
+void look_release(struct look *look); /* accepts NULL */
+const struct model_look *look_model(const struct look *look, const char *name);
+
+/* The text with which a definition last served, or NULL. */
+const char *definition_recall(struct arena *arena, struct memo_topic project, const char *file);
+void definition_remember(struct memo_topic project, const struct definition *definition);

@@ -1,0 +1,50 @@
+#include "engine/live/scratch.h"
+
+#include "base/file.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+static int lock_folder(const char *path, int how) {
+    int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0 || flock(fd, how) == 0)
+        return fd;
+    close(fd);
+    return -1;
+}
+
+static void clear_abandoned(struct arena *arena, const char *parent) {
+    strings names = {0};
+    struct error ignored;
+    folder_list(arena, parent, &names, &ignored);
+    EACH (name, names) {
+        const char *folder = path_join(arena, parent, *name);
+        int lock = lock_folder(folder, LOCK_EX | LOCK_NB);
+        if (lock >= 0) {
+            folder_remove(folder);
+            close(lock);
+        }
+    }
+}
+
+bool scratch_claim(struct arena *arena, const char *store, struct scratch *scratch, struct error *err) {
+    const char *parent = path_join(arena, store, "tmp");
+    if (!folder_make(parent, 0700, err))
+        return false;
+    int turn = lock_folder(parent, LOCK_EX); /* so that no new folder is seen before it is locked */
+    clear_abandoned(arena, parent);
+    scratch->folder = mkdtemp(path_join(arena, parent, "XXXXXX"));
+    bool ok = scratch->folder || fail_errno(err, "cannot write in %s", parent);
+    scratch->lock = ok ? lock_folder(scratch->folder, LOCK_EX) : -1;
+    if (turn >= 0)
+        close(turn);
+    return ok;
+}
+
+void scratch_release(struct scratch *scratch) {
+    folder_remove(scratch->folder);
+    if (scratch->lock >= 0)
+        close(scratch->lock);
+}

@@ -1,0 +1,54 @@
+/* What is built for a model, held against the source files as one edition has them. Immutable.
+ * meta/cuboids.h explains slices, batches and cuboids. */
+#pragma once
+
+#include "engine/model/rows.h"
+
+struct slice {
+    const struct slice_record *record;
+    const struct source_file *file; /* NULL once that version of the file is gone */
+};
+
+struct batch {
+    const struct batch_record *record;
+    positions slices;                   /* in the store's */
+    relation_set named;                 /* the model's joins that it was built with */
+    relation_set known;                 /* those whose lookup table is still the same */
+    relation_set unmatched, multiplied; /* where some row found no match; several */
+    bool comparable; /* it is segmented as the model is, and no join that the model has lost multiplied its rows */
+    bool current;    /* its rows are still the source's */
+};
+
+struct cuboid {
+    const struct cuboid_record *record;
+    const struct batch *batch;
+    relation_set joins; /* those that it can answer for */
+    strings paths;      /* absolute; one for each shard */
+};
+typedef VEC(const struct cuboid *) cuboid_list;
+
+/* The cuboids that answer for an index. No two share a slice. */
+struct coverage {
+    cuboid_list cuboids;
+    cuboid_list exact;      /* the same, but for as_built: then, those that are still current */
+    cuboid_list candidates; /* all that are current and intact, chosen or not; the best first */
+    positions missing;      /* the current slices that none of the chosen has */
+    int64_t rows, bytes;
+    bool as_built; /* they are the last build's, whatever the source holds now: "freshness": "built" */
+};
+
+struct store {
+    const struct model *model;
+    struct model_records records;
+    VEC(struct slice) slices; /* one for each record */
+    source_files unsurveyed;  /* fact files whose slices are not known */
+    VEC(struct batch) batches;
+    struct coverage *coverage; /* one for each index */
+};
+
+/* The result lives in the arena, and borrows the model. */
+struct store *store_open(struct arena *arena, struct model_key key, const struct model *model, struct error *err);
+const char *store_file_key(struct arena *arena, const struct model *model, const struct source_file *file);
+static inline bool slice_is_live(const struct slice *slice) {
+    return slice->file && slice->record->rows;
+}

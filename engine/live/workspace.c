@@ -1,0 +1,238 @@
+#include "engine/live/workspace.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "engine/live/scratch.h"
+#include "engine/live/watcher.h"
+
+#include <unistd.h>
+
+struct open_workspace {
+    struct workspace shown;
+    struct scratch scratch;
+    pthread_mutex_t lock; /* guards all below */
+    struct arena *arena;
+    struct map projects;
+};
+
+struct project {
+    struct workspace *workspace;
+    const char *name, *folder;
+
+    pthread_mutex_t looking; /* guards these */
+    struct watcher watcher;
+    struct look *look;
+    double look_expires;
+    int64_t revision;
+    uint64_t generation;
+
+    pthread_mutex_t opening; /* guards these, and is taken first */
+    struct snapshot *snapshot;
+    unsigned editions;
+};
+
+struct workspace *workspace_open(const char *folder, struct workspace_options options, struct error *err) {
+    struct arena *arena = arena_new();
+    struct open_workspace *opened = NEW(arena, struct open_workspace);
+    *opened = (struct open_workspace){.lock = PTHREAD_MUTEX_INITIALIZER, .arena = arena, .projects = {.arena = arena}};
+    options.state = options.state ? arena_text(arena, options.state) : path_join(arena, folder, STORE_FOLDER);
+    options.mountpoint = arena_text(arena, options.mountpoint);
+    if (!options.memory)
+        options.memory = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE) / 2;
+    opened->shown = (struct workspace){arena_text(arena, folder), options, catalog_open(options.state, err), NULL};
+    if (opened->shown.catalog && scratch_claim(arena, options.state, &opened->scratch, err)) {
+        opened->shown.scratch = opened->scratch.folder;
+        return &opened->shown;
+    }
+    workspace_close(&opened->shown);
+    return NULL;
+}
+
+void workspace_close(struct workspace *workspace) {
+    struct open_workspace *opened = (struct open_workspace *)workspace;
+    if (!opened)
+        return;
+    size_t cursor = 0;
+    for (struct project *project; (project = map_next(&opened->projects, &cursor));) {
+        snapshot_release(project->snapshot);
+        look_release(project->look);
+        watcher_close(&project->watcher);
+    }
+    if (workspace->scratch)
+        scratch_release(&opened->scratch);
+    catalog_close(workspace->catalog);
+    arena_free(opened->arena);
+}
+
+static bool holds_project(struct arena *arena, const struct workspace *workspace, const char *name) {
+    const char *folder = path_join(arena, workspace->folder, name);
+    struct stat status;
+    return lstat(folder, &status) == 0 && S_ISDIR(status.st_mode) && lstat(path_join(arena, folder, "project.json"), &status) == 0;
+}
+
+strings workspace_project_names(struct workspace *workspace, struct arena *arena) {
+    strings names = {0}, projects = {0};
+    struct error ignored;
+    folder_list(arena, workspace->folder, &names, &ignored);
+    EACH (name, names)
+        if (holds_project(arena, workspace, *name))
+            PUSH(arena, projects, *name);
+    return projects;
+}
+
+struct project *workspace_project(struct workspace *workspace, const char *name) {
+    struct open_workspace *opened = (struct open_workspace *)workspace;
+    pthread_mutex_lock(&opened->lock);
+    struct project *project = map_get(&opened->projects, name);
+    struct arena *passing = project ? NULL : arena_new();
+    if (!project && holds_project(passing, workspace, name)) {
+        project = NEW(opened->arena, struct project);
+        *project = (struct project){.workspace = workspace, .name = arena_text(opened->arena, name),
+                                    .folder = path_join(opened->arena, workspace->folder, name),
+                                    .looking = PTHREAD_MUTEX_INITIALIZER, .opening = PTHREAD_MUTEX_INITIALIZER};
+        watcher_open(&project->watcher);
+        map_put(&opened->projects, project->name, project);
+    }
+    pthread_mutex_unlock(&opened->lock);
+    arena_free(passing);
+    return project;
+}
+
+struct workspace *project_workspace(const struct project *project) {
+    return project->workspace;
+}
+
+const char *project_name(const struct project *project) {
+    return project->name;
+}
+
+struct model_key project_model_key(const struct project *project, const char *model) {
+    return (struct model_key){project->workspace->catalog, project->name, model};
+}
+
+static struct memo_topic topic_of(const struct project *project) {
+    return (struct memo_topic){project->workspace->catalog, project->name, NULL};
+}
+
+static void look_again(struct project *project) {
+    const struct workspace_options *options = &project->workspace->options;
+    struct listing_context context = {project->folder, options->mountpoint, options->state, watcher_add, &project->watcher};
+    double started = clock_seconds();
+    project->watcher.blind = false;
+    watcher_add(&project->watcher, project->workspace->folder);
+    struct look *look = look_take(&context, topic_of(project), project->look);
+    project->generation += !look || !project->look || !text_equal(look->stamp, project->look->stamp);
+    look_release(project->look);
+    project->look = look;
+    project->look_expires = started + (project->watcher.blind ? UNWATCHED_LOOK_SECONDS : WATCHED_LOOK_SECONDS);
+    if (look && look->forgets_at)
+        project->look_expires = MIN(project->look_expires, look->forgets_at);
+}
+
+static void read_revision(struct project *project) {
+    int64_t revision;
+    struct error ignored;
+    cuboids_revision(project->workspace->catalog, project->name, &revision, &ignored); /* this remakes a deleted store */
+    watcher_add_catalog(&project->watcher, project->workspace->options.state);
+    if (project->watcher.blind)
+        project->look_expires = MIN(project->look_expires, clock_seconds() + UNWATCHED_LOOK_SECONDS);
+    cuboids_revision(project->workspace->catalog, project->name, &revision, &ignored);
+    project->generation += revision != project->revision;
+    project->revision = revision;
+}
+
+struct look *project_look(struct project *project, uint64_t *generation) {
+    pthread_mutex_lock(&project->looking);
+    unsigned changed = watcher_drain(&project->watcher);
+    if (clock_seconds() >= project->look_expires)
+        changed = CHANGED_FILES | CHANGED_CATALOG;
+    if (changed & CHANGED_FILES)
+        look_again(project);
+    if (changed)
+        read_revision(project);
+    struct look *look = project->look ? look_retain(project->look) : NULL;
+    if (generation)
+        *generation = project->generation;
+    pthread_mutex_unlock(&project->looking);
+    return look;
+}
+
+void project_doubt(struct project *project, bool cuboids) {
+    pthread_mutex_lock(&project->looking);
+    project->look_expires = 0;
+    project->generation += cuboids;
+    pthread_mutex_unlock(&project->looking);
+}
+
+static struct edition *edition_for(struct project *project, struct look *look, const struct cancel *cancel, struct error *err) {
+    if (project->snapshot && text_equal(project->snapshot->edition->look->stamp, look->stamp))
+        return edition_retain(project->snapshot->edition);
+    const struct workspace *workspace = project->workspace;
+    struct arena *arena = arena_new();
+    struct db_options limits = {.memory = workspace->options.memory / 2, .threads = workspace->options.threads,
+                                .spill_folder = arena_printf(arena, "%s/%s-%u", workspace->scratch, project->name, project->editions++)};
+    struct edition *edition = folder_make(workspace->scratch, 0700, err) ? edition_open(look, topic_of(project), limits, cancel, err) : NULL;
+    arena_free(arena);
+    return edition;
+}
+
+static struct snapshot *take_snapshot(struct project *project, struct edition *edition, uint64_t generation, struct error *err) {
+    struct arena *arena = arena_new();
+    struct snapshot *snapshot = NEW(arena, struct snapshot);
+    *snapshot = (struct snapshot){1, arena, edition, generation, NEW_ARRAY(arena, const struct store *, edition->models.len)};
+    for (size_t i = 0; i < edition->models.len; i++) {
+        const struct model_entry *entry = &edition->models.at[i];
+        if (entry->model && !(snapshot->stores[i] = store_open(arena, project_model_key(project, entry->name), entry->model, err))) {
+            snapshot_release(snapshot);
+            return NULL;
+        }
+    }
+    return snapshot;
+}
+
+static bool catch_up(struct project *project, struct look *look, uint64_t generation, const struct cancel *cancel, struct error *err) {
+    if (!look)
+        return fail(err, ENOENT, "%s has no project.json", project->name);
+    if (!look->def) {
+        *err = *look->problem;
+        return false;
+    }
+    if (project->snapshot && project->snapshot->generation >= generation)
+        return true;
+    struct edition *edition = edition_for(project, look, cancel, err);
+    struct snapshot *snapshot = edition ? take_snapshot(project, edition, generation, err) : NULL;
+    if (!snapshot)
+        return false;
+    snapshot_release(project->snapshot);
+    project->snapshot = snapshot;
+    return true;
+}
+
+struct snapshot *project_snapshot(struct project *project, const struct cancel *cancel, struct error *err) {
+    uint64_t generation;
+    struct look *look = project_look(project, &generation);
+    pthread_mutex_lock(&project->opening);
+    struct snapshot *snapshot = catch_up(project, look, generation, cancel, err) ? snapshot_retain(project->snapshot) : NULL;
+    pthread_mutex_unlock(&project->opening);
+    look_release(look);
+    return snapshot;
+}
+
+struct snapshot *snapshot_retain(struct snapshot *snapshot) {
+    snapshot->references++;
+    return snapshot;
+}
+
+void snapshot_release(struct snapshot *snapshot) {
+    if (!snapshot || --snapshot->references)
+        return;
+    struct edition *edition = snapshot->edition;
+    arena_free(snapshot->arena);
+    edition_release(edition);
+}
+
+const struct store *snapshot_store(const struct snapshot *snapshot, const char *model) {
+    const struct model_entry *entry = edition_model(snapshot->edition, model);
+    return entry ? snapshot->stores[entry - snapshot->edition->models.at] : NULL;
+}

@@ -1,0 +1,54 @@
+/* A workspace's projects, each kept up with its files. Any thread may use them. */
+#pragma once
+
+#include "engine/live/edition.h"
+#include "engine/live/store.h"
+
+#define STORE_FOLDER ".cuboidfs"
+/* How old a look may be where the kernel reports changes, and where it may not, as on a network filesystem. */
+#define WATCHED_LOOK_SECONDS 60.0
+#define UNWATCHED_LOOK_SECONDS 2.0
+
+struct workspace_options {
+    const char *state;      /* absolute; NULL for STORE_FOLDER in the workspace */
+    size_t memory, threads; /* 0 for half the machine's memory, and all its cores */
+    const char *mountpoint; /* which no source may reach; may be NULL */
+};
+
+struct workspace {
+    const char *folder;
+    struct workspace_options options; /* with the defaults filled in */
+    struct catalog *catalog;
+    const char *scratch; /* a folder of this process's own */
+};
+
+/* An edition and what is built for it. Immutable, and shared by counting references. */
+struct snapshot {
+    atomic_int references;
+    struct arena *arena;
+    struct edition *edition;
+    uint64_t generation;
+    const struct store **stores; /* for each of the edition's models; NULL where it has none that is good */
+};
+
+struct project;
+
+struct workspace *workspace_open(const char *folder, struct workspace_options options, struct error *err);
+void workspace_close(struct workspace *workspace); /* accepts NULL */
+strings workspace_project_names(struct workspace *workspace, struct arena *arena);
+/* NULL if the folder never was a project. It lasts until the workspace is closed. */
+struct project *workspace_project(struct workspace *workspace, const char *name);
+
+struct workspace *project_workspace(const struct project *project);
+const char *project_name(const struct project *project);
+struct model_key project_model_key(const struct project *project, const char *model);
+/* The files as they are now, or NULL if it is no project any more; the caller releases it. The generation, if asked
+ * for, rises with each change of definitions, data or cuboids. This reads no data, and waits for no query. */
+struct look *project_look(struct project *project, uint64_t *generation);
+struct snapshot *project_snapshot(struct project *project, const struct cancel *cancel, struct error *err);
+/* Makes the next look read the folders again; with `cuboids`, the next snapshot examines their files again, too. */
+void project_doubt(struct project *project, bool cuboids);
+
+struct snapshot *snapshot_retain(struct snapshot *snapshot);
+void snapshot_release(struct snapshot *snapshot); /* accepts NULL */
+const struct store *snapshot_store(const struct snapshot *snapshot, const char *model);
