@@ -32,7 +32,11 @@ const char *const catalog_migrations[] = {
     " error TEXT, cancel_requested INTEGER NOT NULL DEFAULT 0);"
     /* usage.h */
     "CREATE TABLE index_use(project TEXT NOT NULL, name TEXT NOT NULL, hits INTEGER NOT NULL,"
-    " last_hit INTEGER NOT NULL, PRIMARY KEY (project, name)) WITHOUT ROWID;",
+    " last_hit INTEGER NOT NULL, PRIMARY KEY (project, name)) WITHOUT ROWID;"
+    "CREATE TABLE history(id INTEGER PRIMARY KEY, project TEXT NOT NULL, model TEXT, at INTEGER NOT NULL,"
+    " user INTEGER NOT NULL, sql TEXT NOT NULL, route TEXT, indexes TEXT NOT NULL, rows INTEGER NOT NULL,"
+    " microseconds INTEGER NOT NULL, steps TEXT NOT NULL, error TEXT);"
+    "CREATE INDEX history_by_project ON history(project, id);",
 };
 
 const int catalog_format = COUNT_OF(catalog_migrations);

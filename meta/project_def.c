@@ -67,7 +67,7 @@ static struct table_def read_table(struct place place, const char *key) {
 }
 
 static strings read_formats(struct place place) {
-    static const char formats[] = "csv json";
+    static const char formats[] = "csv json tsv jsonl md xlsx parquet excel.csv";
     struct arena *arena = place.document->arena;
     strings known = text_split(arena, formats, " "), listed = {0};
     if (!place.json)

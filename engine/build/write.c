@@ -48,10 +48,10 @@ static const char *content_name(struct arena *arena, const struct cuboid_record 
 static const char *sorted_rows(struct arena *arena, const struct model *model, const struct index *index,
                                const char *relation, size_t shard, size_t shard_count) {
     struct buf items = {.arena = arena}, order = {.arena = arena};
-    fields columns = cuboid_keys(arena, model, index);
+    fields held = cuboid_keys(arena, model, index);
     EACH (state, index->states)
-        PUSH(arena, columns, *state);
-    EACH (field, columns) {
+        PUSH(arena, held, *state);
+    EACH (field, held) {
         buf_separate(&items, ", ");
         buf_printf(&items, "CAST(CAST(%s AS %s) AS %s) AS %s", (*field)->stored, (*field)->type, type_in_parquet((*field)->type), (*field)->stored);
     }

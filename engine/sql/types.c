@@ -51,6 +51,10 @@ bool type_is_time_point(const char *type) {
     return type_is_timestamp(type) || text_equal(type, "DATE");
 }
 
+bool type_is_text(const char *type) {
+    return type && !type_is_nested(type) && (name_listed(type, "VARCHAR BLOB JSON") || text_starts(type, "ENUM"));
+}
+
 bool type_is_nested(const char *type) {
     return type && (text_ends(type, "]") || text_starts(type, "STRUCT(") || text_starts(type, "MAP(") ||
                     text_starts(type, "UNION("));

@@ -1,0 +1,29 @@
+/* The engine's front door: queries on a workspace. Any thread may ask. */
+#pragma once
+
+#include "engine/live/workspace.h"
+#include "engine/query/answer.h"
+
+#include <sys/types.h>
+
+struct engine;
+struct engine *engine_open(const char *workspace_folder, struct workspace_options options, struct error *err);
+void engine_close(struct engine *engine); /* accepts NULL; every answer must have been released */
+struct workspace *engine_workspace(const struct engine *engine);
+void engine_flush_history(struct engine *engine);
+
+struct question {
+    struct project *project;
+    const char *model; /* the one whose folder the query is in, or NULL */
+    const char *file;  /* for messages; may be NULL */
+    const char *sql;
+    size_t size;
+    uid_t user;
+    const struct format *format; /* the one to encode at once, or NULL */
+    const struct cancel *cancel; /* may be NULL */
+};
+
+/* Never NULL: a failure is an answer too. The caller releases it. */
+struct answer *engine_ask(struct engine *engine, const struct question *question);
+/* Binds the query without running it. */
+bool engine_check(const struct question *question, struct error *err);

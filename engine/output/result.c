@@ -1,0 +1,93 @@
+#include "engine/output/result.h"
+
+#include "engine/sql/types.h"
+
+#include <string.h>
+
+enum { WINDOW_SIZE = 1 << 18 };
+#define NULL_LENGTH UINT32_MAX
+
+void result_add_cell(struct result *result, struct cell cell) {
+    uint32_t length = cell.text ? (uint32_t)cell.length : NULL_LENGTH;
+    char *into = buf_extend(&result->cells.pending, sizeof length + (cell.text ? cell.length : 0));
+    memcpy(into, &length, sizeof length);
+    if (cell.text)
+        memcpy(into + sizeof length, cell.text, cell.length);
+}
+
+bool result_check_size(const struct result *result, double most_mb, struct error *err) {
+    /* Counted as CSV: a cell's length takes four bytes here, and its delimiter one there. */
+    size_t overhead = result->rows * result->columns.len * (sizeof(uint32_t) - 1);
+    if ((double)(spool_size(&result->cells) - overhead) <= most_mb * (1 << 20))
+        return true;
+    error_set(err, EFBIG, "the result is larger than the limit of %g MB", most_mb);
+    error_hint(err, "ask for less, or raise settings.max_result_mb in project.json");
+    return false;
+}
+
+const char *result_cells_sql(struct arena *arena, const struct result *result, const char *query) {
+    struct buf items = {.arena = arena}, names = {.arena = arena};
+    for (size_t i = 0; i < result->columns.len; i++) {
+        buf_printf(&names, "%sc%zu", i ? ", " : "", i);
+        buf_printf(&items, "%sCAST(c%zu AS VARCHAR)", i ? ", " : "", i);
+        if (type_is_nested(result->columns.at[i].type))
+            buf_printf(&items, ", CAST(to_json(c%zu) AS VARCHAR)", i);
+    }
+    return arena_printf(arena, "SELECT %s FROM (%s\n) AS \"#result\"(%s)", items.bytes, query, names.bytes);
+}
+
+struct result_reader result_read(const struct result *result) {
+    struct result_reader reader = {.result = result, .rows_left = result->rows, .cells = heap_alloc(2 * sizeof(struct cell) * (result->columns.len + 1))};
+    reader.json = reader.cells + result->columns.len;
+    for (size_t i = 0; i < result->columns.len; i++) /* until the first row, this only marks the nested ones */
+        reader.json[i].length = type_is_nested(result->columns.at[i].type);
+    return reader;
+}
+
+static bool take_cell(const struct buf *window, size_t *at, struct cell *cell) {
+    uint32_t length;
+    if (window->len - *at < sizeof length)
+        return false;
+    memcpy(&length, window->bytes + *at, sizeof length);
+    size_t size = length == NULL_LENGTH ? 0 : length;
+    if (window->len - *at - sizeof length < size)
+        return false;
+    *cell = (struct cell){length == NULL_LENGTH ? NULL : window->bytes + *at + sizeof length, MAX(size, length == NULL_LENGTH)};
+    *at += sizeof length + size;
+    return true;
+}
+
+static bool take_row(struct result_reader *reader, const struct buf *window) {
+    size_t at = reader->at;
+    for (size_t i = 0; i < reader->result->columns.len; i++)
+        if (!take_cell(window, &at, &reader->cells[i]) || (reader->json[i].length && !take_cell(window, &at, &reader->json[i])))
+            return false;
+    reader->at = at;
+    return true;
+}
+
+static bool slide_window(struct result_reader *reader) {
+    struct buf *window = &reader->window;
+    size_t kept = window->len - reader->at, wanted = MAX(kept, WINDOW_SIZE);
+    if (kept)
+        memmove(window->bytes, window->bytes + reader->at, kept);
+    buf_truncate(window, kept);
+    ptrdiff_t got = spool_read(&reader->result->cells, reader->spool_at, buf_extend(window, wanted), wanted);
+    buf_truncate(window, kept + (size_t)MAX(got, 0));
+    reader->spool_at += (size_t)MAX(got, 0);
+    reader->at = 0;
+    return got > 0;
+}
+
+bool result_next_row(struct result_reader *reader) {
+    const struct spool *cells = &reader->result->cells;
+    while (reader->rows_left && !reader->failed && !take_row(reader, cells->spilled ? &reader->window : &cells->pending))
+        reader->failed = !cells->spilled || !slide_window(reader);
+    return !reader->failed && reader->rows_left && reader->rows_left--;
+}
+
+bool result_end_reading(struct result_reader *reader, struct error *err) {
+    free(reader->cells);
+    buf_free(&reader->window);
+    return !reader->failed || fail(err, EIO, "cannot read the result back from %s", reader->result->cells.folder);
+}

@@ -1,0 +1,46 @@
+/* One SELECT in a normal form: a flat list of inputs, one list of conditions, and every name resolved.
+ * Subqueries that only select, project and join are dissolved into it. Private to engine/plan. */
+#pragma once
+
+#include "engine/plan/plan.h"
+
+/* Relation numbers: a model's are below CUBE, and a block's input i is FIRST_INPUT + i. */
+enum { CUBE = 63, FIRST_INPUT = 64 };
+
+struct input {
+    const struct table *table; /* NULL for a subquery, a function or VALUES */
+    const struct from *from;
+    columns columns;
+    bool left; /* it is the right side of a LEFT JOIN, on these: */
+    exprs on;
+};
+
+struct block {
+    struct db_call call;
+    const struct edition *edition;
+    VEC(struct input) inputs;
+    exprs conjuncts;     /* of WHERE and the inner joins */
+    struct query clauses; /* all but FROM and WHERE. An ordinal stays one in ORDER BY and DISTINCT ON */
+    bool aggregates;
+    const char *refusal; /* why it has no normal form */
+};
+
+/* The names of its items only matter if another query reads them. */
+bool block_read(struct block *block, struct query *query, bool names_matter);
+
+/* What a FROM clause offers to the expressions over it. */
+struct visible {
+    const char *qualifier, *name;
+    struct expr *expr;
+    bool merged; /* by USING, into an earlier one: only its qualified name finds it */
+};
+typedef VEC(struct visible) scope;
+
+bool block_refuse(struct block *block, const char *format, ...) PRINTF_LIKE(2, 3);
+bool block_add_from(struct block *block, const struct from *from, scope *visible);
+/* Adds a query's FROM and WHERE to the block, and resolves its other clauses. */
+bool block_add_query(struct block *block, struct query *query, bool names_matter, struct query *clauses);
+struct expr *block_resolve_condition(struct block *block, scope visible, struct expr *condition);
+/* NULL unless just one column has the name; *ambiguous says if several do. */
+struct expr *scope_find(struct arena *arena, scope visible, strings names, bool *ambiguous);
+bool query_aggregates(struct arena *arena, struct query *query);

@@ -1,0 +1,182 @@
+/* The relation CUBE: cuboid rows, and beside them the same columns computed from whatever the source must supply. */
+#include "engine/plan/match.h"
+
+#include "base/text.h"
+#include "engine/sql/print.h"
+#include "engine/sql/quote.h"
+#include "engine/sql/types.h"
+
+static bool is_shard_value(const struct field *shard, const struct expr *value) {
+    return value->kind == EXPR_LITERAL && value->value &&
+           (type_is_integer(shard->type) ? type_is_integer(value->type) : text_equal(shard->type, "VARCHAR") && text_equal(value->type, "VARCHAR"));
+}
+
+/* The hashes of the only values that the shard key can have; none if it may have any. */
+static grid shard_hashes(const struct candidate *candidate) {
+    struct arena *arena = candidate->lifter.arena;
+    const struct field *shard = candidate->lifter.index->shard;
+    EACH (each, candidate->view->conjuncts) {
+        exprs args = (*each)->args;
+        if (!shard || ((*each)->kind != EXPR_IN && !expr_is(*each, EXPR_OPERATOR, "=")))
+            continue;
+        size_t key = (*each)->kind != EXPR_IN && text_equal(args.at[1]->key, shard->key);
+        strings values = {0};
+        for (size_t i = 0; i < args.len; i++)
+            if (is_shard_value(shard, args.at[i]))
+                PUSH(arena, values, args.at[i]->text);
+        grid hashes;
+        if (text_equal(args.at[key]->key, shard->key) && values.len == args.len - 1 &&
+            db_query(candidate->view->block->call,
+                     arena_printf(arena, "SELECT %s", rows_shard_hash(arena, arena_printf(arena, "unnest([%s])", text_join(arena, values, ", ")), shard)), &hashes))
+            return hashes;
+    }
+    return (grid){0};
+}
+
+static strings files_to_read(const struct candidate *candidate, cuboid_list cuboids) {
+    grid hashes = shard_hashes(candidate);
+    strings paths = {0};
+    EACH (cuboid, cuboids) {
+        strings shards = (*cuboid)->paths;
+        for (size_t shard = 0; shard < shards.len; shard++) {
+            bool wanted = !hashes.len;
+            EACH (hash, hashes)
+                wanted |= strtoull((*hash)[0], NULL, 10) % shards.len == shard;
+            if (wanted)
+                PUSH(candidate->lifter.arena, paths, shards.at[shard]);
+        }
+    }
+    return paths;
+}
+
+static void add_cuboids(struct buf *sql, const struct candidate *candidate, cuboid_list cuboids, const struct expr *where) {
+    struct arena *arena = sql->arena;
+    buf_separate(sql, " UNION ALL ");
+    buf_add(sql, "SELECT true AS \"#row\"");
+    EACH (field, candidate->lifter.used)
+        buf_printf(sql, ", CAST(%s AS %s) AS %s", cuboids.len ? (*field)->stored : "NULL", (*field)->type, (*field)->stored);
+    if (cuboids.len)
+        buf_printf(sql, " FROM read_parquet(%s, hive_partitioning = false)", sql_path_list(arena, files_to_read(candidate, cuboids)));
+    if (where || !cuboids.len)
+        buf_printf(sql, " WHERE %s", where ? print_expr(arena, where) : "false");
+}
+
+static void add_source(struct buf *sql, const struct candidate *candidate, source_files files, struct expr *where) {
+    struct arena *arena = sql->arena;
+    const struct view *view = candidate->view;
+    const struct model *model = view->store->model;
+    const char **sources = NEW_ARRAY(arena, const char *, model->relations.len);
+    for (size_t n = 1; n < model->relations.len; n++)
+        sources[n] = view->absorbed & RELATION(n) ? rows_of_lookup(arena, &model->relations.at[n]) : NULL;
+    buf_add(sql, " UNION ALL SELECT true");
+    strings groups = {0};
+    for (size_t i = 0; i < candidate->lifter.used.len; i++) {
+        buf_printf(sql, ", %s", rows_field(arena, candidate->lifter.used.at[i]));
+        if (!candidate->lifter.used.at[i]->kind)
+            PUSH(arena, groups, arena_printf(arena, "%zu", i + 2));
+    }
+    buf_printf(sql, " FROM %s AS %s%s", table_scan(arena, model->relations.at[0].table, files, false), print_relation(arena, 0),
+               rows_joins(arena, model, view->absorbed, view->inner, sources));
+    where = expr_and(arena, where, expr_and_all(arena, candidate->residual));
+    if (where)
+        buf_printf(sql, " WHERE %s", print_expr(arena, where));
+    if (!candidate->lifter.index->def->detail)
+        buf_printf(sql, " GROUP BY %s HAVING count(*) > 0", groups.len ? text_join(arena, groups, ", ") : "()");
+}
+
+/* Files that are read for the same segments. */
+struct file_group {
+    source_files files;
+    slice_list slices;
+    bool whole;
+};
+
+/* A file needs no filter if each of its slices is wanted, or is sure to fail the query's own conditions. */
+static void add_slices(struct buf *sql, const struct candidate *candidate, positions slices, source_files whole_files, struct expr *where) {
+    struct arena *arena = sql->arena;
+    const struct store *store = candidate->view->store;
+    struct map by_file = {.arena = arena}, by_segments = {.arena = arena};
+    bits wanted = {0};
+    EACH (number, slices) {
+        const struct slice *slice = &store->slices.at[*number];
+        struct file_group *own = map_get(&by_file, slice->record->file_key);
+        if (!own) {
+            map_put(&by_file, slice->record->file_key, own = arena_copy(arena, &(struct file_group){.whole = true}, sizeof *own));
+            PUSH(arena, own->files, slice->file);
+        }
+        PUSH(arena, own->slices, slice->record);
+        bits_add(arena, &wanted, *number);
+    }
+    for (size_t i = 0; i < store->slices.len; i++) {
+        struct file_group *own = map_get(&by_file, store->slices.at[i].record->file_key);
+        if (own && !bits_have(wanted, i) && !bits_have(candidate->view->verdicts->pruned, i))
+            own->whole = false;
+    }
+    whole_files.cap = whole_files.len; /* so that adding to it makes a copy */
+    size_t cursor = 0;
+    for (struct file_group *own; (own = map_next(&by_file, &cursor));) {
+        strings names = {0};
+        EACH (slice, own->slices)
+            PUSH(arena, names, (*slice)->segment);
+        texts_sort(names);
+        struct file_group *group = map_get(&by_segments, text_join(arena, names, " "));
+        if (own->whole) {
+            PUSH(arena, whole_files, own->files.at[0]);
+        } else if (!group) {
+            map_put(&by_segments, text_join(arena, names, " "), own);
+        } else {
+            PUSH(arena, group->files, own->files.at[0]);
+            EACH (slice, own->slices)
+                PUSH(arena, group->slices, *slice);
+        }
+    }
+    if (whole_files.len)
+        add_source(sql, candidate, whole_files, where);
+    cursor = 0;
+    for (const struct file_group *group; (group = map_next(&by_segments, &cursor));)
+        add_source(sql, candidate, group->files, expr_and(arena, expr_sql(arena, rows_in_segments(arena, store->model, group->slices)), where));
+}
+
+static struct from *cube_relation(const struct candidate *candidate) {
+    struct arena *arena = candidate->lifter.arena;
+    const struct view *view = candidate->view;
+    struct buf sql = {.arena = arena};
+    if (candidate->whole.len || !candidate->by_day.len)
+        add_cuboids(&sql, candidate, candidate->whole, NULL);
+    if (candidate->by_day.len) {
+        const struct field *day = lift_period_field(&candidate->lifter, view->store->model->segmenting.time, GRAIN_DAY);
+        add_cuboids(&sql, candidate, candidate->by_day, view_whole_day_passes(view, candidate->residual, expr_sql(arena, day->stored)));
+        add_slices(&sql, candidate, candidate->odd_days_from_source, (source_files){0},
+                   OPERATOR(arena, "NOT", view_whole_day_passes(view, candidate->residual, day->expr)));
+    }
+    add_slices(&sql, candidate, candidate->from_source, candidate_unsurveyed(candidate), NULL);
+    struct from *from = NEW(arena, struct from);
+    *from = (struct from){.kind = FROM_FORM, .form = expr_sql(arena, arena_printf(arena, "(%s)", sql.bytes)), .alias = arena_printf(arena, "#%d", CUBE)};
+    return from;
+}
+
+static void join_outside(struct candidate *candidate, bool left) {
+    struct arena *arena = candidate->lifter.arena;
+    for (size_t i = 0; i < candidate->view->outside.len; i++) {
+        const struct input *input = &candidate->view->outside.at[i];
+        if (!input->from || input->left != left)
+            continue;
+        struct from *leaf = arena_copy(arena, input->from, sizeof *leaf), *join = NEW(arena, struct from);
+        struct expr *on = candidate->outer_conditions.at[i];
+        leaf->alias = arena_printf(arena, "#%zu", FIRST_INPUT + i);
+        leaf->column_aliases = column_names(arena, input->columns);
+        *join = (struct from){.kind = FROM_JOIN, .left = candidate->query.from, .right = leaf, .join = left ? JOIN_LEFT : JOIN_INNER,
+                              .join_words = left ? "LEFT JOIN" : "CROSS JOIN", .on = left && !on ? expr_sql(arena, "true") : on};
+        candidate->query.from = join;
+    }
+}
+
+void candidate_finish(struct candidate *candidate) {
+    const struct model *model = candidate->view->store->model;
+    for (size_t n = 1; n < model->relations.len; n++)
+        if (candidate->view->inner & candidate->unmatched & RELATION(n))
+            candidate->query.where = expr_and(candidate->lifter.arena, candidate->query.where, lift_field(&candidate->lifter, model->relations.at[n].matched));
+    candidate->query.from = cube_relation(candidate);
+    join_outside(candidate, false);
+    join_outside(candidate, true);
+}

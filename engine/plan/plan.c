@@ -1,0 +1,296 @@
+/* Walking a statement from the outside in, and choosing an index for each block. */
+#include "engine/plan/match.h"
+
+#include "base/text.h"
+#include "engine/sql/functions.h"
+
+#include <string.h>
+
+struct replacement {
+    struct query *query;
+    struct candidate *by;
+};
+
+struct planner {
+    struct plan_request request;
+    struct arena *arena;
+    struct query *statement;
+    struct plan plan;
+    struct map visited, rejected;
+    VEC(struct replacement) replacements;
+    int row_order_matters; /* -1 until it is known */
+};
+
+typedef VEC(struct candidate *) candidates;
+
+static void reject(struct planner *planner, const struct index *index, const char *reason) {
+    if (map_get(&planner->rejected, index->full_name))
+        return;
+    map_put(&planner->rejected, index->full_name, reason);
+    PUSH(planner->arena, planner->plan.rejected, (struct rejection){index->full_name, reason});
+}
+
+static void reject_all(struct planner *planner, const struct table *fact, const char *reason) {
+    EACH (entry, planner->request.snapshot->edition->models)
+        if (entry->model && entry->model->relations.at[0].table == fact)
+            EACH (index, entry->model->indexes)
+                reject(planner, index, reason);
+}
+
+static bool sees_row_order(void *unused, const struct expr *expr) {
+    return expr->kind == EXPR_WINDOW || ((call_traits(expr) & FUNCTION_AGGREGATE) && !expr->order && !measure_kind_of(expr, "INTEGER") &&
+                                         !name_listed(expr->text, "count sum avg median quantile quantile_cont quantile_disc mad count_if"));
+}
+
+static bool joins_by_position(const struct from *from) {
+    return from && (from->sample || (from->kind == FROM_JOIN && (from->join == JOIN_OTHER || joins_by_position(from->left) || joins_by_position(from->right))));
+}
+
+/* A detail index has the source's rows in another order. */
+static bool row_order_matters(struct planner *planner) {
+    queries all = planner->row_order_matters < 0 ? query_all(planner->arena, planner->statement) : (queries){0};
+    planner->row_order_matters = MAX(planner->row_order_matters, 0);
+    EACH (each, all) {
+        struct query *query = *each;
+        expr_places places = query_expressions(planner->arena, query);
+        planner->row_order_matters |= ((query->limit || query->offset) && !query->order.len) || query->distinct_on.len || query->sample || joins_by_position(query->from);
+        EACH (place, places)
+            planner->row_order_matters |= expr_find(**place, sees_row_order, NULL) != NULL;
+    }
+    return planner->row_order_matters;
+}
+
+struct views {
+    const struct block *block;
+    const struct store *store;
+    size_t fact_input;
+    struct map made; /* by the joins kept out */
+};
+
+static struct view *view_without(struct views *views, relation_set kept_out) {
+    const char *key = arena_printf(views->made.arena, "%llx", (unsigned long long)kept_out);
+    if (!map_get(&views->made, key))
+        map_put(&views->made, key, view_make(views->block, views->store, views->fact_input, kept_out));
+    return map_get(&views->made, key);
+}
+
+/* A lookup whose columns the index lacks may still be joined at run time, if the index has the join's key. */
+static struct candidate *try_index(struct planner *planner, struct views *views, const struct index *index, const char **reason) {
+    struct candidate *candidate = NEW(planner->arena, struct candidate);
+    for (relation_set kept_out = 0;;) {
+        struct view *view = view_without(views, kept_out);
+        *candidate = (struct candidate){.view = view, .lifter = {.arena = planner->arena, .view = view, .index = index}, .derives = kept_out != 0};
+        if (candidate_lift(candidate) && candidate_choose_cuboids(candidate))
+            return candidate;
+        *reason = kept_out ? *reason : candidate->lifter.reason;
+        relation_set more = candidate->lifter.lacking & view->absorbed & ~FACT;
+        if (!more)
+            return NULL;
+        kept_out |= more;
+    }
+}
+
+static void try_model(struct planner *planner, struct views *views, candidates *found) {
+    const struct model *model = views->store->model;
+    EACH (index, model->indexes) {
+        const char *reason = !model->def->enabled   ? "its model has \"enabled\": false"
+                             : !index->def->enabled ? "it has \"enabled\": false"
+                             : index->def->detail && row_order_matters(planner)
+                                 ? "the answer may depend on the order of the source's rows, which a detail index does not keep"
+                                 : NULL;
+        struct candidate *candidate = reason ? NULL : try_index(planner, views, index, &reason);
+        if (candidate)
+            PUSH(planner->arena, *found, candidate);
+        else
+            reject(planner, index, reason);
+    }
+}
+
+static const char *const merits[] = {"the model_priority hint prefers %s",
+                                     "the model of %s has a higher priority",
+                                     "%s is an aggregate index, and those come first",
+                                     "%s needs nothing from the source",
+                                     "%s is in the query's own model",
+                                     "%s needs no lookup table at run time",
+                                     "%s reads no more rows"};
+
+static void rate(const struct planner *planner, const struct candidate *candidate, double rating[COUNT_OF(merits)]) {
+    const struct model *model = candidate->view->store->model;
+    strings hinted = planner->request.hints.model_priority;
+    size_t place = 0;
+    while (place < hinted.len && !name_equal(hinted.at[place], model->name))
+        place++;
+    double own[] = {-(double)place, (double)model->def->priority, !candidate->lifter.index->def->detail, !candidate_reads_source(candidate),
+                    text_equal(model->name, planner->request.home_model), !candidate->derives, -candidate->cost};
+    memcpy(rating, own, sizeof own);
+}
+
+/* The first merit in which they differ, or the last. */
+static size_t deciding_merit(const struct planner *planner, const struct candidate *a, const struct candidate *b, bool *a_wins) {
+    double of_a[COUNT_OF(merits)], of_b[COUNT_OF(merits)];
+    rate(planner, a, of_a);
+    rate(planner, b, of_b);
+    size_t merit = 0;
+    while (merit + 1 < COUNT_OF(merits) && of_a[merit] == of_b[merit])
+        merit++;
+    *a_wins = of_a[merit] > of_b[merit];
+    return merit;
+}
+
+static struct candidate *choose(struct planner *planner, candidates found) {
+    struct candidate *best = found.len ? found.at[0] : NULL;
+    bool wins;
+    EACH (candidate, found) {
+        deciding_merit(planner, *candidate, best, &wins);
+        best = wins ? *candidate : best;
+    }
+    EACH (candidate, found) {
+        const char *merit = merits[deciding_merit(planner, best, *candidate, &wins)], *hole = strstr(merit, "%s");
+        if (*candidate != best)
+            reject(planner, (*candidate)->lifter.index,
+                   arena_printf(planner->arena, "it could answer, but %.*s%s%s", (int)(hole - merit), merit, best->lifter.index->full_name, hole + 2));
+    }
+    return best;
+}
+
+static struct candidate *match_block(struct planner *planner, struct query *query) {
+    const struct snapshot *snapshot = planner->request.snapshot;
+    struct block *block = NEW(planner->arena, struct block);
+    *block = (struct block){.call = planner->request.call, .edition = snapshot->edition};
+    if (!block_read(block, query, query != planner->statement)) {
+        froms leaves = query_leaves(planner->arena, query);
+        EACH (input, block->inputs)
+            reject_all(planner, input->table, block->refusal);
+        EACH (leaf, leaves)
+            if ((*leaf)->kind == FROM_TABLE)
+                reject_all(planner, edition_table(snapshot->edition, (*leaf)->schema, (*leaf)->name), block->refusal);
+        return NULL;
+    }
+    candidates found = {0};
+    for (size_t i = 0; i < block->inputs.len; i++) {
+        const struct input *input = &block->inputs.at[i];
+        for (size_t m = 0; !input->left && m < snapshot->edition->models.len; m++)
+            if (snapshot->stores[m] && snapshot->stores[m]->model->relations.at[0].table == input->table)
+                try_model(planner, &(struct views){block, snapshot->stores[m], i, {.arena = planner->arena}}, &found);
+    }
+    return choose(planner, found);
+}
+
+/* The tree stays as written until all is matched, since blocks look into the queries around them. */
+static void visit(struct planner *planner, struct query *query) {
+    const char *key = arena_printf(planner->arena, "%p", (void *)query);
+    if (map_get(&planner->visited, key) || cancel_fired(planner->request.call.cancel))
+        return;
+    map_put(&planner->visited, key, query);
+    struct candidate *chosen = query->from ? match_block(planner, query) : NULL;
+    if (chosen) {
+        candidate_finish(chosen);
+        PUSH(planner->arena, planner->replacements, (struct replacement){query, chosen});
+    }
+    queries children = query_children(planner->arena, chosen ? &chosen->query : query);
+    EACH (child, children)
+        visit(planner, *child);
+}
+
+static void note_table(struct planner *planner, const struct table *table) {
+    EACH (known, planner->plan.tables)
+        if (*known == table)
+            return;
+    PUSH(planner->arena, planner->plan.tables, table);
+}
+
+static void note_segments(const struct store *store, positions slices, struct map *names) {
+    EACH (slice, slices)
+        map_put(names, store->slices.at[*slice].record->segment, store);
+}
+
+static void count_segments(struct planner *planner, const struct candidate *candidate) {
+    const struct store *store = candidate->view->store;
+    const struct coverage *coverage = candidate_coverage(candidate);
+    struct map read = {.arena = planner->arena}, from_source = read, touched = read, all = read;
+    for (cuboid_list list = candidate->whole, rest = candidate->by_day; list.len || rest.len; list = rest, rest.len = 0)
+        EACH (cuboid, list) {
+            map_put(&read, (*cuboid)->batch->record->segment, store);
+            map_put(&touched, (*cuboid)->batch->record->segment, store);
+        }
+    note_segments(store, candidate->from_source, &from_source);
+    note_segments(store, candidate->odd_days_from_source, &from_source);
+    note_segments(store, candidate->from_source, &touched);
+    note_segments(store, candidate->from_source, &all);
+    note_segments(store, coverage->missing, &all);
+    EACH (cuboid, coverage->cuboids)
+        map_put(&all, (*cuboid)->batch->record->segment, store);
+    planner->plan.segments_read += read.len;
+    planner->plan.segments_pruned += all.len - touched.len;
+    planner->plan.segments_from_source += from_source.len + (candidate_unsurveyed(candidate).len > 0);
+}
+
+static bool note_replacement(struct planner *planner, const struct candidate *candidate) {
+    const struct model *model = candidate->view->store->model;
+    if (!texts_contain(planner->plan.indexes, candidate->lifter.index->full_name))
+        PUSH(planner->arena, planner->plan.indexes, candidate->lifter.index->full_name);
+    planner->plan.as_built |= candidate_coverage(candidate)->as_built;
+    count_segments(planner, candidate);
+    for (size_t n = 0; candidate_reads_source(candidate) && n < model->relations.len; n++)
+        if (candidate->view->absorbed & RELATION(n))
+            note_table(planner, model->relations.at[n].table);
+    return candidate_reads_source(candidate);
+}
+
+/* Whether these are fact rows. A table that some model looks up is not counted as one. */
+static bool note_source_table(struct planner *planner, const struct table *table) {
+    bool is_fact = false, is_lookup = false;
+    if (!table)
+        return false;
+    EACH (entry, planner->request.snapshot->edition->models)
+        for (size_t n = 0; entry->model && n < entry->model->relations.len; n++)
+            *(n ? &is_lookup : &is_fact) |= entry->model->relations.at[n].table == table;
+    note_table(planner, table);
+    if (!is_lookup && (is_fact || !planner->plan.indexes.len))
+        planner->plan.missed = table;
+    return is_fact && !is_lookup;
+}
+
+static struct planner planner_for(struct plan_request request, struct query *statement) {
+    struct arena *arena = request.call.arena;
+    return (struct planner){request, arena, statement, {.route = "source"}, {.arena = arena}, {.arena = arena}, {0}, -1};
+}
+
+struct plan plan_statement(struct plan_request request, struct query *statement) {
+    struct planner planner = planner_for(request, statement);
+    visit(&planner, statement);
+    bool reads_facts = false;
+    EACH (replacement, planner.replacements) {
+        *replacement->query = replacement->by->query;
+        reads_facts |= note_replacement(&planner, replacement->by);
+    }
+    queries all = query_all(planner.arena, statement);
+    EACH (query, all) {
+        froms leaves = query_leaves(planner.arena, *query);
+        EACH (leaf, leaves) {
+            const struct table *table = (*leaf)->kind == FROM_TABLE ? edition_table(request.snapshot->edition, (*leaf)->schema, (*leaf)->name) : NULL;
+            reads_facts |= note_source_table(&planner, table);
+            reject_all(&planner, table, "the fact table is on the optional side of an outer join; aggregate it in a subquery first");
+        }
+    }
+    size_t kept = 0;
+    EACH (rejection, planner.plan.rejected)
+        if (!texts_contain(planner.plan.indexes, rejection->index))
+            planner.plan.rejected.at[kept++] = *rejection;
+    planner.plan.rejected.len = kept;
+    if (planner.replacements.len)
+        planner.plan.route = reads_facts ? "mixed" : "index";
+    if (planner.replacements.len == 1 && planner.replacements.at[0].query == statement)
+        planner.plan.whole = planner.replacements.at[0].by;
+    return planner.plan;
+}
+
+struct plan plan_pushdown(struct plan_request request, const struct mentions *mentions, const char *reason) {
+    struct planner planner = planner_for(request, NULL);
+    EACH (name, mentions->tables) {
+        const struct table *table = edition_table(request.snapshot->edition, name_equal(name->schema, "memory") ? NULL : name->schema, name->name);
+        note_source_table(&planner, table);
+        reject_all(&planner, table, reason);
+    }
+    return planner.plan;
+}

@@ -1,0 +1,35 @@
+/* Rewrites a statement to read cuboids wherever that provably gives the same answer. See README.md here. */
+#pragma once
+
+#include "engine/live/workspace.h"
+#include "engine/sql/hints.h"
+#include "engine/sql/parse.h"
+
+struct rejection {
+    const char *index, *reason;
+};
+
+struct candidate;
+
+struct plan {
+    const char *route; /* source, index or mixed */
+    strings indexes;
+    VEC(struct rejection) rejected;
+    size_t segments_read, segments_pruned, segments_from_source;
+    bool as_built;                    /* it answers from cuboids that the source may have left behind */
+    const struct table *missed;       /* a table that no index answered for and that is no model's lookup, or NULL */
+    VEC(const struct table *) tables; /* whose files it reads */
+    const struct candidate *whole;    /* if one index answers the statement's outermost query */
+};
+
+struct plan_request {
+    struct db_call call; /* on the binder, where the statement is known to bind */
+    const struct snapshot *snapshot;
+    const char *home_model; /* may be NULL */
+    struct hints hints;
+};
+
+/* Changes the tree in place. The result lives in the call's arena. */
+struct plan plan_statement(struct plan_request request, struct query *statement);
+/* The plan of a statement that goes to the source whole, for this reason. */
+struct plan plan_pushdown(struct plan_request request, const struct mentions *mentions, const char *reason);

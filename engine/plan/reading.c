@@ -1,0 +1,122 @@
+/* Which of an index's cuboids a candidate reads, and which slices it must take from the source. A cuboid is read when:
+ *  (1) it knows each join that the query makes, as that lookup table is now;
+ *  (2) no join that the query leaves out has multiplied its rows;
+ *  (3) all its rows pass the conditions that it cannot test, or it can tell the days on which they do. */
+#include "engine/plan/match.h"
+
+#include "base/text.h"
+
+#define SOURCE_ROW_COST 4.0
+#define EQUALITY_SHARE 0.5
+enum { BYTES_FOR_A_ROW = 20 };
+
+static const char *alias_of_first(const struct model *model, relation_set relations) {
+    return model->relations.at[__builtin_ctzll(relations)].alias;
+}
+
+static bool joins_fit(struct candidate *candidate, const struct cuboid *cuboid) {
+    const struct view *view = candidate->view;
+    relation_set unknown = view->absorbed & ~cuboid->joins, multiplied = cuboid->batch->multiplied & ~view->absorbed;
+    if (unknown) { /* (1) */
+        candidate->lifter.lacking = unknown;
+        return lift_fail(&candidate->lifter, "%s has changed since it was built; build again", alias_of_first(view->store->model, unknown));
+    }
+    if (multiplied) /* (2) */
+        return lift_fail(&candidate->lifter, "its join to %s repeats fact rows, and the query does not make that join; add a model without it",
+                         alias_of_first(view->store->model, multiplied));
+    return true;
+}
+
+static bool passes_residual(const struct candidate *candidate, const struct verdicts *verdicts, size_t slice) {
+    exprs conjuncts = candidate->view->conjuncts;
+    EACH (residual, candidate->residual)
+        for (size_t i = 0; i < conjuncts.len; i++)
+            if (conjuncts.at[i] == *residual && !bits_have(verdicts->passed[i], slice))
+                return false;
+    return true;
+}
+
+static bool tells_days(struct candidate *candidate) {
+    const struct field *day = lift_period_field(&candidate->lifter, candidate->view->store->model->segmenting.time, GRAIN_DAY);
+    return day && view_whole_day_passes(candidate->view, candidate->residual, day->expr);
+}
+
+static void leave_to_source(struct candidate *candidate, const struct verdicts *verdicts, positions slices, positions *into) {
+    EACH (slice, slices) {
+        if (bits_have(verdicts->pruned, *slice))
+            continue;
+        PUSH(candidate->lifter.arena, *into, *slice);
+        candidate->cost += SOURCE_ROW_COST * (double)candidate->view->store->slices.at[*slice].record->rows;
+    }
+}
+
+static void place_cuboid(struct candidate *candidate, const struct verdicts *verdicts, const struct cuboid *cuboid, double share) {
+    struct arena *arena = candidate->lifter.arena;
+    bool pruned = true, passes = true;
+    EACH (slice, cuboid->batch->slices) {
+        pruned &= bits_have(verdicts->pruned, *slice);
+        passes &= passes_residual(candidate, verdicts, *slice);
+    }
+    if (pruned)
+        return;
+    bool fits = joins_fit(candidate, cuboid);
+    if (fits && passes) {
+        PUSH(arena, candidate->whole, cuboid);
+    } else if (fits && tells_days(candidate)) { /* (3) */
+        PUSH(arena, candidate->by_day, cuboid);
+        leave_to_source(candidate, verdicts, cuboid->batch->slices, &candidate->odd_days_from_source);
+    } else {
+        candidate->lifter.reason = fits ? candidate->residual_reason : candidate->lifter.reason;
+        leave_to_source(candidate, verdicts, cuboid->batch->slices, &candidate->from_source);
+        return;
+    }
+    candidate->unmatched |= cuboid->batch->unmatched;
+    candidate->cost += share * (double)cuboid->record->rows;
+}
+
+/* A cuboid is sorted, so an equality on its leading keys skips most of it. */
+static double share_read(const struct candidate *candidate) {
+    const struct index *index = candidate->lifter.index;
+    double share = 1;
+    for (size_t i = 0; i < index->sort_key_count; i++) {
+        bool fixed = false;
+        EACH (conjunct, candidate->view->conjuncts)
+            if ((*conjunct)->kind == EXPR_IN || expr_is(*conjunct, EXPR_OPERATOR, "="))
+                fixed |= text_equal((*conjunct)->args.at[0]->key, index->keys.at[i]->key) || text_equal((*conjunct)->args.at[1]->key, index->keys.at[i]->key);
+        if (!fixed)
+            break;
+        share *= EQUALITY_SHARE;
+    }
+    return share;
+}
+
+const struct coverage *candidate_coverage(const struct candidate *candidate) {
+    const struct store *store = candidate->view->store;
+    return &store->coverage[candidate->lifter.index - store->model->indexes.at];
+}
+
+source_files candidate_unsurveyed(const struct candidate *candidate) {
+    return candidate_coverage(candidate)->as_built ? (source_files){0} : candidate->view->store->unsurveyed;
+}
+
+bool candidate_reads_source(const struct candidate *candidate) {
+    return candidate->from_source.len || candidate->odd_days_from_source.len || candidate_unsurveyed(candidate).len;
+}
+
+bool candidate_choose_cuboids(struct candidate *candidate) {
+    const struct coverage *coverage = candidate_coverage(candidate);
+    struct lifter *lifter = &candidate->lifter;
+    lifter->lacking = 0;
+    lift_fail(lifter, "it is not built for the data that the query reads, or that has changed since; run cuboidfs build");
+    if (!coverage->cuboids.len)
+        return false;
+    const struct verdicts *verdicts = view_verdicts(candidate->view);
+    double share = share_read(candidate);
+    EACH (cuboid, coverage->cuboids)
+        place_cuboid(candidate, verdicts, *cuboid, share);
+    leave_to_source(candidate, verdicts, coverage->missing, &candidate->from_source);
+    source_files unsurveyed = candidate_unsurveyed(candidate);
+    EACH (file, unsurveyed)
+        candidate->cost += SOURCE_ROW_COST * (double)(*file)->listed->size / BYTES_FOR_A_ROW;
+    return !candidate_reads_source(candidate) || (!coverage->as_built && (candidate->whole.len || candidate->by_day.len));
+}

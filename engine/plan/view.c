@@ -1,0 +1,135 @@
+/* Matching a block's joins to a model's. */
+#include "engine/plan/match.h"
+
+#include "base/text.h"
+#include "engine/sql/functions.h"
+#include "engine/sql/print.h"
+#include "engine/sql/quote.h"
+#include "engine/sql/types.h"
+
+struct renumbering {
+    const struct block *block;
+    size_t *numbers; /* for each input */
+};
+
+static struct expr *renumber(void *context, struct expr *expr) {
+    const struct renumbering *renumbering = context;
+    if (expr->kind == EXPR_CAST && expr->args.at[0]->kind == EXPR_COLUMN && text_equal(expr->type, expr->args.at[0]->type))
+        return expr_aliased(renumbering->block->call.arena, renumber(context, expr->args.at[0]), expr->alias);
+    struct expr *copy = expr_map(renumbering->block->call.arena, expr, renumber, context);
+    if (copy->kind == EXPR_COLUMN)
+        copy->relation = renumbering->numbers[copy->relation - FIRST_INPUT];
+    return copy;
+}
+
+static bool is_not_constant(void *unused, const struct expr *expr) {
+    return expr->kind == EXPR_COLUMN || expr->query || (expr->kind == EXPR_SQL && !call_traits(expr)) ||
+           (call_traits(expr) & (FUNCTION_AGGREGATE | FUNCTION_VOLATILE | FUNCTION_UNNESTS));
+}
+
+/* A computed point in time, such as current_date - 7, becomes a literal, so that it can prune and meet a day's edge. */
+static struct expr *fold_times(void *context, struct expr *expr) {
+    const struct block *block = context;
+    struct arena *arena = block->call.arena;
+    if (expr->kind == EXPR_LITERAL || time_literal(expr))
+        return expr;
+    if (expr_find(expr, is_not_constant, NULL))
+        return expr_map(arena, expr, fold_times, context);
+    const char *type = typing_of(block->edition->typing, arena, expr);
+    grid value;
+    if (!type_is_time_point(type) || !db_query(block->call, arena_printf(arena, "SELECT %s", print_expr(arena, expr)), &value) || !value.at[0][0])
+        return expr;
+    struct expr *literal = expr_new(arena, EXPR_LITERAL, sql_text(arena, value.at[0][0]), (exprs){0});
+    literal->value = value.at[0][0];
+    literal->type = "VARCHAR";
+    return expr_cast(arena, literal, type);
+}
+
+static struct expr *keyed(struct renumbering *renumbering, struct expr *expr) {
+    expr = renumber(renumbering, expr);
+    expr_keep_keys(renumbering->block->call.arena, expr);
+    return expr;
+}
+
+/* Finds each of the relation's keys among the conditions, and gives those that are left over. */
+static bool take_keys(struct renumbering *renumbering, const struct relation *relation, exprs conditions, exprs *rest) {
+    struct arena *arena = renumbering->block->call.arena;
+    strings wanted = {0}, found = {0};
+    EACH (key, relation->keys)
+        PUSH(arena, wanted, expr_key(arena, OPERATOR(arena, "=", key->outer, key->own), NULL));
+    EACH (condition, conditions) {
+        const char *key = expr_is(*condition, EXPR_OPERATOR, "=") ? keyed(renumbering, *condition)->key : "";
+        if (texts_contain(wanted, key))
+            PUSH(arena, found, key);
+        else
+            PUSH(arena, *rest, *condition);
+    }
+    EACH (key, wanted)
+        if (!texts_contain(found, *key))
+            return false;
+    return true;
+}
+
+/* A left join must have the model's keys and nothing more: a further condition changes which rows match. */
+static void absorb(struct view *view, struct renumbering *renumbering, size_t n) {
+    const struct relation *relation = &view->store->model->relations.at[n];
+    for (size_t i = 0; i < view->outside.len; i++) {
+        struct input *input = &view->outside.at[i];
+        if (!input->from || input->table != relation->table)
+            continue;
+        exprs rest = {0};
+        renumbering->numbers[i] = n;
+        if (take_keys(renumbering, relation, input->left ? input->on : view->conjuncts, &rest) && !(input->left && rest.len)) {
+            view->conjuncts = input->left ? view->conjuncts : rest;
+            view->absorbed |= RELATION(n);
+            view->inner |= input->left ? 0 : RELATION(n);
+            input->from = NULL;
+            return;
+        }
+        renumbering->numbers[i] = FIRST_INPUT + i;
+    }
+}
+
+static exprs all_keyed(struct renumbering *renumbering, exprs list) {
+    exprs copy = exprs_copy(renumbering->block->call.arena, list.at, list.len);
+    EACH (expr, copy)
+        *expr = keyed(renumbering, *expr);
+    return copy;
+}
+
+static void renumber_clauses(struct renumbering *renumbering, struct query *clauses) {
+    struct arena *arena = renumbering->block->call.arena;
+    orderings order = {0};
+    EACH (ordering, clauses->order)
+        PUSH(arena, order, (struct ordering){ordering->expr ? keyed(renumbering, ordering->expr) : NULL, ordering->descending, ordering->nulls_first});
+    clauses->order = order;
+    clauses->items = all_keyed(renumbering, clauses->items);
+    clauses->groups = all_keyed(renumbering, clauses->groups);
+    clauses->distinct_on = all_keyed(renumbering, clauses->distinct_on);
+    clauses->having = clauses->having ? keyed(renumbering, clauses->having) : NULL;
+    clauses->qualify = clauses->qualify ? keyed(renumbering, clauses->qualify) : NULL;
+}
+
+struct view *view_make(const struct block *block, const struct store *store, size_t fact_input, relation_set kept_out) {
+    struct arena *arena = block->call.arena;
+    struct view *view = NEW(arena, struct view);
+    *view = (struct view){.block = block, .store = store, .absorbed = FACT, .conjuncts = block->conjuncts, .clauses = block->clauses};
+    struct renumbering renumbering = {block, NEW_ARRAY(arena, size_t, block->inputs.len)};
+    for (size_t i = 0; i < block->inputs.len; i++) {
+        PUSH(arena, view->outside, block->inputs.at[i]);
+        renumbering.numbers[i] = FIRST_INPUT + i;
+    }
+    renumbering.numbers[fact_input] = 0;
+    view->outside.at[fact_input].from = NULL;
+    for (size_t n = 1; n < store->model->relations.len; n++)
+        if (!(kept_out & RELATION(n)) && (store->model->relations.at[n].needs & ~view->absorbed) == RELATION(n))
+            absorb(view, &renumbering, n);
+
+    view->conjuncts = exprs_copy(arena, view->conjuncts.at, view->conjuncts.len);
+    EACH (conjunct, view->conjuncts)
+        *conjunct = keyed(&renumbering, fold_times((void *)block, *conjunct));
+    EACH (input, view->outside)
+        input->on = all_keyed(&renumbering, input->on);
+    renumber_clauses(&renumbering, &view->clauses);
+    return view;
+}

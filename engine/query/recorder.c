@@ -1,0 +1,98 @@
+#include "engine/query/recorder.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/text.h"
+
+#include <string.h>
+
+#define FLUSH_SECONDS 2.0
+
+struct waiting {
+    struct query_record record; /* but for its steps, which are slow to spell */
+    double seconds[TIMING_COUNT];
+};
+
+struct recorder {
+    struct catalog *catalog;
+    pthread_t thread;
+    pthread_mutex_t writing; /* keeps batches in order; taken first */
+    pthread_mutex_t lock;    /* guards all below */
+    pthread_cond_t stopped;
+    bool running;
+    struct arena *arena;
+    VEC(struct waiting) queue;
+};
+
+void recorder_add(struct recorder *recorder, struct query_record asked, size_t sql_size, const struct answer *answer) {
+    const struct answer *run = answer->original ? answer->original : answer;
+    pthread_mutex_lock(&recorder->lock);
+    struct arena *arena = recorder->arena;
+    struct waiting waiting = {{asked.project, arena_text(arena, asked.model), clock_unix_ms(), asked.user, (int64_t)run->result.rows,
+                               (int64_t)(answer->total_seconds * 1e6), arena_slice(arena, asked.sql, MIN(sql_size, HISTORY_SQL_LIMIT)), run->route,
+                               run->failure ? arena_text(arena, run->failure->message) : NULL, arena_text(arena, run->failure ? "" : run->indexes), NULL}, {0}};
+    memcpy(waiting.seconds, answer->seconds, sizeof waiting.seconds);
+    PUSH(arena, recorder->queue, waiting);
+    pthread_mutex_unlock(&recorder->lock);
+}
+
+static struct query_record spelled(struct arena *arena, const struct waiting *waiting) {
+    struct query_record record = waiting->record;
+    struct buf steps = {.arena = arena};
+    for (size_t i = 0; i < TIMING_COUNT; i++)
+        buf_printf(&steps, "%s%s=%.3f", i ? " " : "", timing_names[i], waiting->seconds[i] * 1000);
+    record.steps = steps.bytes;
+    record.sql = arena_slice(arena, record.sql, utf8_valid_length(record.sql, strlen(record.sql)));
+    return record;
+}
+
+void recorder_flush(struct recorder *recorder) {
+    pthread_mutex_lock(&recorder->writing);
+    pthread_mutex_lock(&recorder->lock);
+    struct arena *arena = recorder->arena;
+    __typeof__(recorder->queue) queue = recorder->queue;
+    recorder->arena = arena_new();
+    memset(&recorder->queue, 0, sizeof recorder->queue);
+    pthread_mutex_unlock(&recorder->lock);
+    query_records records = {0};
+    EACH (waiting, queue)
+        PUSH(arena, records, spelled(arena, waiting));
+    struct error err;
+    if (records.len && !usage_add(recorder->catalog, records, &err))
+        log_error(LOG_INFO, &err);
+    arena_free(arena);
+    pthread_mutex_unlock(&recorder->writing);
+}
+
+static void *serve(void *context) {
+    struct recorder *recorder = context;
+    for (bool running = true; running; recorder_flush(recorder)) {
+        pthread_mutex_lock(&recorder->lock);
+        if (recorder->running)
+            clock_wait(&recorder->stopped, &recorder->lock, FLUSH_SECONDS);
+        running = recorder->running;
+        pthread_mutex_unlock(&recorder->lock);
+    }
+    return NULL;
+}
+
+struct recorder *recorder_start(struct catalog *catalog) {
+    struct recorder *recorder = heap_alloc(sizeof *recorder);
+    *recorder = (struct recorder){catalog, 0, PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, true, arena_new(), {0}};
+    if (pthread_create(&recorder->thread, NULL, serve, recorder) != 0)
+        recorder->running = false;
+    return recorder;
+}
+
+void recorder_stop(struct recorder *recorder) {
+    pthread_mutex_lock(&recorder->lock);
+    bool running = recorder->running;
+    recorder->running = false;
+    pthread_cond_signal(&recorder->stopped);
+    pthread_mutex_unlock(&recorder->lock);
+    if (running)
+        pthread_join(recorder->thread, NULL);
+    recorder_flush(recorder);
+    arena_free(recorder->arena);
+    free(recorder);
+}

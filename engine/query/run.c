@@ -1,0 +1,156 @@
+#include "engine/query/run.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "engine/query/bound.h"
+#include "engine/sql/print.h"
+
+#include <string.h>
+
+void run_end_step(struct run *run, enum timing step) {
+    double now = clock_seconds();
+    run->answer->seconds[step] += now - run->step_began;
+    run->step_began = now;
+}
+
+static void add_text(struct buf *out, const char *before, const char *text) {
+    buf_add(out, before);
+    json_add_text(out, (struct cell){text, strlen(text)});
+}
+
+const char *plan_json_keys(struct arena *arena, const struct plan *plan, const char *sql) {
+    struct buf out = {.arena = arena};
+    buf_add(&out, "  \"indexes\": [");
+    EACH (name, plan->indexes)
+        add_text(&out, name == plan->indexes.at ? "" : ", ", *name);
+    buf_add(&out, plan->as_built ? "],\n  \"freshness\": \"built\",\n  \"rejected\": [" : "],\n  \"freshness\": \"exact\",\n  \"rejected\": [");
+    EACH (rejection, plan->rejected) {
+        add_text(&out, rejection == plan->rejected.at ? "\n    {\"index\": " : ",\n    {\"index\": ", rejection->index);
+        add_text(&out, ", \"reason\": ", rejection->reason);
+        buf_add(&out, "}");
+    }
+    buf_printf(&out, "%s],\n  \"segments\": {\"read\": %zu, \"pruned\": %zu, \"from_source\": %zu},\n", plan->rejected.len ? "\n  " : "",
+               plan->segments_read, plan->segments_pruned, plan->segments_from_source);
+    add_text(&out, "  \"sql\": ", sql);
+    buf_add(&out, ",\n");
+    return out.bytes;
+}
+
+static bool check_route(const struct run *run, struct error *err) {
+    const struct plan *plan = &run->plan;
+    if (run->hints.require_index && (plan->missed || !plan->indexes.len))
+        error_set(err, EINVAL, "no index answers this query, and its hint requires one");
+    else if (!run->snapshot->edition->def->settings.pushdown && plan->missed)
+        error_set(err, EINVAL, "no index answers for %s, and project.json turns pushdown off", plan->missed->def->key);
+    else
+        return true;
+    if (plan->rejected.len)
+        error_hint(err, "%s: %s%s", plan->rejected.at[0].index, plan->rejected.at[0].reason, plan->rejected.len > 1 ? " (the plan has the others)" : "");
+    return false;
+}
+
+struct collector {
+    struct answer *answer;
+    size_t most_rows;
+    double most_mb;
+    struct error *err;
+};
+
+static bool collect(void *context, duckdb_data_chunk chunk) {
+    struct collector *collector = context;
+    struct result *result = &collector->answer->result;
+    idx_t width = duckdb_data_chunk_get_column_count(chunk), height = duckdb_data_chunk_get_size(chunk);
+    struct vector {
+        void *data;
+        const uint64_t *validity;
+    } *vectors = heap_alloc(sizeof *vectors * width);
+    for (idx_t i = 0; i < width; i++) {
+        duckdb_vector vector = duckdb_data_chunk_get_vector(chunk, i);
+        vectors[i] = (struct vector){duckdb_vector_get_data(vector), duckdb_vector_get_validity(vector)};
+    }
+    bool ok = true;
+    for (idx_t row = 0; ok && row < height && !(collector->answer->truncated = result->rows == collector->most_rows); row++) {
+        for (idx_t i = 0; i < width; i++) {
+            struct cell cell = {0};
+            if (vector_has_value(vectors[i].validity, row))
+                cell.text = vector_text(vectors[i].data, row, &cell.length);
+            result_add_cell(result, cell);
+        }
+        result->rows++;
+        ok = spool_drain(&result->cells, collector->err) && result_check_size(result, collector->most_mb, collector->err);
+    }
+    free(vectors);
+    return ok;
+}
+
+static bool has_own_limit(const struct run *run, const struct bound *bound) {
+    if (bound->statement.tree)
+        return bound->statement.tree->limit;
+    size_t depth = 0;
+    EACH (token, run->tokens->list) {
+        depth += (size_t)token_is_symbol(token, '(') - (size_t)token_is_symbol(token, ')');
+        if (!depth && token_is_word(token, "limit fetch"))
+            return true;
+    }
+    return false;
+}
+
+static bool execute(struct run *run, struct db_call call, const struct bound *bound, const char *sql, bool retyped) {
+    const struct settings *settings = &run->snapshot->edition->def->settings;
+    struct answer *answer = run->answer;
+    columns described = bound->columns, actual;
+    if ((retyped || bound->statement.pivots) && !db_describe(call, sql, bound->statement.pivots ? &described : &actual))
+        return false;
+    for (size_t i = 0; retyped && i < MIN(described.len, actual.len); i++)
+        described.at[i].type = actual.at[i].type;
+    answer_set_columns(answer, described);
+    struct collector collector = {answer, settings->default_limit && !has_own_limit(run, bound) ? (size_t)settings->default_limit : SIZE_MAX,
+                                  settings->max_result_mb, call.err};
+    sql = result_cells_sql(run->arena, &answer->result, sql);
+    if (collector.most_rows != SIZE_MAX)
+        sql = arena_printf(run->arena, "%s LIMIT %zu", sql, collector.most_rows + 1);
+    return db_stream(call, sql, collect, &collector);
+}
+
+static const char *plan(struct run *run, struct db_call call, const struct bound *bound) {
+    struct plan_request request = {call, run->snapshot, run->home_model, run->hints};
+    struct query *tree = bound->statement.tree;
+    const char *barred = run->hints.no_index ? "the query has the hint no_index"
+                         : !tree ? arena_printf(run->arena, "%s cannot be matched; put the aggregate in a query of its own", bound->statement.unsupported)
+                                 : run->indexes_barred;
+    run->plan = barred ? plan_pushdown(request, &bound->statement.mentions, barred) : plan_statement(request, tree);
+    bool sketched = tree && measure_use_sketches(run->arena, tree);
+    return sketched || run->plan.indexes.len ? print_query(run->arena, tree) : bound->sql;
+}
+
+bool run_query(struct run *run, struct error *err) {
+    const struct edition *edition = run->snapshot->edition;
+    struct answer *answer = run->answer;
+    struct db_call call = {.db = edition->binder, .arena = run->arena, .cancel = run->cancel, .err = err};
+    struct bound bound;
+    bool ok = bound_make(call, edition, run->home_model, run->tokens, &bound);
+    run->step_began += bound.parse_seconds;
+    answer->seconds[TIMING_PARSE] += bound.parse_seconds;
+    run_end_step(run, TIMING_BIND);
+    if (!ok)
+        return false;
+
+    const char *sql = plan(run, call, &bound);
+    answer->varies = bound.statement.mentions.varies;
+    answer->route = run->plan.route;
+    answer->indexes = text_join(answer->arena, run->plan.indexes, "\n");
+    answer->plan_keys = plan_json_keys(answer->arena, &run->plan, sql);
+    answer->engine = "duckdb";
+    run_end_step(run, TIMING_PLAN);
+    EACH (table, run->plan.tables)
+        ok = ok && table_readable(*table, err);
+    struct gate *gate = text_equal(run->plan.route, "index") || !run->plan.tables.len ? run->index_gate : run->source_gate;
+    if (!ok || !check_route(run, err) || !gate_enter(gate, run->cancel, err))
+        return false;
+    call.db = bound.about_schema ? edition->binder : edition->runner;
+    /* DuckDB's own approx_quantile gives a decimal another type; ours keeps it. */
+    ok = execute(run, call, &bound, sql, bound.statement.tree && names_contain(bound.statement.mentions.functions, "approx_quantile"));
+    gate_leave(gate);
+    run_end_step(run, TIMING_EXECUTE);
+    return ok;
+}

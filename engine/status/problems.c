@@ -1,0 +1,32 @@
+/* What is wrong with a project's definitions and sources. */
+#include "engine/status/status.h"
+
+static void add(const struct error *problem, struct buf *out) {
+    if (problem)
+        error_describe(problem, out);
+}
+
+void problems_of_project(struct project *project, struct buf *out) {
+    struct error err;
+    struct snapshot *snapshot = project_snapshot(project, NULL, &err);
+    add(snapshot ? snapshot->edition->look->problem : &err, out);
+    for (size_t i = 0; snapshot && i < snapshot->edition->def->tables.len; i++)
+        add(snapshot->edition->tables[i]->problem, out);
+    snapshot_release(snapshot);
+}
+
+static void add_of_model(struct project *project, const char *model, bool of_indexes, struct buf *out) {
+    struct error err;
+    struct snapshot *snapshot = project_snapshot(project, NULL, &err);
+    const struct model_entry *entry = snapshot ? edition_model(snapshot->edition, model) : NULL;
+    add(!snapshot ? &err : !entry ? NULL : of_indexes ? entry->indexes_problem : entry->model_problem, out);
+    snapshot_release(snapshot);
+}
+
+void problems_of_model(struct project *project, const char *model, struct buf *out) {
+    add_of_model(project, model, false, out);
+}
+
+void problems_of_indexes(struct project *project, const char *model, struct buf *out) {
+    add_of_model(project, model, true, out);
+}

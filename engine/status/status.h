@@ -1,0 +1,25 @@
+/* What a project says about itself, as files. Columns are only ever added at the end. */
+#pragma once
+
+#include "engine/engine.h"
+
+struct status_request {
+    struct engine *engine;
+    struct project *project;
+    const struct snapshot *snapshot;
+    const char *model; /* NULL for a project's own files */
+    uid_t user;
+    struct arena *arena;
+    struct buf *out;
+    struct error *err;
+};
+
+bool status_segments(const struct status_request *request);
+bool status_indexes(const struct status_request *request);
+bool status_jobs(const struct status_request *request);
+bool status_history(const struct status_request *request);
+
+/* Each of these writes nothing when all is well. */
+void problems_of_project(struct project *project, struct buf *out); /* with those of its tables */
+void problems_of_model(struct project *project, const char *model, struct buf *out);
+void problems_of_indexes(struct project *project, const char *model, struct buf *out);

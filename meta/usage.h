@@ -1,0 +1,25 @@
+/* The catalog's record of queries: the latest ones whole, and for each index how often it has answered. */
+#pragma once
+
+#include "base/map.h"
+#include "meta/catalog.h"
+
+enum { HISTORY_KEPT = 10000, HISTORY_SQL_LIMIT = 16384 }; /* queries for each project; bytes for each query */
+
+struct query_record {
+    const char *project, *model; /* the model whose folder it came from, or NULL */
+    int64_t at, user, rows, microseconds;
+    const char *sql, *route, *error; /* the last two may be NULL */
+    const char *indexes;             /* full names, a line each */
+    const char *steps;               /* as in a job's record */
+};
+typedef VEC(struct query_record) query_records;
+
+struct index_use {
+    int64_t hits, last_hit;
+};
+
+bool usage_add(struct catalog *catalog, query_records queries, struct error *err);
+bool usage_history(struct catalog *catalog, const char *project, struct arena *arena, query_records *oldest_first, struct error *err);
+/* Fills `uses`, which must have an arena, with an index's full name -> its struct index_use. */
+bool usage_of_indexes(struct catalog *catalog, const char *project, struct map *uses, struct error *err);
