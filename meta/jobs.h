@@ -8,7 +8,7 @@ enum { JOBS_KEPT = 200 }; /* for each model */
 struct job_record {
     int64_t id, percent, queued_at, started_at, ended_at; /* a time is 0 until it has come */
     const char *command, *engine, *error;
-    const char *state; /* queued, running, done, failed or cancelled */
+    const char *state; /* queued, running, done, failed, cancelled or refused */
     const char *steps; /* "name=milliseconds", with a space between each two */
 };
 typedef VEC(struct job_record) job_records;

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/text.h"
 
 #include <unistd.h>
 
@@ -22,6 +23,21 @@ struct job *job_new(struct model_key key, const char *command, const struct canc
     }
     arena_free(arena);
     return NULL;
+}
+
+void job_record_refusal(struct model_key key, const char *line, const struct error *why) {
+    enum { LONGEST_SHOWN = 200 };
+    struct arena *arena = arena_new();
+    struct job_record refusal = {.command = arena_slice(arena, line, text_clip(line, LONGEST_SHOWN)), .state = "refused", .engine = "local",
+                                 .queued_at = clock_unix_ms(), .ended_at = clock_unix_ms(),
+                                 .error = arena_printf(arena, "%s%s%s", why->message, why->hint[0] ? "; " : "", why->hint)};
+    struct error ignored;
+    int claim;
+    if (jobs_add(key, &refusal, &claim, &ignored)) {
+        jobs_update(key.catalog, &refusal, &ignored);
+        close(claim);
+    }
+    arena_free(arena);
 }
 
 static void record(struct job *job) {

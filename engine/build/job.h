@@ -33,6 +33,8 @@ struct job {
 
 /* Records it as queued. It stops when `stop`, which may be NULL, fires. */
 struct job *job_new(struct model_key key, const char *command, const struct cancel *stop, struct error *err);
+/* Lists a line that was not accepted among the jobs, since a failed write can carry no message. */
+void job_record_refusal(struct model_key key, const char *line, const struct error *why);
 void job_start(struct job *job);
 void job_step(struct job *job, enum step step);
 void job_end(struct job *job, const struct error *failure); /* NULL for success. This frees the job. */

@@ -160,7 +160,8 @@ bool scheduler_submit(struct scheduler *scheduler, struct project *project, cons
     bool ok = snapshot && (store || fail(err, EINVAL, "%s has no good model.json; see model.error", model));
     strings commands = text_split(arena, lines, "\r\n");
     EACH (line, commands)
-        ok = ok && check_line(arena, key, store, *line, err);
+        if (ok && !(ok = check_line(arena, key, store, *line, err)))
+            job_record_refusal(key, *line, err);
     EACH (line, commands)
         ok = ok && carry_out(scheduler, arena, key, *line, err);
     snapshot_release(snapshot);

@@ -140,9 +140,10 @@ struct look *look_take(const struct listing_context *context, struct memo_topic 
         return NULL;
     }
     parse_project(look, project, previous);
-    find_models(&looker, previous);
     if (look->def)
         list_tables(&looker);
+    look->data_stamp = text_digest(arena, looker.seen.bytes, looker.seen.len);
+    find_models(&looker, previous);
     look->stamp = text_digest(arena, looker.seen.bytes, looker.seen.len);
     buf_free(&looker.seen);
     return look;

@@ -24,7 +24,7 @@ struct model_look {
 struct look {
     atomic_int references;
     struct arena *arena;
-    const char *stamp; /* equal looks have equal stamps */
+    const char *stamp, *data_stamp; /* equal for equal looks; for equal tables */
     double forgets_at; /* when a remembered definition lapses, or 0 */
     struct definition project;
     const struct project_def *def; /* the last good one; NULL if there never was one */

@@ -6,6 +6,7 @@
 #include "engine/live/scratch.h"
 #include "engine/live/watcher.h"
 
+#include <stdio.h>
 #include <unistd.h>
 
 struct open_workspace {
@@ -26,6 +27,7 @@ struct project {
     double look_expires;
     int64_t revision;
     uint64_t generation;
+    char opened_data[64]; /* the data stamp of the latest snapshot */
 
     pthread_mutex_t opening; /* guards these, and is taken first */
     struct snapshot *snapshot;
@@ -158,6 +160,13 @@ struct look *project_look(struct project *project, uint64_t *generation) {
     return look;
 }
 
+bool project_knows_its_tables(struct project *project) {
+    pthread_mutex_lock(&project->looking);
+    bool knows = project->look && (!project->look->def || text_equal(project->look->data_stamp, project->opened_data));
+    pthread_mutex_unlock(&project->looking);
+    return knows;
+}
+
 void project_doubt(struct project *project, bool cuboids) {
     pthread_mutex_lock(&project->looking);
     project->look_expires = 0;
@@ -206,6 +215,9 @@ static bool catch_up(struct project *project, struct look *look, uint64_t genera
         return false;
     snapshot_release(project->snapshot);
     project->snapshot = snapshot;
+    pthread_mutex_lock(&project->looking);
+    snprintf(project->opened_data, sizeof project->opened_data, "%s", look->data_stamp);
+    pthread_mutex_unlock(&project->looking);
     return true;
 }
 

@@ -46,6 +46,7 @@ struct model_key project_model_key(const struct project *project, const char *mo
  * for, rises with each change of definitions, data or cuboids. This reads no data, and waits for no query. */
 struct look *project_look(struct project *project, uint64_t *generation);
 struct snapshot *project_snapshot(struct project *project, const struct cancel *cancel, struct error *err);
+bool project_knows_its_tables(struct project *project); /* so that a snapshot would read no source file */
 /* Makes the next look read the folders again; with `cuboids`, the next snapshot examines their files again, too. */
 void project_doubt(struct project *project, bool cuboids);
 

@@ -6,7 +6,7 @@ static void add(const struct error *problem, struct buf *out) {
         error_describe(problem, out);
 }
 
-void problems_of_project(struct project *project, struct buf *out) {
+void problems_of_project(struct project *project, const char *unused, struct buf *out) {
     struct error err;
     struct snapshot *snapshot = project_snapshot(project, NULL, &err);
     add(snapshot ? snapshot->edition->look->problem : &err, out);

@@ -1,0 +1,120 @@
+#include "engine/query/cube_path.h"
+
+#include "base/text.h"
+#include "engine/sql/print.h"
+#include "engine/sql/quote.h"
+
+#include <string.h>
+
+static strings spelled(struct arena *arena, strings names) {
+    strings encoded = {0};
+    EACH (name, names)
+        PUSH(arena, encoded, percent_encode(arena, *name, "/,="));
+    return encoded;
+}
+
+strings cube_dimensions(struct arena *arena, struct project *project, const struct model_look *model) {
+    const struct definition *file = &model->model;
+    struct error ignored;
+    const struct model_def *def = file->text ? model_def_parse(arena, file->file, file->text, file->size, &ignored) : NULL;
+    const char *good = def ? NULL : definition_recall(arena, (struct memo_topic){project_workspace(project)->catalog, project_name(project), NULL}, file->file);
+    def = good ? model_def_parse(arena, file->file, good, strlen(good), &ignored) : def;
+    return def ? spelled(arena, def->dimensions) : (strings){0};
+}
+
+/* A dimension's position, or -1. "stores.city" is also "city", if no other is. */
+static ptrdiff_t find_dimension(struct arena *arena, strings dimensions, const char *written) {
+    const char *name = percent_decode(arena, written);
+    ptrdiff_t found = -1, count = 0;
+    for (size_t i = 0; name && i < dimensions.len; i++) {
+        const char *known = percent_decode(arena, dimensions.at[i]), *dot = strchr(known, '.');
+        if (name_equal(known, name))
+            return (ptrdiff_t)i;
+        if (dot && name_equal(dot + 1, name) && !count++)
+            found = (ptrdiff_t)i;
+    }
+    return count == 1 ? found : -1;
+}
+
+struct filter {
+    ptrdiff_t dimension;
+    strings values; /* NULL for NULL */
+};
+
+static bool read_filter(struct arena *arena, strings dimensions, const char *part, struct filter *filter) {
+    const char *at = strchr(part, '=');
+    *filter = (struct filter){at ? find_dimension(arena, dimensions, arena_slice(arena, part, (size_t)(at - part))) : -1, {0}};
+    for (; filter->dimension >= 0 && *at; at += 1 + strcspn(at + 1, ",")) {
+        const char *written = arena_slice(arena, at + 1, strcspn(at + 1, ",")), *value = percent_decode(arena, written);
+        if (!value || value[utf8_valid_length(value, strlen(value))])
+            return false;
+        PUSH(arena, filter->values, text_equal(written, "NULL") ? NULL : value);
+    }
+    return filter->dimension >= 0;
+}
+
+static bool read_grouping(struct arena *arena, strings dimensions, const char *part, positions *grouped) {
+    if (text_equal(part, CUBE_TOTAL) && find_dimension(arena, dimensions, part) < 0)
+        return true;
+    strings names = text_split(arena, part, ",");
+    EACH (name, names) {
+        ptrdiff_t dimension = find_dimension(arena, dimensions, *name);
+        if (dimension < 0)
+            return false;
+        PUSH(arena, *grouped, (size_t)dimension);
+    }
+    return names.len;
+}
+
+bool cube_is_filter(struct arena *arena, strings dimensions, const char *part) {
+    return read_filter(arena, dimensions, part, &(struct filter){0});
+}
+
+bool cube_is_grouping(struct arena *arena, strings dimensions, const char *part) {
+    return read_grouping(arena, dimensions, part, &(positions){0});
+}
+
+static void add_filter(struct buf *where, const struct named_expr *dimension, strings values) {
+    struct arena *arena = where->arena;
+    const char *column = print_expr(arena, dimension->expr);
+    strings tests = {0};
+    EACH (value, values)
+        PUSH(arena, tests, *value ? arena_printf(arena, "%s = %s", column, sql_text(arena, *value)) : arena_printf(arena, "%s IS NULL", column));
+    buf_printf(where, "%s(%s)", where->len ? " AND " : " WHERE ", text_join(arena, tests, " OR "));
+}
+
+static const char *model_tables(struct arena *arena, const struct model *model) {
+    const char **tables = NEW_ARRAY(arena, const char *, model->relations.len);
+    relation_set inner = 0;
+    for (size_t n = 0; n < model->relations.len; n++) {
+        tables[n] = table_sql_name(arena, model->relations.at[n].table);
+        inner |= n && !model->def->joins.at[n - 1].left ? RELATION(n) : 0;
+    }
+    return arena_printf(arena, "%s AS %s%s", tables[0], print_relation(arena, 0), rows_joins(arena, model, model_all_relations(model), inner, tables));
+}
+
+const char *cube_sql(struct arena *arena, const struct model *model, const char *path, struct error *err) {
+    strings dimensions = spelled(arena, model->def->dimensions), parts = text_split(arena, path, "/"), items = {0}, ordinals = {0};
+    struct buf where = {.arena = arena};
+    positions grouped = {0};
+    for (size_t i = 0; i < parts.len; i++) {
+        struct filter filter = {0};
+        if (i + 1 < parts.len ? !read_filter(arena, dimensions, parts.at[i], &filter) : !read_grouping(arena, dimensions, parts.at[i], &grouped)) {
+            error_set(err, EINVAL, "%s does not name dimensions of the model that is serving; see model.error", parts.at[i]);
+            return NULL;
+        }
+        if (filter.values.len)
+            add_filter(&where, &model->dimensions.at[filter.dimension], filter.values);
+    }
+    EACH (number, grouped) {
+        const struct named_expr *dimension = &model->dimensions.at[*number];
+        PUSH(arena, items, arena_printf(arena, "%s AS %s", print_expr(arena, dimension->expr), sql_name(arena, dimension->name)));
+        PUSH(arena, ordinals, arena_printf(arena, "%zu", items.len));
+    }
+    PUSH(arena, items, "count(*) AS \"count\"");
+    EACH (measure, model->measures)
+        PUSH(arena, items, arena_printf(arena, "%s AS %s", print_expr(arena, measure->expr), sql_name(arena, measure->name)));
+    const char *keys = text_join(arena, ordinals, ", ");
+    return arena_printf(arena, "SELECT %s FROM %s%s%s", text_join(arena, items, ", "), model_tables(arena, model), buf_text(&where),
+                        ordinals.len ? arena_printf(arena, " GROUP BY %s ORDER BY %s", keys, keys) : "");
+}

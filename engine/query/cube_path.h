@@ -1,0 +1,15 @@
+/* A slice of a model, named by a path under its cube/ folder: country=CH/city,channel.
+ * Each folder keeps the rows that have one of its values; the last part lists the dimensions to group by. */
+#pragma once
+
+#include "engine/live/workspace.h"
+
+#define CUBE_TOTAL "total" /* the last part that groups by nothing */
+enum { CUBE_PATH_LIMIT = 2048 };
+
+/* A model's dimensions, as file names spell them. This reads no data. */
+strings cube_dimensions(struct arena *arena, struct project *project, const struct model_look *model);
+bool cube_is_filter(struct arena *arena, strings dimensions, const char *part);
+bool cube_is_grouping(struct arena *arena, strings dimensions, const char *part);
+/* The query for a path without its suffix. */
+const char *cube_sql(struct arena *arena, const struct model *model, const char *path, struct error *err);

@@ -1,0 +1,35 @@
+/* The command line. Each command returns its exit status. */
+#pragma once
+
+#include "engine/engine.h"
+
+enum { STATUS_DONE, STATUS_FAILED, STATUS_USAGE };
+
+struct invocation {
+    struct arena *arena;
+    strings arguments;
+    struct workspace_options options;
+    strings fuse_options;
+    const char *format;
+    bool foreground, exact_size;
+};
+
+int command_mount(struct invocation *invocation);
+int command_build(struct invocation *invocation);
+int command_query(struct invocation *invocation);
+int command_check(struct invocation *invocation);
+
+int report_failure(const struct error *err); /* prints it, and returns STATUS_FAILED */
+void report_in_project(struct project *project, const struct error *err); /* its file is named from the workspace */
+int report_usage(const char *format, ...) PRINTF_LIKE(1, 2);
+const char *absolute_path(struct arena *arena, const char *path);
+/* Fires on the first Ctrl-C; the second one kills. */
+const struct cancel *cancel_on_interrupt(void);
+
+/* What a PATH argument means: a workspace, one of its projects, or one of their models. */
+struct target {
+    struct engine *engine; /* the caller closes it */
+    VEC(struct project *) projects;
+    const char *model; /* or NULL for all */
+};
+bool target_open(struct invocation *invocation, const char *path, struct target *target, struct error *err);

@@ -1,0 +1,78 @@
+#include "fs/command.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "engine/build/build.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+enum { BAR_WIDTH = 30 };
+
+static void show_bar(const struct job *job, const char *step, int percent) {
+    static const char full[] = "##############################";
+    fprintf(stderr, "\r%s/%s [%-*.*s] %3d%% %s\033[K", job->key.project, job->key.model, BAR_WIDTH, percent * BAR_WIDTH / 100, full, percent, step);
+}
+
+static bool build_model(struct project *project, const char *model, const struct cancel *cancel, struct error *err) {
+    double started = clock_seconds();
+    struct job *job = job_new(project_model_key(project, model), "build", cancel, err);
+    if (!job)
+        return false;
+    job->show = isatty(STDERR_FILENO) ? show_bar : NULL;
+    job_start(job);
+    /* DuckDB counts only part of what it allocates. */
+    bool ok = build_run(project, job, project_workspace(project)->options.memory / 5 * 3, err);
+    size_t written = job->cuboids_written;
+    job_end(job, ok ? NULL : err);
+    if (isatty(STDERR_FILENO))
+        fputs("\r\033[K", stderr);
+    if (ok && written)
+        printf("%s/%s: built %zu cuboid%s in %.1f s\n", project_name(project), model, written, written == 1 ? "" : "s", clock_seconds() - started);
+    else if (ok)
+        printf("%s/%s: up to date\n", project_name(project), model);
+    fflush(stdout);
+    return ok;
+}
+
+static bool report(struct project *project, const struct error *problem) {
+    if (problem)
+        report_in_project(project, problem);
+    return !problem;
+}
+
+static bool build_project(struct project *project, const char *only, const struct cancel *cancel) {
+    struct error err;
+    struct snapshot *snapshot = project_snapshot(project, cancel, &err);
+    bool sound = report(project, snapshot ? snapshot->edition->look->problem : &err), ok = sound;
+    for (size_t i = 0; snapshot && sound && i < snapshot->edition->models.len && !cancel_fired(cancel); i++) {
+        const struct model_entry *entry = &snapshot->edition->models.at[i];
+        if (only && !text_equal(entry->name, only))
+            continue;
+        if (!report(project, entry->model_problem) || !report(project, entry->indexes_problem))
+            ok = false;
+        else if (!entry->model->indexes.len)
+            printf("%s/%s: nothing to build; indexes.json lists the indexes\n", project_name(project), entry->name);
+        else if (!only && !entry->model->def->enabled)
+            printf("%s/%s: disabled\n", project_name(project), entry->name);
+        else
+            ok &= report(project, build_model(project, entry->name, cancel, &err) ? NULL : &err);
+    }
+    if (snapshot && !snapshot->edition->models.len)
+        printf("%s: nothing to build; a model is a folder with model.json\n", project_name(project));
+    snapshot_release(snapshot);
+    return ok;
+}
+
+int command_build(struct invocation *invocation) {
+    struct target target;
+    struct error err;
+    if (!target_open(invocation, invocation->arguments.at[0], &target, &err))
+        return report_failure(&err);
+    const struct cancel *cancel = cancel_on_interrupt();
+    bool ok = true;
+    EACH (project, target.projects)
+        ok &= !cancel_fired(cancel) && build_project(*project, target.model, cancel);
+    engine_close(target.engine);
+    return ok ? STATUS_DONE : STATUS_FAILED;
+}

@@ -1,0 +1,27 @@
+/* One FUSE request, and the way from its node to the workspace's own file. Private to fs/mount. */
+#pragma once
+
+#include "fs/mount/nodes.h"
+
+struct request {
+    fuse_req_t req;
+    struct mount *mount;
+    struct arena *arena;
+    struct node *node;
+    const char *path; /* the node's, in the workspace; NULL if it has been unlinked */
+    uid_t user;
+};
+
+struct request request_begin(fuse_req_t req, fuse_ino_t id);
+/* Replies with an errno value, or with success for 0, and frees the request. */
+void request_end(struct request *request, int error);
+void request_done(struct request *request); /* frees one that has had its reply */
+const char *request_child_path(const struct request *request, const char *name);
+
+bool backing_is_hidden(const struct mount *mount, const char *path);
+const char *path_of_fd(struct arena *arena, int fd); /* for calls that take no O_PATH descriptor */
+/* Opens a path in the workspace through no link, so that nothing outside it is ever reached. Like open(2). */
+int backing_open(const struct mount *mount, const char *path, int flags, mode_t mode);
+int backing_stat(const struct mount *mount, const char *path, struct stat *status); /* 0, or an errno value */
+/* Whether the file's own permissions let the caller read it. */
+bool request_may_read(const struct request *request, const struct stat *status);

@@ -1,0 +1,18 @@
+/* Which files a query has beside it. */
+#pragma once
+
+#include "engine/output/format.h"
+
+/* A query's files are numbered: one for each format, then these. */
+enum { OUTPUT_PLAN = FORMAT_COUNT, OUTPUT_ERROR, OUTPUT_COUNT };
+
+const char *output_suffix(size_t output);
+/* Splits NAME.csv and the like. NULL if the name has no such suffix. */
+const char *output_stem(struct arena *arena, const char *name, size_t *output);
+const char *output_name(struct arena *arena, const char *stem, size_t output);
+
+/* The stem of the results of a file: "result" for query.sql. NULL if it is no SQL file, or its stem is reserved. */
+const char *results_stem(struct arena *arena, const char *sql_name);
+const char *sql_name_for(struct arena *arena, const char *stem); /* the reverse; NULL likewise */
+/* Adds a line for each real file that stands where one of this query's results would. */
+void describe_hidden_results(const char *folder, const char *shown_folder, const char *sql_name, struct buf *out);
