@@ -280,7 +280,7 @@ static struct expr *import_subquery(struct importer *importer, const json_t *nod
 
 static struct expr *import_star(struct importer *importer, const json_t *node) {
     struct arena *arena = importer->arena;
-    if (json_object_get(node, "rename_list") || json_object_get(node, "qualified_exclude_list") || node_flag(node, "unpacked"))
+    if (node_lists(node, "rename_list") || node_lists(node, "qualified_exclude_list") || node_flag(node, "unpacked"))
         return import_unsupported(importer, "* with RENAME or a qualified EXCLUDE");
     struct expr *star = expr_new(arena, EXPR_STAR, NULL, (exprs){0}), *pattern = child(importer, node, "expr");
     star->star = NEW(arena, struct star);

@@ -106,7 +106,7 @@ static void import_ctes(struct importer *importer, const json_t *node) {
                                : node_is(definition, "materialized", "CTE_MATERIALIZE_NEVER") ? "NOT MATERIALIZED "
                                                                                               : "";
         cte->recursive = node_is(body, "type", "RECURSIVE_CTE_NODE");
-        if (json_object_get(definition, "key_targets"))
+        if (node_lists(definition, "key_targets"))
             import_unsupported(importer, "USING KEY");
         importer->ctes = cte->recursive ? scope : scope->outer;
         cte->query = import_query(importer, body);

@@ -14,6 +14,10 @@ const char *node_text(const json_t *node, const char *key) {
     return text && text[0] ? text : NULL;
 }
 
+bool node_lists(const json_t *node, const char *key) {
+    return json_array_size(json_object_get(node, key)) > 0;
+}
+
 bool node_is(const json_t *node, const char *key, const char *value) {
     return text_equal(node_text(node, key), value);
 }

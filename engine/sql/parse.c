@@ -98,7 +98,7 @@ bool parse_statement(struct db_call call, const char *sql, struct statement *sta
     *statement = (struct statement){0};
     grid serialised;
     if (!db_texts(call,
-                  arena_printf(call.arena, "SELECT json_serialize_sql(%s, skip_null := true, skip_empty := true)",
+                  arena_printf(call.arena, "SELECT json_serialize_sql(%s, skip_null := true)",
                                sql_text(call.arena, sql)),
                   &serialised))
         return false;
