@@ -20,18 +20,67 @@ LINK = $(CC) $(INSTRUMENT) $(LDFLAGS) -o $@ $^ $(shell pkg-config --libs $(LIBRA
 objects = $(patsubst %.c,$(OUT)/%.o,$(wildcard $(1)))
 ENGINE := $(call objects,base/*.c meta/*.c engine/*.c engine/*/*.c)
 COMMAND := $(call objects,fs/*.c fs/*/*.c)
+TESTS := $(call objects,tests/*.c tests/support/*.c)
+C_FILES = $(shell find base meta engine fs tests bench -name '*.[ch]')
+SCRIPTS = $(shell grep -rlE '^.!/bin/(ba)?sh' .ci scripts examples/flights/demo bench tests)
+TEST_PATHS = -DSOURCE_FOLDER='"$(CURDIR)"' -DPROGRAM='"$(CURDIR)/$(OUT)/cuboidfs"'
 
-.PHONY: all objects clean
+.PHONY: all test demo bench lint format clean
 all: $(OUT)/cuboidfs
-objects: $(ENGINE)
 
-$(OUT)/cuboidfs: $(COMMAND) $(ENGINE)
-	$(LINK)
+build/packages: scripts/need
+	@scripts/need build
+	@mkdir -p build && touch $@
 
-$(OUT)/%.o: %.c Makefile | $(DUCKDB)/include/duckdb.h
+$(CURDIR)/build/duckdb/include/duckdb.h: | build/packages
+	@scripts/fetch duckdb build/duckdb
+
+build/test-packages: | build/packages $(DUCKDB)/include/duckdb.h
+	@scripts/need test git
+	@touch $@
+
+$(OUT)/%.o: %.c | build/packages $(DUCKDB)/include/duckdb.h
 	@mkdir -p $(@D)
 	@echo "cc $<"
 	@$(CC) $(PREPROCESS) $(WARNINGS) $(INSTRUMENT) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+$(OUT)/cuboidfs: $(COMMAND) $(ENGINE)
+	@echo "link $@"
+	@$(LINK)
+
+$(TESTS): CPPFLAGS += $(TEST_PATHS)
+$(TESTS): | build/test-packages
+$(OUT)/run-tests: $(TESTS) $(ENGINE)
+	@echo "link $@"
+	@$(LINK) -rdynamic $$(pkg-config --libs check)
+
+test: $(OUT)/run-tests $(OUT)/cuboidfs
+	$(OUT)/run-tests
+
+demo: $(OUT)/cuboidfs
+	@examples/flights/demo
+
+$(OUT)/run-bench: $(call objects,bench/*.c) $(ENGINE)
+	@echo "link $@"
+	@$(LINK)
+
+bench: $(OUT)/run-bench $(OUT)/cuboidfs
+	$(OUT)/run-bench $(or $(SCALE),10)
+
+lint: | build/test-packages
+	@scripts/need clang-format clang-tidy shellcheck
+	@clang-format --dry-run --Werror $(C_FILES)
+	@shellcheck $(SCRIPTS)
+	@$(MAKE) $(patsubst %.c,build/tidy/%.ok,$(filter %.c,$(C_FILES)))
+
+build/tidy/%.ok: %.c .clang-tidy
+	@echo "tidy $<"
+	@clang-tidy --quiet $< -- $(PREPROCESS) $(TEST_PATHS) 2>/dev/null
+	@mkdir -p $(@D) && touch $@
+
+format:
+	@scripts/need clang-format
+	@clang-format -i $(C_FILES)
 
 clean:
 	rm -rf build

@@ -73,6 +73,25 @@ struct inspection {
     size_t nodes_left;
 };
 
+/* DuckDB folds date_trunc(t) = c to false, and <> to true, if c starts no period: even where t is NULL. Whether it
+ * does so depends on the query's form, so only the source gives its answer. */
+static bool folds_over_nulls(struct block *block, const struct expr *expr) {
+    struct arena *arena = block->call.arena;
+    for (size_t side = 0; side < 2 && expr_is(expr, EXPR_OPERATOR, "= <>"); side++) {
+        struct expr *truncated = expr->args.at[side], *constant = expr->args.at[!side];
+        while (truncated->kind == EXPR_CAST)
+            truncated = truncated->args.at[0];
+        if (!expr_is(truncated, EXPR_CALL, "date_trunc datetrunc") || !expr_find_kind(truncated, EXPR_COLUMN) ||
+            expr_find_kind(constant, EXPR_COLUMN) || expr_find_kind(constant, EXPR_QUERY))
+            continue;
+        const char *time = print_expr(arena, expr_cast(arena, constant, "TIMESTAMP"));
+        grid starts;
+        return !db_query(block->call, arena_printf(arena, "SELECT date_trunc(%s, %s) = %s", print_expr(arena, truncated->args.at[0]), time, time), &starts) ||
+               text_equal(starts.at[0][0], "false");
+    }
+    return false;
+}
+
 static bool is_unmatchable(void *context, const struct expr *expr) {
     struct inspection *inspection = context;
     struct block *block = inspection->block;
@@ -81,6 +100,8 @@ static bool is_unmatchable(void *context, const struct expr *expr) {
         return !block_refuse(block, "an expression has more than %d parts", MOST_NODES);
     if (expr->kind == EXPR_UNSEEN || expr->kind == EXPR_STAR)
         return !block_refuse(block, "COLUMNS() and #n cannot be matched; name the columns");
+    if (folds_over_nulls(block, expr))
+        return !block_refuse(block, "in %s the constant starts no period; use one that does", print_for_user(block->call.arena, expr));
     if (expr->query && !db_describe(block->call, print_query(block->call.arena, expr->query), &ignored))
         return !block_refuse(block, "a subquery refers to the outer query; join to a grouped subquery instead");
     return false;

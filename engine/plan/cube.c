@@ -68,7 +68,7 @@ static void add_source(struct buf *sql, const struct candidate *candidate, sourc
     const char **sources = NEW_ARRAY(arena, const char *, model->relations.len);
     for (size_t n = 1; n < model->relations.len; n++)
         sources[n] = view->absorbed & RELATION(n) ? rows_of_lookup(arena, &model->relations.at[n]) : NULL;
-    buf_add(sql, " UNION ALL SELECT true");
+    buf_add(sql, " UNION ALL (SELECT true");
     strings groups = {0};
     for (size_t i = 0; i < candidate->lifter.used.len; i++) {
         buf_printf(sql, ", %s", rows_field(arena, candidate->lifter.used.at[i]));
@@ -77,11 +77,14 @@ static void add_source(struct buf *sql, const struct candidate *candidate, sourc
     }
     buf_printf(sql, " FROM %s AS %s%s", table_scan(arena, model->relations.at[0].table, files, false), print_relation(arena, 0),
                rows_joins(arena, model, view->absorbed, view->inner, sources));
-    where = expr_and(arena, where, expr_and_all(arena, candidate->residual));
+    EACH (conjunct, view->conjuncts)
+        where = expr_reaches_outside(*conjunct) ? where : expr_and(arena, where, *conjunct);
     if (where)
         buf_printf(sql, " WHERE %s", print_expr(arena, where));
     if (!candidate->lifter.index->def->detail)
         buf_printf(sql, " GROUP BY %s HAVING count(*) > 0", groups.len ? text_join(arena, groups, ", ") : "()");
+    /* It has its conditions already, and DuckDB fails on some that it pushes in here from outside. */
+    buf_add(sql, " OFFSET 0)");
 }
 
 /* Files that are read for the same segments. */

@@ -24,6 +24,7 @@ struct verdicts {
     bits *passed; /* for each conjunct: the slices all of whose rows pass it */
 };
 const struct verdicts *view_verdicts(struct view *view);
+bool expr_reaches_outside(const struct expr *expr); /* to a subquery, or an input that is not absorbed */
 bool view_can_judge(const struct view *view, struct expr *conjunct);
 /* True for a day if every instant of it meets all the conditions; NULL if that cannot be told. */
 struct expr *view_whole_day_passes(const struct view *view, exprs conditions, struct expr *day);

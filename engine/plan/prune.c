@@ -164,9 +164,13 @@ static bool is_outside(void *unused, const struct expr *expr) {
     return expr->query || (expr->kind == EXPR_COLUMN && expr->relation >= FIRST_INPUT);
 }
 
+bool expr_reaches_outside(const struct expr *expr) {
+    return expr_find(expr, is_outside, NULL);
+}
+
 bool view_can_judge(const struct view *view, struct expr *conjunct) {
     struct range range = range_of_slices(view);
-    return range.time_key && expr_find(conjunct, is_segmenting, &range) && !expr_find(conjunct, is_outside, NULL) &&
+    return range.time_key && expr_find(conjunct, is_segmenting, &range) && !expr_reaches_outside(conjunct) &&
            sure(&range, conjunct, (struct claim){true, true});
 }
 
@@ -177,7 +181,7 @@ struct expr *view_whole_day_passes(const struct view *view, exprs conditions, st
     if (!text_equal(type, "TIMESTAMP") && !(text_equal(type, TYPE_TIMESTAMPTZ) && text_equal(model->time_zone, "UTC")))
         return NULL;
     struct expr *start = expr_cast(arena, day, type);
-    struct range range = range_of(view, start, FORM(arena, "($ + INTERVAL 86399999999 MICROSECOND)", start), NULL);
+    struct range range = range_of(view, start, FORM(arena, "($ + to_microseconds(86399999999))", start), NULL);
     return sure(&range, expr_and_all(arena, conditions), (struct claim){true, true});
 }
 

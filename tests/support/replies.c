@@ -1,0 +1,150 @@
+/* Asking the engine and plain DuckDB, and comparing what they say. */
+#include "tests/support/site.h"
+
+#include "engine/sql/quote.h"
+#include "engine/sql/types.h"
+#include "meta/document.h"
+
+#include <math.h>
+#include <string.h>
+
+static struct answer *answer_to(const char *model, const char *sql) {
+    return engine_ask(site.engine, &(struct question){.project = site.project, .model = model, .sql = sql, .size = strlen(sql), .user = site.user});
+}
+
+static const char *encoded(struct answer *answer, const char *format) {
+    struct error err;
+    const struct spool *bytes = answer_bytes(answer, format_named(format), &err);
+    if (!bytes)
+        return text("%s", err.message);
+    char *copy = arena_alloc(site.arena, spool_size(bytes) + 1);
+    spool_read(bytes, 0, copy, spool_size(bytes));
+    return copy;
+}
+
+static void copy_result(const struct result *result, struct reply *reply) {
+    EACH (column, result->columns)
+        PUSH(site.arena, reply->columns, (struct column){text("%s", column->name), text("%s", column->type)});
+    struct result_reader reader = result_read(result);
+    while (result_next_row(&reader)) {
+        const char **row = NEW_ARRAY(site.arena, const char *, result->columns.len);
+        for (size_t i = 0; i < result->columns.len; i++)
+            row[i] = reader.cells[i].text ? arena_slice(site.arena, reader.cells[i].text, reader.cells[i].length) : NULL;
+        PUSH(site.arena, reply->rows, row);
+    }
+    struct error err;
+    result_end_reading(&reader, &err);
+}
+
+struct reply ask_in(const char *model, const char *sql) {
+    struct answer *answer = answer_to(model, sql), *run = answer->original ? answer->original : answer;
+    struct buf plan = {.arena = site.arena}, error = {.arena = site.arena};
+    answer_write_plan(answer, &plan);
+    answer_write_error(answer, &error);
+    struct reply reply = {error.bytes, run->failure ? run->failure->code : 0, encoded(answer, "csv"), .plan_text = plan.bytes,
+                          .plan = json_in_arena(site.arena, json_loads(plan.bytes, 0, NULL))};
+    reply.route = json_string_value(json_object_get(reply.plan, "route"));
+    copy_result(&run->result, &reply);
+    answer_release(answer);
+    return reply;
+}
+
+struct reply ask(const char *sql) {
+    return ask_in(NULL, sql);
+}
+
+const char *ask_as(const char *format, const char *sql) {
+    struct answer *answer = answer_to(NULL, sql);
+    const char *bytes = encoded(answer, format);
+    answer_release(answer);
+    return bytes;
+}
+
+struct reply peer(const char *sql) {
+    struct error err;
+    json_t *project = json_in_arena(site.arena, json_loads(slurp("project.json"), 0, NULL)), *table;
+    const char *zone = json_string_value(json_object_get(json_object_get(project, "settings"), "time_zone")), *name;
+    struct db_call call = {.db = db_open((struct db_options){.time_zone = zone}, &err), .arena = site.arena, .err = &err};
+    json_object_foreach (json_object_get(project, "tables"), name, table)
+        if (strcasestr(sql, name))
+            db_run(call, text("CREATE VIEW %s AS FROM %s", name, sql_text(site.arena, text("%s/%s", site.folder, json_string_value(json_object_get(table, "path"))))));
+    struct reply reply = {0};
+    char *query = text("%s", sql), *end = strrchr(query, ';');
+    if (end && !strchr(end, '\''))
+        *end = '\0';
+    if (!db_describe(call, query, &reply.columns) || !db_query(call, query, &reply.rows))
+        reply.error = text("%s", err.message);
+    db_close(call.db);
+    return reply;
+}
+
+static int compare_rows(const void *left, const void *right, void *context) {
+    const columns *list = context;
+    const char **a = *(const char **const *)left, **b = *(const char **const *)right;
+    for (int floats = 0; floats < 2; floats++) {
+        for (size_t i = 0; i < list->len; i++) {
+            if (type_is_float(list->at[i].type) != floats || text_equal(a[i], b[i]))
+                continue;
+            if (!a[i] || !b[i] || !floats)
+                return !a[i] || !b[i] ? !a[i] - !b[i] : strcmp(a[i], b[i]);
+            float x = strtof(a[i], NULL), y = strtof(b[i], NULL);
+            if (x != y)
+                return (x > y) - (x < y);
+        }
+    }
+    return 0;
+}
+
+static bool same_cell(const char *a, const char *b, const char *type, double tolerance) {
+    if (text_equal(a, b) || !a || !b || !(type_is_float(type) || (tolerance > 0 && type_is_number(type))))
+        return text_equal(a, b);
+    double x = strtod(a, NULL), y = strtod(b, NULL);
+    return fabs(x - y) <= MAX(tolerance, 1e-9) * fabs(y) + 1e-7 || (isnan(x) && isnan(y));
+}
+
+const char *difference(struct reply got, struct reply wanted, bool ordered, double tolerance) {
+    if (got.error || wanted.error)
+        return text("got the error %s; wanted %s", got.error ? got.error : "(none)", wanted.error ? wanted.error : "none");
+    if (got.columns.len != wanted.columns.len || got.rows.len != wanted.rows.len)
+        return text("%zu rows of %zu columns, not %zu of %zu", got.rows.len, got.columns.len, wanted.rows.len, wanted.columns.len);
+    if (!ordered && got.rows.len) {
+        qsort_r(got.rows.at, got.rows.len, sizeof *got.rows.at, compare_rows, &got.columns);
+        qsort_r(wanted.rows.at, got.rows.len, sizeof *got.rows.at, compare_rows, &got.columns);
+    }
+    for (size_t i = 0; i < got.columns.len; i++) {
+        struct column a = got.columns.at[i], b = wanted.columns.at[i];
+        bool repeated = columns_find(wanted.columns, b.name) != &wanted.columns.at[i];
+        if (!(repeated ? text_starts(a.name, b.name) : text_equal(a.name, b.name)) || !text_equal(a.type, b.type))
+            return text("the column %s %s, not %s %s", a.name, a.type, b.name, b.type);
+        for (size_t row = 0; row < got.rows.len; row++)
+            if (!same_cell(got.rows.at[row][i], wanted.rows.at[row][i], a.type, tolerance))
+                return text("row %zu has %s for %s, not %s", row, got.rows.at[row][i], a.name, wanted.rows.at[row][i]);
+    }
+    return NULL;
+}
+
+struct reply expect_same(const char *route, const char *sql, const char *reference, const char *file, int line) {
+    struct reply got = ask(sql);
+    const char *order = strstr(sql, "ORDER BY"), *wrong = difference(got, peer(reference), order && !strchr(order, ')'), 0);
+    ck_assert_msg(!wrong, "%s:%d: %.1000s\n%.1000s", file, line, wrong, sql);
+    ck_assert_msg(text_equal(route, "any") || text_equal(got.route, route), "%s:%d: not by %s: %.500s\n%.2500s", file, line, route, sql, got.plan_text);
+    return got;
+}
+
+const char *reason(struct reply reply, const char *index) {
+    size_t i;
+    json_t *rejection;
+    json_array_foreach (json_object_get(reply.plan, "rejected"), i, rejection)
+        if (text_equal(json_string_value(json_object_get(rejection, "index")), index))
+            return json_string_value(json_object_get(rejection, "reason"));
+    return NULL;
+}
+
+const char *only_index(struct reply reply) {
+    json_t *indexes = json_object_get(reply.plan, "indexes");
+    return json_array_size(indexes) == 1 ? json_string_value(json_array_get(indexes, 0)) : "";
+}
+
+long long segment_count(struct reply reply, const char *key) {
+    return json_integer_value(json_object_get(json_object_get(reply.plan, "segments"), key));
+}
