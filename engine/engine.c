@@ -5,15 +5,19 @@
 #include "base/text.h"
 #include "engine/query/bound.h"
 #include "engine/query/recorder.h"
+#include "engine/query/results.h"
 #include "engine/query/run.h"
 
+#include <inttypes.h>
 #include <unistd.h>
 
-enum { ATTEMPTS = 3, INDEX_QUERIES_A_THREAD = 8 };
+enum { ATTEMPTS = 3, MOST_CACHED_BYTES = 256 << 20, INDEX_QUERIES_A_THREAD = 8 };
 
 struct engine {
     struct workspace *workspace;
     struct recorder *recorder;
+    struct native *native;
+    struct results *results;
     struct gate source_gate, index_gate;
 };
 
@@ -24,6 +28,8 @@ struct engine *engine_open(const char *workspace_folder, struct workspace_option
     struct engine *engine = heap_alloc(sizeof *engine);
     *engine = (struct engine){.workspace = workspace, .recorder = recorder_start(workspace->catalog)};
     size_t threads = options.threads ? options.threads : (size_t)sysconf(_SC_NPROCESSORS_ONLN);
+    engine->native = native_new(workspace->options.memory / 5, threads);
+    engine->results = results_new(MIN(workspace->options.memory / 20, MOST_CACHED_BYTES));
     gate_init(&engine->source_gate, MAX(threads, 4));
     gate_init(&engine->index_gate, threads * INDEX_QUERIES_A_THREAD);
     return engine;
@@ -33,6 +39,8 @@ void engine_close(struct engine *engine) {
     if (!engine)
         return;
     recorder_stop(engine->recorder);
+    results_free(engine->results);
+    native_free(engine->native);
     workspace_close(engine->workspace);
     free(engine);
 }
@@ -71,32 +79,57 @@ static bool calls_for_retry(struct run *run, struct project *project, bool ok, s
     return !run->hints.require_index && run->snapshot->edition->def->settings.pushdown && !run->plan.as_built;
 }
 
-static bool attempt_until_settled(const struct question *question, struct run *run, struct cancel *cancel, struct error *err) {
-    for (int attempts = 1;; attempts++) {
-        struct snapshot *snapshot = project_snapshot(question->project, cancel, err);
-        if (!snapshot)
-            return false;
-        const struct settings *settings = &snapshot->edition->def->settings;
-        if (attempts == 1)
-            cancel->deadline = clock_seconds() + settings->timeout_seconds;
-        run->snapshot = snapshot;
-        run->plan = (struct plan){0};
-        run->answer->result.time_zone = arena_text(run->answer->arena, settings->time_zone);
-        run->answer->result.guard_formulas = settings->guard_formulas;
-        bool ok = run_query(run, err), again = attempts < ATTEMPTS && calls_for_retry(run, question->project, ok, err);
-        if (!ok && err->code == ETIMEDOUT)
-            error_hint(err, "the limit is settings.timeout_seconds in project.json, now %g", settings->timeout_seconds);
-        snapshot_release(snapshot);
-        if (!again)
-            return ok;
-        spool_free(&run->answer->result.cells);
-        run->answer->result.rows = 0;
-    }
-}
-
 static void name_file(const struct question *question, struct error *err) {
     if (question->file && !err->file[0])
         error_in_file(err, question->file);
+}
+
+static void fail_question(const struct question *question, struct answer *answer, struct error *err) {
+    name_file(question, err);
+    answer_fail(answer, err);
+}
+
+static void use_snapshot(const struct question *question, struct run *run, const struct snapshot *snapshot) {
+    const struct settings *settings = &snapshot->edition->def->settings;
+    run->snapshot = snapshot;
+    run->plan = (struct plan){0};
+    run->context = arena_printf(run->arena, "%s/%s/%" PRIu64 "/%s\n", project_name(question->project), question->model ? question->model : "",
+                                snapshot->generation, text_join(run->arena, run->hints.model_priority, "/"));
+    run->answer->result.time_zone = arena_text(run->answer->arena, settings->time_zone);
+    run->answer->result.guard_formulas = settings->guard_formulas;
+}
+
+/* Whether the answer is that of the first snapshot. */
+static bool run_until_settled(const struct question *question, struct run *run, struct error *err) {
+    struct snapshot *later = NULL;
+    bool ok = run_query(run, err);
+    int attempts = 1;
+    for (; attempts < ATTEMPTS && calls_for_retry(run, question->project, ok, err); attempts++) {
+        answer_discard_rows(run->answer);
+        snapshot_release(later);
+        if (!(ok = (later = project_snapshot(question->project, run->cancel, err))))
+            break;
+        use_snapshot(question, run, later);
+        ok = run_query(run, err);
+    }
+    snapshot_release(later);
+    if (!ok)
+        fail_question(question, run->answer, err);
+    return attempts == 1;
+}
+
+static void answer_on(struct engine *engine, const struct question *question, struct run *run, const struct snapshot *snapshot) {
+    struct answer *answer = run->answer;
+    struct error err;
+    use_snapshot(question, run, snapshot);
+    const char *key = run->hints.no_cache ? NULL : digest_of(run->arena, arena_printf(run->arena, "%s%s", run->context, run->tokens->text));
+    bool claimed = false;
+    answer->original = key ? results_find(engine->results, key, run->cancel, &claimed) : NULL;
+    bool settled_at_once = answer->original || run_until_settled(question, run, &err);
+    if (answer->failure && answer->failure->code == ETIMEDOUT)
+        error_hint(answer->failure, "the limit is settings.timeout_seconds in project.json, now %g", snapshot->edition->def->settings.timeout_seconds);
+    if (claimed)
+        results_settle(engine->results, key, settled_at_once ? answer : NULL);
 }
 
 struct answer *engine_ask(struct engine *engine, const struct question *question) {
@@ -105,19 +138,21 @@ struct answer *engine_ask(struct engine *engine, const struct question *question
     struct tokens tokens;
     struct error err;
     struct answer *answer = answer_new(engine->workspace->scratch);
-    struct run run = {.arena = arena_new(), .home_model = question->model, .tokens = &tokens, .cancel = &cancel,
+    struct run run = {.arena = arena_new(), .home_model = question->model, .native = engine->native, .tokens = &tokens, .cancel = &cancel,
                       .source_gate = &engine->source_gate, .index_gate = &engine->index_gate, .answer = answer, .step_began = started};
-    bool ok = bound_tokenize(run.arena, question->sql, question->size, &tokens, &err);
-    if (ok)
+    struct snapshot *snapshot = project_snapshot(question->project, &cancel, &err);
+    run_end_step(&run, TIMING_BIND);
+    if (snapshot && bound_tokenize(run.arena, question->sql, question->size, &tokens, &err)) {
         run.hints = hints_read(run.arena, &tokens);
-    run_end_step(&run, TIMING_PARSE);
-    if (!ok || !attempt_until_settled(question, &run, &cancel, &err)) {
-        name_file(question, &err);
-        answer_fail(answer, &err);
-    } else if (question->format) {
-        answer_bytes(answer, question->format, &err);
-        run_end_step(&run, TIMING_ENCODE);
+        cancel.deadline = clock_seconds() + snapshot->edition->def->settings.timeout_seconds;
+        answer_on(engine, question, &run, snapshot);
+    } else {
+        fail_question(question, answer, &err);
     }
+    snapshot_release(snapshot);
+    if (question->format && !answer->failure)
+        answer_bytes(answer, question->format, &err);
+    run_end_step(&run, TIMING_ENCODE);
     arena_free(run.arena);
     answer->total_seconds = clock_seconds() - started;
     recorder_add(engine->recorder, (struct query_record){project_name(question->project), question->model, .user = question->user, .sql = question->sql},

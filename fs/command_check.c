@@ -70,7 +70,8 @@ static bool check_project(struct arena *arena, struct project *project, const ch
     EACH (entry, edition->models) {
         if (only && !text_equal(entry->name, only))
             continue;
-        note(&checker, entry->model_problem);
+        if (entry->model_problem && !text_equal(entry->model_problem->file, "project.json"))
+            note(&checker, entry->model_problem);
         note(&checker, entry->indexes_problem);
     }
     if (tables_sound)

@@ -15,6 +15,8 @@
 enum { STORED_NAME_DIGITS = 16, EXPRESSION_NODE_LIMIT = 20000 };
 
 bool binding_fail_at(struct binding *binding, const char *file, const char *path_format, ...) {
+    if (text_equal(binding->call.err->file, "project.json")) /* the fault is a table's */
+        return false;
     va_list args;
     va_start(args, path_format);
     error_prefix(binding->call.err, "%s", arena_vprintf(binding->call.arena, path_format, args));

@@ -73,22 +73,31 @@ struct inspection {
     size_t nodes_left;
 };
 
-/* DuckDB folds date_trunc(t) = c to false, and <> to true, if c starts no period: even where t is NULL. Whether it
- * does so depends on the query's form, so only the source gives its answer. */
-static bool folds_over_nulls(struct block *block, const struct expr *expr) {
+static bool is_off_period(struct block *block, struct expr *truncated, struct expr *constant) {
     struct arena *arena = block->call.arena;
-    for (size_t side = 0; side < 2 && expr_is(expr, EXPR_OPERATOR, "= <>"); side++) {
-        struct expr *truncated = expr->args.at[side], *constant = expr->args.at[!side];
-        while (truncated->kind == EXPR_CAST)
-            truncated = truncated->args.at[0];
-        if (!expr_is(truncated, EXPR_CALL, "date_trunc datetrunc") || !expr_find_kind(truncated, EXPR_COLUMN) ||
-            expr_find_kind(constant, EXPR_COLUMN) || expr_find_kind(constant, EXPR_QUERY))
-            continue;
-        const char *time = print_expr(arena, expr_cast(arena, constant, "TIMESTAMP"));
-        grid starts;
-        return !db_query(block->call, arena_printf(arena, "SELECT date_trunc(%s, %s) = %s", print_expr(arena, truncated->args.at[0]), time, time), &starts) ||
-               text_equal(starts.at[0][0], "false");
-    }
+    while (truncated->kind == EXPR_CAST)
+        truncated = truncated->args.at[0];
+    if (!expr_is(truncated, EXPR_CALL, "date_trunc datetrunc") || !expr_find_kind(truncated, EXPR_COLUMN) ||
+        expr_find_kind(constant, EXPR_COLUMN) || expr_find_kind(constant, EXPR_QUERY))
+        return false;
+    struct period_use use = period_use_of(truncated);
+    if (use.truncates && time_literal(constant) && period_started_by(time_literal(constant)->value) >= use.grain)
+        return false;
+    const char *time = print_expr(arena, expr_cast(arena, constant, "TIMESTAMP"));
+    grid starts;
+    return !db_query(block->call, arena_printf(arena, "SELECT date_trunc(%s, %s) = %s", print_expr(arena, truncated->args.at[0]), time, time), &starts) ||
+           text_equal(starts.at[0][0], "false");
+}
+
+/* DuckDB 1.4 simplifies date_trunc(t) <> c and <= c wrongly if c starts no period, and whether it does so depends on
+ * the query's form. Only the source is sure to give its answer. */
+static bool compares_off_period(struct block *block, const struct expr *expr) {
+    struct expr **args = expr->args.at;
+    if (expr_is(expr, EXPR_OPERATOR, "= <> < <= > >="))
+        return is_off_period(block, args[0], args[1]) || is_off_period(block, args[1], args[0]);
+    for (size_t i = 1; (expr->kind == EXPR_BETWEEN || expr->kind == EXPR_IN) && i < expr->args.len; i++)
+        if (is_off_period(block, args[0], args[i]))
+            return true;
     return false;
 }
 
@@ -100,7 +109,7 @@ static bool is_unmatchable(void *context, const struct expr *expr) {
         return !block_refuse(block, "an expression has more than %d parts", MOST_NODES);
     if (expr->kind == EXPR_UNSEEN || expr->kind == EXPR_STAR)
         return !block_refuse(block, "COLUMNS() and #n cannot be matched; name the columns");
-    if (folds_over_nulls(block, expr))
+    if (compares_off_period(block, expr))
         return !block_refuse(block, "in %s the constant starts no period; use one that does", print_for_user(block->call.arena, expr));
     if (expr->query && !db_describe(block->call, print_query(block->call.arena, expr->query), &ignored))
         return !block_refuse(block, "a subquery refers to the outer query; join to a grouped subquery instead");

@@ -61,6 +61,23 @@ static void add_cuboids(struct buf *sql, const struct candidate *candidate, cubo
         buf_printf(sql, " WHERE %s", where ? print_expr(arena, where) : "false");
 }
 
+const char *candidate_all_cuboids(const struct candidate *candidate) {
+    struct candidate whole = *candidate;
+    const struct index *index = candidate->lifter.index;
+    const struct model *model = candidate->view->store->model;
+    whole.lifter.used = (fields){0};
+    EACH (field, index->keys)
+        lift_field(&whole.lifter, *field);
+    EACH (field, index->states)
+        lift_field(&whole.lifter, *field);
+    for (size_t n = 1; n < model->relations.len; n++)
+        if (candidate->view->absorbed & RELATION(n))
+            lift_field(&whole.lifter, model->relations.at[n].matched);
+    struct buf sql = {.arena = whole.lifter.arena};
+    add_cuboids(&sql, &whole, candidate_coverage(candidate)->cuboids, NULL);
+    return arena_printf(sql.arena, "(%s) AS %s", sql.bytes, print_relation(sql.arena, CUBE));
+}
+
 static void add_source(struct buf *sql, const struct candidate *candidate, source_files files, struct expr *where) {
     struct arena *arena = sql->arena;
     const struct view *view = candidate->view;

@@ -179,7 +179,9 @@ static struct expr *lift_measure(struct lifter *lifter, const struct measure_kin
             return NULL;
         PUSH(lifter->arena, states, state);
     }
-    return measure_finish(lifter->arena, kind, call, type, states);
+    struct expr *finished = measure_finish(lifter->arena, kind, call, type, states);
+    finished->measure = arena_copy(lifter->arena, &(struct lifted_measure){kind, states}, sizeof(struct lifted_measure));
+    return finished;
 }
 
 static struct expr *fail_lacking(struct lifter *lifter, const struct measure_kind *kind, struct expr *call) {

@@ -1,4 +1,4 @@
-/* The steps from a block and an index to a rewritten query; private to engine/plan. */
+/* The steps from a block and an index to a rewritten query; for engine/plan and engine/native. */
 #pragma once
 
 #include "engine/plan/block.h"
@@ -38,6 +38,11 @@ struct lifter {
     const char *reason;   /* for the last failure */
     relation_set lacking; /* the relations of the columns that it was about */
 };
+/* How an aggregate's value comes from merged states. */
+struct lifted_measure {
+    const struct measure_kind *kind;
+    exprs merges;
+};
 struct expr *lift_value(struct lifter *lifter, struct expr *expr); /* NULL on failure, as the next */
 struct expr *lift_aggregate(struct lifter *lifter, struct expr *call);
 struct expr *lift_field(struct lifter *lifter, const struct field *field);
@@ -65,4 +70,6 @@ bool candidate_choose_cuboids(struct candidate *candidate);
 const struct coverage *candidate_coverage(const struct candidate *candidate);
 source_files candidate_unsurveyed(const struct candidate *candidate); /* those that it reads, whole */
 bool candidate_reads_source(const struct candidate *candidate);
+/* A bracketed query for every column of all the cuboids that answer for its index. */
+const char *candidate_all_cuboids(const struct candidate *candidate);
 void candidate_finish(struct candidate *candidate); /* gives its query a FROM */

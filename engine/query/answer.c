@@ -12,7 +12,7 @@ struct answer *answer_new(const char *scratch_folder) {
     answer->references = 1;
     answer->arena = arena;
     answer->result.cells.folder = scratch_folder;
-    answer->indexes = answer->plan_keys = "";
+    answer->explanation = answer->indexes = "";
     pthread_mutex_init(&answer->lock, NULL);
     return answer;
 }
@@ -32,10 +32,15 @@ void answer_release(struct answer *answer) {
     arena_free(answer->arena);
 }
 
-void answer_fail(struct answer *answer, const struct error *err) {
-    answer->failure = arena_copy(answer->arena, err, sizeof *err);
+void answer_discard_rows(struct answer *answer) {
     spool_free(&answer->result.cells);
     answer->result.rows = 0;
+    answer->truncated = false;
+}
+
+void answer_fail(struct answer *answer, const struct error *err) {
+    answer->failure = arena_copy(answer->arena, err, sizeof *err);
+    answer_discard_rows(answer);
 }
 
 void answer_set_columns(struct answer *answer, columns described) {
@@ -89,7 +94,12 @@ static void add_text(struct buf *out, const char *before, const char *text) {
 void answer_write_plan(const struct answer *answer, struct buf *out) {
     const struct answer *run = answer->original ? answer->original : answer;
     add_text(out, "{\n  \"route\": ", run->route);
-    buf_printf(out, ",\n%s  \"columns\": [", run->plan_keys);
+    buf_add(out, ",\n");
+    if (run->explain)
+        run->explain(run->explanation, out);
+    else
+        buf_add(out, run->explanation);
+    buf_add(out, "  \"columns\": [");
     EACH (column, run->result.columns) {
         add_text(out, column == run->result.columns.at ? "\n    {\"name\": " : ",\n    {\"name\": ", column->name);
         add_text(out, ", \"type\": ", column->type);

@@ -23,7 +23,9 @@ struct answer {
     bool truncated, varies;
     const char *route, *engine;
     const char *indexes;    /* full names, a line each */
-    const char *plan_keys;  /* the planner's part of the plan: JSON members, each followed by a comma */
+    /* The planner's part of the plan, as plan_write_json() gives it: the text itself, or what `explain` takes. */
+    const void *explanation;
+    void (*explain)(const void *explanation, struct buf *out);
     double seconds[TIMING_COUNT], total_seconds;
 
     pthread_mutex_t lock; /* guards these, and the arena */
@@ -33,6 +35,7 @@ struct answer {
 struct answer *answer_new(const char *scratch_folder);
 struct answer *answer_retain(struct answer *answer);
 void answer_release(struct answer *answer); /* accepts NULL */
+void answer_discard_rows(struct answer *answer);
 void answer_fail(struct answer *answer, const struct error *err);
 /* Names the result's columns, giving repeated names _1, _2. */
 void answer_set_columns(struct answer *answer, columns described);

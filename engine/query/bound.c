@@ -78,6 +78,7 @@ static bool bind_translation(struct db_call call, const struct edition *edition,
                              const struct translation *translation, struct bound *bound) {
     ptrdiff_t offset = -1;
     call.error_offset = &offset;
+    bound->translation = *translation;
     bound->sql = translation->text;
     if (parse(call, edition, bound) &&
         (bound->statement.pivots ? check_pivot(&bound->statement.mentions, call.err) : bind_with_computed(call, edition, home_model, bound)))

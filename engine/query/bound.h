@@ -2,11 +2,12 @@
 #pragma once
 
 #include "engine/live/edition.h"
-#include "engine/sql/hints.h"
+#include "engine/sql/dialect.h"
 #include "engine/sql/parse.h"
 
 struct bound {
     const char *sql; /* in DuckDB's dialect */
+    struct translation translation; /* its text is `sql`, unless computed columns were spelled out */
     struct statement statement;
     columns columns;   /* none for a PIVOT, whose columns depend on the data */
     bool about_schema; /* it reads information_schema, and so runs on the binder */

@@ -3,37 +3,13 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "engine/query/bound.h"
+#include "engine/query/plan_json.h"
 #include "engine/sql/print.h"
-
-#include <string.h>
 
 void run_end_step(struct run *run, enum timing step) {
     double now = clock_seconds();
     run->answer->seconds[step] += now - run->step_began;
     run->step_began = now;
-}
-
-static void add_text(struct buf *out, const char *before, const char *text) {
-    buf_add(out, before);
-    json_add_text(out, (struct cell){text, strlen(text)});
-}
-
-const char *plan_json_keys(struct arena *arena, const struct plan *plan, const char *sql) {
-    struct buf out = {.arena = arena};
-    buf_add(&out, "  \"indexes\": [");
-    EACH (name, plan->indexes)
-        add_text(&out, name == plan->indexes.at ? "" : ", ", *name);
-    buf_add(&out, plan->as_built ? "],\n  \"freshness\": \"built\",\n  \"rejected\": [" : "],\n  \"freshness\": \"exact\",\n  \"rejected\": [");
-    EACH (rejection, plan->rejected) {
-        add_text(&out, rejection == plan->rejected.at ? "\n    {\"index\": " : ",\n    {\"index\": ", rejection->index);
-        add_text(&out, ", \"reason\": ", rejection->reason);
-        buf_add(&out, "}");
-    }
-    buf_printf(&out, "%s],\n  \"segments\": {\"read\": %zu, \"pruned\": %zu, \"from_source\": %zu},\n", plan->rejected.len ? "\n  " : "",
-               plan->segments_read, plan->segments_pruned, plan->segments_from_source);
-    add_text(&out, "  \"sql\": ", sql);
-    buf_add(&out, ",\n");
-    return out.bytes;
 }
 
 static bool check_route(const struct run *run, struct error *err) {
@@ -112,34 +88,31 @@ static bool execute(struct run *run, struct db_call call, const struct bound *bo
     return db_stream(call, sql, collect, &collector);
 }
 
-static const char *plan(struct run *run, struct db_call call, const struct bound *bound) {
+static void plan(struct run *run, struct db_call call, const struct bound *bound) {
     struct plan_request request = {call, run->snapshot, run->home_model, run->hints};
     struct query *tree = bound->statement.tree;
     const char *barred = run->hints.no_index ? "the query has the hint no_index"
                          : !tree ? arena_printf(run->arena, "%s cannot be matched; put the aggregate in a query of its own", bound->statement.unsupported)
                                  : run->indexes_barred;
     run->plan = barred ? plan_pushdown(request, &bound->statement.mentions, barred) : plan_statement(request, tree);
-    bool sketched = tree && measure_use_sketches(run->arena, tree);
-    return sketched || run->plan.indexes.len ? print_query(run->arena, tree) : bound->sql;
 }
 
-bool run_query(struct run *run, struct error *err) {
+static bool may_scan_natively(const struct run *run) {
+    return !run->hints.no_index && !run->hints.no_native && !run->indexes_barred;
+}
+
+static bool run_on_duckdb(struct run *run, struct db_call call, const struct bound *bound) {
     const struct edition *edition = run->snapshot->edition;
     struct answer *answer = run->answer;
-    struct db_call call = {.db = edition->binder, .arena = run->arena, .cancel = run->cancel, .err = err};
-    struct bound bound;
-    bool ok = bound_make(call, edition, run->home_model, run->tokens, &bound);
-    run->step_began += bound.parse_seconds;
-    answer->seconds[TIMING_PARSE] += bound.parse_seconds;
-    run_end_step(run, TIMING_BIND);
-    if (!ok)
-        return false;
-
-    const char *sql = plan(run, call, &bound);
-    answer->varies = bound.statement.mentions.varies;
+    struct query *tree = bound->statement.tree;
+    struct error *err = call.err;
+    bool ok = true;
+    const char *sql = tree && (measure_use_sketches(run->arena, tree) || run->plan.indexes.len) ? print_query(run->arena, tree) : bound->sql;
     answer->route = run->plan.route;
     answer->indexes = text_join(answer->arena, run->plan.indexes, "\n");
-    answer->plan_keys = plan_json_keys(answer->arena, &run->plan, sql);
+    struct buf explanation = {.arena = answer->arena};
+    plan_write_json(&run->plan, sql, &explanation);
+    answer->explanation = explanation.bytes;
     answer->engine = "duckdb";
     run_end_step(run, TIMING_PLAN);
     EACH (table, run->plan.tables)
@@ -147,10 +120,43 @@ bool run_query(struct run *run, struct error *err) {
     struct gate *gate = text_equal(run->plan.route, "index") || !run->plan.tables.len ? run->index_gate : run->source_gate;
     if (!ok || !check_route(run, err) || !gate_enter(gate, run->cancel, err))
         return false;
-    call.db = bound.about_schema ? edition->binder : edition->runner;
+    call.db = bound->about_schema ? edition->binder : edition->runner;
     /* DuckDB's own approx_quantile gives a decimal another type; ours keeps it. */
-    ok = execute(run, call, &bound, sql, bound.statement.tree && names_contain(bound.statement.mentions.functions, "approx_quantile"));
+    ok = execute(run, call, bound, sql, tree && names_contain(bound->statement.mentions.functions, "approx_quantile"));
     gate_leave(gate);
     run_end_step(run, TIMING_EXECUTE);
     return ok;
+}
+
+bool run_query(struct run *run, struct error *err) {
+    const struct edition *edition = run->snapshot->edition;
+    struct answer *answer = run->answer;
+    struct db_call call = {.db = edition->binder, .arena = run->arena, .cancel = run->cancel, .err = err};
+    struct shape shape = shape_of(run->arena, run->tokens);
+    struct native_call native = {run->native, run->arena, edition, run->context, &shape, run->cancel, answer};
+    run_end_step(run, TIMING_PARSE);
+    bool ok = may_scan_natively(run) && native_answer_again(&native);
+    run_end_step(run, ok ? TIMING_EXECUTE : TIMING_PLAN);
+    if (ok)
+        return true;
+
+    struct bound bound;
+    ok = bound_make(call, edition, run->home_model, run->tokens, &bound);
+    run->step_began += bound.parse_seconds;
+    answer->seconds[TIMING_PARSE] += bound.parse_seconds;
+    run_end_step(run, TIMING_BIND);
+    if (!ok)
+        return false;
+
+    plan(run, call, &bound);
+    run_end_step(run, TIMING_PLAN);
+    struct query *tree = bound.statement.tree;
+    answer->varies = bound.statement.mentions.varies;
+    struct compilation compilation = {&run->plan, tree, bound.columns, run->tokens, &shape, bound.sql == bound.translation.text ? &bound.translation : NULL};
+    if (may_scan_natively(run) && !answer->varies && native_answer_first(&native, &compilation)) {
+        run_end_step(run, TIMING_EXECUTE);
+        return true;
+    }
+
+    return run_on_duckdb(run, call, &bound);
 }

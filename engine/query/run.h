@@ -1,14 +1,15 @@
 /* One attempt at a query, on one snapshot: bind, plan, execute. Private to the engine. */
 #pragma once
 
-#include "engine/plan/plan.h"
-#include "engine/query/answer.h"
+#include "engine/native/native.h"
 #include "engine/query/gate.h"
 
 struct run {
     struct arena *arena;
     const struct snapshot *snapshot;
     const char *home_model;
+    const char *context; /* all but its text that the answer depends on */
+    struct native *native;
     const struct tokens *tokens;
     struct hints hints;
     const char *indexes_barred; /* a reason to use none, or NULL */
@@ -21,5 +22,3 @@ struct run {
 
 bool run_query(struct run *run, struct error *err);
 void run_end_step(struct run *run, enum timing step);
-/* The members of NAME.plan.json that the planner decides. */
-const char *plan_json_keys(struct arena *arena, const struct plan *plan, const char *sql);

@@ -3,7 +3,7 @@
 #include "engine/sql/token.h"
 
 struct hints {
-    bool no_index, require_index, no_cache;
+    bool no_index, require_index, no_cache, no_native;
     strings model_priority;
 };
 

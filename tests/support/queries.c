@@ -1,5 +1,6 @@
 #include "tests/support/queries.h"
 
+#include "engine/sql/token.h"
 #include "tests/support/site.h"
 
 #include <string.h>
@@ -253,4 +254,24 @@ struct random_query random_query(void) {
     else
         query.sql = grouped(below(4), false, &query.ordered);
     return query;
+}
+
+struct random_query with_other_constants(struct random_query query) {
+    struct tokens tokens = tokenize(site.arena, query.sql);
+    struct buf sql = {.arena = site.arena};
+    const char *copied = query.sql;
+    EACH (token, tokens.list) {
+        const char *other = NULL;
+        if (token->kind == TOKEN_NUMBER && (token[-1].kind == TOKEN_SYMBOL ? strchr("<=>", *token[-1].start) != NULL : token_is_word(token - 1, "between and limit offset")))
+            other = ONE_OF("0", "2", "3", "2.5", "007", "1e0", "30", "2024", "1500");
+        else if (token->kind == TOKEN_STRING && text_starts(token->start, "'2024-") && token->length > strlen("'2024-01'"))
+            other = text("'2024-0%zu-%s%s'", 1 + below(6), ONE_OF("01", "01", "15", "22"), ONE_OF("", "", " 00:00:00", " 06:00"));
+        else if (token->kind == TOKEN_STRING && token[-1].kind == TOKEN_SYMBOL && strchr("<=>", *token[-1].start))
+            other = ONE_OF("'web'", "'CH'", "'tea'", "'a1'", "''", "'Xi''an'");
+        if (other && chance(60)) {
+            buf_printf(&sql, "%.*s%s", (int)(token->start - copied), copied, other);
+            copied = token->start + token->length;
+        }
+    }
+    return (struct random_query){text("%s%s", buf_text(&sql), copied), query.ordered};
 }

@@ -9,3 +9,5 @@ struct random_query {
 };
 
 struct random_query random_query(void);
+/* The same shape, so that it meets the cached plan of the first. */
+struct random_query with_other_constants(struct random_query query);

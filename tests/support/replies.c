@@ -140,6 +140,10 @@ const char *reason(struct reply reply, const char *index) {
     return NULL;
 }
 
+const char *engine_of(struct reply reply) {
+    return json_string_value(json_object_get(reply.plan, "engine"));
+}
+
 const char *only_index(struct reply reply) {
     json_t *indexes = json_object_get(reply.plan, "indexes");
     return json_array_size(indexes) == 1 ? json_string_value(json_array_get(indexes, 0)) : "";

@@ -67,6 +67,7 @@ const char *difference(struct reply got, struct reply wanted, bool ordered, doub
 #define expect_like(route, sql, reference) expect_same(route, sql, reference, __FILE__, __LINE__)
 struct reply expect_same(const char *route, const char *sql, const char *reference, const char *file, int line);
 const char *reason(struct reply reply, const char *index);
+const char *engine_of(struct reply reply);
 const char *only_index(struct reply reply);
 long long segment_count(struct reply reply, const char *key);
 
