@@ -6,7 +6,7 @@ VERSION := 0.1.0
 comma := ,
 OUT := build$(if $(SANITIZE),/$(subst $(comma),-,$(SANITIZE)))
 DUCKDB := $(or $(DUCKDB_PREFIX),$(CURDIR)/build/duckdb)
-LIBRARIES := fuse3 sqlite3 jansson libxxhash xlsxwriter
+LIBRARIES := fuse3 sqlite3 jansson libxxhash xlsxwriter zlib
 MAKEFLAGS += $(if $(filter 0,$(MAKELEVEL)),-j$(shell nproc)) --no-print-directory
 
 CFLAGS ?= $(if $(SANITIZE),-O1,-O2) -g

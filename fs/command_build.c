@@ -45,6 +45,8 @@ static bool build_project(struct project *project, const char *only, const struc
     struct error err;
     struct snapshot *snapshot = project_snapshot(project, cancel, &err);
     bool sound = report(project, snapshot ? snapshot->edition->look->problem : &err), ok = sound;
+    if (snapshot)
+        print_notes(snapshot->edition);
     for (size_t i = 0; snapshot && sound && i < snapshot->edition->models.len && !cancel_fired(cancel); i++) {
         const struct model_entry *entry = &snapshot->edition->models.at[i];
         if (only && !text_equal(entry->name, only))

@@ -66,6 +66,7 @@ static bool check_project(struct arena *arena, struct project *project, const ch
     const struct edition *edition = snapshot->edition;
     for (size_t i = 0; i < edition->def->tables.len; i++)
         note(&checker, edition->tables[i]->problem);
+    print_notes(edition);
     bool tables_sound = !checker.problems;
     EACH (entry, edition->models) {
         if (only && !text_equal(entry->name, only))

@@ -31,6 +31,10 @@ static bool ask(struct invocation *invocation, const struct target *target, cons
     struct answer *answer = engine_ask(target->engine, &question);
     bool ok = write_answer(answer, format, err);
     answer_release(answer);
+    struct snapshot *snapshot = ok ? project_snapshot(question.project, NULL, err) : NULL;
+    if (snapshot)
+        print_notes(snapshot->edition);
+    snapshot_release(snapshot);
     return ok;
 }
 

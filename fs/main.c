@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/number.h"
 #include "base/text.h"
+#include "engine/status/status.h"
 
 #include <getopt.h>
 #include <signal.h>
@@ -60,6 +61,13 @@ void report_in_project(struct project *project, const struct error *err) {
     if (err->file[0])
         fprintf(stderr, "%s/", project_name(project));
     report_failure(err);
+}
+
+void print_notes(const struct edition *edition) {
+    struct buf notes = {0};
+    notes_of_project(edition, &notes);
+    fputs(buf_text(&notes), stderr);
+    buf_free(&notes);
 }
 
 int report_usage(const char *format, ...) {

@@ -7,6 +7,7 @@
 
 #include "meta/catalog.h"
 
+#define CUBOIDS_FOLDER "cuboids" /* in the store */
 #define PUBLISHED_FILE "published" /* in the store; touched after each change, for processes that watch */
 
 struct model_key {

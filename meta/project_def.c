@@ -23,29 +23,41 @@ const struct table_def *project_def_table(const struct project_def *project, con
     return table ? table : table_in(project, home_if_default(schema), name);
 }
 
+static const char *read_character(struct place place) {
+    const char *text = place_text(place, NULL);
+    if (text && (strlen(text) != 1 || strchr("\"\r\n", *text)))
+        place_fail(place, "expected one character, such as \";\" or \"\\t\"");
+    return text;
+}
+
 static struct csv_options read_csv_options(struct place place) {
-    place_object(place, "delimiter decimal_separator date_format timestamp_format encoding skip header");
+    place_object(place, "delimiter decimal_separator date_format timestamp_format encoding skip header footer escape null pad");
     struct place header = place_key(place, "header"), decimal = place_key(place, "decimal_separator");
     return (struct csv_options){
-        .delimiter = place_text(place_key(place, "delimiter"), NULL),
+        .delimiter = read_character(place_key(place, "delimiter")),
+        .escape = read_character(place_key(place, "escape")),
+        .nulls = place_texts(place_key(place, "null")),
+        .pad = place_bool(place_key(place, "pad"), false),
         .decimal_separator = !decimal.json ? NULL : place_choice(decimal, ". ,", 0) ? "," : ".",
         .date_format = place_text(place_key(place, "date_format"), NULL),
         .timestamp_format = place_text(place_key(place, "timestamp_format"), NULL),
         .encoding = place_text(place_key(place, "encoding"), NULL),
         .skip = place_integer(place_key(place, "skip"), 0, INT32_MAX, -1),
+        .footer = place_integer(place_key(place, "footer"), 0, 1000, -1),
         .header = header.json ? place_bool(header, true) : -1,
     };
 }
 
 static struct table_def read_table(struct place place, const char *key) {
     struct arena *arena = place.document->arena;
-    place_object(place, "path columns csv");
+    place_object(place, "path table columns csv");
     const char *dot = strchr(key, '.');
     struct table_def table = {
         .key = key,
         .schema = home_if_default(dot ? arena_slice(arena, key, (size_t)(dot - key)) : NULL),
         .name = dot ? dot + 1 : key,
         .path = place_text(place_required(place, "path"), ""),
+        .sqlite_table = place_text(place_key(place, "table"), NULL),
         .csv = read_csv_options(place_key(place, "csv")),
     };
     if (!table.schema[0] || !table.name[0] || strchr(table.name, '.'))

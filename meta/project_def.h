@@ -10,8 +10,10 @@ typedef VEC(struct named_text) named_texts;
 
 /* NULL, or -1, leaves an option to detection. */
 struct csv_options {
-    const char *delimiter, *decimal_separator, *date_format, *timestamp_format, *encoding;
-    int64_t skip;
+    const char *delimiter, *decimal_separator, *date_format, *timestamp_format, *encoding, *escape;
+    strings nulls; /* cells that mean no value */
+    bool pad;      /* rows may leave out their last cells */
+    int64_t skip, footer;
     int header;
 };
 
@@ -19,6 +21,7 @@ struct table_def {
     const char *key;    /* as written: "name" or "schema.name" */
     const char *schema; /* "main" when none is given, and for Kylin's DEFAULT */
     const char *name, *path;
+    const char *sqlite_table; /* NULL for the table's own name */
     named_texts column_types;
     struct csv_options csv;
     const char *reading; /* all that decides how a file is read, as canonical text */

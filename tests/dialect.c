@@ -10,6 +10,8 @@ TEST(site_small, kylin_forms_mean_what_they_do_there) {
         {"timestampdiff(DAY, TIMESTAMP '2024-01-01 12:00:00', TIMESTAMP '2024-01-03 11:00:00')", "1"},
         {"{fn TIMESTAMPDIFF(SQL_TSI_YEAR, {d '2020-06-01'}, {ts '2024-05-31 00:00:00'})}", "3"},
         {"{fn CONVERT('12', SQL_BIGINT)} + {fn LENGTH({fn LCASE('AB')})}", "14"},
+        {"(SELECT timestampdiff(DAY, min(ts), max(ts)) || ' ' || timestampadd(DAY, 1, max(ts::DATE)) FROM sales)", "90 2024-04-01"},
+        {"timestampadd(DAY, 1, '2024-01-31 10:00:00')", "2024-02-01 10:00:00"},
         {"datediff('2024-03-01', '2024-02-01')", "29"},
         {"datediff('day', DATE '2024-02-01', DATE '2024-03-01')", "29"},
         {"floor(TIMESTAMP '2024-02-10 10:00:00' TO MONTH)", "2024-02-01 00:00:00"},

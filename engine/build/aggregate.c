@@ -31,7 +31,7 @@ static const char *built(struct arena *arena, const struct field *state) {
     exprs args = {0};
     for (size_t i = 0; i < state->args.len; i++)
         PUSH(arena, args, expr_sql(arena, stage_argument(arena, state, i)));
-    return print_expr(arena, state_build(arena, state->kind, args, NULL));
+    return print_expr(arena, state_build_prepared(arena, state->kind, args, NULL));
 }
 
 /* A key that is the same in all the rows is left out of the grouping, which is slower with each one. */

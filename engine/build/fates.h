@@ -4,7 +4,6 @@
 #include "engine/build/layout.h"
 #include "engine/live/workspace.h"
 
-#define CUBOIDS_FOLDER "cuboids"
 /* What data or ctl has replaced stays for queries still running; what only a definition has left, for its return. */
 #define OUTDATED_KEPT_MS (INT64_C(3600) * 1000)
 #define UNREFERENCED_KEPT_MS (INT64_C(7) * 24 * 3600 * 1000)

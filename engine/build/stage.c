@@ -107,7 +107,7 @@ static const char *fact_rows(struct builder *builder, struct wave *wave, source_
     EACH (unit, wave->units) {
         EACH (number, unit->slices) {
             const struct slice *slice = &store->slices.at[*number];
-            const char *path = slice->file->listed->path, *named = arena_printf(arena, "%td, %s", unit - wave->units.at, sql_text(arena, path));
+            const char *path = slice->file->path, *named = arena_printf(arena, "%td, %s", unit - wave->units.at, sql_text(arena, path));
             if (!map_get(&unit_of, path)) {
                 map_put(&unit_of, path, unit);
                 PUSH(arena, *files, slice->file);
@@ -120,7 +120,7 @@ static const char *fact_rows(struct builder *builder, struct wave *wave, source_
     }
     size_t slices_of_files = 0;
     EACH (slice, store->slices)
-        slices_of_files += slice_is_live(slice) && map_get(&unit_of, slice->file->listed->path);
+        slices_of_files += slice_is_live(slice) && map_get(&unit_of, slice->file->path);
     whole_files &= slices_of_files == slices.len;
 
     const struct table *fact = store->model->relations.at[0].table;
@@ -141,7 +141,7 @@ static void add_field(struct builder *builder, struct buf *items, bits *added, c
         return;
     bits_add(arena, added, field->id);
     for (size_t i = 0; i < field->args.len; i++)
-        buf_printf(items, ", %s AS %s", print_expr(arena, field->args.at[i]), stage_argument(arena, field, i));
+        buf_printf(items, ", %s AS %s", print_expr(arena, state_prepare(arena, field->kind, field->args.at[i])), stage_argument(arena, field, i));
     if (bits_have(builder->coded, field->id))
         buf_printf(items, ", %s.%s", print_relation(arena, field->expr->relation), field->stored);
     else if (!field->kind)

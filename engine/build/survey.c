@@ -27,7 +27,7 @@ bool builder_survey(struct builder *builder) {
         return false;
     struct map keys = {.arena = arena}, with_rows = {.arena = arena};
     EACH (file, store->unsurveyed)
-        map_put(&keys, (*file)->listed->path, store_file_key(arena, store->model, *file));
+        map_put(&keys, (*file)->path, store_file_key(arena, store->model, *file));
     slice_records slices = {0};
     EACH (each, found) {
         const char **row = *each, *key = map_get(&keys, row[PATH]);
@@ -38,7 +38,7 @@ bool builder_survey(struct builder *builder) {
              (struct slice_record){0, cell_integer(row[ROWS]), key, row[SEGMENT], row[EARLIEST], row[LATEST], cell_true(row[HAS_NULL]), row[BY_VALUE]});
     }
     EACH (file, store->unsurveyed)
-        if (!map_get(&with_rows, (*file)->listed->path))
-            PUSH(arena, slices, (struct slice_record){.file_key = map_get(&keys, (*file)->listed->path), .segment = ""});
+        if (!map_get(&with_rows, (*file)->path))
+            PUSH(arena, slices, (struct slice_record){.file_key = map_get(&keys, (*file)->path), .segment = ""});
     return cuboids_add_slices(builder->job->key, slices, builder->call.err);
 }

@@ -6,6 +6,7 @@
 #include "engine/sql/dialect.h"
 #include "engine/sql/functions.h"
 #include "engine/sql/quote.h"
+#include "meta/cuboids.h"
 
 #include <string.h>
 
@@ -48,7 +49,8 @@ static bool open_table(struct edition *edition, struct db_call call, struct memo
 
 static bool confine(struct edition *edition, const char *store, struct error *err) {
     strings folders = {0};
-    PUSH(edition->arena, folders, path_join(edition->arena, store, "cuboids"));
+    PUSH(edition->arena, folders, path_join(edition->arena, store, CUBOIDS_FOLDER));
+    PUSH(edition->arena, folders, path_join(edition->arena, store, COPIES_FOLDER));
     for (size_t i = 0; i < edition->def->tables.len; i++)
         if (edition->look->listings[i].root)
             PUSH(edition->arena, folders, edition->look->listings[i].root);

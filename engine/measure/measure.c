@@ -122,7 +122,18 @@ const char *state_type(struct arena *arena, const struct state_kind *kind, const
     return exact ? arena_printf(arena, "DECIMAL(38,%d)", type_scale(argument_type)) : "DOUBLE";
 }
 
+struct expr *state_prepare(struct arena *arena, const struct state_kind *kind, struct expr *arg) {
+    return FORM(arena, kind->input, arg, arg);
+}
+
 struct expr *state_build(struct arena *arena, const struct state_kind *kind, exprs args, struct expr *filter) {
+    exprs prepared = {0};
+    EACH (arg, args)
+        PUSH(arena, prepared, state_prepare(arena, kind, *arg));
+    return state_build_prepared(arena, kind, prepared, filter);
+}
+
+struct expr *state_build_prepared(struct arena *arena, const struct state_kind *kind, exprs args, struct expr *filter) {
     struct expr *call = expr_new(arena, EXPR_CALL, kind->build, (exprs){0});
     call->filter = filter;
     if (kind == &state_rows) { /* its one argument, if any, is a condition */
@@ -130,7 +141,7 @@ struct expr *state_build(struct arena *arena, const struct state_kind *kind, exp
         return call;
     }
     EACH (arg, args)
-        PUSH(arena, call->args, FORM(arena, kind->input, *arg, *arg));
+        PUSH(arena, call->args, *arg);
     if (kind == &state_moments && args.len == 1)
         PUSH(arena, call->args, call->args.at[0]);
     return call;

@@ -36,6 +36,9 @@ struct expr *measure_intersection(struct arena *arena, const struct measure_kind
 const char *state_key(struct arena *arena, const struct state_kind *kind, exprs args, const char *const *relations);
 const char *state_type(struct arena *arena, const struct state_kind *kind, const char *argument_type);
 struct expr *state_build(struct arena *arena, const struct state_kind *kind, exprs args, struct expr *filter);
+/* The same in two steps: what is done to each argument, and the aggregate over that. */
+struct expr *state_prepare(struct arena *arena, const struct state_kind *kind, struct expr *arg);
+struct expr *state_build_prepared(struct arena *arena, const struct state_kind *kind, exprs args, struct expr *filter);
 struct expr *state_merge(struct arena *arena, const struct state_kind *kind, struct expr *states, struct expr *filter);
 
 /* Makes every approx_* call in the statement use our sketches, so that no answer depends on its route.

@@ -8,12 +8,11 @@ static const char damaged[] = "a stored measure is damaged, or of a later versio
 
 /* Percentiles of dates and times are taken over their numbers. The second argument only gives the type. */
 static const char number_macros[] =
-    "CREATE MACRO cuboidfs_to_number(x) AS CAST(x AS DOUBLE), (x DATE) AS CAST(x - DATE '1970-01-01' AS DOUBLE),"
-    " (x TIMESTAMP) AS CAST(epoch_us(x) AS DOUBLE), (x TIMESTAMPTZ) AS CAST(epoch_us(x) AS DOUBLE),"
-    " (x TIMESTAMP_NS) AS CAST(epoch_us(x) AS DOUBLE), (x TIME) AS CAST(epoch_us(x) AS DOUBLE);"
-    "CREATE MACRO cuboidfs_from_number(n, x) AS cast_to_type(n, x), (n, x DATE) AS DATE '1970-01-01' + CAST(n AS INTEGER),"
-    " (n, x TIMESTAMP) AS make_timestamp(CAST(n AS BIGINT)), (n, x TIMESTAMPTZ) AS to_timestamp(n / 1e6),"
-    " (n, x TIMESTAMP_NS) AS make_timestamp(CAST(n AS BIGINT)), (n, x TIME) AS CAST(make_timestamp(CAST(n AS BIGINT)) AS TIME)";
+    "CREATE MACRO cuboidfs_to_number(x) AS CASE WHEN typeof(x) = 'TIME' THEN epoch_us(CAST(x AS TIME))"
+    " WHEN typeof(x) = 'DATE' THEN epoch_us(CAST(x AS TIMESTAMP)) + 43200e6" /* noon, so that going back rounds */
+    " WHEN typeof(x) LIKE 'TIMESTAMP%' THEN epoch_us(CAST(x AS TIMESTAMP)) ELSE CAST(x AS DOUBLE) END;"
+    "CREATE MACRO cuboidfs_from_number(n, x) AS CASE WHEN typeof(x) = 'DATE' OR typeof(x) LIKE 'TIME%'"
+    " THEN cast_to_type(make_timestamp(CAST(n AS BIGINT)), x) ELSE cast_to_type(n, x) END";
 
 struct input {
     void *data;

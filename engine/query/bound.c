@@ -39,21 +39,23 @@ static bool parse(struct db_call call, const struct edition *edition, struct bou
     return ok;
 }
 
-static void explain_failure(const struct edition *edition, const struct bound *bound, struct error *err) {
+static void explain_failure(struct arena *arena, const struct edition *edition, const struct bound *bound, struct error *err) {
     EACH (name, bound->statement.mentions.tables) {
         const struct table *table = edition_table(edition, name->schema, name->name);
         if (table && !table->columns.len)
             table_readable(table, err);
+        strings notes = table && strstr(err->message, "VARCHAR") ? table_notes(arena, table) : (strings){0};
+        EACH (note, notes)
+            if (strstr(*note, " text"))
+                error_hint(err, "%s", *note);
     }
     if (err->code == EACCES)
         error_hint(err, "SQL reaches the tables in project.json and nothing else");
     if (text_starts(err->message, "Table with name")) { /* DuckDB would suggest its own system tables */
-        struct arena *arena = arena_new();
         strings known = {0};
         EACH (table, edition->def->tables)
             PUSH(arena, known, table->key);
         error_hint(err, "the tables in project.json are: %s", text_join(arena, known, ", "));
-        arena_free(arena);
     }
 }
 
@@ -85,7 +87,7 @@ static bool bind_translation(struct db_call call, const struct edition *edition,
         return true;
     if (offset >= 0)
         error_at_offset(call.err, tokens->text, MIN(dialect_original_offset(translation, (size_t)offset), strlen(tokens->text)));
-    explain_failure(edition, bound, call.err);
+    explain_failure(call.arena, edition, bound, call.err);
     return false;
 }
 

@@ -1,70 +1,96 @@
+/* CSV and TSV. DuckDB reads the file itself if it is plain, and otherwise a tidied copy. */
 #include "engine/source/reader.h"
 
 #include "base/text.h"
+#include "engine/source/csv_shape.h"
+#include "engine/source/transcode.h"
 #include "engine/sql/quote.h"
 
-static void add_option(struct buf *options, const char *name, const char *value) {
-    if (value)
-        buf_printf(options, ", %s = %s", name, sql_text(options->arena, text_equal(value, "(empty)") ? "" : value));
+#include <stdio.h>
+#include <unistd.h>
+
+static void add_cell(struct buf *line, const struct csv_column *column, char *cell, const struct csv_options *options) {
+    if (column->spellings)
+        respell((enum spelling)column->spellings, trim_spaces(cell), options, line);
+    else if (*cell && column->values)
+        buf_quoted(line, '"', cell);
 }
 
-static const char *given_options(struct arena *arena, const struct csv_options *csv) {
-    struct buf options = {.arena = arena};
-    add_option(&options, "delim", csv->delimiter);
-    add_option(&options, "dateformat", csv->date_format);
-    add_option(&options, "timestampformat", csv->timestamp_format);
-    if (csv->skip >= 0)
-        buf_printf(&options, ", skip = %lld", (long long)csv->skip);
-    if (csv->header >= 0)
-        buf_printf(&options, ", header = %d", csv->header);
-    return buf_text(&options);
-}
-
-static bool probe_file(struct db_call call, const struct table_def *def, const struct source_file *file,
-                       struct file_format *format) {
-    enum { DELIMITER, QUOTE, ESCAPE, SKIP, HEADER, DATE_FORMAT, TIMESTAMP_FORMAT, NAME, TYPE };
-    struct buf options = {.arena = call.arena};
-    add_option(&options, "decimal_separator", def->csv.decimal_separator);
-    add_option(&options, "encoding", def->csv.encoding);
-    grid found;
-    if (!db_query(call,
-                  arena_printf(call.arena,
-                               "SELECT Delimiter, Quote, Escape, SkipRows, HasHeader, DateFormat, TimestampFormat,"
-                               " unnest(Columns, recursive := true) FROM sniff_csv(%s, sample_size = -1%s%s)",
-                               sql_text(call.arena, file->listed->path), buf_text(&options), given_options(call.arena, &def->csv)),
-                  &found))
-        return false;
-    if (!found.len)
-        return fail(call.err, EINVAL, "%s has no columns", file->listed->name);
-    const char **dialect = found.at[0];
-    add_option(&options, "delim", dialect[DELIMITER]);
-    add_option(&options, "quote", dialect[QUOTE]);
-    add_option(&options, "escape", dialect[ESCAPE]);
-    add_option(&options, "dateformat", dialect[DATE_FORMAT]);
-    add_option(&options, "timestampformat", dialect[TIMESTAMP_FORMAT]);
-    buf_printf(&options, ", skip = %s, header = %s", dialect[SKIP], dialect[HEADER]);
-    *format = (struct file_format){.options = options.bytes};
-    EACH (row, found)
-        PUSH(call.arena, format->columns, (struct column){(*row)[NAME], (*row)[TYPE]});
-    return true;
-}
-
-static bool probe(struct db_call call, const struct table_def *def, source_files files, struct file_format *formats) {
-    for (size_t i = 0; i < files.len; i++)
-        if (!probe_file(call, def, files.at[i], &formats[i]))
-            return false;
-    return true;
-}
-
-static const char *open_call(struct arena *arena, const struct table *table, const struct file_format *format,
-                             const char *path_list) {
-    struct buf types = {.arena = arena};
-    EACH (column, format->columns) {
-        buf_separate(&types, ", ");
-        buf_printf(&types, "%s: %s", sql_text(arena, column->name),
-                   sql_text(arena, columns_find(table->columns, column->name)->type));
+static bool write_copy(struct csv_records *records, struct csv_shape *shape, const char *path) {
+    FILE *copy = fopen(path, "we");
+    struct buf line = {.arena = records->arena};
+    bool ok = copy != NULL;
+    csv_rewind_to_rows(records, shape);
+    while (ok && csv_next_row(records, shape)) {
+        buf_truncate(&line, 0);
+        for (size_t i = 0; i < shape->columns.len; i++) {
+            if (!csv_column_is_kept(&shape->columns.at[i]))
+                continue;
+            add_cell(&line, &shape->columns.at[i], records->cells.at[i], shape->options);
+            buf_byte(&line, ',');
+        }
+        line.bytes[line.len - 1] = '\n';
+        ok = fwrite(line.bytes, 1, line.len, copy) == line.len;
     }
-    return arena_printf(arena, "read_csv(%s, auto_detect = false, columns = {%s}%s", path_list, types.bytes, format->options);
+    if (copy && fclose(copy) != 0)
+        ok = false;
+    return (ok || fail_errno(records->err, "cannot write %s", path)) && !records->failed;
 }
 
-const struct reader csv_reader = {"csv", ".csv .tsv .txt .csv.gz .tsv.gz .txt.gz", probe, open_call};
+/* The types are DuckDB's choice over all the rows, but that it may not round long integers or guess at dates. */
+static bool find_types(struct db_call call, const struct csv_shape *shape, const char *path, struct file_format *format) {
+    columns found = {0};
+    bool any_values = false;
+    EACH (column, shape->columns)
+        any_values |= column->values > 0;
+    if (any_values && !db_describe(call, arena_printf(call.arena, "FROM read_csv(%s, sample_size = -1, hive_partitioning = false%s)", path_list_of(call.arena, path), format->options), &found))
+        return false;
+    EACH (column, shape->columns) {
+        if (!csv_column_is_kept(column))
+            continue;
+        const char *type = column->values && format->columns.len < found.len ? found.at[format->columns.len].type : TYPE_UNSEEN;
+        if (text_equal(type, "DOUBLE") && column->has_long_integer && !column->has_fraction && column->spellings)
+            type = "HUGEINT";
+        if (!column->spellings && (text_equal(type, "DATE") || text_starts(type, "TIMESTAMP")) && !text_starts(type, "TIMESTAMP WITH"))
+            type = "VARCHAR";
+        PUSH(call.arena, format->columns, (struct column){column->name, type});
+    }
+    return !any_values || found.len == format->columns.len || fail(call.err, EINVAL, "DuckDB finds %zu columns in %s, not %zu", found.len, path, format->columns.len);
+}
+
+static bool examine(struct probe *probe, struct csv_records *records, bool transcoded) {
+    struct arena *arena = probe->call.arena;
+    struct file_format *format = probe->format;
+    struct csv_shape shape = {&probe->def->csv, .needs_copy = transcoded};
+    if (!csv_find_layout(records, &shape) || (shape.columns.len && !csv_learn_spellings(records, &shape, probe->def)))
+        return false;
+    format->notes = shape.notes;
+    format->copied = shape.needs_copy && shape.columns.len;
+    format->options = arena_printf(arena, ", delim = %s, quote = '\"', escape = '\"', comment = '', skip = 0, header = %s%s",
+                                   sql_text(arena, format->copied ? "," : (char[]){records->delimiter, '\0'}),
+                                   !format->copied && shape.header_line ? "true" : "false", format->copied ? ", compression = 'none'" : "");
+    const char *path = format->copied ? probe_draft_path(probe) : probe->file->listed->path;
+    return path && (!format->copied || write_copy(records, &shape, path)) && find_types(probe->call, &shape, path, format);
+}
+
+static bool probe_file(struct probe *probe) {
+    const struct listed_file *file = probe->file->listed;
+    const struct csv_options *options = &probe->def->csv;
+    struct db_call call = probe->call;
+    const char *draft = options->encoding ? probe_draft_path(probe) : NULL, *path = draft ? arena_printf(call.arena, "%s.utf8", draft) : file->path;
+    struct csv_records records = {.name = file->name, .escape = (char)(options->escape ? options->escape[0] : '\0'), .err = call.err, .arena = call.arena,
+                                  .text = {.arena = call.arena}};
+    bool ok = (!options->encoding || (draft && transcode(file, options->encoding, path, call.err))) &&
+              ((records.file = gzopen(path, "rbe")) || fail_errno(call.err, "cannot read %s", file->name)) && examine(probe, &records, draft);
+    if (records.file)
+        gzclose(records.file);
+    if (draft)
+        unlink(path);
+    return ok;
+}
+
+static const char *open_call(struct arena *arena, const struct table *table, const struct file_format *format, const char *path_list) {
+    return arena_printf(arena, "read_csv(%s, auto_detect = false, columns = %s%s", path_list, typed_columns(arena, table, format), format->options);
+}
+
+const struct reader csv_reader = {"csv", ".csv .tsv .txt .csv.gz .tsv.gz .txt.gz", .probe = probe_file, .open_call = open_call};

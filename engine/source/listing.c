@@ -52,6 +52,15 @@ static bool look_at(struct walk *walk, const char *path, struct stat *status, bo
     return ok;
 }
 
+static struct listed_file describe_file(struct arena *arena, const char *name, const char *path, const struct stat *status) {
+    struct listed_file file = {name, path, file_fingerprint(arena, status), status->st_size, false};
+    struct stat log;
+    file.has_log = strrchr(name, '.') && name_listed(strrchr(name, '.'), SQLITE_SUFFIXES) && stat(arena_printf(arena, "%s-wal", path), &log) == 0 && log.st_size;
+    if (file.has_log)
+        file.fingerprint = arena_printf(arena, "%s %jd %jd", file.fingerprint, (intmax_t)log.st_size, (intmax_t)file_mtime_ns(&log));
+    return file;
+}
+
 static void walk_folder(struct walk *walk, const char *name, const char *path, const char *real, size_t depth);
 
 /* `real` is the folder's path without links, which is what must stay out of the mount. */
@@ -73,7 +82,7 @@ static void walk_entry(struct walk *walk, const char *folder_name, const char *f
         if (real)
             walk_folder(walk, name, dots ? real : path, real, depth);
     } else if (depth == walk->pattern.len && S_ISREG(status.st_mode)) {
-        PUSH(arena, walk->listing->files, (struct listed_file){name, path, file_fingerprint(arena, &status), status.st_size});
+        PUSH(arena, walk->listing->files, describe_file(arena, name, path, &status));
         walk->newest_change_ms = MAX(walk->newest_change_ms, status.st_ctim.tv_sec * 1000 + status.st_ctim.tv_nsec / 1000000);
     }
 }
@@ -139,7 +148,7 @@ struct listing listing_make(struct arena *arena, const char *pattern, const stru
 bool listed_file_unchanged(const struct listed_file *file, struct error *err) {
     struct arena *arena = arena_new();
     struct stat status;
-    bool same = stat(file->path, &status) == 0 && text_equal(file_fingerprint(arena, &status), file->fingerprint);
+    bool same = stat(file->path, &status) == 0 && text_equal(describe_file(arena, file->name, file->path, &status).fingerprint, file->fingerprint);
     arena_free(arena);
     return same || fail(err, ESTALE, "%s changed while it was being read", file->name);
 }

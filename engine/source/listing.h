@@ -3,11 +3,14 @@
 
 #include "base/error.h"
 
+#define SQLITE_SUFFIXES ".sqlite .sqlite3 .db"
+
 struct listed_file {
     const char *name; /* as the pattern spells it */
     const char *path; /* absolute */
     const char *fingerprint;
     int64_t size;
+    bool has_log; /* SQLite keeps its latest changes in a file beside it */
 };
 
 struct listing {

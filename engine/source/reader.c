@@ -1,9 +1,13 @@
 #include "engine/source/reader.h"
 
+#include "base/file.h"
 #include "base/text.h"
 #include "engine/sql/quote.h"
 
-static const struct reader *const readers[] = {&parquet_reader, &csv_reader};
+#include <string.h>
+#include <unistd.h>
+
+static const struct reader *const readers[] = {&parquet_reader, &csv_reader, &json_reader, &sqlite_reader};
 
 const struct reader *reader_named(const char *name) {
     for (size_t i = 0; i < COUNT_OF(readers); i++)
@@ -22,7 +26,10 @@ const struct reader *reader_for_file(const char *name, struct error *err) {
             found = name_ends(name, *suffix) ? readers[i] : found;
         buf_printf(&known, " %s", readers[i]->suffixes);
     }
-    if (!found) {
+    if (!found && strrchr(name, '.') && name_listed(strrchr(name, '.'), ".xlsx .xlsm .xlsb .xls .ods .numbers")) {
+        error_set(err, EINVAL, "%s is a workbook, which cannot be a source", name);
+        error_hint(err, "save each sheet as CSV (in Excel: \"CSV UTF-8\"), and name those files");
+    } else if (!found) {
         error_set(err, EINVAL, "cannot tell from its name what kind of file %s is", name);
         error_hint(err, "a source file ends in one of:%s", known.bytes);
     }
@@ -33,6 +40,24 @@ const struct reader *reader_for_file(const char *name, struct error *err) {
 const char *files_path_list(struct arena *arena, source_files files) {
     strings paths = {0};
     EACH (file, files)
-        PUSH(arena, paths, (*file)->listed->path);
+        PUSH(arena, paths, (*file)->path);
     return sql_path_list(arena, paths);
+}
+
+const char *path_list_of(struct arena *arena, const char *path) {
+    return sql_path_list(arena, (strings){&path, 1, 1});
+}
+
+const char *typed_columns(struct arena *arena, const struct table *table, const struct file_format *format) {
+    struct buf types = {.arena = arena};
+    EACH (column, format->columns) {
+        buf_separate(&types, ", ");
+        buf_printf(&types, "%s: %s", sql_text(arena, column->name), sql_text(arena, columns_find(table->columns, column->name)->type));
+    }
+    return arena_printf(arena, "{%s}", types.bytes);
+}
+
+const char *probe_draft_path(const struct probe *probe) {
+    struct arena *arena = probe->call.arena;
+    return folder_make(path_folder(arena, probe->copy_path), 0700, probe->call.err) ? arena_printf(arena, "%s.%d", probe->copy_path, gettid()) : NULL;
 }

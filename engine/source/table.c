@@ -16,13 +16,13 @@ static bool set_versions(struct db_call call, struct table *table, const struct 
     bool ok = true;
     for (size_t i = 0; ok && i < listing->files.len; i++) {
         const struct listed_file *listed = &listing->files.at[i];
-        bool digested = listing->files.len == 1 && listed->size <= DIGESTED_SIZE_LIMIT && !strchr(table->def->path, '*');
+        bool digested = listing->files.len == 1 && listed->size <= DIGESTED_SIZE_LIMIT && !strchr(table->def->path, '*') && !listed->has_log;
         const char *content = digested ? file_digest(call.arena, listed->path, call.err) : listed->fingerprint;
         if (!(ok = content && (!digested || listed_file_unchanged(listed, call.err))))
             break;
         size_t start = all.len;
         buf_printf(&all, "%s\n%s\n%s\n", listed->name, content, table->def->reading);
-        files[i] = (struct source_file){listed, digest_of(call.arena, all.bytes + start), NULL};
+        files[i] = (struct source_file){listed, digest_of(call.arena, all.bytes + start), NULL, listed->path};
         PUSH(call.arena, table->files, &files[i]);
     }
     table->version = digest_of(call.arena, buf_text(&all));
@@ -172,6 +172,14 @@ bool table_remember(const struct table *table, struct memo_topic project, struct
     bool ok = memo_put(project, table->def->key, format_to_text(arena, &(struct file_format){.columns = table->columns}), err);
     arena_free(arena);
     return ok;
+}
+
+strings table_notes(struct arena *arena, const struct table *table) {
+    strings notes = {0};
+    EACH (file, table->files)
+        EACH (note, (*file)->format->notes)
+            PUSH(arena, notes, *note);
+    return notes;
 }
 
 bool table_readable(const struct table *table, struct error *err) {

@@ -6,6 +6,7 @@
 #include "meta/memo.h"
 #include "meta/project_def.h"
 
+#define COPIES_FOLDER "copies" /* in the store */
 #define FILE_COLUMN "#file"
 #define TYPE_UNSEEN "\"NULL\"" /* of a text file's column that holds no value, and so fits any type */
 
@@ -14,12 +15,15 @@ struct file_format {
     const struct reader *reader;
     const char *options; /* the reader's own */
     columns columns;
+    bool copied;   /* DuckDB reads a copy in the store */
+    strings notes; /* what the file's owner should know of how it is read */
 };
 
 struct source_file {
     const struct listed_file *listed;
     const char *version; /* differs whenever its rows may */
     const struct file_format *format;
+    const char *path; /* that DuckDB reads */
 };
 typedef VEC(const struct source_file *) source_files;
 
@@ -38,6 +42,7 @@ struct table *table_open(struct db_call call, struct memo_topic project, const s
                          const struct listing *listing);
 /* Keeps the schema in the catalog, for when the files are gone. */
 bool table_remember(const struct table *table, struct memo_topic project, struct error *err);
+strings table_notes(struct arena *arena, const struct table *table);
 bool table_readable(const struct table *table, struct error *err);
 const char *table_sql_name(struct arena *arena, const struct table *table); /* "schema"."name" */
 bool files_unchanged(source_files files, struct error *err);

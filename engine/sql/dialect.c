@@ -97,7 +97,7 @@ static void respell_timestamp_arithmetic(struct pass *pass, const struct call *c
         return;
     replace(pass, call->arguments[0], unit);
     /* Whole days added to a DATE give a DATE. */
-    if (token_is_word(call->name, "timestampadd") && !name_listed(unit, "'day' 'week' 'month' 'quarter' 'year'"))
+    if (token_is_word(call->name, "timestampadd") && (!name_listed(unit, "'day' 'week' 'month' 'quarter' 'year'") || (call->closer[-1].kind == TOKEN_STRING && token_is_symbol(call->closer - 2, ','))))
         wrap_argument(pass, call, 2, "kylin_timestamp(", ")");
 }
 

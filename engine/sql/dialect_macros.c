@@ -1,27 +1,27 @@
 #include "engine/sql/dialect.h"
 
-/* No name here is one of DuckDB's own, so SQL that DuckDB accepts keeps its meaning. */
+/* No name here is one of DuckDB's own, so SQL that DuckDB accepts keeps its meaning.
+ * None has typed overloads: DuckDB cannot choose among those when an argument is an aggregate. */
 const char dialect_macros[] =
-    /* Stand-ins until the end: DuckDB cannot bind the real ones to another macro's parameters. */
-    "CREATE MACRO kylin_timestamp(t) AS t; CREATE MACRO kylin_pattern(p) AS '%Y';"
+    /* A stand-in until the end: DuckDB cannot bind the real one to another macro's parameter. */
+    "CREATE MACRO kylin_pattern(p) AS '%Y';"
+    "CREATE MACRO kylin_timestamp(t) AS CAST(t AS TIMESTAMP);"
     "CREATE MACRO kylin_span(unit, n) AS CAST(n AS BIGINT) * CAST('1 ' || unit AS INTERVAL);"
-    "CREATE MACRO timestampadd(unit, n, t) AS kylin_timestamp(t) + kylin_span(unit, n),"
-    " (unit, n, t DATE) AS CAST(t + kylin_span(unit, n) AS DATE);"
+    "CREATE MACRO timestampadd(unit, n, t) AS cast_to_type(kylin_timestamp(t) + kylin_span(unit, n), t);"
     "CREATE MACRO timestampdiff(unit, a, b) AS date_sub(unit, kylin_timestamp(a), kylin_timestamp(b));"
     "CREATE MACRO kylin_ceil(unit, t) AS CAST(date_trunc(unit, t) AS TIMESTAMP)"
     " + kylin_span(unit, CAST(date_trunc(unit, t) <> t AS INTEGER));"
     "CREATE MACRO kylin_datediff(later, earlier) AS CAST(kylin_timestamp(later) AS DATE) - CAST(kylin_timestamp(earlier) AS DATE);"
     "CREATE MACRO add_months(t, n) AS CAST(kylin_timestamp(t) + kylin_span('month', n) AS DATE);"
-    "CREATE MACRO kylin_to_timestamp(t) AS kylin_timestamp(t), (t INTEGER) AS to_timestamp(t),"
-    " (t BIGINT) AS to_timestamp(t), (t DOUBLE) AS to_timestamp(t),"
+    "CREATE MACRO kylin_to_timestamp(t) AS CASE WHEN typeof(t) SIMILAR TO 'VARCHAR|DATE|TIMESTAMP.*' THEN kylin_timestamp(t)"
+    " ELSE kylin_timestamp(to_timestamp(CAST(t AS DOUBLE))) END,"
     " (t, pattern) AS strptime(CAST(t AS VARCHAR), kylin_pattern(pattern));"
     "CREATE MACRO to_date(t) AS CAST(t AS DATE), (t, pattern) AS CAST(kylin_to_timestamp(t, pattern) AS DATE);"
     "CREATE MACRO date_format(t, pattern) AS strftime(kylin_timestamp(t), kylin_pattern(pattern));"
     "CREATE MACRO to_char(t, pattern) AS date_format(t, pattern);"
     "CREATE MACRO kylin_epoch(t) AS CAST(floor(epoch(CAST(t AS TIMESTAMPTZ))) AS BIGINT);"
     "CREATE MACRO unix_timestamp() AS kylin_epoch(now()), (t) AS kylin_epoch(t), "
-    " (t, pattern) AS kylin_epoch(kylin_to_timestamp(t, pattern)), (t DATE, pattern) AS kylin_epoch(t),"
-    " (t TIMESTAMP, pattern) AS kylin_epoch(t), (t TIMESTAMPTZ, pattern) AS kylin_epoch(t);"
+    " (t, pattern) AS CASE WHEN typeof(t) = 'VARCHAR' THEN kylin_epoch(kylin_to_timestamp(t, pattern)) ELSE kylin_epoch(t) END;"
     "CREATE MACRO from_unixtime(seconds, pattern := 'yyyy-MM-dd HH:mm:ss') AS date_format(to_timestamp(seconds), pattern);"
     "CREATE MACRO kylin_capitalize(s, pieces) AS CASE WHEN s IS NOT NULL THEN coalesce(list_aggregate(list_transform("
     "regexp_extract_all(s, pieces), lambda w: upper(w[1]) || lower(w[2:])), 'string_agg', ''), '') END;"
@@ -44,7 +44,4 @@ const char dialect_macros[] =
     "CREATE OR REPLACE MACRO kylin_pattern(p) AS translate(replace(replace(replace(replace(replace(replace(replace(replace(replace("
     "replace(replace(replace(replace(replace(replace(replace(p, '%', '%%'), '''', ''), 'yyyy', '%①'), 'YYYY', '%①'),"
     " 'yy', '%②'), 'MMMM', '%③'), 'MMM', '%④'), 'MM', '%⑤'), 'dd', '%⑥'), 'DD', '%⑥'), 'HH', '%⑦'), 'hh', '%⑧'),"
-    " 'mm', '%⑨'), 'ss', '%⑩'), 'SSS', '%⑪'), 'EEEE', '%⑫'), '①②③④⑤⑥⑦⑧⑨⑩⑪⑫', 'YyBbmdHIMSgA');"
-    /* Text and dates become timestamps; one with a zone keeps it. */
-    "CREATE OR REPLACE MACRO kylin_timestamp(t) AS CAST(t AS TIMESTAMP), (t TIMESTAMPTZ) AS t, (t TIMESTAMP) AS t,"
-    " (t DATE) AS CAST(t AS TIMESTAMP);";
+    " 'mm', '%⑨'), 'ss', '%⑩'), 'SSS', '%⑪'), 'EEEE', '%⑫'), '①②③④⑤⑥⑦⑧⑨⑩⑪⑫', 'YyBbmdHIMSgA');";

@@ -6,12 +6,27 @@ static void add(const struct error *problem, struct buf *out) {
         error_describe(problem, out);
 }
 
+void notes_of_project(const struct edition *edition, struct buf *out) {
+    enum { MOST_SHOWN = 10 };
+    struct arena *arena = arena_new();
+    for (size_t i = 0; i < edition->def->tables.len; i++) {
+        strings notes = table_notes(arena, edition->tables[i]);
+        for (size_t n = 0; n < MIN(notes.len, MOST_SHOWN); n++)
+            buf_printf(out, "note: %s\n", notes.at[n]);
+        if (notes.len > MOST_SHOWN)
+            buf_printf(out, "note: and %zu more on %s\n", notes.len - MOST_SHOWN, edition->def->tables.at[i].key);
+    }
+    arena_free(arena);
+}
+
 void problems_of_project(struct project *project, const char *unused, struct buf *out) {
     struct error err;
     struct snapshot *snapshot = project_snapshot(project, NULL, &err);
     add(snapshot ? snapshot->edition->look->problem : &err, out);
     for (size_t i = 0; snapshot && i < snapshot->edition->def->tables.len; i++)
         add(snapshot->edition->tables[i]->problem, out);
+    if (snapshot)
+        notes_of_project(snapshot->edition, out);
     snapshot_release(snapshot);
 }
 

@@ -1,0 +1,174 @@
+/* A CSV file's delimiter, header and rows. */
+#include "engine/source/csv_shape.h"
+
+#include "base/text.h"
+
+#include <string.h>
+
+enum { SAMPLE_RECORDS = 200 };
+
+static bool is_blank(const char *cell) {
+    return !cell[strspn(cell, " \t")];
+}
+
+static size_t filled_width(const struct csv_records *records, size_t *filled) {
+    size_t width = *filled = 0;
+    for (size_t i = 0; i < records->cells.len; i++) {
+        width = is_blank(records->cells.at[i]) ? width : i + 1;
+        *filled += !is_blank(records->cells.at[i]);
+    }
+    return width;
+}
+
+struct sample {
+    size_t width, agreeing; /* the commonest count of cells, and how many records have it */
+    size_t most_filled, last_filled;
+};
+
+static struct sample take_sample(struct csv_records *records, size_t lines_before) {
+    size_t widths[SAMPLE_RECORDS], count = 0, filled;
+    struct sample sample = {0};
+    csv_rewind(records, lines_before);
+    while (count < SAMPLE_RECORDS && csv_next(records)) {
+        sample.last_filled = MAX(sample.last_filled, filled_width(records, &filled));
+        sample.most_filled = MAX(sample.most_filled, filled);
+        widths[count] = records->cells.len;
+        count += filled > 0;
+    }
+    for (size_t i = 0; i < count; i++) {
+        size_t agreeing = 0;
+        for (size_t j = 0; j < count; j++)
+            agreeing += widths[j] == widths[i];
+        if (agreeing > sample.agreeing || (agreeing == sample.agreeing && widths[i] > sample.width)) {
+            sample.agreeing = agreeing;
+            sample.width = widths[i];
+        }
+    }
+    return sample;
+}
+
+/* The comma comes last, since it also turns up in numbers and in text. */
+static struct sample choose_delimiter(struct csv_records *records, struct csv_shape *shape) {
+    const char *candidates = shape->options->delimiter ? shape->options->delimiter : "\t;|,";
+    records->delimiter = '\n';
+    csv_rewind(records, shape->lines_before);
+    if (csv_next(records) && text_starts(records->cells.at[0], "sep=") && strlen(records->cells.at[0]) == strlen("sep=;")) { /* Excel's */
+        candidates = arena_text(records->arena, records->cells.at[0] + strlen("sep="));
+        shape->lines_before++;
+    }
+    char chosen = candidates[strlen(candidates) - 1];
+    size_t best = 0;
+    for (const char *candidate = candidates; *candidate; candidate++) {
+        records->delimiter = *candidate;
+        struct sample sample = take_sample(records, shape->lines_before);
+        if (sample.width > 1 && sample.agreeing > best) {
+            best = sample.agreeing;
+            chosen = *candidate;
+        }
+    }
+    records->delimiter = chosen;
+    return take_sample(records, shape->lines_before);
+}
+
+static void add_column(struct csv_records *records, struct csv_shape *shape, char *written) {
+    char *name = trim_spaces(written);
+    for (char *c = name; (c = strchr(c, '\n'));)
+        *c = ' ';
+    const char *base = *name ? name : arena_printf(records->arena, "column%zu", shape->columns.len), *unique = arena_text(records->arena, base);
+    for (size_t i = 0, suffix = 0; i < shape->columns.len; i++) {
+        if (name_equal(shape->columns.at[i].name, unique)) {
+            unique = arena_printf(records->arena, "%s_%zu", base, ++suffix);
+            i = SIZE_MAX;
+        }
+    }
+    PUSH(records->arena, shape->columns, (struct csv_column){.name = unique, .spellings = ANY_SPELLING, .unnamed = !*name && shape->header_line});
+}
+
+static bool has_space_after_each_delimiter(const struct csv_records *records) {
+    for (size_t i = 1; i < records->cells.len; i++)
+        if (records->cells.at[i][0] != ' ' || text_ends(records->cells.at[i], " "))
+            return false;
+    return records->cells.len > 1;
+}
+
+/* A title fills few cells, and never the last. */
+static bool find_first_record(struct csv_records *records, struct csv_shape *shape, struct sample sample) {
+    size_t titles = 0, filled = 0;
+    csv_rewind(records, shape->lines_before);
+    while (csv_next(records)) {
+        size_t width = filled_width(records, &filled);
+        if (filled && (shape->options->skip >= 0 || !shape->options->header || (width >= sample.last_filled && records->cells.len >= sample.width) ||
+                       (2 * filled > sample.most_filled && (filled > 2 || records->cells.len == sample.width))))
+            break;
+        titles += filled > 0;
+        filled = 0;
+    }
+    if (titles)
+        PUSH(records->arena, shape->notes, arena_printf(records->arena, "%s: the header is taken from line %zu; \"csv\": {\"skip\": N} says otherwise", records->name, records->line));
+    shape->lines_before = records->line - 1;
+    return filled && !records->failed;
+}
+
+static void find_footer(struct csv_records *records, struct csv_shape *shape) {
+    size_t length = (size_t)shape->options->footer, *latest = NEW_ARRAY(records->arena, size_t, length), count = 0, filled;
+    for (csv_rewind_to_rows(records, shape); csv_next(records);)
+        if (filled_width(records, &filled))
+            latest[count++ % length] = records->line;
+    shape->end_line = latest[count < length ? 0 : count % length];
+    shape->needs_copy = true;
+}
+
+bool csv_find_layout(struct csv_records *records, struct csv_shape *shape) {
+    shape->lines_before = (size_t)MAX(shape->options->skip, 0);
+    struct sample sample = choose_delimiter(records, shape);
+    if (!find_first_record(records, shape, sample))
+        return !records->failed;
+    if ((records->skips_spaces = has_space_after_each_delimiter(records))) {
+        csv_rewind(records, shape->lines_before);
+        csv_next(records);
+    }
+    shape->header_line = shape->options->header ? records->line : 0;
+    shape->needs_copy |= shape->lines_before > 0;
+    EACH (cell, records->cells)
+        add_column(records, shape, shape->header_line ? *cell : (char[]){""});
+    if (shape->options->footer > 0)
+        find_footer(records, shape);
+    return !records->failed;
+}
+
+void csv_rewind_to_rows(struct csv_records *records, const struct csv_shape *shape) {
+    csv_rewind(records, shape->lines_before);
+    if (shape->header_line)
+        csv_next(records);
+}
+
+static bool repeats_header(const struct csv_records *records, const struct csv_shape *shape) {
+    for (size_t i = 0; i < shape->columns.len; i++)
+        if (!text_equal(records->cells.at[i], shape->columns.at[i].name))
+            return false;
+    return shape->columns.len > 1;
+}
+
+bool csv_next_row(struct csv_records *records, struct csv_shape *shape) {
+    size_t filled = 0, width = 0, named = shape->columns.len;
+    while (!filled && csv_next(records) && records->line != shape->end_line) {
+        width = filled_width(records, &filled);
+        shape->needs_copy |= !filled || records->cells.len != shape->columns.len;
+    }
+    while (named && shape->columns.at[named - 1].unnamed)
+        named--;
+    if (!filled)
+        return false;
+    if (width > shape->columns.len)
+        return csv_fail(records, "put quotes around a value that holds the delimiter, or set \"delimiter\" or \"skip\" under \"csv\"",
+                        "the row has %zu cells, but the header has %zu", width, shape->columns.len);
+    if (records->cells.len < named && !shape->options->pad)
+        return csv_fail(records, "if rows leave out their last cells, set \"csv\": {\"pad\": true}; {\"footer\": N} leaves out the last N rows",
+                        "the row has %zu cells, but the header has %zu", records->cells.len, named);
+    while (records->cells.len < shape->columns.len)
+        PUSH(records->arena, records->cells, records->text.bytes + records->text.len);
+    for (size_t i = 0; i < shape->columns.len; i++)
+        if (texts_contain(shape->options->nulls, records->cells.at[i]) && (shape->needs_copy = true))
+            records->cells.at[i][0] = '\0';
+    return !repeats_header(records, shape) || csv_fail(records, "remove the line, or keep the parts as files of their own", "the header comes again");
+}

@@ -1,0 +1,50 @@
+#include "engine/source/transcode.h"
+
+#include "base/text.h"
+
+#include <iconv.h>
+#include <stdio.h>
+#include <string.h>
+#include <zlib.h>
+
+enum { CHUNK = 1 << 14, MOST_GROWTH = 4 };
+
+static bool convert(iconv_t converter, gzFile from, FILE *to, const struct listed_file *file, const char *encoding, struct error *err) {
+    char in[CHUNK], out[CHUNK * MOST_GROWTH];
+    size_t held = 0, line = 1;
+    for (bool first = true;; first = false) {
+        int got = gzread(from, in + held, (unsigned)(sizeof in - held));
+        if (got < 0 || (!got && !held))
+            return !got || fail(err, EIO, "cannot read %s: %s", file->name, gzerror(from, &got));
+        char *in_at = in, *out_at = out;
+        size_t out_left = sizeof out;
+        held += (size_t)got;
+        bool valid = iconv(converter, &in_at, &held, &out_at, &out_left) != (size_t)-1 || (got && errno == EINVAL);
+        size_t made = (size_t)(out_at - out), mark = first ? utf8_bom_length(out, made) : 0;
+        for (size_t i = 0; i < made; i++)
+            line += out[i] == '\n';
+        if (!valid)
+            return fail(err, EINVAL, "%s, line %zu: this is not %s text; check its \"encoding\"", file->name, line, encoding);
+        if (fwrite(out + mark, 1, made - mark, to) != made - mark)
+            return fail_errno(err, "cannot convert %s", file->name);
+        memmove(in, in_at, held);
+    }
+}
+
+bool transcode(const struct listed_file *file, const char *encoding, const char *path, struct error *err) {
+    iconv_t converter = iconv_open("UTF-8", name_equal(encoding, "latin-1") ? "latin1" : encoding);
+    if ((intptr_t)converter == -1) {
+        error_set(err, EINVAL, "csv.encoding: unknown encoding \"%s\"", encoding);
+        error_hint(err, "iconv --list names them; common ones are windows-1252, latin1, utf-16 and shift_jis");
+        return false;
+    }
+    gzFile from = gzopen(file->path, "rbe");
+    FILE *to = from ? fopen(path, "we") : NULL;
+    bool ok = (to || fail_errno(err, "cannot convert %s", file->name)) && convert(converter, from, to, file, encoding, err);
+    if (to && fclose(to) != 0 && ok)
+        ok = fail_errno(err, "cannot convert %s", file->name);
+    if (from)
+        gzclose(from);
+    iconv_close(converter);
+    return ok;
+}
