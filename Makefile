@@ -21,11 +21,13 @@ objects = $(patsubst %.c,$(OUT)/%.o,$(wildcard $(1)))
 ENGINE := $(call objects,base/*.c meta/*.c engine/*.c engine/*/*.c)
 COMMAND := $(call objects,fs/*.c fs/*/*.c)
 TESTS := $(call objects,tests/*.c tests/support/*.c)
+BENCH := $(call objects,bench/*.c)
+SCALE := 10
 C_FILES = $(shell find base meta engine fs tests bench -name '*.[ch]')
 SCRIPTS = $(shell grep -rlE '^.!/bin/(ba)?sh' .ci scripts examples/flights/demo bench tests)
 TEST_PATHS = -DSOURCE_FOLDER='"$(CURDIR)"' -DPROGRAM='"$(CURDIR)/$(OUT)/cuboidfs"'
 
-.PHONY: all test demo bench lint format clean
+.PHONY: all test demo bench bench-trino lint format clean
 all: $(OUT)/cuboidfs
 
 build/packages: scripts/need
@@ -36,13 +38,16 @@ $(CURDIR)/build/duckdb/include/duckdb.h: | build/packages
 	@scripts/fetch duckdb build/duckdb
 
 build/test-packages: | build/packages $(DUCKDB)/include/duckdb.h
-	@scripts/need test git
+	@scripts/need test git unzip
 	@touch $@
 
 $(OUT)/%.o: %.c | build/packages $(DUCKDB)/include/duckdb.h
 	@mkdir -p $(@D)
 	@echo "cc $<"
 	@$(CC) $(PREPROCESS) $(WARNINGS) $(INSTRUMENT) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+# These have loops that gain from being vectorised.
+$(call objects,engine/build/tally*.c engine/native/*.c): CFLAGS += $(if $(SANITIZE),,-O3)
 
 $(OUT)/cuboidfs: $(COMMAND) $(ENGINE)
 	@echo "link $@"
@@ -60,12 +65,17 @@ test: $(OUT)/run-tests $(OUT)/cuboidfs
 demo: $(OUT)/cuboidfs
 	@examples/flights/demo
 
-$(OUT)/run-bench: $(call objects,bench/*.c) $(ENGINE)
+$(BENCH): CPPFLAGS += $(TEST_PATHS)
+$(OUT)/run-bench: $(BENCH) $(ENGINE)
 	@echo "link $@"
 	@$(LINK)
 
 bench: $(OUT)/run-bench $(OUT)/cuboidfs
-	$(OUT)/run-bench $(or $(SCALE),10)
+	$(OUT)/run-bench ssb $(SCALE)
+	$(OUT)/run-bench scaling $(SCALE)
+
+bench-trino: $(OUT)/run-bench $(OUT)/cuboidfs
+	bench/with-trino $(OUT)/run-bench trino $(SCALE)
 
 lint: | build/test-packages
 	@scripts/need clang-format clang-tidy shellcheck

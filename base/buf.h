@@ -15,8 +15,8 @@ void buf_append(struct buf *buf, const void *bytes, size_t size);
 void buf_add(struct buf *buf, const char *text);
 void buf_byte(struct buf *buf, char byte);
 void buf_printf(struct buf *buf, const char *format, ...) PRINTF_LIKE(2, 3);
-void buf_separate(struct buf *buf, const char *separator);       /* adds it unless the buffer is empty */
-void buf_quoted(struct buf *buf, char quote, const char *text);  /* in quotes, doubling those inside */
+void buf_separate(struct buf *buf, const char *separator);      /* adds it unless the buffer is empty */
+void buf_quoted(struct buf *buf, char quote, const char *text); /* in quotes, doubling those inside */
 void buf_truncate(struct buf *buf, size_t len);
 const char *buf_text(const struct buf *buf); /* borrowed; never NULL */
 void buf_free(struct buf *buf);

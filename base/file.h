@@ -7,7 +7,7 @@
 
 char *path_join(struct arena *arena, const char *folder, const char *name); /* an absolute name stands alone */
 char *path_folder(struct arena *arena, const char *path);
-const char *path_name(const char *path);                     /* the last component, borrowed */
+const char *path_name(const char *path);                      /* the last component, borrowed */
 const char *path_below(const char *path, const char *folder); /* the rest of path, "" for folder itself, or NULL */
 
 /* Resolves links, "." and ".." in an absolute path, like realpath(), but fails with EDEADLK rather than

@@ -3,9 +3,9 @@
 #include "base/buf.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <iconv.h>
 #include <inttypes.h>
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>

@@ -30,6 +30,6 @@ char *percent_decode(struct arena *arena, const char *text); /* NULL for a bad e
 static inline bool utf8_is_continuation(char byte) {
     return ((unsigned char)byte & 0xC0) == 0x80;
 }
-size_t text_clip(const char *text, size_t limit); /* the longest prefix within limit that splits no character */
+size_t text_clip(const char *text, size_t limit);         /* the longest prefix within limit that splits no character */
 size_t utf8_valid_length(const char *bytes, size_t size); /* the offset of the first bad byte or NUL, else size */
 size_t utf8_bom_length(const char *bytes, size_t size);

@@ -9,6 +9,7 @@
 #include "engine/query/run.h"
 
 #include <inttypes.h>
+#include <string.h>
 #include <unistd.h>
 
 enum { ATTEMPTS = 3, MOST_CACHED_BYTES = 256 << 20, INDEX_QUERIES_A_THREAD = 8 };
@@ -63,6 +64,10 @@ static bool sources_unchanged(const struct plan *plan, struct error *err) {
 /* Whether another attempt may do better. A source that never stops changing is answered as it was read. */
 static bool calls_for_retry(struct run *run, struct project *project, bool ok, struct error *err) {
     struct error stale;
+    if (!ok && strstr(err->message, "database has been invalidated")) { /* by a fault of DuckDB's, in any query */
+        project_doubt(project, true);
+        return true;
+    }
     if (!run->plan.route || cancel_fired(run->cancel))
         return false;
     if (!sources_unchanged(&run->plan, &stale)) {
@@ -71,7 +76,8 @@ static bool calls_for_retry(struct run *run, struct project *project, bool ok, s
     }
     if (ok || !run->plan.indexes.len || !run->answer->seconds[TIMING_EXECUTE] || err->code == EFBIG)
         return false;
-    /* A cuboid may be damaged; or the query's own error may arise on rows that only a cuboid has. The source decides. */
+    /* A cuboid may be damaged; or the query's own error may arise on rows that only a cuboid has. The source decides.
+     */
     log_line(LOG_INFO, "%s failed: %s", run->plan.indexes.at[0], err->message);
     run->indexes_barred = arena_printf(run->arena, "reading %s failed: %s", run->plan.indexes.at[0], err->message);
     if (err->code == EIO || text_ends(err->message, ".parquet\"") || text_ends(err->message, ".parquet'"))
@@ -93,8 +99,9 @@ static void use_snapshot(const struct question *question, struct run *run, const
     const struct settings *settings = &snapshot->edition->def->settings;
     run->snapshot = snapshot;
     run->plan = (struct plan){0};
-    run->context = arena_printf(run->arena, "%s/%s/%" PRIu64 "/%s\n", project_name(question->project), question->model ? question->model : "",
-                                snapshot->generation, text_join(run->arena, run->hints.model_priority, "/"));
+    run->context = arena_printf(run->arena, "%s/%s/%" PRIu64 "/%s\n", project_name(question->project),
+                                question->model ? question->model : "", snapshot->generation,
+                                text_join(run->arena, run->hints.model_priority, "/"));
     run->answer->result.time_zone = arena_text(run->answer->arena, settings->time_zone);
     run->answer->result.guard_formulas = settings->guard_formulas;
 }
@@ -118,16 +125,20 @@ static bool run_until_settled(const struct question *question, struct run *run, 
     return attempts == 1;
 }
 
-static void answer_on(struct engine *engine, const struct question *question, struct run *run, const struct snapshot *snapshot) {
+static void answer_on(struct engine *engine, const struct question *question, struct run *run,
+                      const struct snapshot *snapshot) {
     struct answer *answer = run->answer;
     struct error err;
     use_snapshot(question, run, snapshot);
-    const char *key = run->hints.no_cache ? NULL : digest_of(run->arena, arena_printf(run->arena, "%s%s", run->context, run->tokens->text));
+    const char *key = run->hints.no_cache
+                          ? NULL
+                          : digest_of(run->arena, arena_printf(run->arena, "%s%s", run->context, run->tokens->text));
     bool claimed = false;
     answer->original = key ? results_find(engine->results, key, run->cancel, &claimed) : NULL;
     bool settled_at_once = answer->original || run_until_settled(question, run, &err);
     if (answer->failure && answer->failure->code == ETIMEDOUT)
-        error_hint(answer->failure, "the limit is settings.timeout_seconds in project.json, now %g", snapshot->edition->def->settings.timeout_seconds);
+        error_hint(answer->failure, "the limit is settings.timeout_seconds in project.json, now %g",
+                   snapshot->edition->def->settings.timeout_seconds);
     if (claimed)
         results_settle(engine->results, key, settled_at_once ? answer : NULL);
 }
@@ -138,8 +149,15 @@ struct answer *engine_ask(struct engine *engine, const struct question *question
     struct tokens tokens;
     struct error err;
     struct answer *answer = answer_new(engine->workspace->scratch);
-    struct run run = {.arena = arena_new(), .home_model = question->model, .native = engine->native, .tokens = &tokens, .cancel = &cancel,
-                      .source_gate = &engine->source_gate, .index_gate = &engine->index_gate, .answer = answer, .step_began = started};
+    struct run run = {.arena = arena_new(),
+                      .home_model = question->model,
+                      .native = engine->native,
+                      .tokens = &tokens,
+                      .cancel = &cancel,
+                      .source_gate = &engine->source_gate,
+                      .index_gate = &engine->index_gate,
+                      .answer = answer,
+                      .step_began = started};
     struct snapshot *snapshot = project_snapshot(question->project, &cancel, &err);
     run_end_step(&run, TIMING_BIND);
     if (snapshot && bound_tokenize(run.arena, question->sql, question->size, &tokens, &err)) {
@@ -155,7 +173,9 @@ struct answer *engine_ask(struct engine *engine, const struct question *question
     run_end_step(&run, TIMING_ENCODE);
     arena_free(run.arena);
     answer->total_seconds = clock_seconds() - started;
-    recorder_add(engine->recorder, (struct query_record){project_name(question->project), question->model, .user = question->user, .sql = question->sql},
+    recorder_add(engine->recorder,
+                 (struct query_record){project_name(question->project), question->model, .user = question->user,
+                                       .sql = question->sql},
                  question->size, answer);
     return answer;
 }
@@ -166,7 +186,8 @@ bool engine_check(const struct question *question, struct error *err) {
     struct tokens tokens;
     struct bound bound;
     bool ok = snapshot && bound_tokenize(arena, question->sql, question->size, &tokens, err) &&
-              bound_make((struct db_call){.db = snapshot->edition->binder, .arena = arena, .err = err}, snapshot->edition, question->model, &tokens, &bound);
+              bound_make((struct db_call){.db = snapshot->edition->binder, .arena = arena, .err = err},
+                         snapshot->edition, question->model, &tokens, &bound);
     if (!ok)
         name_file(question, err);
     snapshot_release(snapshot);

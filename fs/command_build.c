@@ -11,7 +11,8 @@ enum { BAR_WIDTH = 30 };
 
 static void show_bar(const struct job *job, const char *step, int percent) {
     static const char full[] = "##############################";
-    fprintf(stderr, "\r%s/%s [%-*.*s] %3d%% %s\033[K", job->key.project, job->key.model, BAR_WIDTH, percent * BAR_WIDTH / 100, full, percent, step);
+    fprintf(stderr, "\r%s/%s [%-*.*s] %3d%% %s\033[K", job->key.project, job->key.model, BAR_WIDTH,
+            percent * BAR_WIDTH / 100, full, percent, step);
 }
 
 static bool build_model(struct project *project, const char *model, const struct cancel *cancel, struct error *err) {
@@ -28,7 +29,8 @@ static bool build_model(struct project *project, const char *model, const struct
     if (isatty(STDERR_FILENO))
         fputs("\r\033[K", stderr);
     if (ok && written)
-        printf("%s/%s: built %zu cuboid%s in %.1f s\n", project_name(project), model, written, written == 1 ? "" : "s", clock_seconds() - started);
+        printf("%s/%s: built %zu cuboid%s in %.1f s\n", project_name(project), model, written, written == 1 ? "" : "s",
+               clock_seconds() - started);
     else if (ok)
         printf("%s/%s: up to date\n", project_name(project), model);
     fflush(stdout);

@@ -21,18 +21,21 @@ static void note(struct checker *checker, const struct error *problem) {
     }
 }
 
-static void check_query(struct checker *checker, struct arena *arena, const char *folder, const char *name, const char *model) {
+static void check_query(struct checker *checker, struct arena *arena, const char *folder, const char *name,
+                        const char *model) {
     struct question question = {checker->project, model, .file = path_join(arena, folder, name)};
     struct buf sql = {.arena = arena}, hidden = {.arena = arena};
     struct error err;
-    bool ok = (results_stem(arena, name) || fail(&err, EINVAL, "this name is reserved, so the query gets no results; rename the file")) &&
+    bool ok = (results_stem(arena, name) ||
+               fail(&err, EINVAL, "this name is reserved, so the query gets no results; rename the file")) &&
               file_read(path_join(arena, checker->folder, question.file), SQL_SIZE_LIMIT, &sql, &err);
     if (!ok)
         error_in_file(&err, question.file);
     question.sql = buf_text(&sql);
     question.size = sql.len;
     note(checker, ok && (!sql.len || engine_check(&question, &err)) ? NULL : &err);
-    describe_hidden_results(path_join(arena, checker->folder, folder), path_join(arena, project_name(checker->project), folder), name, &hidden);
+    describe_hidden_results(path_join(arena, checker->folder, folder),
+                            path_join(arena, project_name(checker->project), folder), name, &hidden);
     fputs(buf_text(&hidden), stderr);
     checker->problems += hidden.len > 0;
     checker->queries++;
@@ -59,7 +62,8 @@ static void check_queries(struct checker *checker, const char *folder, const cha
 static bool check_project(struct arena *arena, struct project *project, const char *only) {
     struct error err;
     struct snapshot *snapshot = project_snapshot(project, NULL, &err);
-    struct checker checker = {project, snapshot, path_join(arena, project_workspace(project)->folder, project_name(project)), 0, 0};
+    struct checker checker = {project, snapshot,
+                              path_join(arena, project_workspace(project)->folder, project_name(project)), 0, 0};
     note(&checker, snapshot ? snapshot->edition->look->problem : &err);
     if (!snapshot)
         return false;
@@ -78,7 +82,8 @@ static bool check_project(struct arena *arena, struct project *project, const ch
     if (tables_sound)
         check_queries(&checker, only ? only : "", only);
     if (!checker.problems)
-        printf("%s: ok (tables: %zu, models: %zu, queries: %zu)\n", project_name(project), edition->def->tables.len, only ? 1 : edition->models.len, checker.queries);
+        printf("%s: ok (tables: %zu, models: %zu, queries: %zu)\n", project_name(project), edition->def->tables.len,
+               only ? 1 : edition->models.len, checker.queries);
     snapshot_release(snapshot);
     return !checker.problems;
 }

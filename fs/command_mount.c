@@ -25,8 +25,10 @@ static const char *find_folder(struct arena *arena, const char *given, const cha
     return NULL;
 }
 
-static bool check_places(struct arena *arena, const char *workspace, const char *mountpoint, const char *state, struct error *err) {
-    if (path_below(mountpoint, workspace) || path_below(workspace, mountpoint) || (state && path_below(state, mountpoint))) {
+static bool check_places(struct arena *arena, const char *workspace, const char *mountpoint, const char *state,
+                         struct error *err) {
+    if (path_below(mountpoint, workspace) || path_below(workspace, mountpoint) ||
+        (state && path_below(state, mountpoint))) {
         error_set(err, EINVAL, "the mountpoint %s overlaps the workspace or its store", mountpoint);
         error_hint(err, "a daemon that reaches into its own mount hangs; mount on a folder beside the workspace");
         return false;
@@ -39,7 +41,8 @@ static bool check_places(struct arena *arena, const char *workspace, const char 
     if (access("/dev/fuse", R_OK | W_OK) == 0)
         return true;
     error_from_errno(err, "cannot mount without /dev/fuse");
-    error_hint(err, "install fuse3 and run modprobe fuse; a container needs --device /dev/fuse. cuboidfs query works without");
+    error_hint(
+        err, "install fuse3 and run modprobe fuse; a container needs --device /dev/fuse. cuboidfs query works without");
     return false;
 }
 
@@ -47,7 +50,8 @@ static bool check_places(struct arena *arena, const char *workspace, const char 
 static bool claim_store(struct invocation *invocation, struct mount *mount, struct error *err) {
     struct arena *arena = invocation->arena;
     struct workspace *workspace = workspace_open(mount->folder, invocation->options, err);
-    const char *state = workspace ? path_resolve(arena, workspace->options.state, invocation->options.mountpoint, NULL, err) : NULL;
+    const char *state =
+        workspace ? path_resolve(arena, workspace->options.state, invocation->options.mountpoint, NULL, err) : NULL;
     workspace_close(workspace);
     if (!state)
         return false;
@@ -111,15 +115,20 @@ static bool serve(struct invocation *invocation, struct mount *mount, struct err
 int command_mount(struct invocation *invocation) {
     struct arena *arena = invocation->arena;
     struct error err;
-    struct mount mount = {.exact_size = invocation->exact_size, .folder = find_folder(arena, invocation->arguments.at[0], "workspace", &err)};
-    const char *mountpoint = invocation->options.mountpoint = mount.folder ? find_folder(arena, invocation->arguments.at[1], "mountpoint", &err) : NULL;
+    struct mount mount = {.exact_size = invocation->exact_size,
+                          .folder = find_folder(arena, invocation->arguments.at[0], "workspace", &err)};
+    const char *mountpoint = invocation->options.mountpoint =
+        mount.folder ? find_folder(arena, invocation->arguments.at[1], "mountpoint", &err) : NULL;
     if (!mountpoint || !check_places(arena, mount.folder, mountpoint, invocation->options.state, &err) ||
-        !((mount.root = open(mount.folder, O_PATH | O_DIRECTORY | O_CLOEXEC)) >= 0 || fail_errno(&err, "cannot open %s", mount.folder)))
+        !((mount.root = open(mount.folder, O_PATH | O_DIRECTORY | O_CLOEXEC)) >= 0 ||
+          fail_errno(&err, "cannot open %s", mount.folder)))
         return report_failure(&err);
     if (!(mount.session = new_session(invocation, &mount)))
         return report_usage("libfuse refused the options");
-    bool ok = claim_store(invocation, &mount, &err) &&
-              (fuse_session_mount(mount.session, mountpoint) == 0 || fail(&err, EIO, "cannot mount on %s", mountpoint)) && serve(invocation, &mount, &err);
+    bool ok =
+        claim_store(invocation, &mount, &err) &&
+        (fuse_session_mount(mount.session, mountpoint) == 0 || fail(&err, EIO, "cannot mount on %s", mountpoint)) &&
+        serve(invocation, &mount, &err);
     fuse_session_destroy(mount.session);
     close(mount.root);
     return ok ? STATUS_DONE : report_failure(&err);

@@ -19,7 +19,8 @@ static bool write_answer(struct answer *answer, const struct format *format, str
     return ok && !answer->failure;
 }
 
-static bool ask(struct invocation *invocation, const struct target *target, const struct format *format, struct error *err) {
+static bool ask(struct invocation *invocation, const struct target *target, const struct format *format,
+                struct error *err) {
     struct buf sql = {.arena = invocation->arena};
     if (target->projects.len != 1)
         return fail(err, EINVAL, "%s holds several projects; name the folder of one", invocation->arguments.at[0]);
@@ -27,7 +28,8 @@ static bool ask(struct invocation *invocation, const struct target *target, cons
         buf_add(&sql, invocation->arguments.at[1]);
     else if (!fd_read(STDIN_FILENO, "the SQL on standard input", SQL_SIZE_LIMIT, &sql, err))
         return false;
-    struct question question = {target->projects.at[0], target->model, NULL, buf_text(&sql), sql.len, getuid(), format, cancel_on_interrupt()};
+    struct question question = {target->projects.at[0], target->model, NULL, buf_text(&sql), sql.len, getuid(), format,
+                                cancel_on_interrupt()};
     struct answer *answer = engine_ask(target->engine, &question);
     bool ok = write_answer(answer, format, err);
     answer_release(answer);
@@ -44,7 +46,8 @@ int command_query(struct invocation *invocation) {
         return report_usage("unknown format \"%s\"", invocation->format);
     struct target target;
     struct error err;
-    bool ok = target_open(invocation, invocation->arguments.at[0], &target, &err) && ask(invocation, &target, format, &err);
+    bool ok =
+        target_open(invocation, invocation->arguments.at[0], &target, &err) && ask(invocation, &target, format, &err);
     engine_close(target.engine);
     return ok ? STATUS_DONE : report_failure(&err);
 }

@@ -126,10 +126,14 @@ static int read_option(struct invocation *invocation, const struct command *comm
 }
 
 static int run(struct invocation *invocation, const struct command *command, int count, char **words) {
-    static const struct option long_options[] = {{"format", required_argument, NULL, 'F'}, {"help", no_argument, NULL, 'h'}, {0}};
+    static const struct option long_options[] = {
+        {"format", required_argument, NULL, 'F'}, {"help", no_argument, NULL, 'h'}, {0}};
     opterr = 0;
     /* SQL may start with a comment, which is no option. */
-    int scanned = command->run == command_query && count > 2 && strpbrk(words[count - 1], " \n") && text_starts(words[count - 1], "--") ? count - 1 : count;
+    int scanned = command->run == command_query && count > 2 && strpbrk(words[count - 1], " \n") &&
+                          text_starts(words[count - 1], "--")
+                      ? count - 1
+                      : count;
     for (int flag; (flag = getopt_long(scanned, words, "o:fh", long_options, NULL)) != -1;) {
         strings options = flag == 'o' ? text_split(invocation->arena, optarg, ",") : (strings){0};
         EACH (option, options)
@@ -142,7 +146,8 @@ static int run(struct invocation *invocation, const struct command *command, int
         else if (flag == 'F' && command->run == command_query)
             invocation->format = optarg;
         else if (flag != 'o')
-            return report_usage("%s does not take %s, or it lacks its value", command->name, words[optind - 1 - (flag == 'F' && optarg == words[optind - 1])]);
+            return report_usage("%s does not take %s, or it lacks its value", command->name,
+                                words[optind - 1 - (flag == 'F' && optarg == words[optind - 1])]);
     }
     for (int i = optind; i < count; i++)
         PUSH(invocation->arena, invocation->arguments, words[i]);

@@ -34,12 +34,15 @@ static bool is_reserved(const char *stem) {
 }
 
 const char *results_stem(struct arena *arena, const char *sql_name) {
-    const char *stem = text_ends(sql_name, ".sql") ? arena_slice(arena, sql_name, strlen(sql_name) - strlen(".sql")) : "";
+    const char *stem =
+        text_ends(sql_name, ".sql") ? arena_slice(arena, sql_name, strlen(sql_name) - strlen(".sql")) : "";
     return !*stem || is_reserved(stem) ? NULL : text_equal(stem, "query") ? "result" : stem;
 }
 
 const char *sql_name_for(struct arena *arena, const char *stem) {
-    return text_equal(stem, "result") ? "query.sql" : text_equal(stem, "query") || is_reserved(stem) ? NULL : arena_printf(arena, "%s.sql", stem);
+    return text_equal(stem, "result")                       ? "query.sql"
+           : text_equal(stem, "query") || is_reserved(stem) ? NULL
+                                                            : arena_printf(arena, "%s.sql", stem);
 }
 
 void describe_hidden_results(const char *folder, const char *shown_folder, const char *sql_name, struct buf *out) {
@@ -49,7 +52,8 @@ void describe_hidden_results(const char *folder, const char *shown_folder, const
         const char *name = output_name(arena, stem, output);
         struct stat status;
         if (lstat(path_join(arena, folder, name), &status) == 0)
-            buf_printf(out, "%s: this real file hides a result of %s; rename one of them\n", path_join(arena, shown_folder, name), sql_name);
+            buf_printf(out, "%s: this real file hides a result of %s; rename one of them\n",
+                       path_join(arena, shown_folder, name), sql_name);
     }
     arena_free(arena);
 }

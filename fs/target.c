@@ -18,7 +18,9 @@ static const char *behind_mount(struct arena *arena, const char *path) {
     const char *real = path;
     for (const struct mntent *entry; table && (entry = getmntent(table));)
         if (text_equal(entry->mnt_type, "fuse.cuboidfs") && path_below(path, entry->mnt_dir))
-            real = *path_below(path, entry->mnt_dir) ? path_join(arena, entry->mnt_fsname, path_below(path, entry->mnt_dir)) : arena_text(arena, entry->mnt_fsname);
+            real = *path_below(path, entry->mnt_dir)
+                       ? path_join(arena, entry->mnt_fsname, path_below(path, entry->mnt_dir))
+                       : arena_text(arena, entry->mnt_fsname);
     if (table)
         endmntent(table);
     return real;

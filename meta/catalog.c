@@ -55,7 +55,8 @@ static bool migrate(struct catalog *catalog, struct error *err) {
     if (format == catalog_format)
         return true;
     /* Changing the journal mode does not wait for other processes by itself. */
-    for (int tries = 0; sqlite3_exec(catalog->db, "PRAGMA journal_mode = WAL", NULL, NULL, NULL) == SQLITE_BUSY; tries++) {
+    for (int tries = 0; sqlite3_exec(catalog->db, "PRAGMA journal_mode = WAL", NULL, NULL, NULL) == SQLITE_BUSY;
+         tries++) {
         if (tries > BUSY_TIMEOUT_MS / 10)
             return fail_sqlite(catalog, err);
         clock_sleep(0.01);
@@ -78,7 +79,8 @@ static void disconnect(struct catalog *catalog) {
 /* Users may delete the store at any time, so each use checks that the open database is still the one on disk. */
 static bool stay_connected(struct catalog *catalog, struct error *err) {
     struct stat status;
-    if (catalog->db && (catalog->in_transaction || (stat(catalog->path, &status) == 0 && status.st_ino == catalog->inode)))
+    if (catalog->db &&
+        (catalog->in_transaction || (stat(catalog->path, &status) == 0 && status.st_ino == catalog->inode)))
         return true;
     disconnect(catalog);
     if (!folder_make(catalog->folder, 0700, err)) {
@@ -88,7 +90,8 @@ static bool stay_connected(struct catalog *catalog, struct error *err) {
     int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
     bool ok = sqlite3_open_v2(catalog->path, &catalog->db, flags, NULL) == SQLITE_OK || fail_sqlite(catalog, err);
     sqlite3_busy_timeout(catalog->db, BUSY_TIMEOUT_MS);
-    ok = ok && migrate(catalog, err) && run_script(catalog, "PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL", err) &&
+    ok = ok && migrate(catalog, err) &&
+         run_script(catalog, "PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL", err) &&
          (access(catalog->ignore_path, F_OK) == 0 || file_replace(catalog->ignore_path, "*\n", 2, err)) &&
          (stat(catalog->path, &status) == 0 || fail_errno(err, "%s", catalog->path));
     if (ok)

@@ -30,7 +30,8 @@ static void read_cuboids(struct arena *arena, grid *files, struct batch_record *
     for (const char **row; (row = next_of_batch(files, batch));) {
         if (cell_integer(row[6]) == 0)
             PUSH(arena, batch->cuboids,
-                 (struct cuboid_record){cell_integer(row[1]), cell_integer(row[2]), row[3], row[4], cell_integer(row[5]), {0}});
+                 (struct cuboid_record){
+                     cell_integer(row[1]), cell_integer(row[2]), row[3], row[4], cell_integer(row[5]), {0}});
         struct cuboid_file file = {row[7], row[8], cell_integer(row[9]), cell_integer(row[10])};
         if (batch->cuboids.len)
             PUSH(arena, batch->cuboids.at[batch->cuboids.len - 1].files, file);
@@ -127,9 +128,10 @@ static bool add_batch(struct model_key key, struct arena *arena, struct batch_re
 static bool add_cuboid(struct catalog *catalog, struct arena *arena, int64_t batch, const struct cuboid_record *cuboid,
                        struct error *err) {
     grid added;
-    bool ok = catalog_query(catalog, arena, &added, err,
-                            "INSERT INTO cuboid(batch, shape, states, rows, expires_at) VALUES (?, ?, ?, ?, nullif(?, 0)) RETURNING id", "ittii",
-                            batch, cuboid->shape, cuboid->states, cuboid->rows, cuboid->expires_at);
+    bool ok = catalog_query(
+        catalog, arena, &added, err,
+        "INSERT INTO cuboid(batch, shape, states, rows, expires_at) VALUES (?, ?, ?, ?, nullif(?, 0)) RETURNING id",
+        "ittii", batch, cuboid->shape, cuboid->states, cuboid->rows, cuboid->expires_at);
     EACH (file, cuboid->files)
         ok = ok && catalog_run(catalog, err, "INSERT INTO cuboid_file VALUES (?, ?, ?, ?, ?, ?)", "iitiit",
                                cell_integer(added.at[0][0]), (int64_t)(file - cuboid->files.at), file->path,
@@ -146,8 +148,9 @@ bool cuboids_publish(struct model_key key, batch_records batches, cuboid_fates f
             ok = ok && add_cuboid(key.catalog, arena, batch->id, cuboid, err);
     }
     EACH (fate, fates)
-        ok = ok && catalog_run(key.catalog, err, "UPDATE cuboid SET expires_at = nullif(?, 0), withdrawn = ? WHERE id = ?",
-                               "iii", fate->expires_at, (int64_t)fate->withdrawn, fate->id);
+        ok = ok &&
+             catalog_run(key.catalog, err, "UPDATE cuboid SET expires_at = nullif(?, 0), withdrawn = ? WHERE id = ?",
+                         "iii", fate->expires_at, (int64_t)fate->withdrawn, fate->id);
     arena_free(arena);
     return commit_revision(key, ok, err);
 }

@@ -7,7 +7,7 @@
 
 #include "meta/catalog.h"
 
-#define CUBOIDS_FOLDER "cuboids" /* in the store */
+#define CUBOIDS_FOLDER "cuboids"   /* in the store */
 #define PUBLISHED_FILE "published" /* in the store; touched after each change, for processes that watch */
 
 struct model_key {
@@ -37,9 +37,9 @@ struct cuboid_file {
 
 struct cuboid_record {
     int64_t id, rows;
-    const char *shape;  /* a digest of its keys and their order */
-    const char *states; /* its columns besides the keys, with a space between each two */
-    int64_t expires_at; /* 0 if the last finished build wanted it */
+    const char *shape;             /* a digest of its keys and their order */
+    const char *states;            /* its columns besides the keys, with a space between each two */
+    int64_t expires_at;            /* 0 if the last finished build wanted it */
     VEC(struct cuboid_file) files; /* one for each shard */
 };
 

@@ -121,7 +121,8 @@ bool place_bool(struct place place, bool fallback) {
 
 int64_t place_integer(struct place place, int64_t least, int64_t most, int64_t fallback) {
     int64_t value = json_integer_value(place.json);
-    const char *expected = arena_printf(place.document->arena, "a whole number from %" PRId64 " to %" PRId64, least, most);
+    const char *expected =
+        arena_printf(place.document->arena, "a whole number from %" PRId64 " to %" PRId64, least, most);
     return holds(place, json_is_integer(place.json) && value >= least && value <= most, expected) ? value : fallback;
 }
 

@@ -7,8 +7,8 @@
 #define MEMO_DEFINITION "definition" /* a definition file's path in the project -> its last good text */
 #define MEMO_SCHEMA "schema"         /* a table -> its columns at the last build, for when the source is gone */
 #define MEMO_FORMATS "formats:"      /* + a table: a source file's version -> how to read it */
-#define MEMO_DROPPED "dropped:"      /* + a model: "SEGMENT INDEX" -> "", for what stays unbuilt; "*" is every segment */
-#define MEMO_MERGED "merged:"        /* + a model: the first period of a merged segment -> the last */
+#define MEMO_DROPPED "dropped:" /* + a model: "SEGMENT INDEX" -> "", for what stays unbuilt; "*" is every segment */
+#define MEMO_MERGED "merged:"   /* + a model: the first period of a merged segment -> the last */
 
 struct memo_topic {
     struct catalog *catalog;

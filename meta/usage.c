@@ -2,7 +2,8 @@
 
 #include "base/text.h"
 
-static bool add_hits(struct catalog *catalog, struct arena *arena, query_records queries, const char *project, struct error *err) {
+static bool add_hits(struct catalog *catalog, struct arena *arena, query_records queries, const char *project,
+                     struct error *err) {
     struct map uses = {.arena = arena};
     EACH (query, queries) {
         strings names = text_equal(query->project, project) ? text_split(arena, query->indexes, "\n") : (strings){0};
@@ -17,7 +18,8 @@ static bool add_hits(struct catalog *catalog, struct arena *arena, query_records
     for (size_t i = 0; ok && i < uses.cap; i++) {
         const struct index_use *use = uses.slots[i].value;
         ok = !uses.slots[i].key || catalog_run(catalog, err,
-                                               "INSERT INTO index_use VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET hits = hits + ?3, last_hit = ?4",
+                                               "INSERT INTO index_use VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE "
+                                               "SET hits = hits + ?3, last_hit = ?4",
                                                "ttii", project, uses.slots[i].key, use->hits, use->last_hit);
     }
     return ok;
@@ -30,36 +32,44 @@ bool usage_add(struct catalog *catalog, query_records queries, struct error *err
     EACH (query, queries) {
         if (!texts_contain(projects, query->project))
             PUSH(arena, projects, query->project);
-        ok = ok && catalog_run(catalog, err, "INSERT INTO history VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", "ttiitttiitt", query->project,
-                               query->model, query->at, query->user, query->sql, query->route, query->indexes, query->rows,
-                               query->microseconds, query->steps, query->error);
+        ok = ok &&
+             catalog_run(catalog, err, "INSERT INTO history VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                         "ttiitttiitt", query->project, query->model, query->at, query->user, query->sql, query->route,
+                         query->indexes, query->rows, query->microseconds, query->steps, query->error);
     }
     EACH (project, projects)
         ok = ok && add_hits(catalog, arena, queries, *project, err) &&
              catalog_run(catalog, err,
-                         "DELETE FROM history WHERE project = ?1 AND id <= (SELECT id FROM history WHERE project = ?1 ORDER BY id DESC LIMIT 1 OFFSET ?2)",
+                         "DELETE FROM history WHERE project = ?1 AND id <= (SELECT id FROM history WHERE project = ?1 "
+                         "ORDER BY id DESC LIMIT 1 OFFSET ?2)",
                          "ti", *project, (int64_t)HISTORY_KEPT);
     arena_free(arena);
     return catalog_end(catalog, ok, err);
 }
 
-bool usage_history(struct catalog *catalog, const char *project, struct arena *arena, query_records *oldest_first, struct error *err) {
+bool usage_history(struct catalog *catalog, const char *project, struct arena *arena, query_records *oldest_first,
+                   struct error *err) {
     grid rows;
     bool ok = catalog_query(catalog, arena, &rows, err,
-                            "SELECT model, at, user, rows, microseconds, sql, route, error, indexes, steps FROM history WHERE project = ? ORDER BY id", "t", project);
+                            "SELECT model, at, user, rows, microseconds, sql, route, error, indexes, steps FROM "
+                            "history WHERE project = ? ORDER BY id",
+                            "t", project);
     EACH (each, rows) {
         const char **row = *each;
         PUSH(arena, *oldest_first,
-             (struct query_record){project, row[0], cell_integer(row[1]), cell_integer(row[2]), cell_integer(row[3]), cell_integer(row[4]), row[5],
-                                   row[6], row[7], row[8], row[9]});
+             (struct query_record){project, row[0], cell_integer(row[1]), cell_integer(row[2]), cell_integer(row[3]),
+                                   cell_integer(row[4]), row[5], row[6], row[7], row[8], row[9]});
     }
     return ok;
 }
 
 bool usage_of_indexes(struct catalog *catalog, const char *project, struct map *uses, struct error *err) {
     grid rows;
-    bool ok = catalog_query(catalog, uses->arena, &rows, err, "SELECT name, hits, last_hit FROM index_use WHERE project = ?", "t", project);
+    bool ok = catalog_query(catalog, uses->arena, &rows, err,
+                            "SELECT name, hits, last_hit FROM index_use WHERE project = ?", "t", project);
     EACH (row, rows)
-        map_put(uses, (*row)[0], arena_copy(uses->arena, &(struct index_use){cell_integer((*row)[1]), cell_integer((*row)[2])}, sizeof(struct index_use)));
+        map_put(uses, (*row)[0],
+                arena_copy(uses->arena, &(struct index_use){cell_integer((*row)[1]), cell_integer((*row)[2])},
+                           sizeof(struct index_use)));
     return ok;
 }

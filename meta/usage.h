@@ -20,6 +20,7 @@ struct index_use {
 };
 
 bool usage_add(struct catalog *catalog, query_records queries, struct error *err);
-bool usage_history(struct catalog *catalog, const char *project, struct arena *arena, query_records *oldest_first, struct error *err);
+bool usage_history(struct catalog *catalog, const char *project, struct arena *arena, query_records *oldest_first,
+                   struct error *err);
 /* Fills `uses`, which must have an arena, with an index's full name -> its struct index_use. */
 bool usage_of_indexes(struct catalog *catalog, const char *project, struct map *uses, struct error *err);

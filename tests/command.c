@@ -26,15 +26,18 @@ TEST(site_small, failures_name_their_cause) {
     expect_exit(1, "$C mount .. ../../nowhere", "as the mountpoint: No such file");
     expect_exit(1, "$C mount .. data", "overlaps the workspace");
     expect_exit(1, "mkdir ../../mnt; $C mount . ../../mnt", "is a project, not a workspace");
-    expect_exit(1, "rm data/stores.csv; $C build m", "shop/project.json: tables.stores: no file matches data/stores.csv");
+    expect_exit(1, "rm data/stores.csv; $C build m",
+                "shop/project.json: tables.stores: no file matches data/stores.csv");
 }
 
 TEST(site_small, build_and_query_take_any_level_and_another_store) {
     site_close();
-    expect_exit(0, "rm -r ../.cuboidfs; $C build -o state=../../store,threads=1,memory=1G ..", "shop/m: built 6 cuboids");
+    expect_exit(0, "rm -r ../.cuboidfs; $C build -o state=../../store,threads=1,memory=1G ..",
+                "shop/m: built 6 cuboids");
     expect_exit(0, "$C build m -o state=../../store; test ! -e ../.cuboidfs", "up to date");
     expect_exit(0, "echo 'SELECT count(*) AS n FROM sales' | $C query --format json ..", "[\n{\"n\":1092}\n]\n");
-    expect_exit(0, "$C query -o state=../../store --format plan.json m '-- a comment\nSELECT count(*) FROM sales'", "\"route\": \"index\"");
+    expect_exit(0, "$C query -o state=../../store --format plan.json m '-- a comment\nSELECT count(*) FROM sales'",
+                "\"route\": \"index\"");
 }
 
 TEST(site_small, check_covers_definitions_and_saved_queries) {

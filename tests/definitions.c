@@ -18,7 +18,8 @@ TEST(site_small, each_mistake_has_its_place_and_the_last_good_definition_serves)
         {"m/model.json", "`inner`", "`iner`", "joins[0].type", "inner"},
         {"m/model.json", "`column`: `ts`", "`column`: `id`", "segments.column", "format"},
         {"m/indexes.json", "`country`", "`contry`", "m/indexes.json: indexes.places.dimensions", "\"country\""},
-        {"m/indexes.json", "`places`: {", "`places`: {`measures`: [`revenu`],", "indexes.places.measures", "\"revenue\""},
+        {"m/indexes.json", "`places`: {", "`places`: {`measures`: [`revenu`],", "indexes.places.measures",
+         "\"revenue\""},
         {"project.json", "`settings`: {", "`settings`: {`time_zone`: `Europe/Zurik`", "settings.time_zone", "Zurich"},
         {"project.json", "`path`", "`pth`", "project.json: tables.sales", "\"path\""},
         {"project.json", "{", "{`format`: 2,", "format", "upgrade"},
@@ -47,9 +48,10 @@ TEST(site_small, a_definition_may_be_absent_for_a_moment_and_saved_on_windows) {
 }
 
 #define GROUP_A                                                                                                        \
-    "`a`: {`include`: [`p`, `h1`, `h2`, `h3`, `h4`, `j1`, `j2`, `j3`], `hierarchies`: [[`h1`, `h2`, `h3`, `h4`]], `joint`: [[`j1`, `j2`, `j3`]]"
+    "`a`: {`include`: [`p`, `h1`, `h2`, `h3`, `h4`, `j1`, `j2`, `j3`], `hierarchies`: [[`h1`, `h2`, `h3`, `h4`]], "    \
+    "`joint`: [[`j1`, `j2`, `j3`]]"
 #define GROUP_B                                                                                                        \
-    "`b`: {`include`: [`m`, `a1`, `a2`, `b1`, `b2`, `c1`, `c2`, `d1`, `d2`], `mandatory`: [`m`],"                        \
+    "`b`: {`include`: [`m`, `a1`, `a2`, `b1`, `b2`, `c1`, `c2`, `d1`, `d2`], `mandatory`: [`m`],"                      \
     " `joint`: [[`a1`, `a2`], [`b1`, `b2`], [`c1`, `c2`], [`d1`, `d2`]]"
 
 static size_t cuboids_of(const char *group, int cap, struct error *err) {

@@ -10,7 +10,8 @@ TEST(site_small, kylin_forms_mean_what_they_do_there) {
         {"timestampdiff(DAY, TIMESTAMP '2024-01-01 12:00:00', TIMESTAMP '2024-01-03 11:00:00')", "1"},
         {"{fn TIMESTAMPDIFF(SQL_TSI_YEAR, {d '2020-06-01'}, {ts '2024-05-31 00:00:00'})}", "3"},
         {"{fn CONVERT('12', SQL_BIGINT)} + {fn LENGTH({fn LCASE('AB')})}", "14"},
-        {"(SELECT timestampdiff(DAY, min(ts), max(ts)) || ' ' || timestampadd(DAY, 1, max(ts::DATE)) FROM sales)", "90 2024-04-01"},
+        {"(SELECT timestampdiff(DAY, min(ts), max(ts)) || ' ' || timestampadd(DAY, 1, max(ts::DATE)) FROM sales)",
+         "90 2024-04-01"},
         {"timestampadd(DAY, 1, '2024-01-31 10:00:00')", "2024-02-01 10:00:00"},
         {"datediff('2024-03-01', '2024-02-01')", "29"},
         {"datediff('day', DATE '2024-02-01', DATE '2024-03-01')", "29"},
@@ -28,12 +29,14 @@ TEST(site_small, kylin_forms_mean_what_they_do_there) {
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct reply reply = ask(text("SELECT %s AS v", cases[i][0]));
-        ck_assert_msg(!reply.error && text_equal(reply.rows.at[0][0], cases[i][1]), "%s gave %s", cases[i][0], reply.csv);
+        ck_assert_msg(!reply.error && text_equal(reply.rows.at[0][0], cases[i][1]), "%s gave %s", cases[i][0],
+                      reply.csv);
     }
 }
 
 TEST(site_small, errors_point_into_the_text_as_written) {
-    ck_assert_has(ask("SELECT {fn UCASE(`channel`)}, 'é',\n  {d '2024-01-01'}, pirce FROM sales").error, "line 2, column 21");
+    ck_assert_has(ask("SELECT {fn UCASE(`channel`)}, 'é',\n  {d '2024-01-01'}, pirce FROM sales").error,
+                  "line 2, column 21");
     ck_assert_has(ask("SELECT pirce FROM sales").error, "price");
     ck_assert_has(ask("SELECT 'é' FORM sales x").error, "line 1, column 17");
     ck_assert_has(ask("FROM sale").error, "the tables in project.json are: sales, stores");
@@ -52,30 +55,49 @@ TEST(site_small, tables_may_live_in_schemas) {
 
 TEST(site_small, computed_names_bind_only_where_nothing_else_does) {
     ctl("m", "build");
-    expect_like("index", "SELECT s.day, count(day) FROM sales s WHERE day < '2024-01-05' GROUP BY day",
-                "SELECT ts::DATE AS day, count(ts) AS \"count(\"\"day\"\")\" FROM sales WHERE ts < '2024-01-05' GROUP BY 1");
+    expect_like(
+        "index", "SELECT s.day, count(day) FROM sales s WHERE day < '2024-01-05' GROUP BY day",
+        "SELECT ts::DATE AS day, count(ts) AS \"count(\"\"day\"\")\" FROM sales WHERE ts < '2024-01-05' GROUP BY 1");
     expect("index", "SELECT channel AS day, count(*) FROM sales WHERE day = 'web' GROUP BY day");
     expect("source", "SELECT * FROM sales");
     ck_assert_has(ask("SELECT day FROM stores").error, "not found");
 }
 
 TEST(site_small, queries_without_a_tree_still_run) {
-    ck_assert_str_eq(ask("PIVOT stores ON country USING count(*) GROUP BY store ORDER BY store LIMIT 1").csv, "store,BR,CH\n0,0,1\n");
+    ck_assert_str_eq(ask("PIVOT stores ON country USING count(*) GROUP BY store ORDER BY store LIMIT 1").csv,
+                     "store,BR,CH\n0,0,1\n");
     ck_assert_has(ask("DESCRIBE stores").csv, "country,VARCHAR");
     ck_assert_has(ask("SHOW TABLES").csv, "sales\nstores\n");
     ck_assert_has(ask("SELECT column_name FROM information_schema.columns WHERE table_name = 'sales'").csv, "price");
-    expect("source", "WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM r WHERE n < 3) SELECT n, max(id) FROM r, sales GROUP BY n");
+    expect("source", "WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM r WHERE n < 3) SELECT n, max(id) "
+                     "FROM r, sales GROUP BY n");
 }
 
 TEST(site_small, sql_reaches_the_tables_and_nothing_else) {
     ctl("m", "build");
-    const char *source = text("%s/data/stores.csv", site.folder), *cuboids = text("%s/.cuboidfs/cuboids/**/*.parquet", site.workspace);
+    const char *source = text("%s/data/stores.csv", site.folder),
+               *cuboids = text("%s/.cuboidfs/cuboids/**/*.parquet", site.workspace);
     const char *statements[] = {
-        text("FROM '%s'", source), text("FROM '%s'", cuboids), text("FROM read_csv('%s')", source), text("PIVOT '%s' ON country", source),
-        text("COPY stores TO '%s/data/out.csv'", site.folder), text("DESCRIBE '%s'", source), text("SUMMARIZE '%s'", source),
-        "FROM duckdb_views()", "FROM sqlite_master", "FROM query('FROM stores')", "SELECT current_setting('allowed_directories')",
-        "FROM information_schema.views, stores", "SET threads = 1", "INSTALL httpfs", "ATTACH 'x.db'", "PRAGMA version", "DROP VIEW stores",
-        "EXPLAIN FROM stores", "SELECT 1; SELECT 2", "CREATE TABLE t AS SELECT 1",
+        text("FROM '%s'", source),
+        text("FROM '%s'", cuboids),
+        text("FROM read_csv('%s')", source),
+        text("PIVOT '%s' ON country", source),
+        text("COPY stores TO '%s/data/out.csv'", site.folder),
+        text("DESCRIBE '%s'", source),
+        text("SUMMARIZE '%s'", source),
+        "FROM duckdb_views()",
+        "FROM sqlite_master",
+        "FROM query('FROM stores')",
+        "SELECT current_setting('allowed_directories')",
+        "FROM information_schema.views, stores",
+        "SET threads = 1",
+        "INSTALL httpfs",
+        "ATTACH 'x.db'",
+        "PRAGMA version",
+        "DROP VIEW stores",
+        "EXPLAIN FROM stores",
+        "SELECT 1; SELECT 2",
+        "CREATE TABLE t AS SELECT 1",
     };
     for (size_t i = 0; i < COUNT_OF(statements); i++)
         ck_assert_msg(ask(statements[i]).code == EACCES, "%s gave %s", statements[i], ask(statements[i]).csv);

@@ -11,7 +11,8 @@ struct tally {
 
 static void judge(struct tally *tally, struct random_query query, struct reply got, struct reply wanted) {
     const char *wrong = difference(got, wanted, query.ordered, 0);
-    /* Where a rewrite fails the source steps in, which would hide it. DuckDB's optimiser has one such fault of its own. */
+    /* Where a rewrite fails the source steps in, which would hide it. DuckDB's optimiser has one such fault of its own.
+     */
     const char *failed = strstr(got.plan_text, "\"reading ");
     if (!wrong && failed && !strstr(failed, "Failed to bind column reference"))
         wrong = text("%.200s", failed);
@@ -33,7 +34,8 @@ static void compare_routes(struct tally *tally, struct random_query query) {
     if (!text_equal(got.route, "index"))
         return;
     /* The second time, the other engine. */
-    struct reply again = ask(text("/*+ no_cache %s */ %s", text_equal(engine_of(got), "native") ? "no_native" : "", query.sql));
+    struct reply again =
+        ask(text("/*+ no_cache %s */ %s", text_equal(engine_of(got), "native") ? "no_native" : "", query.sql));
     judge(tally, query, again, wanted);
     tally->on_both += !text_equal(engine_of(got), engine_of(again));
 }
@@ -51,7 +53,8 @@ static struct tally compare_many(long count, uint64_t seed) {
         arena_free(site.arena);
     }
     site.arena = lasting;
-    printf("%ld random queries: %ld valid, %ld by index, %ld mixed, %ld on both engines\n", tally.asked, tally.answered, tally.by_index, tally.mixed, tally.on_both);
+    printf("%ld random queries: %ld valid, %ld by index, %ld mixed, %ld on both engines\n", tally.asked, tally.answered,
+           tally.by_index, tally.mixed, tally.on_both);
     fflush(stdout);
     ck_assert_int_eq(tally.wrong, 0);
     ck_assert_int_gt(tally.answered, tally.asked * 9 / 10);
@@ -66,7 +69,8 @@ TEST(site_built_shop, indexes_agree_with_the_source) {
 
 TEST(site_shop, half_outdated_indexes_agree_with_the_source) {
     sh("$C build .");
-    put_rows("data/sales/part=2024-03/late.parquet", "SELECT * EXCLUDE (part) FROM 'data/sales/*/*.parquet' WHERE id % 40 = 0");
+    put_rows("data/sales/part=2024-03/late.parquet",
+             "SELECT * EXCLUDE (part) FROM 'data/sales/*/*.parquet' WHERE id % 40 = 0");
     sh("rm -r data/sales/part=2024-05");
     ctl("orders", "drop index=by_basket segment=2024-02");
     ctl("audience", "build segment=2024-01");

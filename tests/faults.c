@@ -22,7 +22,8 @@ static void check_recovery(struct reply wanted) {
     ck_assert_ptr_null(difference(reply, wanted, false, 0));
     grid recorded;
     struct error err;
-    ck_assert(catalog_query(engine_workspace(site.engine)->catalog, site.arena, &recorded, &err, "SELECT count(*) || char(10) FROM cuboid_file", ""));
+    ck_assert(catalog_query(engine_workspace(site.engine)->catalog, site.arena, &recorded, &err,
+                            "SELECT count(*) || char(10) FROM cuboid_file", ""));
     ck_assert_str_eq(sh("find ../.cuboidfs/cuboids -type f | wc -l"), recorded.at[0][0]);
 }
 
@@ -68,7 +69,8 @@ TEST_LOOP(site_built, the_nth_write_goes_wrong, 3) {
 }
 
 TEST_LOOP(site_built, a_damaged_cuboid_is_not_read_and_is_built_again, 3) {
-    static const char *const damages[] = {"rm $f", "truncate -s 100 $f", "printf 'xxxxxxxx' | dd of=$f bs=1 seek=60 conv=notrunc status=none"};
+    static const char *const damages[] = {"rm $f", "truncate -s 100 $f",
+                                          "printf 'xxxxxxxx' | dd of=$f bs=1 seek=60 conv=notrunc status=none"};
     struct reply wanted = expect("index", REPORT);
     sh("f=$(ls ../.cuboidfs/cuboids/shop/m/2024-02/places/*); %s", damages[_i]);
     expect("any", REPORT " ORDER BY ALL");
@@ -104,9 +106,11 @@ static atomic_int asked, wrong;
 
 /* Either version of the file makes the totals agree with each other; a mixture of two snapshots would not. */
 static void *keep_asking(void *unused) {
-    static const char sql[] = "SELECT count(*) IN (1092, 918) AND count(*) = (SELECT count(ts::DATE) FROM sales) AS ok FROM sales";
+    static const char sql[] =
+        "SELECT count(*) IN (1092, 918) AND count(*) = (SELECT count(ts::DATE) FROM sales) AS ok FROM sales";
     while (!finished) {
-        struct answer *answer = engine_ask(site.engine, &(struct question){.project = site.project, .sql = sql, .size = strlen(sql)});
+        struct answer *answer =
+            engine_ask(site.engine, &(struct question){.project = site.project, .sql = sql, .size = strlen(sql)});
         struct error err;
         const struct spool *csv = answer_bytes(answer, &formats[0], &err);
         wrong += !csv || !text_equal(csv->pending.bytes, "ok\ntrue\n");
@@ -127,7 +131,8 @@ TEST(site_built, queries_run_across_changes_publishes_and_sweeps) {
         sh("cp ../%s.parquet ../next; mv ../next data/sales/2.parquet", round % 2 ? "whole" : "half");
         ctl("m", "build");
         ctl("m", "rebuild");
-        catalog_run(engine_workspace(site.engine)->catalog, &err, "UPDATE cuboid SET expires_at = 1 WHERE expires_at", "");
+        catalog_run(engine_workspace(site.engine)->catalog, &err, "UPDATE cuboid SET expires_at = 1 WHERE expires_at",
+                    "");
     }
     finished = true;
     for (size_t i = 0; i < COUNT_OF(threads); i++)

@@ -85,7 +85,8 @@ TEST(site_built, what_has_expired_is_swept) {
     ctl("m", "build");
     ck_assert_str_eq(sh("%s", count), "9\n");
     struct error err;
-    ck_assert(catalog_run(engine_workspace(site.engine)->catalog, &err, "UPDATE cuboid SET expires_at = expires_at - 7 * 24 * 3600 * 1000", ""));
+    ck_assert(catalog_run(engine_workspace(site.engine)->catalog, &err,
+                          "UPDATE cuboid SET expires_at = expires_at - 7 * 24 * 3600 * 1000", ""));
     ctl("m", "build");
     ck_assert_str_eq(sh("%s", count), "6\n");
     expect("index", DAILY);
@@ -130,7 +131,8 @@ TEST(site_small, days_merge_into_a_month) {
     ck_assert_uint_eq(ctl("m", "merge 2024-02-01 2024-02-29"), 2);
     ck_assert_int_eq(segment_count(expect("index", DAILY), "read"), 63);
     ck_assert_has(status_file("m", "segments"), "\n2024-02-01..2024-02-29,ready,348,");
-    expect("mixed", "SELECT country, count(*) FROM sales JOIN stores USING (store) WHERE ts >= '2024-02-10' GROUP BY 1");
+    expect("mixed",
+           "SELECT country, count(*) FROM sales JOIN stores USING (store) WHERE ts >= '2024-02-10' GROUP BY 1");
     put_rows("data/sales/late.parquet", "FROM 'data/sales/2.parquet' LIMIT 30");
     ck_assert_uint_eq(ctl("m", "build"), 2);
     ck_assert_uint_eq(ctl("m", "merge 2024-01-31 2024-02-01..2024-02-29"), 2);
@@ -149,7 +151,8 @@ TEST(site_built, many_late_files_are_compacted) {
 TEST(site_small, a_second_partition_level_prunes) {
     edit("m/model.json", "`every`", "`by`: `sales.store`, `every`");
     ck_assert_uint_eq(ctl("m", "build"), 18);
-    struct reply reply = expect("index", "SELECT channel, sum(price) FROM sales WHERE store IN (0, 2) AND ts >= '2024-03-01' GROUP BY 1");
+    struct reply reply = expect(
+        "index", "SELECT channel, sum(price) FROM sales WHERE store IN (0, 2) AND ts >= '2024-03-01' GROUP BY 1");
     ck_assert_int_eq(segment_count(reply, "read"), 2);
     ck_assert_int_eq(segment_count(reply, "pruned"), 7);
     ctl("m", "drop segment=2024-01/1");
@@ -157,12 +160,17 @@ TEST(site_small, a_second_partition_level_prunes) {
 }
 
 TEST(site_small, integer_dates_make_segments) {
-    put_rows("data/keys.parquet", "SELECT strftime(ts, '%Y%m%d')::INTEGER AS day_key, price FROM 'data/sales/*.parquet' UNION ALL VALUES (NULL, 1), (0, 2)");
+    put_rows("data/keys.parquet", "SELECT strftime(ts, '%Y%m%d')::INTEGER AS day_key, price FROM "
+                                  "'data/sales/*.parquet' UNION ALL VALUES (NULL, 1), (0, 2)");
     put_json("project.json", "{`tables`: {`keyed`: {`path`: `data/keys.parquet`}}}");
-    put_json("m/model.json", "{`fact`: `keyed`, `measures`: {`r`: `sum(price)`}, `segments`: {`column`: `day_key`, `format`: `%Y%m%d`, `every`: `month`}}");
+    put_json("m/model.json", "{`fact`: `keyed`, `measures`: {`r`: `sum(price)`}, `segments`: {`column`: `day_key`, "
+                             "`format`: `%Y%m%d`, `every`: `month`}}");
     put_json("m/indexes.json", "{`indexes`: {`total`: {`dimensions`: []}}}");
     ck_assert_uint_eq(ctl("m", "build"), 4);
-    ck_assert_int_eq(segment_count(expect("index", "SELECT sum(price) FROM keyed WHERE day_key BETWEEN 20240200 AND 20240399"), "read"), 2);
+    ck_assert_int_eq(
+        segment_count(expect("index", "SELECT sum(price) FROM keyed WHERE day_key BETWEEN 20240200 AND 20240399"),
+                      "read"),
+        2);
     expect("mixed", "SELECT sum(price) FROM keyed WHERE day_key < 20240215");
 }
 

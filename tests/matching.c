@@ -3,8 +3,10 @@
 
 TEST(site_built_shop, each_refusal_says_what_to_do) {
     static const char *const cases[][3] = {
-        {"SELECT coupon, count(*) FROM sales GROUP BY 1", "orders/by_day", "coupon is not among its dimensions; add it in indexes.json"},
-        {"SELECT id % 2, count(*) FROM sales GROUP BY 1", "orders/by_day", "add it, or a computed column of it, in model.json"},
+        {"SELECT coupon, count(*) FROM sales GROUP BY 1", "orders/by_day",
+         "coupon is not among its dimensions; add it in indexes.json"},
+        {"SELECT id % 2, count(*) FROM sales GROUP BY 1", "orders/by_day",
+         "add it, or a computed column of it, in model.json"},
         {"SELECT hour(ts), count(*) FROM sales GROUP BY 1", "orders/by_day", "holds ts only by the day"},
         {"SELECT sum(weight * 2 * id) FROM sales", "orders/by_day", "is not a measure; add it"},
         {"SELECT min(price) FROM sales", "orders/by_store", "needs the measure cheapest"},
@@ -17,8 +19,10 @@ TEST(site_built_shop, each_refusal_says_what_to_do) {
         {"SELECT count(*) FROM sales USING SAMPLE 100 PERCENT (bernoulli)", "orders/by_day", "a sample"},
         {"SELECT count(*) FROM sales FULL JOIN stores USING (store_id)", "orders/by_day", "FULL JOIN"},
         {"SELECT count(price) FROM targets LEFT JOIN sales ON goal = qty", "orders/by_day", "optional side"},
-        {"SELECT (SELECT count(*) FROM sales WHERE qty = goal) FROM targets", "orders/by_basket", "goal belongs to an outer query"},
-        {"SELECT count(*) FROM sales WHERE date_trunc('month', ts) <> '2024-02-03'", "orders/by_day", "starts no period"},
+        {"SELECT (SELECT count(*) FROM sales WHERE qty = goal) FROM targets", "orders/by_basket",
+         "goal belongs to an outer query"},
+        {"SELECT count(*) FROM sales WHERE date_trunc('month', ts) <> '2024-02-03'", "orders/by_day",
+         "starts no period"},
         {"SELECT /*+ no_index */ count(*) FROM sales", "orders/by_day", "no_index"},
         {"SELECT count(price) FROM sales", "orders/by_place", "it could answer, but"},
     };
@@ -28,12 +32,15 @@ TEST(site_built_shop, each_refusal_says_what_to_do) {
 
 TEST(site_built_shop, forms_that_tools_write_reach_an_index) {
     static const char *const statements[] = {
-        "SELECT \"T0\".\"channel\" AS \"c\", SUM(\"T0\".\"price\") FROM (SELECT \"s\".* FROM main.sales \"s\") \"T0\" WHERE 1 = 1 GROUP BY 1",
+        "SELECT \"T0\".\"channel\" AS \"c\", SUM(\"T0\".\"price\") FROM (SELECT \"s\".* FROM main.sales \"s\") \"T0\" "
+        "WHERE 1 = 1 GROUP BY 1",
         "SELECT main.sales.channel, count(*) FROM main.sales GROUP BY main.sales.channel",
         "SELECT country, count(*) FROM stores RIGHT JOIN sales ON sales.store_id = stores.store_id GROUP BY country",
         "SELECT country, count(*) FROM sales NATURAL JOIN stores GROUP BY country",
-        "SELECT brand, count(*) FROM sales LEFT JOIN (SELECT product_id AS p, brand FROM products) ON p = product_id GROUP BY 1",
-        "WITH a(c, p) AS (SELECT channel, price FROM sales), b AS (FROM a WHERE c <> 'web') SELECT c, sum(p) FROM b GROUP BY c",
+        "SELECT brand, count(*) FROM sales LEFT JOIN (SELECT product_id AS p, brand FROM products) ON p = product_id "
+        "GROUP BY 1",
+        "WITH a(c, p) AS (SELECT channel, price FROM sales), b AS (FROM a WHERE c <> 'web') SELECT c, sum(p) FROM b "
+        "GROUP BY c",
         "SELECT 'all' AS scope, 5, count(*) FROM sales GROUP BY 1, 2",
         "SELECT channel, count(*) FROM sales GROUP BY GROUPING SETS ((channel), ())",
         "SELECT count(*) FROM sales GROUP BY ()",
@@ -44,7 +51,8 @@ TEST(site_built_shop, forms_that_tools_write_reach_an_index) {
         "SELECT \"sum(price)\" + 1 FROM (SELECT sum(price) FROM sales)",
         "SELECT list_transform([1, 2], lambda x: x * qty), count(*) FROM sales GROUP BY qty",
         "SELECT n, count(*) FROM sales JOIN range(3) r(n) ON n < qty GROUP BY n",
-        "SELECT label, sum(price) FROM sales LEFT JOIN (VALUES ('web', 'W'), ('web', 'X')) v(channel, label) USING (channel) GROUP BY 1",
+        "SELECT label, sum(price) FROM sales LEFT JOIN (VALUES ('web', 'W'), ('web', 'X')) v(channel, label) USING "
+        "(channel) GROUP BY 1",
     };
     for (size_t i = 0; i < COUNT_OF(statements); i++)
         expect("index", statements[i]);
@@ -54,7 +62,8 @@ TEST(site_built_shop, the_cheapest_index_wins_unless_a_model_is_preferred) {
     const char *sql = "SELECT qty, sum(price) FROM sales GROUP BY 1";
     ck_assert_str_eq(only_index(expect("index", sql)), "audience/reach:qty");
     ck_assert_str_eq(only_index(ask_in("orders", sql)), "orders/by_basket");
-    ck_assert_str_eq(only_index(ask_in("audience", text("/*+ model_priority(orders, audience) */ %s", sql))), "orders/by_basket");
+    ck_assert_str_eq(only_index(ask_in("audience", text("/*+ model_priority(orders, audience) */ %s", sql))),
+                     "orders/by_basket");
 }
 
 TEST(site_small, priority_and_enabled_decide_between_models) {
@@ -100,7 +109,8 @@ TEST(site_built_shop, time_ranges_read_only_their_segments) {
         {"ts > '2024-01-15 12:00' AND ts < '2024-05-10 01:00'", "mixed", 3, 2},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        struct reply reply = expect(cases[i].route, text("SELECT channel, sum(weight) FROM sales WHERE %s GROUP BY 1", cases[i].where));
+        struct reply reply =
+            expect(cases[i].route, text("SELECT channel, sum(weight) FROM sales WHERE %s GROUP BY 1", cases[i].where));
         ck_assert_int_eq(segment_count(reply, "from_source"), cases[i].from_source);
         ck_assert_int_ge(segment_count(reply, "read"), cases[i].read);
         ck_assert_int_eq(segment_count(reply, "pruned"), 7 - cases[i].read - cases[i].from_source);
@@ -110,10 +120,12 @@ TEST(site_built_shop, time_ranges_read_only_their_segments) {
 
 TEST(site_small, days_are_those_of_the_time_zone) {
     sh("rm data/sales/*");
-    put_rows("data/sales/all.parquet", "SELECT i AS id, TIMESTAMPTZ '2024-02-25 00:00:00+00' + to_hours(i) AS ts, 0 AS store, 'web' AS channel, i AS price FROM range(1200) r(i)");
+    put_rows("data/sales/all.parquet", "SELECT i AS id, TIMESTAMPTZ '2024-02-25 00:00:00+00' + to_hours(i) AS ts, 0 AS "
+                                       "store, 'web' AS channel, i AS price FROM range(1200) r(i)");
     edit("project.json", "`settings`: {", "`settings`: {`time_zone`: `America/New_York`");
     ctl("m", "build");
-    expect("index", "SELECT date_trunc('month', ts), dayname(ts), sum(price) FROM sales WHERE ts >= '2024-03-10' AND ts < '2024-04-02' GROUP BY ALL");
+    expect("index", "SELECT date_trunc('month', ts), dayname(ts), sum(price) FROM sales WHERE ts >= '2024-03-10' AND "
+                    "ts < '2024-04-02' GROUP BY ALL");
     expect("mixed", "SELECT sum(price) FROM sales WHERE ts >= '2024-03-10 00:00:00+00'");
     edit("project.json", "America/New_York", "Asia/Tokyo");
     expect("source", "SELECT ts::DATE, sum(price) FROM sales GROUP BY 1");
@@ -122,17 +134,23 @@ TEST(site_small, days_are_those_of_the_time_zone) {
 TEST(site_small, snowflakes_composite_keys_and_one_table_twice) {
     put("data/regions.csv", "code,channel,region\nCH,web,Alps\nBR,web,South\nBR,shop,Coast\n");
     edit("project.json", "`tables`: {", "`tables`: {`regions`: {`path`: `data/regions.csv`},");
-    edit("m/model.json", "}],", "}, {`table`: `regions`, `type`: `left`, `on`: `code = stores.country AND regions.channel = sales.channel`},"
-                                "{`table`: `stores`, `alias`: `twin`, `type`: `left`, `on`: `twin.store = id % 5`}],");
+    edit("m/model.json", "}],",
+         "}, {`table`: `regions`, `type`: `left`, `on`: `code = stores.country AND regions.channel = sales.channel`},"
+         "{`table`: `stores`, `alias`: `twin`, `type`: `left`, `on`: `twin.store = id % 5`}],");
     edit("m/model.json", "`channel`, `country`]", "`region`, `stores.country`, `twin.country`]");
     put_json("m/indexes.json", "{`indexes`: {`all`: {`dimensions`: [`region`, `stores.country`, `twin.country`]}}}");
     ctl("m", "build");
     for (int left = 0; left < 2; left++) {
         const char *join = left ? "LEFT JOIN" : "JOIN";
-        expect("index", text("SELECT region, sum(price) FROM sales s JOIN stores USING (store) %s regions r ON s.channel = r.channel AND country = code GROUP BY 1", join));
-        expect("index", text("SELECT a.country, b.country, count(*) FROM sales s %s stores b ON b.store = id %% 5 JOIN stores a ON a.store = s.store GROUP BY 1, 2", join));
+        expect("index", text("SELECT region, sum(price) FROM sales s JOIN stores USING (store) %s regions r ON "
+                             "s.channel = r.channel AND country = code GROUP BY 1",
+                             join));
+        expect("index", text("SELECT a.country, b.country, count(*) FROM sales s %s stores b ON b.store = id %% 5 JOIN "
+                             "stores a ON a.store = s.store GROUP BY 1, 2",
+                             join));
     }
-    expect("index", "SELECT region, sum(price) FROM sales JOIN stores USING (store) JOIN regions ON country = code GROUP BY 1");
+    expect("index",
+           "SELECT region, sum(price) FROM sales JOIN stores USING (store) JOIN regions ON country = code GROUP BY 1");
 }
 
 TEST(site_small, keys_that_become_equal_when_converted_count_as_repeated) {
@@ -145,7 +163,8 @@ TEST(site_small, keys_that_become_equal_when_converted_count_as_repeated) {
 }
 
 TEST(site_small, a_sharded_detail_index_reads_one_file_a_segment) {
-    put_json("m/indexes.json", "{`indexes`: {`rows`: {`columns`: [`id`, `price`], `sort_by`: [`buyer`], `shard_by`: `buyer`}}}");
+    put_json("m/indexes.json",
+             "{`indexes`: {`rows`: {`columns`: [`id`, `price`], `sort_by`: [`buyer`], `shard_by`: `buyer`}}}");
     ctl("m", "build");
     struct reply reply = expect("index", "SELECT id, price FROM sales WHERE buyer = 'u7' ORDER BY id");
     put("plan", reply.plan_text);
@@ -161,9 +180,14 @@ TEST(site_small, a_model_of_100_dimensions_and_500_indexes) {
     }
     for (int i = 0; i < 499; i++)
         buf_printf(&indexes, ", `i%d`: {`dimensions`: [`d%d`, `d%d`]}", i, i % 100, (i % 100 + 1 + i / 100) % 100);
-    put_json("m/model.json", text("{`fact`: `sales`, `computed`: {%s}, `dimensions`: [%s], `measures`: {`r`: `sum(price)`}}", computed.bytes, names.bytes));
+    put_json("m/model.json",
+             text("{`fact`: `sales`, `computed`: {%s}, `dimensions`: [%s], `measures`: {`r`: `sum(price)`}}",
+                  computed.bytes, names.bytes));
     put_json("m/indexes.json", text("{`indexes`: {`wide`: {`dimensions`: [%s]}%s}}", names.bytes, indexes.bytes));
     ck_assert_uint_eq(ctl("m", "build"), 500);
-    ck_assert_str_eq(only_index(expect("index", "SELECT id // 98 % 3, id // 100 % 3, sum(price) FROM sales GROUP BY 1, 2")), "m/i197");
-    ck_assert_str_eq(only_index(expect("index", "SELECT id // 1 % 3, id // 70 % 3, sum(price) FROM sales GROUP BY 1, 2")), "m/wide");
+    ck_assert_str_eq(
+        only_index(expect("index", "SELECT id // 98 % 3, id // 100 % 3, sum(price) FROM sales GROUP BY 1, 2")),
+        "m/i197");
+    ck_assert_str_eq(
+        only_index(expect("index", "SELECT id // 1 % 3, id // 70 % 3, sum(price) FROM sales GROUP BY 1, 2")), "m/wide");
 }

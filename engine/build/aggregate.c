@@ -8,13 +8,6 @@
 
 #include <stdlib.h>
 
-struct grouped {
-    const struct index *index;
-    const char *table;
-    int64_t rows;
-};
-typedef VEC(struct grouped) grouped_list;
-
 static int compare_widest_first(const void *left, const void *right) {
     const struct index *a = ((const struct grouped *)left)->index, *b = ((const struct grouped *)right)->index;
     size_t width_a = a->keys.len + a->states.len, width_b = b->keys.len + b->states.len;
@@ -24,7 +17,8 @@ static int compare_widest_first(const void *left, const void *right) {
 static const char *merged(struct arena *arena, const struct field *state) {
     struct expr *stored = expr_sql(arena, state->stored);
     bool as_other_type = !text_equal(type_in_parquet(state->type), state->type);
-    return print_expr(arena, state_merge(arena, state->kind, as_other_type ? expr_cast(arena, stored, state->type) : stored, NULL));
+    return print_expr(
+        arena, state_merge(arena, state->kind, as_other_type ? expr_cast(arena, stored, state->type) : stored, NULL));
 }
 
 static const char *built(struct arena *arena, const struct field *state) {
@@ -32,6 +26,10 @@ static const char *built(struct arena *arena, const struct field *state) {
     for (size_t i = 0; i < state->args.len; i++)
         PUSH(arena, args, expr_sql(arena, stage_argument(arena, state, i)));
     return print_expr(arena, state_build_prepared(arena, state->kind, args, NULL));
+}
+
+static const char *rows_of(const struct grouped *grouped) {
+    return grouped->tallied ? grouped->tallied : grouped->table;
 }
 
 /* A key that is the same in all the rows is left out of the grouping, which is slower with each one. */
@@ -50,57 +48,72 @@ static const char *grouping(struct arena *arena, const struct builder *builder, 
     }
     EACH (state, index->states)
         buf_printf(&sql, ", %s AS %s", parent ? merged(arena, *state) : built(arena, *state), (*state)->stored);
-    buf_printf(&sql, " FROM %s%s%s", parent ? parent->table : STAGE, index->def->detail ? "" : " GROUP BY ALL",
+    buf_printf(&sql, " FROM %s%s%s", parent ? rows_of(parent) : STAGE, index->def->detail ? "" : " GROUP BY ALL",
                wave->units.len == 1 ? "" : " ORDER BY 1");
     return sql.bytes;
 }
 
-static bool group_and_write(struct builder *builder, struct wave *wave, grouped_list all, struct grouped *own) {
-    struct arena *arena = wave->arena;
+const struct grouped *grouping_parent(const struct wave *wave, const struct grouped *own) {
     const struct grouped *parent = NULL;
-    for (const struct grouped *other = all.at; other < own; other++)
+    for (const struct grouped *other = wave->groupings.at; other < own; other++)
         if (index_rolls_up_from(own->index, other->index) && (!parent || other->rows < parent->rows))
             parent = other;
+    return parent;
+}
+
+void builder_order_groupings(struct builder *builder, struct wave *wave) {
+    EACH (number, wave->units.at[0].from_source)
+        PUSH(wave->arena, wave->groupings,
+             (struct grouped){.index = &builder->store->model->indexes.at[*number],
+                              .table = arena_printf(wave->arena, "index_%zu", *number)});
+    qsort(wave->groupings.at, wave->groupings.len, sizeof *wave->groupings.at, compare_widest_first);
+}
+
+static bool group_and_write(struct builder *builder, struct wave *wave, struct grouped *own) {
+    struct arena *arena = wave->arena;
     job_step(builder->job, STEP_AGGREGATE);
     grid counts;
-    if (!db_run(builder->call, arena_printf(arena, "CREATE TABLE %s AS %s", own->table, grouping(arena, builder, wave, own->index, parent))) ||
-        !db_query(builder->call, arena_printf(arena, "SELECT " UNIT_COLUMN ", count(*) FROM %s GROUP BY 1", own->table), &counts))
+    if ((!own->tallied &&
+         !db_run(builder->call,
+                 arena_printf(arena, "CREATE OR REPLACE TABLE main.%s AS %s", own->table,
+                              grouping(arena, builder, wave, own->index, grouping_parent(wave, own))))) ||
+        !db_query(builder->call,
+                  arena_printf(arena, "SELECT " UNIT_COLUMN ", count(*) FROM %s GROUP BY 1", rows_of(own)), &counts))
         return false;
     job_step(builder->job, STEP_WRITE);
     EACH (row, counts) {
-        const char *rows = arena_printf(arena, "(FROM %s WHERE " UNIT_COLUMN " = %s)", own->table, (*row)[0]);
+        const char *rows = arena_printf(arena, "(FROM %s WHERE " UNIT_COLUMN " = %s)",
+                                        own->tallied ? own->sorted : own->table, (*row)[0]);
         own->rows += cell_integer((*row)[1]);
-        if (!builder_write(builder, arena, own->index, rows, cell_integer((*row)[1]), &wave->batches.at[cell_integer((*row)[0])]))
+        if (!builder_write(builder, arena, own->index, rows, cell_integer((*row)[1]), own->tallied,
+                           &wave->batches.at[cell_integer((*row)[0])]))
             return false;
     }
     return true;
 }
 
-static bool drop_spent(struct builder *builder, struct arena *arena, grouped_list all, size_t done) {
+static bool drop_spent(struct builder *builder, struct wave *wave, size_t done) {
+    struct grouped *all = wave->groupings.at;
     for (size_t i = 0; i < done; i++) {
-        bool needed = !all.at[i].table;
-        for (size_t later = all.len; !needed && later-- > done;)
-            needed = index_rolls_up_from(all.at[later].index, all.at[i].index);
+        bool needed = !all[i].table;
+        for (size_t later = wave->groupings.len; !needed && later-- > done;)
+            needed = index_rolls_up_from(all[later].index, all[i].index);
         if (needed)
             continue;
-        if (!db_run(builder->call, arena_printf(arena, "DROP TABLE %s", all.at[i].table)))
+        if (!db_run(builder->call, arena_printf(wave->arena, "DROP TABLE %s", all[i].table)))
             return false;
-        all.at[i].table = NULL;
+        all[i].table = NULL;
     }
     return true;
 }
 
 bool builder_aggregate(struct builder *builder, struct wave *wave) {
-    grouped_list all = {0};
-    EACH (number, wave->units.at[0].from_source)
-        PUSH(wave->arena, all, (struct grouped){&builder->store->model->indexes.at[*number], arena_printf(wave->arena, "\"#index%zu\"", *number), 0});
-    qsort(all.at, all.len, sizeof *all.at, compare_widest_first);
-    for (size_t i = 0; i < all.len; i++) {
-        builder_show_progress(builder, wave->rows / 2 + wave->rows / 2 * (int64_t)i / (int64_t)all.len);
-        if (!group_and_write(builder, wave, all, &all.at[i]) || !drop_spent(builder, wave->arena, all, i + 1))
+    for (size_t i = 0; i < wave->groupings.len; i++) {
+        builder_show_progress(builder, wave->rows / 2 + wave->rows / 2 * (int64_t)i / (int64_t)wave->groupings.len);
+        if (!group_and_write(builder, wave, &wave->groupings.at[i]) || !drop_spent(builder, wave, i + 1))
             return false;
     }
-    return db_run(builder->call, "DROP TABLE " STAGE);
+    return db_run(builder->call, "DROP TABLE IF EXISTS " STAGE);
 }
 
 bool builder_roll_up(struct builder *builder, struct arena *arena, struct rollup rollup, struct batch_record *batch) {
@@ -112,10 +125,12 @@ bool builder_roll_up(struct builder *builder, struct arena *arena, struct rollup
         buf_printf(&items, "%s AS %s, ", merged(arena, *state), (*state)->stored);
     job_step(builder->job, STEP_AGGREGATE);
     grid count;
-    if (!db_run(builder->call, arena_printf(arena, "CREATE OR REPLACE TABLE rolled AS SELECT %s FROM read_parquet(%s, hive_partitioning = false) GROUP BY ALL",
+    if (!db_run(builder->call, arena_printf(arena,
+                                            "CREATE OR REPLACE TABLE rolled AS SELECT %s FROM read_parquet(%s, "
+                                            "hive_partitioning = false) GROUP BY ALL",
                                             items.bytes, sql_path_list(arena, rollup.parent->paths))) ||
         !db_query(builder->call, "SELECT count(*) FROM rolled", &count))
         return false;
     job_step(builder->job, STEP_WRITE);
-    return builder_write(builder, arena, rollup.index, "rolled", cell_integer(count.at[0][0]), batch);
+    return builder_write(builder, arena, rollup.index, "rolled", cell_integer(count.at[0][0]), false, batch);
 }

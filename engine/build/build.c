@@ -13,6 +13,9 @@
 
 enum { WAVE_ROWS = 8000000, WAVE_UNITS = 128, BYTES_FOR_A_ROW = 256, ATTEMPTS = 3 };
 
+/* Up to 2^16 combinations of codes are grouped in an array. */
+static const char tuning[] = "SET GLOBAL preserve_insertion_order = false; SET GLOBAL perfect_ht_threshold = 16";
+
 void builder_show_progress(struct builder *builder, int64_t rows_in_hand) {
     builder->job->percent = (int)(99 * (builder->rows_done + rows_in_hand) / MAX(builder->rows_in_all, 1));
 }
@@ -42,10 +45,13 @@ static bool same_indexes(positions a, positions b) {
 static struct wave next_wave(const struct builder *builder, units *left, int64_t most_rows) {
     struct wave wave = {.arena = arena_new(), .units = {.at = left->at}};
     for (const struct unit *unit = left->at; wave.units.len < MIN(left->len, WAVE_UNITS); unit++) {
-        if (wave.units.len && (wave.rows + unit->rows > most_rows || !same_indexes(unit->from_source, left->at[0].from_source)))
+        if (wave.units.len &&
+            (wave.rows + unit->rows > most_rows || !same_indexes(unit->from_source, left->at[0].from_source)))
             break;
-        struct batch_record batch = {.id = unit->batch ? unit->batch->record->id : 0, .built_at = clock_unix_ms(),
-                                     .segment = unit->segment, .segmentation = builder->store->model->segmenting.signature};
+        struct batch_record batch = {.id = unit->batch ? unit->batch->record->id : 0,
+                                     .built_at = clock_unix_ms(),
+                                     .segment = unit->segment,
+                                     .segmentation = builder->store->model->segmenting.signature};
         EACH (slice, unit->slices)
             PUSH(wave.arena, batch.slice_ids, builder->store->slices.at[*slice].record->id);
         PUSH(wave.arena, wave.batches, batch);
@@ -75,6 +81,8 @@ static bool sync_folders(struct wave *wave, const char *store, struct error *err
 static bool build_wave(struct builder *builder, struct wave *wave) {
     struct job *job = builder->job;
     job_step(job, STEP_JOIN);
+    if (wave->units.at[0].from_source.len)
+        builder_order_groupings(builder, wave);
     if (wave->units.at[0].from_source.len && !(builder_stage(builder, wave) && builder_aggregate(builder, wave)))
         return false;
     for (size_t i = 0; i < wave->units.len; i++)
@@ -88,12 +96,12 @@ static bool build_wave(struct builder *builder, struct wave *wave) {
            cuboids_publish(job->key, wave->batches, (cuboid_fates){0}, builder->call.err);
 }
 
-static bool build_units(struct builder *builder, units left, size_t memory) {
+static bool build_units(struct builder *builder, units left) {
     EACH (unit, left)
         builder->rows_in_all += unit->rows;
     bool ok = true;
     while (ok && left.len) {
-        struct wave wave = next_wave(builder, &left, MIN(WAVE_ROWS, (int64_t)(memory / BYTES_FOR_A_ROW)));
+        struct wave wave = next_wave(builder, &left, MIN(WAVE_ROWS, (int64_t)(builder->memory / BYTES_FOR_A_ROW)));
         ok = build_wave(builder, &wave);
         arena_free(wave.arena);
     }
@@ -121,23 +129,26 @@ static bool settle(struct builder *builder, const struct layout *layout) {
 
 static bool check_sources(const struct model *model, struct model_key key, struct error *err) {
     EACH (relation, model->relations)
-        if (!table_readable(relation->table, err) || !table_remember(relation->table, (struct memo_topic){key.catalog, key.project, NULL}, err))
+        if (!table_readable(relation->table, err) ||
+            !table_remember(relation->table, (struct memo_topic){key.catalog, key.project, NULL}, err))
             return false;
     return true;
 }
 
-static bool build_model(struct builder *builder, const struct model *model, size_t memory) {
+static bool build_model(struct builder *builder, const struct model *model) {
     struct job *job = builder->job;
     struct error *err = builder->call.err;
     struct layout layout;
-    if (!command_fits(&job->command, model, err) || !check_sources(model, job->key, err) || !reopen_store(builder, model) ||
-        !db_run(builder->call, "SET GLOBAL preserve_insertion_order = false"))
+    if (!command_fits(&job->command, model, err) || !check_sources(model, job->key, err) ||
+        !reopen_store(builder, model) || !db_run(builder->call, tuning))
         return false;
     if (builder->store->unsurveyed.len && !(builder_survey(builder) && reopen_store(builder, model)))
         return false;
-    if (!layout_load(builder->call.arena, job->key, &layout, err) || !layout_apply(&layout, &job->command, builder->store, err))
+    if (!layout_load(builder->call.arena, job->key, &layout, err) ||
+        !layout_apply(&layout, &job->command, builder->store, err))
         return false;
-    return (job->command.verb == VERB_DROP || build_units(builder, units_plan(&layout, builder->store, &job->command), memory)) &&
+    return (job->command.verb == VERB_DROP ||
+            build_units(builder, units_plan(&layout, builder->store, &job->command))) &&
            settle(builder, &layout);
 }
 
@@ -156,10 +167,13 @@ static bool attempt(struct project *project, struct job *job, size_t memory, str
     project_doubt(project, false);
     struct snapshot *snapshot = project_snapshot(project, &job->cancel, err);
     const struct model *model = snapshot ? find_model(snapshot->edition, job->key.model, err) : NULL;
-    struct builder builder = {.call = {.arena = arena_new(), .cancel = &job->cancel, .err = err}, .job = job};
-    struct db_options limits = {.memory = memory, .threads = workspace->options.threads,
+    struct builder builder = {
+        .call = {.arena = arena_new(), .cancel = &job->cancel, .err = err}, .job = job, .memory = memory};
+    struct db_options limits = {.memory = memory,
+                                .threads = workspace->options.threads,
                                 .spill_folder = path_join(builder.call.arena, workspace->scratch, "build")};
-    bool ok = model && (builder.call.db = edition_new_instance(snapshot->edition, limits, err)) && build_model(&builder, model, memory);
+    bool ok = model && (builder.call.db = edition_new_instance(snapshot->edition, limits, err)) &&
+              build_model(&builder, model);
     for (size_t n = 0; !ok && model && err->code != ECANCELED && n < model->relations.len; n++)
         files_unchanged(model->relations.at[n].table->files, err); /* a change is the likelier cause */
     db_close(builder.call.db);
@@ -188,7 +202,8 @@ bool build_is_due(struct model_key key, const struct store *store) {
     struct layout layout;
     struct error ignored;
     bool due = (store->unsurveyed.len && store->model->indexes.len) ||
-               (layout_load(arena, key, &layout, &ignored) && (units_plan(&layout, store, &plain).len || fates_decide(&layout, store, &plain).len));
+               (layout_load(arena, key, &layout, &ignored) &&
+                (units_plan(&layout, store, &plain).len || fates_decide(&layout, store, &plain).len));
     EACH (relation, store->model->relations)
         due &= !relation->table->problem;
     arena_free(arena);

@@ -18,8 +18,19 @@ struct builder {
     const struct store *store;
     struct lookup *lookups; /* for each relation, once they have been read */
     bits coded;             /* the fields that are grouped as dictionary codes */
-    bool saw_unmatched;
+    size_t memory;
+    bool saw_unmatched, cannot_tally, has_sink;
+    struct tally *tally; /* the one under way */
     int64_t rows_done, rows_in_all;
+};
+
+/* One index of a wave. */
+struct grouped {
+    const struct index *index;
+    const char *table; /* that holds its groups; NULL once it is dropped */
+    /* If builder_tally() filled the table: queries that decode it, in no order and in that of the keys. */
+    const char *tallied, *sorted;
+    int64_t rows;
 };
 
 /* Units that lack the same indexes, and are read from the source together. */
@@ -27,12 +38,19 @@ struct wave {
     struct arena *arena;
     units units;
     int64_t rows;
-    batch_records batches; /* what has been made: one for each unit */
+    VEC(struct grouped) groupings; /* parents first */
+    batch_records batches;         /* what has been made: one for each unit */
 };
 
 /* Records which segments each unsurveyed file has rows in. */
 bool builder_survey(struct builder *builder);
-/* Leaves the wave's joined rows in STAGE, and what was learned about the joins in its batches. */
+void builder_order_groupings(struct builder *builder, struct wave *wave);
+/* The smallest so far that it can be rolled up from, or NULL. */
+const struct grouped *grouping_parent(const struct wave *wave, const struct grouped *own);
+/* Groups the joined rows, of which there were *rows, for each index without a parent. False if it cannot. */
+bool builder_tally(struct builder *builder, struct wave *wave, const char *fact, const char *joins, bool inner,
+                   int64_t *rows);
+/* Tallies the wave's joined rows or leaves them in STAGE, and puts what was learned about the joins in its batches. */
 bool builder_stage(struct builder *builder, struct wave *wave);
 const char *stage_argument(struct arena *arena, const struct field *state, size_t i); /* a column of STAGE */
 /* Writes the wave's cuboids from STAGE. */
@@ -43,5 +61,5 @@ bool builder_roll_up(struct builder *builder, struct arena *arena, struct rollup
 fields cuboid_keys(struct arena *arena, const struct model *model, const struct index *index);
 /* Writes and syncs the rows of `relation` (SQL, with columns named as stored), and adds the cuboid to the batch. */
 bool builder_write(struct builder *builder, struct arena *arena, const struct index *index, const char *relation,
-                   int64_t rows, struct batch_record *batch);
+                   int64_t rows, bool is_sorted, struct batch_record *batch);
 void builder_show_progress(struct builder *builder, int64_t rows_in_hand);

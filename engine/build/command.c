@@ -42,7 +42,8 @@ bool command_parse(struct arena *arena, const char *line, struct command *comman
     case VERB_MERGE:
         if (words.len != 3)
             return fail(err, EINVAL, "merge takes two segments: merge 2024-03-01 2024-03-31");
-        command->first = strstr(words.at[1], "..") ? arena_slice(arena, words.at[1], strcspn(words.at[1], ".")) : words.at[1];
+        command->first =
+            strstr(words.at[1], "..") ? arena_slice(arena, words.at[1], strcspn(words.at[1], ".")) : words.at[1];
         command->last = strstr(words.at[2], "..") ? strstr(words.at[2], "..") + 2 : words.at[2];
         return true;
     case VERB_CANCEL:
@@ -103,5 +104,6 @@ bool command_fits(const struct command *command, const struct model *model, stru
     const char *const *period = periods[model->def->segments.every];
     if (fnmatch(period[0], command->first, 0) != 0 || fnmatch(period[0], command->last, 0) != 0)
         return fail(err, EINVAL, "the segments of %s are named like %s", model->name, period[1]);
-    return strcmp(command->first, command->last) < 0 || fail(err, EINVAL, "%s is not before %s", command->first, command->last);
+    return strcmp(command->first, command->last) < 0 ||
+           fail(err, EINVAL, "%s is not before %s", command->first, command->last);
 }

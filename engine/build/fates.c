@@ -15,7 +15,8 @@ struct uses {
     struct map chosen, eligible, dropped, shapes_in_scope;
 };
 
-static void note_uses(const struct layout *layout, const struct store *store, const struct command *command, size_t i, struct uses *uses) {
+static void note_uses(const struct layout *layout, const struct store *store, const struct command *command, size_t i,
+                      struct uses *uses) {
     const struct index *index = &store->model->indexes.at[i];
     const struct coverage *coverage = &store->coverage[i];
     if (command_names_index(command, index->def->name))
@@ -44,10 +45,13 @@ cuboid_fates fates_decide(const struct layout *layout, const struct store *store
         EACH (record, batch->record->cuboids) {
             const char *id = id_key(arena, record);
             bool chosen = map_get(&uses.chosen, id), withdrawn = !chosen && map_get(&uses.dropped, id);
-            if ((command->indexes.len && !map_get(&uses.shapes_in_scope, record->shape)) || (command->verb == VERB_DROP && !withdrawn))
+            if ((command->indexes.len && !map_get(&uses.shapes_in_scope, record->shape)) ||
+                (command->verb == VERB_DROP && !withdrawn))
                 continue;
-            int64_t expires_at = chosen ? 0 : now + (outdated || map_get(&uses.eligible, id) ? OUTDATED_KEPT_MS : UNREFERENCED_KEPT_MS);
-            if (withdrawn || (chosen ? record->expires_at != 0 : !record->expires_at || expires_at < record->expires_at))
+            int64_t expires_at =
+                chosen ? 0 : now + (outdated || map_get(&uses.eligible, id) ? OUTDATED_KEPT_MS : UNREFERENCED_KEPT_MS);
+            if (withdrawn ||
+                (chosen ? record->expires_at != 0 : !record->expires_at || expires_at < record->expires_at))
                 PUSH(arena, fates, (struct cuboid_fate){record->id, expires_at, withdrawn});
         }
     }

@@ -15,9 +15,14 @@ struct job *job_new(struct model_key key, const char *command, const struct canc
     struct arena *arena = arena_new();
     struct job *job = NEW(arena, struct job);
     key.model = arena_text(arena, key.model);
-    *job = (struct job){.arena = arena, .key = key, .cancel = {.parent = stop}, .lock = PTHREAD_MUTEX_INITIALIZER, .ended = PTHREAD_COND_INITIALIZER};
+    *job = (struct job){.arena = arena,
+                        .key = key,
+                        .cancel = {.parent = stop},
+                        .lock = PTHREAD_MUTEX_INITIALIZER,
+                        .ended = PTHREAD_COND_INITIALIZER};
     if (command_parse(arena, command, &job->command, err)) {
-        job->record = (struct job_record){.command = job->command.text, .state = "queued", .engine = "local", .queued_at = clock_unix_ms()};
+        job->record = (struct job_record){
+            .command = job->command.text, .state = "queued", .engine = "local", .queued_at = clock_unix_ms()};
         if (jobs_add(key, &job->record, &job->claim, err))
             return job;
     }
@@ -28,9 +33,13 @@ struct job *job_new(struct model_key key, const char *command, const struct canc
 void job_record_refusal(struct model_key key, const char *line, const struct error *why) {
     enum { LONGEST_SHOWN = 200 };
     struct arena *arena = arena_new();
-    struct job_record refusal = {.command = arena_slice(arena, line, text_clip(line, LONGEST_SHOWN)), .state = "refused", .engine = "local",
-                                 .queued_at = clock_unix_ms(), .ended_at = clock_unix_ms(),
-                                 .error = arena_printf(arena, "%s%s%s", why->message, why->hint[0] ? "; " : "", why->hint)};
+    struct job_record refusal = {.command = arena_slice(arena, line, text_clip(line, LONGEST_SHOWN)),
+                                 .state = "refused",
+                                 .engine = "local",
+                                 .queued_at = clock_unix_ms(),
+                                 .ended_at = clock_unix_ms(),
+                                 .error =
+                                     arena_printf(arena, "%s%s%s", why->message, why->hint[0] ? "; " : "", why->hint)};
     struct error ignored;
     int claim;
     if (jobs_add(key, &refusal, &claim, &ignored)) {

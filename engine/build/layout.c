@@ -8,12 +8,14 @@
 #define EVERY_SEGMENT "*"
 
 static struct memo_topic topic(const struct layout *layout, const char *prefix) {
-    return (struct memo_topic){layout->key.catalog, layout->key.project, arena_printf(layout->arena, "%s%s", prefix, layout->key.model)};
+    return (struct memo_topic){layout->key.catalog, layout->key.project,
+                               arena_printf(layout->arena, "%s%s", prefix, layout->key.model)};
 }
 
 bool layout_load(struct arena *arena, struct model_key key, struct layout *layout, struct error *err) {
     *layout = (struct layout){arena, key, {.arena = arena}, {.arena = arena}};
-    return memo_load(topic(layout, MEMO_MERGED), &layout->merged, err) && memo_load(topic(layout, MEMO_DROPPED), &layout->dropped, err);
+    return memo_load(topic(layout, MEMO_MERGED), &layout->merged, err) &&
+           memo_load(topic(layout, MEMO_DROPPED), &layout->dropped, err);
 }
 
 const char *layout_segment(const struct layout *layout, const char *name) {
@@ -61,7 +63,8 @@ bool layout_drops(const struct layout *layout, const char *segment, const char *
                                    map_get(&layout->dropped, drop_key(layout, EVERY_SEGMENT, index)));
 }
 
-bool layout_has_segments(const struct layout *layout, const struct command *command, const struct store *store, struct error *err) {
+bool layout_has_segments(const struct layout *layout, const struct command *command, const struct store *store,
+                         struct error *err) {
     struct arena *arena = layout->arena;
     segments all = layout_segments(layout, store);
     strings known = {0};

@@ -18,9 +18,10 @@ struct layout {
 };
 
 bool layout_load(struct arena *arena, struct model_key key, struct layout *layout, struct error *err);
-const char *layout_segment(const struct layout *layout, const char *name); /* the one that holds this one */
+const char *layout_segment(const struct layout *layout, const char *name);        /* the one that holds this one */
 segments layout_segments(const struct layout *layout, const struct store *store); /* by name */
 bool layout_drops(const struct layout *layout, const char *segment, const char *index);
-bool layout_has_segments(const struct layout *layout, const struct command *command, const struct store *store, struct error *err);
+bool layout_has_segments(const struct layout *layout, const struct command *command, const struct store *store,
+                         struct error *err);
 /* Records what the command decides. Fails if it names a segment that does not exist. */
 bool layout_apply(struct layout *layout, const struct command *command, const struct store *store, struct error *err);

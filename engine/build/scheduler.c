@@ -110,7 +110,10 @@ static void *serve(void *context) {
 struct scheduler *scheduler_start(struct workspace *workspace, struct error *err) {
     struct arena *arena = arena_new();
     struct scheduler *scheduler = NEW(arena, struct scheduler);
-    *scheduler = (struct scheduler){.workspace = workspace, .watches = {.arena = arena}, .lock = PTHREAD_MUTEX_INITIALIZER, .queued = PTHREAD_COND_INITIALIZER};
+    *scheduler = (struct scheduler){.workspace = workspace,
+                                    .watches = {.arena = arena},
+                                    .lock = PTHREAD_MUTEX_INITIALIZER,
+                                    .queued = PTHREAD_COND_INITIALIZER};
     if ((errno = pthread_create(&scheduler->thread, NULL, serve, scheduler)) == 0)
         return scheduler;
     error_from_errno(err, "cannot start the builder");
@@ -129,16 +132,19 @@ void scheduler_stop(struct scheduler *scheduler) {
     arena_free(scheduler->watches.arena);
 }
 
-static bool check_line(struct arena *arena, struct model_key key, const struct store *store, const char *line, struct error *err) {
+static bool check_line(struct arena *arena, struct model_key key, const struct store *store, const char *line,
+                       struct error *err) {
     struct command command;
     struct layout layout;
     if (!command_parse(arena, line, &command, err) || !command_fits(&command, store->model, err))
         return false;
     /* Files that are yet to be surveyed may hold the segment. */
-    return store->unsurveyed.len || (layout_load(arena, key, &layout, err) && layout_has_segments(&layout, &command, store, err));
+    return store->unsurveyed.len ||
+           (layout_load(arena, key, &layout, err) && layout_has_segments(&layout, &command, store, err));
 }
 
-static bool carry_out(struct scheduler *scheduler, struct arena *arena, struct model_key key, const char *line, struct error *err) {
+static bool carry_out(struct scheduler *scheduler, struct arena *arena, struct model_key key, const char *line,
+                      struct error *err) {
     struct command command;
     if (command_parse(arena, line, &command, err) && command.verb == VERB_CANCEL)
         return jobs_request_cancel(key, command.job, err);
@@ -152,7 +158,8 @@ static bool carry_out(struct scheduler *scheduler, struct arena *arena, struct m
     return job != NULL;
 }
 
-bool scheduler_submit(struct scheduler *scheduler, struct project *project, const char *model, const char *lines, struct error *err) {
+bool scheduler_submit(struct scheduler *scheduler, struct project *project, const char *model, const char *lines,
+                      struct error *err) {
     struct arena *arena = arena_new();
     struct model_key key = project_model_key(project, model);
     struct snapshot *snapshot = project_snapshot(project, &scheduler->stop, err);

@@ -11,4 +11,5 @@ struct scheduler;
 struct scheduler *scheduler_start(struct workspace *workspace, struct error *err);
 void scheduler_stop(struct scheduler *scheduler); /* cancels its jobs; accepts NULL */
 /* Takes the lines written to a model's ctl. If one is bad, none is carried out. */
-bool scheduler_submit(struct scheduler *scheduler, struct project *project, const char *model, const char *lines, struct error *err);
+bool scheduler_submit(struct scheduler *scheduler, struct project *project, const char *model, const char *lines,
+                      struct error *err);

@@ -45,7 +45,8 @@ static bool add_codes(struct builder *builder, size_t n, const char *table, stru
     struct arena *arena = builder->call.arena;
     size_t cursor = 0;
     for (const struct field *field; (field = map_next(&builder->store->model->fields, &cursor));) {
-        if (!field->expr || field->expr->kind != EXPR_COLUMN || field->expr->relation != n || !text_equal(field->type, "VARCHAR"))
+        if (!field->expr || field->expr->kind != EXPR_COLUMN || field->expr->relation != n ||
+            !text_equal(field->type, "VARCHAR"))
             continue;
         const char *column = sql_name(arena, field->expr->text);
         grid count;
@@ -53,8 +54,10 @@ static bool add_codes(struct builder *builder, size_t n, const char *table, stru
             return false;
         if (!cell_integer(count.at[0][0]) || cell_integer(count.at[0][0]) > MOST_CODES)
             continue;
-        if (!db_run(builder->call, arena_printf(arena, "CREATE TYPE %s AS ENUM (SELECT DISTINCT %s FROM %s WHERE %s NOT NULL ORDER BY 1)",
-                                                field->stored, column, table, column)))
+        if (!db_run(builder->call,
+                    arena_printf(arena,
+                                 "CREATE TYPE %s AS ENUM (SELECT DISTINCT %s FROM %s WHERE %s NOT NULL ORDER BY 1)",
+                                 field->stored, column, table, column)))
             return false;
         buf_printf(items, ", CAST(%s AS %s) AS %s", column, field->stored, field->stored);
         bits_add(arena, &builder->coded, field->id);
@@ -72,9 +75,11 @@ static bool read_lookup(struct builder *builder, size_t n) {
         PUSH(arena, keys, print_expr(arena, key->own));
     const char *own = print_relation(arena, n), *key = text_join(arena, keys, ", ");
     grid repeated;
-    if (!db_run(builder->call, arena_printf(arena, "CREATE TABLE %s AS SELECT %s FROM %s", own, text_join(arena, used_columns(arena, model, n), ", "),
+    if (!db_run(builder->call, arena_printf(arena, "CREATE TABLE %s AS SELECT %s FROM %s", own,
+                                            text_join(arena, used_columns(arena, model, n), ", "),
                                             table_scan(arena, relation->table, relation->table->files, false))) ||
-        !db_query(builder->call, arena_printf(arena, "SELECT 1 FROM %s GROUP BY %s HAVING count(*) > 1 LIMIT 1", own, key), &repeated))
+        !db_query(builder->call,
+                  arena_printf(arena, "SELECT 1 FROM %s GROUP BY %s HAVING count(*) > 1 LIMIT 1", own, key), &repeated))
         return false;
     lookup->repeats_keys = repeated.len;
     lookup->table = arena_printf(arena, "\"#lookup%zu\"", n);
@@ -82,8 +87,10 @@ static bool read_lookup(struct builder *builder, size_t n) {
     if (lookup->repeats_keys)
         buf_printf(&items, ", count(*) OVER (PARTITION BY %s) > 1 AS \"#repeated\"", key);
     return (builder->rows_in_all < FEWEST_ROWS_TO_TUNE || add_codes(builder, n, own, &items)) &&
-           db_run(builder->call, arena_printf(arena, "CREATE TABLE %s AS SELECT *, true AS \"" MATCHED_COLUMN "\"%s FROM %s; DROP TABLE %s",
-                                              lookup->table, buf_text(&items), own, own)) &&
+           db_run(builder->call,
+                  arena_printf(arena,
+                               "CREATE TABLE %s AS SELECT *, true AS \"" MATCHED_COLUMN "\"%s FROM %s; DROP TABLE %s",
+                               lookup->table, buf_text(&items), own, own)) &&
            files_unchanged(relation->table->files, builder->call.err);
 }
 
@@ -107,7 +114,8 @@ static const char *fact_rows(struct builder *builder, struct wave *wave, source_
     EACH (unit, wave->units) {
         EACH (number, unit->slices) {
             const struct slice *slice = &store->slices.at[*number];
-            const char *path = slice->file->path, *named = arena_printf(arena, "%td, %s", unit - wave->units.at, sql_text(arena, path));
+            const char *path = slice->file->path,
+                       *named = arena_printf(arena, "%td, %s", unit - wave->units.at, sql_text(arena, path));
             if (!map_get(&unit_of, path)) {
                 map_put(&unit_of, path, unit);
                 PUSH(arena, *files, slice->file);
@@ -127,12 +135,15 @@ static const char *fact_rows(struct builder *builder, struct wave *wave, source_
     if (whole_files && wave->units.len == 1)
         return arena_printf(arena, "(SELECT *, 0 AS " UNIT_COLUMN " FROM %s)", table_scan(arena, fact, *files, false));
     const char *own = print_relation(arena, 0);
-    return arena_printf(arena, "(SELECT %s.*, " UNIT_COLUMN " FROM %s AS %s JOIN (VALUES (%s)) AS units(" UNIT_COLUMN ", \"#path\"%s)"
-                               " ON \"#path\" = \"" FILE_COLUMN "\"%s)",
-                        own, table_scan(arena, fact, *files, true), own, text_join(arena, whole_files ? by_file : by_slice, "), ("),
-                        whole_files ? "" : ", \"#segment\"",
-                        whole_files ? "" : arena_printf(arena, " AND \"#segment\" = %s WHERE %s", rows_segment(arena, store->model),
-                                                        rows_in_bounds(arena, store->model, slices)));
+    return arena_printf(
+        arena,
+        "(SELECT %s.*, " UNIT_COLUMN " FROM %s AS %s JOIN (VALUES (%s)) AS units(" UNIT_COLUMN ", \"#path\"%s)"
+        " ON \"#path\" = \"" FILE_COLUMN "\"%s)",
+        own, table_scan(arena, fact, *files, true), own, text_join(arena, whole_files ? by_file : by_slice, "), ("),
+        whole_files ? "" : ", \"#segment\"",
+        whole_files ? ""
+                    : arena_printf(arena, " AND \"#segment\" = %s WHERE %s", rows_segment(arena, store->model),
+                                   rows_in_bounds(arena, store->model, slices)));
 }
 
 static void add_field(struct builder *builder, struct buf *items, bits *added, const struct field *field) {
@@ -141,43 +152,49 @@ static void add_field(struct builder *builder, struct buf *items, bits *added, c
         return;
     bits_add(arena, added, field->id);
     for (size_t i = 0; i < field->args.len; i++)
-        buf_printf(items, ", %s AS %s", print_expr(arena, state_prepare(arena, field->kind, field->args.at[i])), stage_argument(arena, field, i));
+        buf_printf(items, ", %s AS %s", print_expr(arena, state_prepare(arena, field->kind, field->args.at[i])),
+                   stage_argument(arena, field, i));
     if (bits_have(builder->coded, field->id))
         buf_printf(items, ", %s.%s", print_relation(arena, field->expr->relation), field->stored);
     else if (!field->kind)
         buf_printf(items, ", %s AS %s", rows_field(arena, field), field->stored);
 }
 
-static bool join(struct builder *builder, struct wave *wave, const char *fact, bool inner) {
+static const char *join_clauses(struct builder *builder, struct arena *arena, bool inner) {
+    const struct model *model = builder->store->model;
+    const char **sources = NEW_ARRAY(arena, const char *, model->relations.len);
+    for (size_t n = 1; n < model->relations.len; n++)
+        sources[n] = builder->lookups[n].table;
+    return rows_joins(arena, model, model_all_relations(model), inner ? model_all_relations(model) : 0, sources);
+}
+
+static bool stage(struct builder *builder, struct wave *wave, const char *fact, bool inner) {
     struct arena *arena = wave->arena;
     const struct model *model = builder->store->model;
     struct buf items = {.arena = arena};
     bits added = {0};
-    EACH (number, wave->units.at[0].from_source) {
-        const struct index *index = &model->indexes.at[*number];
-        EACH (field, index->keys)
+    EACH (grouped, wave->groupings) {
+        EACH (field, grouped->index->keys)
             add_field(builder, &items, &added, *field);
-        EACH (field, index->states)
+        EACH (field, grouped->index->states)
             add_field(builder, &items, &added, *field);
     }
-    const char **sources = NEW_ARRAY(arena, const char *, model->relations.len);
-    for (size_t n = 1; n < model->relations.len; n++) {
-        sources[n] = builder->lookups[n].table;
-        if (inner)
-            buf_printf(&items, ", true AS %s", model->relations.at[n].matched->stored);
-        else
-            add_field(builder, &items, &added, model->relations.at[n].matched);
+    for (size_t n = 1; !inner && n < model->relations.len; n++) {
+        add_field(builder, &items, &added, model->relations.at[n].matched);
         if (builder->lookups[n].repeats_keys)
             buf_printf(&items, ", %s.\"#repeated\" AS repeated_%zu", print_relation(arena, n), n);
     }
-    relation_set all = model_all_relations(model);
-    return db_run(builder->call, arena_printf(arena, "DROP TABLE IF EXISTS " STAGE "; CREATE TABLE " STAGE " AS SELECT " UNIT_COLUMN "%s FROM %s AS %s%s",
-                                              buf_text(&items), fact, print_relation(arena, 0), rows_joins(arena, model, all, inner ? all : 0, sources)));
+    return db_run(builder->call,
+                  arena_printf(arena,
+                               "DROP TABLE IF EXISTS " STAGE "; CREATE TABLE " STAGE " AS SELECT " UNIT_COLUMN
+                               "%s FROM %s AS %s%s",
+                               buf_text(&items), fact, print_relation(arena, 0), join_clauses(builder, arena, inner)));
 }
 
 static bool converts_keys(const struct relation *relation) {
     EACH (key, relation->keys)
-        if (!text_equal(key->own_type, key->outer_type) && !(type_is_integer(key->own_type) && type_is_integer(key->outer_type)))
+        if (!text_equal(key->own_type, key->outer_type) &&
+            !(type_is_integer(key->own_type) && type_is_integer(key->outer_type)))
             return true;
     return false;
 }
@@ -187,7 +204,8 @@ static void record_joins(struct builder *builder, struct wave *wave, size_t unit
     int64_t surplus = counts ? cell_integer(counts[1]) - wave->units.at[unit].rows : 0;
     for (size_t n = 1; n < model->relations.len; n++) {
         const struct relation *relation = &model->relations.at[n];
-        struct join_record record = {relation->signature, relation->table->version, counts ? cell_integer(counts[2 * n]) : 0,
+        struct join_record record = {relation->signature, relation->table->version,
+                                     counts ? cell_integer(counts[2 * n]) : 0,
                                      counts ? cell_integer(counts[2 * n + 1]) : 0};
         if (surplus && !record.multiplied && converts_keys(relation)) /* keys that differ may be equal once converted */
             record.multiplied = surplus;
@@ -199,40 +217,67 @@ static void record_joins(struct builder *builder, struct wave *wave, size_t unit
 static bool count_joins(struct builder *builder, struct wave *wave) {
     struct arena *arena = wave->arena;
     const struct model *model = builder->store->model;
+    const char *tallied = wave->groupings.at[0].tallied, *weight = tallied ? model->row_count->stored : "1";
     struct buf counts = {.arena = arena};
     for (size_t n = 1; n < model->relations.len; n++)
-        buf_printf(&counts, ", count_if(NOT %s), %s", model->relations.at[n].matched->stored,
+        buf_printf(&counts, ", sum(%s) FILTER (NOT %s), %s", weight, model->relations.at[n].matched->stored,
                    builder->lookups[n].repeats_keys ? arena_printf(arena, "count_if(repeated_%zu)", n) : "0");
     grid rows;
-    if (!db_query(builder->call, arena_printf(arena, "SELECT " UNIT_COLUMN ", count(*)%s FROM " STAGE " GROUP BY 1 ORDER BY 1", buf_text(&counts)), &rows))
+    if (!db_query(builder->call,
+                  arena_printf(arena, "SELECT " UNIT_COLUMN ", sum(%s)%s FROM %s GROUP BY 1 ORDER BY 1", weight,
+                               buf_text(&counts), tallied ? tallied : STAGE),
+                  &rows))
         return false;
     for (size_t unit = 0; unit < wave->units.len; unit++) {
         if (rows.len != wave->units.len || cell_integer(rows.at[unit][1]) < wave->units.at[unit].rows)
-            return fail(builder->call.err, ESTALE, "the source of segment %s changed while it was being read", wave->units.at[unit].segment);
+            return fail(builder->call.err, ESTALE, "the source of segment %s changed while it was being read",
+                        wave->units.at[unit].segment);
         record_joins(builder, wave, unit, rows.at[unit]);
     }
     return true;
 }
 
-/* Inner joins are much faster, and are the same as left ones if no key repeats and no row is lost. */
-static bool may_join_inner(const struct builder *builder, const struct wave *wave) {
+static bool may_multiply(const struct builder *builder) {
     const struct model *model = builder->store->model;
     for (size_t n = 1; n < model->relations.len; n++)
-        if (builder->lookups[n].repeats_keys || converts_keys(&model->relations.at[n]) || model->def->joins.at[n - 1].left)
+        if (builder->lookups[n].repeats_keys || converts_keys(&model->relations.at[n]))
+            return true;
+    return false;
+}
+
+/* Inner joins are much faster, and are the same as left ones if no key repeats and no row is lost. */
+static bool may_join_inner(const struct builder *builder, const struct wave *wave) {
+    EACH (join, builder->store->model->def->joins)
+        if (join->left)
             return false;
-    return wave->rows >= FEWEST_ROWS_TO_TUNE && !builder->saw_unmatched;
+    return wave->rows >= FEWEST_ROWS_TO_TUNE && !builder->saw_unmatched && !may_multiply(builder);
+}
+
+static bool join(struct builder *builder, struct wave *wave, const char *fact, bool inner, int64_t *rows) {
+    if (wave->rows >= FEWEST_ROWS_TO_TUNE && !builder->cannot_tally && !may_multiply(builder)) {
+        if (builder_tally(builder, wave, fact, join_clauses(builder, wave->arena, inner), inner, rows))
+            return true;
+        builder->cannot_tally = true;
+    }
+    EACH (grouped, wave->groupings)
+        grouped->tallied = NULL;
+    grid count;
+    if (!stage(builder, wave, fact, inner) || !db_query(builder->call, "SELECT count(*) FROM " STAGE, &count))
+        return false;
+    *rows = cell_integer(count.at[0][0]);
+    return true;
 }
 
 bool builder_stage(struct builder *builder, struct wave *wave) {
     source_files files = {0};
     const char *fact = fact_rows(builder, wave, &files);
-    if (!builder->lookups && !read_lookups(builder))
+    int64_t rows = -1;
+    if ((!builder->lookups && !read_lookups(builder)) ||
+        (may_join_inner(builder, wave) && !join(builder, wave, fact, true, &rows)))
         return false;
-    grid staged = {0};
-    if (may_join_inner(builder, wave) && !(join(builder, wave, fact, true) && db_query(builder->call, "SELECT count(*) FROM " STAGE, &staged)))
-        return false;
-    bool all_matched = staged.len && cell_integer(staged.at[0][0]) == wave->rows;
+    bool all_matched = rows == wave->rows;
     for (size_t unit = 0; all_matched && unit < wave->units.len; unit++)
         record_joins(builder, wave, unit, NULL);
-    return (all_matched || (join(builder, wave, fact, false) && count_joins(builder, wave))) && files_unchanged(files, builder->call.err);
+    return (all_matched || (join(builder, wave, fact, false, &rows) && count_joins(builder, wave))) &&
+           files_unchanged(files, builder->call.err);
 }

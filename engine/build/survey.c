@@ -8,13 +8,14 @@ static const char *survey_sql(struct arena *arena, const struct model *model, so
     const struct segmenting *segmenting = &model->segmenting;
     const char *time = segmenting->time ? print_expr(arena, segmenting->time) : "NULL";
     /* Naming a segment is slow, so it is done for each day and not for each row. */
-    return arena_printf(arena,
-                        "SELECT file, %s, sum(rows), min(earliest), max(latest), sum(timed) < sum(rows), any_value(part) FROM"
-                        " (SELECT \"" FILE_COLUMN "\" AS file, %s AS day, %s AS part, count(*) AS rows, min(%s) AS earliest,"
-                        " max(%s) AS latest, count(%s) AS timed FROM %s AS %s GROUP BY 1, 2, 3) GROUP BY 1, 2",
-                        rows_segment_name(arena, model, "day", "part"), segmenting->day ? print_expr(arena, segmenting->day) : "NULL",
-                        segmenting->by ? print_expr(arena, segmenting->by) : "NULL", time, time, time,
-                        table_scan(arena, model->relations.at[0].table, files, true), print_relation(arena, 0));
+    return arena_printf(
+        arena,
+        "SELECT file, %s, sum(rows), min(earliest), max(latest), sum(timed) < sum(rows), any_value(part) FROM"
+        " (SELECT \"" FILE_COLUMN "\" AS file, %s AS day, %s AS part, count(*) AS rows, min(%s) AS earliest,"
+        " max(%s) AS latest, count(%s) AS timed FROM %s AS %s GROUP BY 1, 2, 3) GROUP BY 1, 2",
+        rows_segment_name(arena, model, "day", "part"), segmenting->day ? print_expr(arena, segmenting->day) : "NULL",
+        segmenting->by ? print_expr(arena, segmenting->by) : "NULL", time, time, time,
+        table_scan(arena, model->relations.at[0].table, files, true), print_relation(arena, 0));
 }
 
 bool builder_survey(struct builder *builder) {
@@ -35,7 +36,8 @@ bool builder_survey(struct builder *builder) {
             return fail(builder->call.err, EIO, "DuckDB read %s, which is not among the table's files", row[PATH]);
         map_put(&with_rows, row[PATH], key);
         PUSH(arena, slices,
-             (struct slice_record){0, cell_integer(row[ROWS]), key, row[SEGMENT], row[EARLIEST], row[LATEST], cell_true(row[HAS_NULL]), row[BY_VALUE]});
+             (struct slice_record){0, cell_integer(row[ROWS]), key, row[SEGMENT], row[EARLIEST], row[LATEST],
+                                   cell_true(row[HAS_NULL]), row[BY_VALUE]});
     }
     EACH (file, store->unsurveyed)
         if (!map_get(&with_rows, (*file)->path))

@@ -82,7 +82,8 @@ static units divide(const struct survey *survey, const struct segment *segment, 
 static void add_index(const struct survey *survey, struct unit *unit, size_t number) {
     const struct model *model = survey->store->model;
     bool builds_on = unit->batch && survey->command->verb != VERB_REBUILD;
-    const struct cuboid **built = builds_on ? survey->built[unit->batch - survey->store->batches.at] : NULL, *parent = NULL;
+    const struct cuboid **built = builds_on ? survey->built[unit->batch - survey->store->batches.at] : NULL,
+                        *parent = NULL;
     if (built && built[number])
         return;
     for (size_t i = 0; built && i < model->indexes.len; i++)
@@ -97,7 +98,8 @@ static void add_index(const struct survey *survey, struct unit *unit, size_t num
 
 units units_plan(const struct layout *layout, const struct store *store, const struct command *command) {
     struct arena *arena = layout->arena;
-    struct survey survey = {arena, layout, store, command, NEW_ARRAY(arena, const struct cuboid **, store->batches.len), {.arena = arena}};
+    struct survey survey = {
+        arena, layout, store, command, NEW_ARRAY(arena, const struct cuboid **, store->batches.len), {.arena = arena}};
     find_built(&survey);
     segments all = layout_segments(layout, store);
     units planned = {0};
@@ -108,7 +110,8 @@ units units_plan(const struct layout *layout, const struct store *store, const s
             EACH (slice, unit->slices)
                 unit->rows += store->slices.at[*slice].record->rows;
             EACH (index, store->model->indexes)
-                if (command_names_index(command, index->def->name) && !layout_drops(layout, segment->name, index->def->name))
+                if (command_names_index(command, index->def->name) &&
+                    !layout_drops(layout, segment->name, index->def->name))
                     add_index(&survey, unit, (size_t)(index - store->model->indexes.at));
             if (unit->from_source.len || unit->rollups.len)
                 PUSH(arena, planned, *unit);

@@ -32,7 +32,8 @@ static const char *folder_name(struct arena *arena, const char *name) {
     return safe;
 }
 
-static const char *content_name(struct arena *arena, const struct cuboid_record *cuboid, const struct batch_record *batch) {
+static const char *content_name(struct arena *arena, const struct cuboid_record *cuboid,
+                                const struct batch_record *batch) {
     struct buf all = {.arena = arena};
     buf_printf(&all, "%s %s", cuboid->shape, cuboid->states);
     EACH (id, batch->slice_ids)
@@ -46,25 +47,32 @@ static const char *content_name(struct arena *arena, const struct cuboid_record 
 }
 
 static const char *sorted_rows(struct arena *arena, const struct model *model, const struct index *index,
-                               const char *relation, size_t shard, size_t shard_count) {
+                               const char *relation, bool is_sorted, size_t shard, size_t shard_count) {
     struct buf items = {.arena = arena}, order = {.arena = arena};
     fields held = cuboid_keys(arena, model, index);
     EACH (state, index->states)
         PUSH(arena, held, *state);
     EACH (field, held) {
         buf_separate(&items, ", ");
-        buf_printf(&items, "CAST(CAST(%s AS %s) AS %s) AS %s", (*field)->stored, (*field)->type, type_in_parquet((*field)->type), (*field)->stored);
+        buf_printf(&items, "CAST(CAST(%s AS %s) AS %s) AS %s", (*field)->stored, (*field)->type,
+                   type_in_parquet((*field)->type), (*field)->stored);
     }
-    for (size_t i = 0; i < index->sort_key_count; i++)
+    for (size_t i = 0; !is_sorted && i < index->sort_key_count; i++)
         buf_printf(&order, "%sgrouped.%s", i ? ", " : " ORDER BY ", index->keys.at[i]->stored);
-    const char *where = shard_count == 1 ? "" : arena_printf(arena, " WHERE %s %% %zu = %zu", rows_shard_hash(arena, index->shard->stored, index->shard), shard_count, shard);
+    const char *where =
+        shard_count == 1 ? ""
+                         : arena_printf(arena, " WHERE %s %% %zu = %zu",
+                                        rows_shard_hash(arena, index->shard->stored, index->shard), shard_count, shard);
     return arena_printf(arena, "SELECT %s FROM %s AS grouped%s%s", items.bytes, relation, where, buf_text(&order));
 }
 
-static bool write_file(struct db_call call, const char *rows, int row_group, const char *path, struct cuboid_file *file) {
+static bool write_file(struct db_call call, const char *rows, int row_group, const char *path,
+                       struct cuboid_file *file) {
     struct stat status;
-    if (!db_run(call, arena_printf(call.arena, "COPY (%s) TO %s (FORMAT parquet, COMPRESSION zstd, ROW_GROUP_SIZE %d, USE_TMP_FILE false)",
-                                   rows, sql_text(call.arena, path), row_group)) ||
+    if (!db_run(call, arena_printf(
+                          call.arena,
+                          "COPY (%s) TO %s (FORMAT parquet, COMPRESSION zstd, ROW_GROUP_SIZE %d, USE_TMP_FILE false)",
+                          rows, sql_text(call.arena, path), row_group)) ||
         !file_sync(path, call.err) || !(file->digest = file_digest(call.arena, path, call.err)))
         return false;
     if (stat(path, &status) != 0)
@@ -84,24 +92,28 @@ static const char *stored_besides_keys(struct arena *arena, const struct model *
 }
 
 bool builder_write(struct builder *builder, struct arena *arena, const struct index *index, const char *relation,
-                   int64_t rows, struct batch_record *batch) {
+                   int64_t rows, bool is_sorted, struct batch_record *batch) {
     const struct model *model = builder->store->model;
     struct model_key key = builder->job->key;
     struct db_call call = builder->call;
     call.arena = arena;
     /* It expires unless the build finishes. */
-    struct cuboid_record cuboid = {.rows = rows, .shape = index->shape, .states = stored_besides_keys(arena, model, index),
+    struct cuboid_record cuboid = {.rows = rows,
+                                   .shape = index->shape,
+                                   .states = stored_besides_keys(arena, model, index),
                                    .expires_at = clock_unix_ms() + UNREFERENCED_KEPT_MS};
     const char *store = catalog_folder(key.catalog), *name = content_name(arena, &cuboid, batch);
-    const char *folder = arena_printf(arena, CUBOIDS_FOLDER "/%s/%s/%s/%s", folder_name(arena, key.project), folder_name(arena, key.model),
-                                      folder_name(arena, batch->segment), folder_name(arena, index->def->name));
+    const char *folder = arena_printf(arena, CUBOIDS_FOLDER "/%s/%s/%s/%s", folder_name(arena, key.project),
+                                      folder_name(arena, key.model), folder_name(arena, batch->segment),
+                                      folder_name(arena, index->def->name));
     if (!folder_make(path_join(arena, store, folder), 0700, call.err))
         return false;
     size_t shard_count = index->shard ? MIN((size_t)rows / SHARD_ROWS + 2, MOST_SHARDS) : 1;
     for (size_t shard = 0; shard < shard_count; shard++) {
-        struct cuboid_file file = {.path = arena_printf(arena, "%s/%s%s.parquet", folder, name, index->shard ? arena_printf(arena, "-%zu", shard) : "")};
-        if (!write_file(call, sorted_rows(arena, model, index, relation, shard, shard_count), index->def->detail ? DETAIL_ROW_GROUP : ROW_GROUP,
-                        path_join(arena, store, file.path), &file))
+        struct cuboid_file file = {.path = arena_printf(arena, "%s/%s%s.parquet", folder, name,
+                                                        index->shard ? arena_printf(arena, "-%zu", shard) : "")};
+        if (!write_file(call, sorted_rows(arena, model, index, relation, is_sorted, shard, shard_count),
+                        index->def->detail ? DETAIL_ROW_GROUP : ROW_GROUP, path_join(arena, store, file.path), &file))
             return false;
         PUSH(arena, cuboid.files, file);
     }

@@ -178,8 +178,9 @@ static bool stream_statement(struct visit *visit, duckdb_extracted_statements st
                              bool (*take)(void *, duckdb_data_chunk), void *context) {
     duckdb_prepared_statement prepared = NULL;
     duckdb_result result = {0};
-    bool ok = duckdb_prepare_extracted_statement(visit->watched.connection, statements, i, &prepared) == DuckDBSuccess ||
-              report(visit, duckdb_prepare_error(prepared), query);
+    bool ok =
+        duckdb_prepare_extracted_statement(visit->watched.connection, statements, i, &prepared) == DuckDBSuccess ||
+        report(visit, duckdb_prepare_error(prepared), query);
     if (ok && duckdb_execute_prepared_streaming(prepared, &result) != DuckDBSuccess)
         ok = report(visit, duckdb_result_error(&result), query);
     for (duckdb_data_chunk chunk; ok && take && (chunk = duckdb_fetch_chunk(result));) {

@@ -22,7 +22,8 @@ static int code_for(const char *kind, const char *message) {
     return name_equal(kind, "Permission") ? EACCES : EINVAL;
 }
 
-ptrdiff_t db_error_from(const char *kind, const char *message, const char *position, const char *sql, struct error *err) {
+ptrdiff_t db_error_from(const char *kind, const char *message, const char *position, const char *sql,
+                        struct error *err) {
     size_t first_line = strcspn(message, "\n");
     const char *rest = message + first_line + strspn(message + first_line, "\n\t ");
     error_set(err, code_for(kind, message), "%.*s", (int)first_line, message);

@@ -5,4 +5,5 @@
 /* Turns DuckDB's report of a failure in `sql` into an error. Returns its place in sql, in bytes, or -1. */
 ptrdiff_t db_error_read(const char *report, const char *sql, struct error *err);
 /* The same for the parts of a report; position may be NULL. */
-ptrdiff_t db_error_from(const char *kind, const char *message, const char *position, const char *sql, struct error *err);
+ptrdiff_t db_error_from(const char *kind, const char *message, const char *position, const char *sql,
+                        struct error *err);

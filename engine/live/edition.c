@@ -27,10 +27,11 @@ struct db *edition_new_instance(const struct edition *edition, struct db_options
 static bool declare(struct db_call call, const struct table *table, const char *rows) {
     struct arena *arena = call.arena;
     const char *name = table_sql_name(arena, table);
-    const char *sql = arena_printf(arena, "CREATE SCHEMA IF NOT EXISTS %s; CREATE VIEW %s AS %s", sql_name(arena, table->def->schema), name, rows);
+    const char *sql = arena_printf(arena, "CREATE SCHEMA IF NOT EXISTS %s; CREATE VIEW %s AS %s",
+                                   sql_name(arena, table->def->schema), name, rows);
     if (name_equal(table->def->schema, "main"))
-        sql = arena_printf(arena, "%s; CREATE SCHEMA IF NOT EXISTS \"default\"; CREATE VIEW \"default\".%s AS FROM %s", sql,
-                           sql_name(arena, table->def->name), name);
+        sql = arena_printf(arena, "%s; CREATE SCHEMA IF NOT EXISTS \"default\"; CREATE VIEW \"default\".%s AS FROM %s",
+                           sql, sql_name(arena, table->def->name), name);
     return db_run(call, sql);
 }
 
@@ -57,10 +58,12 @@ static bool confine(struct edition *edition, const char *store, struct error *er
     return db_confine(edition->binder, (strings){0}, err) && db_confine(edition->runner, folders, err);
 }
 
-static struct model *bind_model(struct edition *edition, struct db_call call, const char *name, const struct definition *text) {
+static struct model *bind_model(struct edition *edition, struct db_call call, const char *name,
+                                const struct definition *text) {
     if (text->problem)
         *call.err = *text->problem;
-    const struct model_def *def = text->text ? model_def_parse(call.arena, text->file, text->text, text->size, call.err) : NULL;
+    const struct model_def *def =
+        text->text ? model_def_parse(call.arena, text->file, text->text, text->size, call.err) : NULL;
     return def ? model_bind(call, (struct model_sources){edition->def, edition->tables}, name, def) : NULL;
 }
 
@@ -90,7 +93,8 @@ static struct model_entry open_model(struct edition *edition, struct db_call cal
         return entry;
     }
     *(model ? &entry.indexes_problem : &entry.model_problem) = arena_copy(call.arena, call.err, sizeof *call.err);
-    if (!model && files->indexes.text && !indexes_def_parse(call.arena, files->indexes.file, files->indexes.text, files->indexes.size, call.err))
+    if (!model && files->indexes.text &&
+        !indexes_def_parse(call.arena, files->indexes.file, files->indexes.text, files->indexes.size, call.err))
         entry.indexes_problem = arena_copy(call.arena, call.err, sizeof *call.err);
 
     struct definition good_model = last_good(call.arena, project, files->model.file);
@@ -108,9 +112,13 @@ struct edition *edition_open(struct look *look, struct memo_topic project, struc
                              const struct cancel *cancel, struct error *err) {
     struct arena *arena = arena_new();
     struct edition *edition = NEW(arena, struct edition);
-    *edition = (struct edition){.references = 1, .arena = arena, .look = look_retain(look), .def = look->def,
+    *edition = (struct edition){.references = 1,
+                                .arena = arena,
+                                .look = look_retain(look),
+                                .def = look->def,
                                 .tables = NEW_ARRAY(arena, const struct table *, look->def->tables.len)};
-    bool ok = (edition->binder = edition_new_instance(edition, (struct db_options){.memory = BINDER_MEMORY, .threads = 1}, err)) &&
+    bool ok = (edition->binder =
+                   edition_new_instance(edition, (struct db_options){.memory = BINDER_MEMORY, .threads = 1}, err)) &&
               (edition->runner = edition_new_instance(edition, limits, err));
     struct db_call call = {.db = edition->runner, .arena = arena, .cancel = cancel, .err = err};
     /* Each change of a file brings a new edition, and so an empty cache. */

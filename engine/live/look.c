@@ -41,7 +41,8 @@ static void bridge_absence(struct look *look, struct definition *definition, con
     definition->text = arena_slice(look->arena, before->text, before->size);
     definition->size = before->size;
     definition->absent_since = since;
-    look->forgets_at = look->forgets_at ? MIN(look->forgets_at, since + ABSENCE_GRACE_SECONDS) : since + ABSENCE_GRACE_SECONDS;
+    look->forgets_at =
+        look->forgets_at ? MIN(look->forgets_at, since + ABSENCE_GRACE_SECONDS) : since + ABSENCE_GRACE_SECONDS;
 }
 
 static struct definition read_definition(struct looker *looker, const char *file, const struct definition *before) {
@@ -51,7 +52,8 @@ static struct definition read_definition(struct looker *looker, const char *file
     struct buf text = {.arena = arena};
     struct error err;
     strings links = {0};
-    const char *path = path_resolve(arena, path_join(arena, context->project_folder, file), context->mountpoint, &links, &err);
+    const char *path =
+        path_resolve(arena, path_join(arena, context->project_folder, file), context->mountpoint, &links, &err);
     if (path && links.len)
         context->watch(context->watcher, path_folder(arena, path));
     if (path && file_read(path, DEFINITION_SIZE_LIMIT, &text, &err)) {
@@ -64,7 +66,8 @@ static struct definition read_definition(struct looker *looker, const char *file
         bridge_absence(looker->look, &definition, before);
     }
     if (definition.text || definition.problem)
-        buf_printf(&looker->seen, "%s\n%s\n", file, definition.text ? text_digest(arena, definition.text, definition.size) : err.message);
+        buf_printf(&looker->seen, "%s\n%s\n", file,
+                   definition.text ? text_digest(arena, definition.text, definition.size) : err.message);
     return definition;
 }
 
@@ -81,7 +84,8 @@ static bool check_time_zone(const char *zone, struct error *err) {
 static void parse_project(struct look *look, struct memo_topic project, const struct look *previous) {
     const struct definition *current = &look->project;
     struct error err = current->problem ? *current->problem : (struct error){0};
-    const struct project_def *def = current->text ? project_def_parse(look->arena, current->file, current->text, current->size, &err) : NULL;
+    const struct project_def *def =
+        current->text ? project_def_parse(look->arena, current->file, current->text, current->size, &err) : NULL;
     if (def && previous && !previous->problem && text_equal(previous->project.text, current->text)) {
         look->def = def;
     } else if (def && check_time_zone(def->settings.time_zone, &err)) {
@@ -111,7 +115,8 @@ static void find_models(struct looker *looker, const struct look *previous) {
         model.model = read_definition(looker, path_join(arena, *name, "model.json"), before ? &before->model : NULL);
         if (!model.model.text && !model.model.problem)
             continue;
-        model.indexes = read_definition(looker, path_join(arena, *name, "indexes.json"), before ? &before->indexes : NULL);
+        model.indexes =
+            read_definition(looker, path_join(arena, *name, "indexes.json"), before ? &before->indexes : NULL);
         PUSH(arena, looker->look->models, model);
     }
 }
@@ -121,7 +126,8 @@ static void list_tables(struct looker *looker) {
     struct listing *listings = NEW_ARRAY(look->arena, struct listing, look->def->tables.len);
     for (size_t i = 0; i < look->def->tables.len; i++) {
         listings[i] = listing_make(look->arena, look->def->tables.at[i].path, looker->context);
-        buf_printf(&looker->seen, "%s\n%s\n", look->def->tables.at[i].path, listings[i].problem ? listings[i].problem->message : "");
+        buf_printf(&looker->seen, "%s\n%s\n", look->def->tables.at[i].path,
+                   listings[i].problem ? listings[i].problem->message : "");
         EACH (file, listings[i].files)
             buf_printf(&looker->seen, "%s\n%s\n", file->name, file->fingerprint);
     }

@@ -25,10 +25,10 @@ struct look {
     atomic_int references;
     struct arena *arena;
     const char *stamp, *data_stamp; /* equal for equal looks; for equal tables */
-    double forgets_at; /* when a remembered definition lapses, or 0 */
+    double forgets_at;              /* when a remembered definition lapses, or 0 */
     struct definition project;
-    const struct project_def *def; /* the last good one; NULL if there never was one */
-    struct error *problem;         /* of project.json, or NULL */
+    const struct project_def *def;  /* the last good one; NULL if there never was one */
+    struct error *problem;          /* of project.json, or NULL */
     const struct listing *listings; /* one for each table */
     VEC(struct model_look) models;
 };

@@ -6,7 +6,8 @@
 #include <stdlib.h>
 
 const char *store_file_key(struct arena *arena, const struct model *model, const struct source_file *file) {
-    return digest_of(arena, arena_printf(arena, "%s %s %s", file->version, model->relations.at[0].signature, model->segmenting.signature));
+    return digest_of(arena, arena_printf(arena, "%s %s %s", file->version, model->relations.at[0].signature,
+                                         model->segmenting.signature));
 }
 
 static void match_slices(struct arena *arena, struct store *store) {
@@ -48,7 +49,10 @@ static void match_join(const struct model *model, const struct join_record *join
 static struct batch match_batch(struct arena *arena, const struct store *store, const struct batch_record *record) {
     const struct model *model = store->model;
     slice_records slices = store->records.slices;
-    struct batch batch = {.record = record, .named = FACT, .known = FACT, .current = true,
+    struct batch batch = {.record = record,
+                          .named = FACT,
+                          .known = FACT,
+                          .current = true,
                           .comparable = text_equal(record->segmentation, model->segmenting.signature)};
     EACH (id, record->slice_ids) {
         const struct slice_record *slice = bsearch(id, slices.at, slices.len, sizeof *slices.at, compare_slice_id);
@@ -88,7 +92,8 @@ struct opener {
     size_t built_segment_count;
 };
 
-static struct cuboid *examine(struct opener *opener, const struct index *index, const struct cuboid *listed, relation_set joins) {
+static struct cuboid *examine(struct opener *opener, const struct index *index, const struct cuboid *listed,
+                              relation_set joins) {
     const struct model *model = opener->store->model;
     struct cuboid cuboid = *listed;
     EACH (state, index->states)
@@ -96,7 +101,8 @@ static struct cuboid *examine(struct opener *opener, const struct index *index, 
             return NULL;
     cuboid.joins = FACT;
     for (size_t n = 1; n < model->relations.len; n++)
-        cuboid.joins |= name_listed(model->relations.at[n].matched->stored, cuboid.record->states) ? joins & RELATION(n) : 0;
+        cuboid.joins |=
+            name_listed(model->relations.at[n].matched->stored, cuboid.record->states) ? joins & RELATION(n) : 0;
     bool usable = !(index->relations & ~cuboid.joins) && find_files(opener->arena, opener->folder, &cuboid);
     return usable ? arena_copy(opener->arena, &cuboid, sizeof cuboid) : NULL;
 }
@@ -126,7 +132,8 @@ static void choose(struct arena *arena, struct coverage *coverage, const struct 
 static struct coverage cover_exactly(struct opener *opener, const struct index *index, cuboid_list listed) {
     struct coverage coverage = {0};
     EACH (each, listed) {
-        const struct cuboid *cuboid = (*each)->batch->current ? examine(opener, index, *each, (*each)->batch->known) : NULL;
+        const struct cuboid *cuboid =
+            (*each)->batch->current ? examine(opener, index, *each, (*each)->batch->known) : NULL;
         if (cuboid)
             PUSH(opener->arena, coverage.candidates, cuboid);
     }
@@ -148,7 +155,8 @@ static void note_segments(const struct store *store, const struct batch *batch, 
 }
 
 /* Only an index that the last build left whole will do: the source cannot fill its gaps. */
-static void cover_as_built(struct opener *opener, const struct index *index, cuboid_list listed, struct coverage *exact) {
+static void cover_as_built(struct opener *opener, const struct index *index, cuboid_list listed,
+                           struct coverage *exact) {
     struct coverage coverage = {.exact = exact->exact, .candidates = exact->candidates, .as_built = true};
     struct map segments = {.arena = opener->arena};
     bits covered = {0};
@@ -173,7 +181,8 @@ static void list_cuboids(struct opener *opener) {
             cuboid_list *list = map_get(&opener->by_shape, record->shape);
             if (!list)
                 map_put(&opener->by_shape, record->shape, list = NEW(arena, cuboid_list));
-            PUSH(arena, *list, arena_copy(arena, &(struct cuboid){.record = record, .batch = batch}, sizeof(struct cuboid)));
+            PUSH(arena, *list,
+                 arena_copy(arena, &(struct cuboid){.record = record, .batch = batch}, sizeof(struct cuboid)));
             if (!record->expires_at && batch->comparable)
                 note_segments(opener->store, batch, &built_segments);
         }

@@ -50,12 +50,14 @@ static struct expr *with_stand_ins(void *context, struct expr *expr) {
 static const char *ask(struct typing *typing, struct arena *arena, struct expr *expr) {
     struct stand_ins stand_ins = {{.arena = arena}, {.arena = arena}};
     struct query query = {.items = EXPRS(arena, with_stand_ins(&stand_ins, expr))};
-    struct from from = {.kind = FROM_FORM, .form = expr_sql(arena, arena_printf(arena, "(SELECT 1%s)", buf_text(&stand_ins.declared)))};
+    struct from from = {.kind = FROM_FORM,
+                        .form = expr_sql(arena, arena_printf(arena, "(SELECT 1%s)", buf_text(&stand_ins.declared)))};
     query.from = &from;
     columns described;
     struct error ignored;
     struct db_call call = {.db = typing->binder, .arena = arena, .err = &ignored};
-    return db_describe(call, print_query(arena, &query), &described) && described.len == 1 ? described.at[0].type : NULL;
+    return db_describe(call, print_query(arena, &query), &described) && described.len == 1 ? described.at[0].type
+                                                                                           : NULL;
 }
 
 const char *typing_of(struct typing *typing, struct arena *arena, struct expr *expr) {

@@ -27,6 +27,7 @@ struct project {
     double look_expires;
     int64_t revision;
     uint64_t generation;
+    bool edition_is_spoiled;
     char opened_data[64]; /* the data stamp of the latest snapshot */
 
     pthread_mutex_t opening; /* guards these, and is taken first */
@@ -70,7 +71,8 @@ void workspace_close(struct workspace *workspace) {
 static bool holds_project(struct arena *arena, const struct workspace *workspace, const char *name) {
     const char *folder = path_join(arena, workspace->folder, name);
     struct stat status;
-    return lstat(folder, &status) == 0 && S_ISDIR(status.st_mode) && lstat(path_join(arena, folder, "project.json"), &status) == 0;
+    return lstat(folder, &status) == 0 && S_ISDIR(status.st_mode) &&
+           lstat(path_join(arena, folder, "project.json"), &status) == 0;
 }
 
 strings workspace_project_names(struct workspace *workspace, struct arena *arena) {
@@ -90,9 +92,11 @@ struct project *workspace_project(struct workspace *workspace, const char *name)
     struct arena *passing = project ? NULL : arena_new();
     if (!project && holds_project(passing, workspace, name)) {
         project = NEW(opened->arena, struct project);
-        *project = (struct project){.workspace = workspace, .name = arena_text(opened->arena, name),
+        *project = (struct project){.workspace = workspace,
+                                    .name = arena_text(opened->arena, name),
                                     .folder = path_join(opened->arena, workspace->folder, name),
-                                    .looking = PTHREAD_MUTEX_INITIALIZER, .opening = PTHREAD_MUTEX_INITIALIZER};
+                                    .looking = PTHREAD_MUTEX_INITIALIZER,
+                                    .opening = PTHREAD_MUTEX_INITIALIZER};
         watcher_open(&project->watcher);
         map_put(&opened->projects, project->name, project);
     }
@@ -119,7 +123,8 @@ static struct memo_topic topic_of(const struct project *project) {
 
 static void look_again(struct project *project) {
     const struct workspace_options *options = &project->workspace->options;
-    struct listing_context context = {project->folder, options->mountpoint, options->state, watcher_add, &project->watcher};
+    struct listing_context context = {project->folder, options->mountpoint, options->state, watcher_add,
+                                      &project->watcher};
     double started = clock_seconds();
     project->watcher.blind = false;
     watcher_add(&project->watcher, project->workspace->folder);
@@ -135,8 +140,14 @@ static void look_again(struct project *project) {
 static void read_revision(struct project *project) {
     int64_t revision;
     struct error ignored;
-    cuboids_revision(project->workspace->catalog, project->name, &revision, &ignored); /* this remakes a deleted store */
+    cuboids_revision(project->workspace->catalog, project->name, &revision,
+                     &ignored); /* this remakes a deleted store */
+    int watched = project->watcher.published;
     watcher_add_catalog(&project->watcher, project->workspace->options.state);
+    if (watched != project->watcher.published) { /* a new store, without the copies of source files */
+        project->edition_is_spoiled = true;
+        project->generation++;
+    }
     if (project->watcher.blind)
         project->look_expires = MIN(project->look_expires, clock_seconds() + UNWATCHED_LOOK_SECONDS);
     cuboids_revision(project->workspace->catalog, project->name, &revision, &ignored);
@@ -167,32 +178,44 @@ bool project_knows_its_tables(struct project *project) {
     return knows;
 }
 
-void project_doubt(struct project *project, bool cuboids) {
+void project_doubt(struct project *project, bool thoroughly) {
     pthread_mutex_lock(&project->looking);
     project->look_expires = 0;
-    project->generation += cuboids;
+    project->generation += thoroughly;
+    project->edition_is_spoiled |= thoroughly;
     pthread_mutex_unlock(&project->looking);
 }
 
-static struct edition *edition_for(struct project *project, struct look *look, const struct cancel *cancel, struct error *err) {
-    if (project->snapshot && text_equal(project->snapshot->edition->look->stamp, look->stamp))
+static struct edition *edition_for(struct project *project, struct look *look, const struct cancel *cancel,
+                                   struct error *err) {
+    pthread_mutex_lock(&project->looking);
+    bool spoiled = project->edition_is_spoiled;
+    project->edition_is_spoiled = false;
+    pthread_mutex_unlock(&project->looking);
+    if (!spoiled && project->snapshot && text_equal(project->snapshot->edition->look->stamp, look->stamp))
         return edition_retain(project->snapshot->edition);
     const struct workspace *workspace = project->workspace;
     struct arena *arena = arena_new();
-    struct db_options limits = {.memory = workspace->options.memory / 2, .threads = workspace->options.threads,
-                                .spill_folder = arena_printf(arena, "%s/%s-%u", workspace->scratch, project->name, project->editions++)};
-    struct edition *edition = folder_make(workspace->scratch, 0700, err) ? edition_open(look, topic_of(project), limits, cancel, err) : NULL;
+    struct db_options limits = {
+        .memory = workspace->options.memory / 2,
+        .threads = workspace->options.threads,
+        .spill_folder = arena_printf(arena, "%s/%s-%u", workspace->scratch, project->name, project->editions++)};
+    struct edition *edition =
+        folder_make(workspace->scratch, 0700, err) ? edition_open(look, topic_of(project), limits, cancel, err) : NULL;
     arena_free(arena);
     return edition;
 }
 
-static struct snapshot *take_snapshot(struct project *project, struct edition *edition, uint64_t generation, struct error *err) {
+static struct snapshot *take_snapshot(struct project *project, struct edition *edition, uint64_t generation,
+                                      struct error *err) {
     struct arena *arena = arena_new();
     struct snapshot *snapshot = NEW(arena, struct snapshot);
-    *snapshot = (struct snapshot){1, arena, edition, generation, NEW_ARRAY(arena, const struct store *, edition->models.len)};
+    *snapshot =
+        (struct snapshot){1, arena, edition, generation, NEW_ARRAY(arena, const struct store *, edition->models.len)};
     for (size_t i = 0; i < edition->models.len; i++) {
         const struct model_entry *entry = &edition->models.at[i];
-        if (entry->model && !(snapshot->stores[i] = store_open(arena, project_model_key(project, entry->name), entry->model, err))) {
+        if (entry->model &&
+            !(snapshot->stores[i] = store_open(arena, project_model_key(project, entry->name), entry->model, err))) {
             snapshot_release(snapshot);
             return NULL;
         }
@@ -200,7 +223,8 @@ static struct snapshot *take_snapshot(struct project *project, struct edition *e
     return snapshot;
 }
 
-static bool catch_up(struct project *project, struct look *look, uint64_t generation, const struct cancel *cancel, struct error *err) {
+static bool catch_up(struct project *project, struct look *look, uint64_t generation, const struct cancel *cancel,
+                     struct error *err) {
     if (!look)
         return fail(err, ENOENT, "%s has no project.json", project->name);
     if (!look->def) {
@@ -225,7 +249,8 @@ struct snapshot *project_snapshot(struct project *project, const struct cancel *
     uint64_t generation;
     struct look *look = project_look(project, &generation);
     pthread_mutex_lock(&project->opening);
-    struct snapshot *snapshot = catch_up(project, look, generation, cancel, err) ? snapshot_retain(project->snapshot) : NULL;
+    struct snapshot *snapshot =
+        catch_up(project, look, generation, cancel, err) ? snapshot_retain(project->snapshot) : NULL;
     pthread_mutex_unlock(&project->opening);
     look_release(look);
     return snapshot;

@@ -47,8 +47,8 @@ struct model_key project_model_key(const struct project *project, const char *mo
 struct look *project_look(struct project *project, uint64_t *generation);
 struct snapshot *project_snapshot(struct project *project, const struct cancel *cancel, struct error *err);
 bool project_knows_its_tables(struct project *project); /* so that a snapshot would read no source file */
-/* Makes the next look read the folders again; with `cuboids`, the next snapshot examines their files again, too. */
-void project_doubt(struct project *project, bool cuboids);
+/* Makes the next look read the folders again; if `thoroughly`, the next snapshot keeps nothing of the last. */
+void project_doubt(struct project *project, bool thoroughly);
 
 struct snapshot *snapshot_retain(struct snapshot *snapshot);
 void snapshot_release(struct snapshot *snapshot); /* accepts NULL */

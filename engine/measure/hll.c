@@ -18,7 +18,8 @@ struct hll {
 
 static void raise_register(struct hll *hll, uint64_t hash) {
     uint64_t rest = hash << INDEX_BITS;
-    uint8_t rank = rest ? (uint8_t)(__builtin_clzll(rest) + 1) : HIGHEST_RANK, *slot = &hll->registers[hash >> (64 - INDEX_BITS)];
+    uint8_t rank = rest ? (uint8_t)(__builtin_clzll(rest) + 1) : HIGHEST_RANK,
+            *slot = &hll->registers[hash >> (64 - INDEX_BITS)];
     *slot = MAX(*slot, rank);
 }
 
@@ -107,4 +108,5 @@ static bool count(void *state, double rank, double *value) {
 }
 
 static const struct sketch_reading readings[] = {{"count", .is_count = true, .read = count}, {0}};
-const struct sketch_kind hll_sketch = {"hll", 'H', SAMPLE_BYTES, sizeof(struct hll), add, encode, absorb, release, NULL, readings};
+const struct sketch_kind hll_sketch = {"hll",   'H',  SAMPLE_BYTES, sizeof(struct hll), add, encode, absorb,
+                                       release, NULL, readings};

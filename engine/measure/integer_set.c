@@ -24,8 +24,9 @@ static void fold_buckets(void *first, const void *other) {
 }
 
 static roaring_bitmap_t *bitmap_for(const struct integer_set *set, uint64_t high) {
-    const struct bucket *bucket =
-        set->buckets.tidy_len ? bsearch(&high, set->buckets.items, set->buckets.tidy_len, sizeof *bucket, compare_uint64) : NULL;
+    const struct bucket *bucket = set->buckets.tidy_len ? bsearch(&high, set->buckets.items, set->buckets.tidy_len,
+                                                                  sizeof *bucket, compare_uint64)
+                                                        : NULL;
     return bucket ? bucket->low : NULL;
 }
 
@@ -111,12 +112,14 @@ static void release(void *state) {
     free(set->loose.items);
 }
 
-static void add_loose_in_both(struct integer_set *common, const struct integer_set *set, const struct integer_set *other) {
+static void add_loose_in_both(struct integer_set *common, const struct integer_set *set,
+                              const struct integer_set *other) {
     for (size_t i = 0; i < set->loose.len; i++) {
         uint64_t value = ((uint64_t *)set->loose.items)[i];
         const roaring_bitmap_t *low = bitmap_for(other, value >> 32);
         if (low ? roaring_bitmap_contains(low, (uint32_t)value)
-                : other->loose.len && bsearch(&value, other->loose.items, other->loose.len, sizeof value, compare_uint64))
+                : other->loose.len &&
+                      bsearch(&value, other->loose.items, other->loose.len, sizeof value, compare_uint64))
             add_value(common, value);
     }
 }
@@ -129,7 +132,8 @@ static void intersect(void *state, void *other) {
         const struct bucket *bucket = (struct bucket *)set->buckets.items + i;
         const roaring_bitmap_t *low = bitmap_for(other, bucket->high);
         if (low)
-            pile_add(&common.buckets, &(struct bucket){bucket->high, roaring_bitmap_and(bucket->low, low)}, sizeof *bucket);
+            pile_add(&common.buckets, &(struct bucket){bucket->high, roaring_bitmap_and(bucket->low, low)},
+                     sizeof *bucket);
     }
     add_loose_in_both(&common, set, other);
     add_loose_in_both(&common, other, set);

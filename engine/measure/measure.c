@@ -25,7 +25,8 @@ static const struct state_kind state_bit_and = {"bit_and", "bit_and", "$", "bit_
 static const struct state_kind state_bit_or = {"bit_or", "bit_or", "$", "bit_or", NULL, true};
 static const struct state_kind state_integers = {
     "integers", "cuboidfs_integers", "CAST($ AS BIGINT)", "cuboidfs_integers_merge", "BLOB", true};
-static const struct state_kind state_values = {"values-1.4", "cuboidfs_values", AS_IDENTITY, "cuboidfs_values_merge", "BLOB", true};
+static const struct state_kind state_values = {
+    "values-1.4", "cuboidfs_values", AS_IDENTITY, "cuboidfs_values_merge", "BLOB", true};
 static const struct state_kind state_moments = {
     "moments", "cuboidfs_moments", "CAST($ AS DOUBLE)", "cuboidfs_moments_merge", "BLOB", false};
 
@@ -46,9 +47,11 @@ static const struct measure_kind kinds[] = {
     {"count", 1, .distinct = true, .states = {&state_values}, .finish = "coalesce(cuboidfs_values_count($), 0)"},
     {"approx_count_distinct", 1, .states = {&state_hll}, .finish = "coalesce(cuboidfs_hll_count($), 0)"},
     {"approx_quantile", 1, .states = {&state_quantiles}, .finish = "cuboidfs_quantiles_at($, $)"},
-    {"var_samp variance", 1, .numbers_only = true, .states = {&state_moments}, .finish = "cuboidfs_moments_var_samp($)"},
+    {"var_samp variance", 1, .numbers_only = true, .states = {&state_moments},
+     .finish = "cuboidfs_moments_var_samp($)"},
     {"var_pop", 1, .numbers_only = true, .states = {&state_moments}, .finish = "cuboidfs_moments_var_pop($)"},
-    {"stddev_samp stddev", 1, .numbers_only = true, .states = {&state_moments}, .finish = "sqrt(cuboidfs_moments_var_samp($))"},
+    {"stddev_samp stddev", 1, .numbers_only = true, .states = {&state_moments},
+     .finish = "sqrt(cuboidfs_moments_var_samp($))"},
     {"stddev_pop", 1, .numbers_only = true, .states = {&state_moments}, .finish = "sqrt(cuboidfs_moments_var_pop($))"},
     {"covar_samp", 2, .numbers_only = true, .states = {&state_moments}, .finish = "cuboidfs_moments_covar_samp($)"},
     {"covar_pop", 2, .numbers_only = true, .states = {&state_moments}, .finish = "cuboidfs_moments_covar_pop($)"},
@@ -57,7 +60,8 @@ static const struct measure_kind kinds[] = {
 
 static bool takes(const struct measure_kind *kind, const struct expr *call) {
     bool distinct_matters = !kind->states[0]->ignores_repeats || kind->distinct;
-    return name_listed(call->text, kind->names) && call->args.len == kind->arity + (kind->states[0] == &state_quantiles) &&
+    return name_listed(call->text, kind->names) &&
+           call->args.len == kind->arity + (kind->states[0] == &state_quantiles) &&
            (call->distinct == kind->distinct || !distinct_matters);
 }
 
@@ -66,14 +70,16 @@ const struct measure_kind *measure_kind_of(const struct expr *call, const char *
         const struct measure_kind *kind = &kinds[i];
         if (!takes(kind, call))
             continue;
-        if ((kind->numbers_only && !type_is_number(type)) || (kind->arity && !kind->states[0]->type && !type_in_parquet(type)))
+        if ((kind->numbers_only && !type_is_number(type)) ||
+            (kind->arity && !kind->states[0]->type && !type_in_parquet(type)))
             return NULL;
         return kind->distinct && type_is_integer(type) && type_integer_bits(type) <= 64 ? &distinct_integers : kind;
     }
     return NULL;
 }
 
-exprs measure_state_args(struct arena *arena, const struct measure_kind *kind, const struct expr *call, struct expr *filter) {
+exprs measure_state_args(struct arena *arena, const struct measure_kind *kind, const struct expr *call,
+                         struct expr *filter) {
     exprs args = exprs_copy(arena, call->args.at, kind->arity);
     if (args.len == 2 && strcmp(expr_key(arena, args.at[0], NULL), expr_key(arena, args.at[1], NULL)) > 0)
         args = EXPRS(arena, args.at[1], args.at[0]); /* all that takes two is symmetric */
@@ -89,12 +95,14 @@ struct expr *measure_finish(struct arena *arena, const struct measure_kind *kind
                             const char *type, exprs merged) {
     if (kind->states[0] == &state_quantiles) {
         struct expr *number = FORM(arena, kind->finish, merged.at[0], call->args.at[1]);
-        return CALL(arena, "cuboidfs_from_number", number, type ? expr_cast(arena, expr_sql(arena, "NULL"), type) : CALL(arena, "min", call->args.at[0]));
+        return CALL(arena, "cuboidfs_from_number", number,
+                    type ? expr_cast(arena, expr_sql(arena, "NULL"), type) : CALL(arena, "min", call->args.at[0]));
     }
     if (kind->states[1] && type_scale(type) && type_scale(type) <= 9) {
         /* One rounding, as in DuckDB's own average of decimals. */
         struct expr *unit = expr_sql(arena, arena_printf(arena, "%lld", (long long)power_of_ten(type_scale(type))));
-        return FORM(arena, "(CAST(CAST($ * $ AS HUGEINT) AS DOUBLE) / ($ * $))", merged.at[0], unit, merged.at[1], unit);
+        return FORM(arena, "(CAST(CAST($ * $ AS HUGEINT) AS DOUBLE) / ($ * $))", merged.at[0], unit, merged.at[1],
+                    unit);
     }
     return expr_new(arena, EXPR_FORM, kind->finish, merged);
 }
@@ -154,7 +162,8 @@ struct expr *state_merge(struct arena *arena, const struct state_kind *kind, str
 }
 
 struct expr *measure_split_ranks(struct arena *arena, struct expr *expr) {
-    if (!expr_is(expr, EXPR_CALL, "approx_quantile") || expr->args.len != 2 || !expr_is(expr->args.at[1], EXPR_CALL, "list_value"))
+    if (!expr_is(expr, EXPR_CALL, "approx_quantile") || expr->args.len != 2 ||
+        !expr_is(expr->args.at[1], EXPR_CALL, "list_value"))
         return expr;
     struct expr *list = expr_aliased(arena, expr->args.at[1], expr->alias);
     EACH (rank, list->args) {

@@ -27,7 +27,8 @@ struct measure_kind {
 /* The row for an aggregate call, given the type of its first argument; NULL if it has no partial state. */
 const struct measure_kind *measure_kind_of(const struct expr *call, const char *type);
 /* The arguments of each of its states, in canonical form. With `filter`, rows that fail it count as NULL. */
-exprs measure_state_args(struct arena *arena, const struct measure_kind *kind, const struct expr *call, struct expr *filter);
+exprs measure_state_args(struct arena *arena, const struct measure_kind *kind, const struct expr *call,
+                         struct expr *filter);
 /* The value, from merged states. The caller casts it to the call's own type. */
 struct expr *measure_finish(struct arena *arena, const struct measure_kind *kind, const struct expr *call,
                             const char *type, exprs merged);

@@ -78,7 +78,9 @@ static void widen(struct quantiles *sketch, struct span span) {
 
 static void add_bucket(struct quantiles *sketch, struct bucket bucket, uint64_t dropped_bits) {
     bucket.key >>= sketch->span.dropped_bits - dropped_bits;
-    struct bucket *known = sketch->buckets.tidy_len ? bsearch(&bucket, sketch->buckets.items, sketch->buckets.tidy_len, sizeof bucket, compare_uint64) : NULL;
+    struct bucket *known = sketch->buckets.tidy_len ? bsearch(&bucket, sketch->buckets.items, sketch->buckets.tidy_len,
+                                                              sizeof bucket, compare_uint64)
+                                                    : NULL;
     if (known)
         known->count += bucket.count;
     else if (pile_add(&sketch->buckets, &bucket, sizeof bucket))

@@ -20,7 +20,8 @@ struct input {
 };
 
 static struct input input_of(duckdb_data_chunk chunk, idx_t column) {
-    duckdb_vector vector = duckdb_data_chunk_get_vector(chunk, MIN(column, duckdb_data_chunk_get_column_count(chunk) - 1));
+    duckdb_vector vector =
+        duckdb_data_chunk_get_vector(chunk, MIN(column, duckdb_data_chunk_get_column_count(chunk) - 1));
     return (struct input){duckdb_vector_get_data(vector), duckdb_vector_get_validity(vector)};
 }
 
@@ -87,7 +88,8 @@ static void merge_rows(duckdb_function_info info, duckdb_data_chunk chunk, duckd
             duckdb_aggregate_function_set_error(info, damaged);
 }
 
-static void combine(duckdb_function_info info, duckdb_aggregate_state *sources, duckdb_aggregate_state *targets, idx_t count) {
+static void combine(duckdb_function_info info, duckdb_aggregate_state *sources, duckdb_aggregate_state *targets,
+                    idx_t count) {
     struct buf encoded = {0};
     for (idx_t i = 0; i < count; i++) {
         const struct slot *source = (struct slot *)sources[i];
@@ -107,7 +109,8 @@ static void put_state(const struct sketch_kind *kind, void *state, duckdb_vector
     buf_free(&stored);
 }
 
-static void finalize(duckdb_function_info info, duckdb_aggregate_state *memory, duckdb_vector result, idx_t count, idx_t offset) {
+static void finalize(duckdb_function_info info, duckdb_aggregate_state *memory, duckdb_vector result, idx_t count,
+                     idx_t offset) {
     for (idx_t i = 0; i < count; i++) {
         const struct slot *slot = (struct slot *)memory[i];
         if (slot->state)
@@ -122,7 +125,8 @@ struct scalar {
     const struct sketch_reading *reading; /* NULL intersects two states */
 };
 
-static const char *compute_row(const struct scalar *scalar, struct input first, struct input second, idx_t row, duckdb_vector result) {
+static const char *compute_row(const struct scalar *scalar, struct input first, struct input second, idx_t row,
+                               duckdb_vector result) {
     const struct sketch_kind *kind = scalar->kind;
     const struct sketch_reading *reading = scalar->reading;
     void *state = sketch_new(kind), *other = reading ? NULL : sketch_new(kind);
@@ -169,7 +173,8 @@ struct registrar {
 
 static void register_aggregate(struct registrar *registrar, const struct sketch_kind *kind, bool merges) {
     duckdb_aggregate_function function = duckdb_create_aggregate_function();
-    duckdb_aggregate_function_set_name(function, arena_printf(registrar->arena, "cuboidfs_%s%s", kind->name, merges ? "_merge" : ""));
+    duckdb_aggregate_function_set_name(
+        function, arena_printf(registrar->arena, "cuboidfs_%s%s", kind->name, merges ? "_merge" : ""));
     enum sample_type input = merges ? SAMPLE_BYTES : kind->input;
     duckdb_aggregate_function_add_parameter(function, input == SAMPLE_BYTES     ? registrar->blob
                                                       : input == SAMPLE_INTEGER ? registrar->integer
@@ -178,19 +183,24 @@ static void register_aggregate(struct registrar *registrar, const struct sketch_
         duckdb_aggregate_function_add_parameter(function, registrar->number);
     duckdb_aggregate_function_set_return_type(function, registrar->blob);
     duckdb_aggregate_function_set_extra_info(function, (void *)kind, NULL);
-    duckdb_aggregate_function_set_functions(function, slot_size, slot_init, merges ? merge_rows : add_rows, combine, finalize);
+    duckdb_aggregate_function_set_functions(function, slot_size, slot_init, merges ? merge_rows : add_rows, combine,
+                                            finalize);
     duckdb_aggregate_function_set_destructor(function, slots_destroy);
     registrar->ok &= duckdb_register_aggregate_function(registrar->connection, function) == DuckDBSuccess;
     duckdb_destroy_aggregate_function(&function);
 }
 
-static void register_scalar(struct registrar *registrar, const struct sketch_kind *kind, const struct sketch_reading *reading) {
+static void register_scalar(struct registrar *registrar, const struct sketch_kind *kind,
+                            const struct sketch_reading *reading) {
     duckdb_scalar_function function = duckdb_create_scalar_function();
-    duckdb_scalar_function_set_name(function, arena_printf(registrar->arena, "cuboidfs_%s_%s", kind->name, reading ? reading->name : "common"));
+    duckdb_scalar_function_set_name(
+        function, arena_printf(registrar->arena, "cuboidfs_%s_%s", kind->name, reading ? reading->name : "common"));
     duckdb_scalar_function_add_parameter(function, registrar->blob);
     if (!reading || reading->takes_rank)
         duckdb_scalar_function_add_parameter(function, reading ? registrar->number : registrar->blob);
-    duckdb_scalar_function_set_return_type(function, !reading ? registrar->blob : reading->is_count ? registrar->integer : registrar->number);
+    duckdb_scalar_function_set_return_type(function, !reading            ? registrar->blob
+                                                     : reading->is_count ? registrar->integer
+                                                                         : registrar->number);
     struct scalar *scalar = heap_alloc(sizeof *scalar);
     *scalar = (struct scalar){kind, reading};
     duckdb_scalar_function_set_extra_info(function, scalar, free);
@@ -203,8 +213,12 @@ bool sketches_register(struct db_call call) {
     duckdb_connection connection = db_borrow(call.db, call.err);
     if (!connection)
         return false;
-    struct registrar registrar = {call.arena, connection, duckdb_create_logical_type(DUCKDB_TYPE_BLOB),
-                                  duckdb_create_logical_type(DUCKDB_TYPE_BIGINT), duckdb_create_logical_type(DUCKDB_TYPE_DOUBLE), true};
+    struct registrar registrar = {call.arena,
+                                  connection,
+                                  duckdb_create_logical_type(DUCKDB_TYPE_BLOB),
+                                  duckdb_create_logical_type(DUCKDB_TYPE_BIGINT),
+                                  duckdb_create_logical_type(DUCKDB_TYPE_DOUBLE),
+                                  true};
     for (const struct sketch_kind *const *kind = sketch_kinds; *kind; kind++) {
         register_aggregate(&registrar, *kind, false);
         register_aggregate(&registrar, *kind, true);
@@ -217,5 +231,6 @@ bool sketches_register(struct db_call call) {
     duckdb_destroy_logical_type(&registrar.integer);
     duckdb_destroy_logical_type(&registrar.number);
     db_return(call.db, connection);
-    return (registrar.ok || fail(call.err, EIO, "cannot register the sketch functions with DuckDB")) && db_run(call, number_macros);
+    return (registrar.ok || fail(call.err, EIO, "cannot register the sketch functions with DuckDB")) &&
+           db_run(call, number_macros);
 }

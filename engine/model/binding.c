@@ -32,7 +32,8 @@ static size_t find_column(struct binding *binding, const char *qualifier, const 
         const struct column *column = columns_find(relation->table->columns, name);
         if (!column || (qualifier && !name_equal(qualifier, relation->alias)))
             continue;
-        *found = expr_column(binding->call.arena, (size_t)(relation - binding->model->relations.at), column->name, column->type);
+        *found = expr_column(binding->call.arena, (size_t)(relation - binding->model->relations.at), column->name,
+                             column->type);
         count++;
     }
     return count;
@@ -43,7 +44,8 @@ static void fail_unknown(struct binding *binding, const char *typed) {
     strings known = named_expr_names(arena, binding->model->computed);
     EACH (relation, binding->model->relations)
         EACH (column, relation->table->columns)
-            PUSH(arena, known, strchr(typed, '.') ? arena_printf(arena, "%s.%s", relation->alias, column->name) : column->name);
+            PUSH(arena, known,
+                 strchr(typed, '.') ? arena_printf(arena, "%s.%s", relation->alias, column->name) : column->name);
     error_set(binding->call.err, EINVAL, "unknown column \"%s\"", typed);
     error_suggest(binding->call.err, typed, known.at, known.len);
 }
@@ -61,7 +63,8 @@ static struct expr *resolve_column(void *context, struct expr *name, bool within
     const struct named_expr *computed = names.len == 1 ? named_expr_find(binding->model->computed, names.at[0]) : NULL;
     if (count) {
         error_set(binding->call.err, EINVAL, "more than one table has a column \"%s\"", names.at[0]);
-        error_hint(binding->call.err, "say which: %s.%s", binding->model->relations.at[column->relation].alias, names.at[0]);
+        error_hint(binding->call.err, "say which: %s.%s", binding->model->relations.at[column->relation].alias,
+                   names.at[0]);
     } else if (computed) {
         return computed->expr;
     } else if (is_clock_keyword(names.at[0])) {
@@ -73,8 +76,9 @@ static struct expr *resolve_column(void *context, struct expr *name, bool within
 }
 
 static bool is_unstorable(void *nodes_left, const struct expr *expr) {
-    return !--*(size_t *)nodes_left || expr->query || expr->kind == EXPR_WINDOW || expr->kind == EXPR_STAR || expr->kind == EXPR_UNSEEN ||
-           (expr->kind == EXPR_FORM && strstr(expr->text, "COLLATE")) || (call_traits(expr) & FUNCTION_UNNESTS);
+    return !--*(size_t *)nodes_left || expr->query || expr->kind == EXPR_WINDOW || expr->kind == EXPR_STAR ||
+           expr->kind == EXPR_UNSEEN || (expr->kind == EXPR_FORM && strstr(expr->text, "COLLATE")) ||
+           (call_traits(expr) & FUNCTION_UNNESTS);
 }
 
 static bool check_storable(struct binding *binding, const struct expr *expr, int aggregates) {
@@ -82,8 +86,9 @@ static bool check_storable(struct binding *binding, const struct expr *expr, int
     size_t nodes_left = EXPRESSION_NODE_LIMIT;
     const struct expr *culprit;
     if (expr_find(expr, is_unstorable, &nodes_left))
-        return nodes_left ? fail(err, EINVAL, "a subquery, window, *, unnest or COLLATE cannot be used here")
-                          : fail(err, EINVAL, "the expression has more than the limit of %d parts", EXPRESSION_NODE_LIMIT);
+        return nodes_left
+                   ? fail(err, EINVAL, "a subquery, window, *, unnest or COLLATE cannot be used here")
+                   : fail(err, EINVAL, "the expression has more than the limit of %d parts", EXPRESSION_NODE_LIMIT);
     if ((culprit = expr_find_trait(expr, FUNCTION_VOLATILE | FUNCTION_CLOCK)))
         return fail(err, EINVAL, "%s() is not deterministic, so its value cannot be stored", culprit->text);
     if (aggregates == AGGREGATES_REFUSED && (culprit = expr_find_trait(expr, FUNCTION_AGGREGATE)))
@@ -153,7 +158,10 @@ static const struct field *add_field(struct binding *binding, struct field field
 }
 
 const struct field *bind_value_field(struct binding *binding, const char *name, struct expr *expr) {
-    struct field field = {.name = name, .key = expr_key(binding->call.arena, expr, NULL), .expr = expr, .relations = expr_relations(expr)};
+    struct field field = {.name = name,
+                          .key = expr_key(binding->call.arena, expr, NULL),
+                          .expr = expr,
+                          .relations = expr_relations(expr)};
     const struct field *known = map_get(&binding->model->fields, field.key);
     if (known || !(field.type = bind_type(binding, expr)))
         return known;
@@ -165,10 +173,12 @@ const struct field *bind_value_field(struct binding *binding, const char *name, 
     field.subject = period_subject(expr, &field.grain);
     if (field.grain && !type_is_time_point(field.subject_type = bind_type(binding, field.subject)))
         field.grain = GRAIN_NONE;
-    return add_field(binding, field, expr_is(expr, EXPR_COLUMN, MATCHED_COLUMN) ? 'm' : 'd', binding_signature(binding, expr));
+    return add_field(binding, field, expr_is(expr, EXPR_COLUMN, MATCHED_COLUMN) ? 'm' : 'd',
+                     binding_signature(binding, expr));
 }
 
-const struct field *bind_state_field(struct binding *binding, const char *name, const struct state_kind *kind, exprs args) {
+const struct field *bind_state_field(struct binding *binding, const char *name, const struct state_kind *kind,
+                                     exprs args) {
     struct arena *arena = binding->call.arena;
     struct field field = {.name = name, .key = state_key(arena, kind, args, NULL), .kind = kind, .args = args};
     const struct field *known = map_get(&binding->model->fields, field.key);

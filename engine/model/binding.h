@@ -15,7 +15,8 @@ struct expr *bind_sql(struct binding *binding, const char *sql, int aggregates);
 struct expr *bind_name(struct binding *binding, const char *name); /* a column or a computed column */
 const char *bind_type(struct binding *binding, const struct expr *expr);
 const struct field *bind_value_field(struct binding *binding, const char *name, struct expr *expr);
-const struct field *bind_state_field(struct binding *binding, const char *name, const struct state_kind *kind, exprs args);
+const struct field *bind_state_field(struct binding *binding, const char *name, const struct state_kind *kind,
+                                     exprs args);
 
 /* expr_key() with each relation spelled by its signature, so that it outlasts edits to the model. */
 const char *binding_signature(struct binding *binding, const struct expr *expr);

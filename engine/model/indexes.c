@@ -92,7 +92,8 @@ bool model_bind_indexes(struct db_call call, struct model *model, const struct i
     struct binding binding = {call, model};
     model->indexes.len = 0;
     EACH (each, def->indexes) {
-        struct index index = {.def = each, .full_name = arena_printf(call.arena, "%s/%s", model->name, each->name), .relations = FACT};
+        struct index index = {
+            .def = each, .full_name = arena_printf(call.arena, "%s/%s", model->name, each->name), .relations = FACT};
         if (!bind_index(&binding, &index)) {
             model->indexes.len = 0;
             return false;

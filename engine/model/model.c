@@ -39,8 +39,8 @@ relation_set model_all_relations(const struct model *model) {
 static bool add_relation(struct binding *binding, struct model_sources sources, const char *name, const char *alias) {
     struct arena *arena = binding->call.arena;
     const char *dot = strchr(name, '.');
-    const struct table_def *def =
-        project_def_table(sources.project, dot ? arena_slice(arena, name, (size_t)(dot - name)) : NULL, dot ? dot + 1 : name);
+    const struct table_def *def = project_def_table(
+        sources.project, dot ? arena_slice(arena, name, (size_t)(dot - name)) : NULL, dot ? dot + 1 : name);
     if (!def) {
         strings known = {0};
         EACH (table, sources.project->tables)
@@ -49,12 +49,14 @@ static bool add_relation(struct binding *binding, struct model_sources sources, 
         error_suggest(binding->call.err, name, known.at, known.len);
         return false;
     }
-    struct relation relation = {.alias = alias ? alias : def->name, .table = sources.tables[def - sources.project->tables.at]};
+    struct relation relation = {.alias = alias ? alias : def->name,
+                                .table = sources.tables[def - sources.project->tables.at]};
     if (!relation.table->columns.len)
         return table_readable(relation.table, binding->call.err);
     EACH (other, binding->model->relations)
         if (name_equal(other->alias, relation.alias))
-            return fail(binding->call.err, EINVAL, "the name \"%s\" is taken; give this join another \"alias\"", relation.alias);
+            return fail(binding->call.err, EINVAL, "the name \"%s\" is taken; give this join another \"alias\"",
+                        relation.alias);
     relation.needs = FACT | RELATION(binding->model->relations.len);
     relation.signature = digest_of(arena, arena_printf(arena, "%s\n%s", def->reading, binding->model->time_zone));
     PUSH(arena, binding->model->relations, relation);
@@ -90,7 +92,8 @@ static bool bind_join(struct binding *binding, const struct join_def *def) {
     exprs equalities = {0};
     strings signatures = {0};
     expr_conjuncts(arena, on, &equalities);
-    relation->signature = arena_printf(arena, "%s.%s %s", relation->table->def->schema, relation->table->def->name, relation->signature);
+    relation->signature =
+        arena_printf(arena, "%s.%s %s", relation->table->def->schema, relation->table->def->name, relation->signature);
     EACH (equality, equalities) {
         if (!add_join_key(binding, number, *equality))
             return false;
@@ -102,8 +105,10 @@ static bool bind_join(struct binding *binding, const struct join_def *def) {
     relation->signature = digest_of(arena, text_join(arena, signatures, " AND "));
     for (size_t i = 1; i < number; i++)
         if (text_equal(binding->model->relations.at[i].signature, relation->signature))
-            return fail(binding->call.err, EINVAL, "this repeats the join of %s", binding->model->relations.at[i].alias);
-    relation->matched = bind_value_field(binding, relation->alias, expr_column(arena, number, MATCHED_COLUMN, "BOOLEAN"));
+            return fail(binding->call.err, EINVAL, "this repeats the join of %s",
+                        binding->model->relations.at[i].alias);
+    relation->matched =
+        bind_value_field(binding, relation->alias, expr_column(arena, number, MATCHED_COLUMN, "BOOLEAN"));
     return true;
 }
 
@@ -183,7 +188,8 @@ static bool add_states(struct binding *binding, struct named_expr *measure, stru
     }
     if (expr_is(expr, EXPR_CALL, "intersect_count"))
         expr = measure_distinct_count(arena, expr->args.at[0]);
-    const struct measure_kind *kind = measure_kind_of(expr, expr->args.len ? bind_type(binding, expr->args.at[0]) : NULL);
+    const struct measure_kind *kind =
+        measure_kind_of(expr, expr->args.len ? bind_type(binding, expr->args.at[0]) : NULL);
     if (!kind) {
         error_set(binding->call.err, EINVAL, "%s cannot be merged from partial results", print_for_user(arena, expr));
         error_hint(binding->call.err, "measures use sum, count, count(DISTINCT), min, max, avg, approx_count_distinct, "
@@ -191,7 +197,8 @@ static bool add_states(struct binding *binding, struct named_expr *measure, stru
         return false;
     }
     for (size_t i = 0; i < MOST_STATES && kind->states[i]; i++) {
-        const struct field *state = bind_state_field(binding, measure->name, kind->states[i], measure_state_args(arena, kind, expr, expr->filter));
+        const struct field *state = bind_state_field(binding, measure->name, kind->states[i],
+                                                     measure_state_args(arena, kind, expr, expr->filter));
         if (!state)
             return false;
         PUSH(arena, measure->fields, state);
@@ -205,7 +212,8 @@ static bool bind_measures(struct binding *binding) {
     EACH (def, model->def->measures) {
         struct named_expr measure = {.name = def->name, .expr = bind_sql(binding, def->text, AGGREGATES_ALLOWED)};
         if (!measure.expr || !add_states(binding, &measure, measure.expr) ||
-            !(measure.fields.len || fail(binding->call.err, EINVAL, "a measure needs an aggregate, such as sum(%s)", def->text)))
+            !(measure.fields.len ||
+              fail(binding->call.err, EINVAL, "a measure needs an aggregate, such as sum(%s)", def->text)))
             return binding_fail_at(binding, MODEL_FILE, "measures.%s", def->name);
         PUSH(binding->call.arena, model->measures, measure);
     }
@@ -229,7 +237,8 @@ static bool bind_segment_time(struct binding *binding, const struct segments_def
         return false;
     bool is_time = type_is_time_point(into->time_type);
     if (!is_time && !(def->format && (type_is_integer(into->time_type) || text_equal(into->time_type, "VARCHAR")))) {
-        error_set(binding->call.err, EINVAL, "%s has the type %s, not a date or a timestamp", def->column, into->time_type);
+        error_set(binding->call.err, EINVAL, "%s has the type %s, not a date or a timestamp", def->column,
+                  into->time_type);
         error_hint(binding->call.err, "for integers or text, add a \"format\" such as \"%%Y%%m%%d\"");
         return false;
     }
@@ -254,19 +263,24 @@ static bool bind_segments(struct binding *binding) {
         return true;
     if (!bind_segment_time(binding, def, into))
         return binding_fail_at(binding, MODEL_FILE, "segments.column");
-    if (def->format && !bind_type(binding, CALL(arena, "try_strptime", expr_sql(arena, "''"), expr_sql(arena, sql_text(arena, def->format)))))
+    if (def->format && !bind_type(binding, CALL(arena, "try_strptime", expr_sql(arena, "''"),
+                                                expr_sql(arena, sql_text(arena, def->format)))))
         return binding_fail_at(binding, MODEL_FILE, "segments.format");
     if (def->by && (!(into->by = bind_fact_column(binding, def->by, &into->by_type)) ||
-                    !(type_equality_is_identity(into->by_type) || fail(binding->call.err, EINVAL, "cannot partition by a %s", into->by_type))))
+                    !(type_equality_is_identity(into->by_type) ||
+                      fail(binding->call.err, EINVAL, "cannot partition by a %s", into->by_type))))
         return binding_fail_at(binding, MODEL_FILE, "segments.by");
-    into->signature = digest_of(arena, arena_printf(arena, "%s\n%s\n%d\n%s", binding_signature(binding, into->day), def->format ? def->format : "",
-                                                    (int)def->every, into->by ? binding_signature(binding, into->by) : ""));
+    into->signature = digest_of(arena, arena_printf(arena, "%s\n%s\n%d\n%s", binding_signature(binding, into->day),
+                                                    def->format ? def->format : "", (int)def->every,
+                                                    into->by ? binding_signature(binding, into->by) : ""));
     return true;
 }
 
-struct model *model_bind(struct db_call call, struct model_sources sources, const char *name, const struct model_def *def) {
+struct model *model_bind(struct db_call call, struct model_sources sources, const char *name,
+                         const struct model_def *def) {
     struct model *model = NEW(call.arena, struct model);
-    *model = (struct model){.name = name, .time_zone = sources.project->settings.time_zone, .def = def, .fields = {.arena = call.arena}};
+    *model = (struct model){
+        .name = name, .time_zone = sources.project->settings.time_zone, .def = def, .fields = {.arena = call.arena}};
     struct binding binding = {call, model};
     bool ok = bind_relations(&binding, sources) && bind_computed(&binding, true) && bind_dimensions(&binding) &&
               bind_measures(&binding) && bind_segments(&binding);

@@ -92,7 +92,8 @@ struct model_sources {
 };
 
 /* The call's instance must have the tables' schemas. The result lives in its arena, and borrows the rest. */
-struct model *model_bind(struct db_call call, struct model_sources sources, const char *name, const struct model_def *def);
+struct model *model_bind(struct db_call call, struct model_sources sources, const char *name,
+                         const struct model_def *def);
 /* Leaves the model without indexes if it fails. */
 bool model_bind_indexes(struct db_call call, struct model *model, const struct indexes_def *def);
 

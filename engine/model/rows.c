@@ -12,14 +12,16 @@ const char *rows_segment_name(struct arena *arena, const struct model *model, co
         return "'all'";
     if (model->segmenting.day->kind != EXPR_CAST || !text_equal(model->segmenting.day->type, "DATE"))
         day = arena_printf(arena, "try_strptime(CAST(%s AS VARCHAR), %s)", day, sql_text(arena, def->format));
-    const char *period = arena_printf(arena, "CASE WHEN isfinite(%s) THEN strftime(%s, '%s') ELSE '" UNDATED "' END", day, day, patterns[def->every]);
+    const char *period = arena_printf(arena, "CASE WHEN isfinite(%s) THEN strftime(%s, '%s') ELSE '" UNDATED "' END",
+                                      day, day, patterns[def->every]);
     if (!def->by)
         return period;
     /* The text "NULL" and the like are escaped, so that no two values share a name. */
-    return arena_printf(arena,
-                        "(%s || '/' || coalesce(regexp_replace(replace(replace(replace(CAST(%s AS VARCHAR), '%%', '%%25'),"
-                        " '/', '%%2F'), ' ', '%%20'), '^NULL$', '%%4EULL'), 'NULL'))",
-                        period, by);
+    return arena_printf(
+        arena,
+        "(%s || '/' || coalesce(regexp_replace(replace(replace(replace(CAST(%s AS VARCHAR), '%%', '%%25'),"
+        " '/', '%%2F'), ' ', '%%20'), '^NULL$', '%%4EULL'), 'NULL'))",
+        period, by);
 }
 
 const char *rows_segment(struct arena *arena, const struct model *model) {
@@ -36,8 +38,10 @@ const char *rows_in_bounds(struct arena *arena, const struct model *model, slice
         PUSH(arena, bounds, (*slice)->earliest);
         PUSH(arena, bounds, (*slice)->latest);
     }
-    const char *list = arena_printf(arena, "CAST(%s AS %s[])", sql_text_list(arena, bounds), model->segmenting.time_type);
-    return arena_printf(arena, "%s BETWEEN list_min(%s) AND list_max(%s)", print_expr(arena, model->segmenting.time), list, list);
+    const char *list =
+        arena_printf(arena, "CAST(%s AS %s[])", sql_text_list(arena, bounds), model->segmenting.time_type);
+    return arena_printf(arena, "%s BETWEEN list_min(%s) AND list_max(%s)", print_expr(arena, model->segmenting.time),
+                        list, list);
 }
 
 const char *rows_in_segments(struct arena *arena, const struct model *model, slice_list slices) {
@@ -48,7 +52,8 @@ const char *rows_in_segments(struct arena *arena, const struct model *model, sli
             PUSH(arena, names, sql_text(arena, (*slice)->segment));
         map_put(&seen, (*slice)->segment, *slice);
     }
-    return arena_printf(arena, "%s AND %s IN (%s)", rows_in_bounds(arena, model, slices), rows_segment(arena, model), text_join(arena, names, ", "));
+    return arena_printf(arena, "%s AND %s IN (%s)", rows_in_bounds(arena, model, slices), rows_segment(arena, model),
+                        text_join(arena, names, ", "));
 }
 
 const char *rows_joins(struct arena *arena, const struct model *model, relation_set joined, relation_set inner,
@@ -60,13 +65,15 @@ const char *rows_joins(struct arena *arena, const struct model *model, relation_
         const struct relation *relation = &model->relations.at[n];
         buf_printf(&sql, " %sJOIN %s AS %s", inner & RELATION(n) ? "" : "LEFT ", sources[n], print_relation(arena, n));
         EACH (key, relation->keys)
-            buf_printf(&sql, " %s %s = %s", key == relation->keys.at ? "ON" : "AND", print_expr(arena, key->outer), print_expr(arena, key->own));
+            buf_printf(&sql, " %s %s = %s", key == relation->keys.at ? "ON" : "AND", print_expr(arena, key->outer),
+                       print_expr(arena, key->own));
     }
     return buf_text(&sql);
 }
 
 const char *rows_of_lookup(struct arena *arena, const struct relation *relation) {
-    return arena_printf(arena, "(SELECT *, true AS \"" MATCHED_COLUMN "\" FROM %s)", table_scan(arena, relation->table, relation->table->files, false));
+    return arena_printf(arena, "(SELECT *, true AS \"" MATCHED_COLUMN "\" FROM %s)",
+                        table_scan(arena, relation->table, relation->table->files, false));
 }
 
 const char *rows_field(struct arena *arena, const struct field *field) {

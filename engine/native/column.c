@@ -17,7 +17,8 @@ static bool read_time(struct cell text, int128 *microseconds) {
     static const char pattern[] = "0000-00-00 00:00:00.000000";
     enum { DATE_END = 10, MINUTE_END = 16, SECOND_END = 19 };
     int parts[7] = {0}, part = 0;
-    if (text.length >= sizeof pattern || (text.length != DATE_END && text.length != MINUTE_END && text.length != SECOND_END && text.length <= SECOND_END + 1))
+    if (text.length >= sizeof pattern || (text.length != DATE_END && text.length != MINUTE_END &&
+                                          text.length != SECOND_END && text.length <= SECOND_END + 1))
         return false;
     for (size_t i = 0; i + 1 < sizeof pattern; i++) {
         char c = (char)(i < text.length ? text.text[i] : pattern[i]);
@@ -28,13 +29,20 @@ static bool read_time(struct cell text, int128 *microseconds) {
         else
             part++;
     }
-    struct tm written = {.tm_year = parts[0] - 1900, .tm_mon = parts[1] - 1, .tm_mday = parts[2], .tm_hour = parts[3], .tm_min = parts[4], .tm_sec = parts[5]};
+    struct tm written = {.tm_year = parts[0] - 1900,
+                         .tm_mon = parts[1] - 1,
+                         .tm_mday = parts[2],
+                         .tm_hour = parts[3],
+                         .tm_min = parts[4],
+                         .tm_sec = parts[5]};
     *microseconds = (int128)timegm(&written) * 1000000 + parts[6];
-    return parts[0] && written.tm_mon == parts[1] - 1 && written.tm_mday == parts[2] && parts[3] < 24 && parts[4] < 60 && parts[5] < 60;
+    return parts[0] && written.tm_mon == parts[1] - 1 && written.tm_mday == parts[2] && parts[3] < 24 &&
+           parts[4] < 60 && parts[5] < 60;
 }
 
 bool rank_read(enum domain domain, struct cell text, int128 *rank) {
-    return domain == DOMAIN_NUMBER ? number_parse(text.text, text.length, RANK_SCALE, rank) : domain == DOMAIN_TIME && read_time(text, rank);
+    return domain == DOMAIN_NUMBER ? number_parse(text.text, text.length, RANK_SCALE, rank)
+                                   : domain == DOMAIN_TIME && read_time(text, rank);
 }
 
 struct loader {
@@ -57,21 +65,29 @@ static uint32_t *slot_for(const struct loader *loader, struct cell text) {
     return &loader->slots[i];
 }
 
-static bool load_dictionary(struct db_call call, const struct column_spec *spec, const char *from, struct loader *loader) {
+static bool load_dictionary(struct db_call call, const struct column_spec *spec, const char *from,
+                            struct loader *loader) {
     struct loaded_column *column = loader->column;
     grid values;
-    if (!db_texts(call, arena_printf(call.arena, "SELECT CAST(v AS VARCHAR) FROM (SELECT DISTINCT %s AS v FROM %s) WHERE v NOT NULL ORDER BY v", spec->sql, from), &values))
+    if (!db_texts(
+            call,
+            arena_printf(call.arena,
+                         "SELECT CAST(v AS VARCHAR) FROM (SELECT DISTINCT %s AS v FROM %s) WHERE v NOT NULL ORDER BY v",
+                         spec->sql, from),
+            &values))
         return false;
     column->distinct = (uint32_t)values.len;
     column->width = values.len <= UINT8_MAX ? 1 : values.len <= UINT16_MAX ? 2 : 4;
     column->texts = NEW_ARRAY(column->arena, struct cell, values.len);
     enum domain domain = domain_of(spec->type);
-    column->ranks = domain == DOMAIN_NUMBER || domain == DOMAIN_TIME ? NEW_ARRAY(column->arena, int128, values.len + 1) : NULL;
+    column->ranks =
+        domain == DOMAIN_NUMBER || domain == DOMAIN_TIME ? NEW_ARRAY(column->arena, int128, values.len + 1) : NULL;
     while (loader->slot_mask < 2 * values.len + 1)
         loader->slot_mask = 2 * loader->slot_mask + 1;
     loader->slots = NEW_ARRAY(call.arena, uint32_t, loader->slot_mask + 1);
     for (uint32_t code = 0; code < column->distinct; code++) {
-        struct cell text = column->texts[code] = (struct cell){arena_text(column->arena, values.at[code][0]), strlen(values.at[code][0])};
+        struct cell text = column->texts[code] =
+            (struct cell){arena_text(column->arena, values.at[code][0]), strlen(values.at[code][0])};
         *slot_for(loader, text) = code + 1;
         if (column->ranks && !rank_read(domain, text, &column->ranks[code]))
             column->ranks = NULL;
@@ -94,9 +110,11 @@ static bool take_codes(struct loader *loader, void *data, const uint64_t *validi
         }
         if (code == UINT32_MAX)
             return fail(loader->err, EINVAL, "equal values are spelled in two ways");
-        memcpy((char *)column->data + row * column->width, &code, column->width); /* little-endian, as DuckDB requires */
+        memcpy((char *)column->data + row * column->width, &code,
+               column->width); /* little-endian, as DuckDB requires */
         struct code_range *block = &column->blocks[row / BLOCK_ROWS];
-        *block = row % BLOCK_ROWS ? (struct code_range){MIN(block->first, code), MAX(block->last, code)} : (struct code_range){code, code};
+        *block = row % BLOCK_ROWS ? (struct code_range){MIN(block->first, code), MAX(block->last, code)}
+                                  : (struct code_range){code, code};
     }
     return true;
 }
@@ -146,7 +164,9 @@ static void narrow(struct loaded_column *column, size_t rows) {
     const int128 *wide = column->data;
     size_t width = sizeof(int32_t);
     for (size_t row = 0; row < rows && width < sizeof(int128); row++)
-        width = MAX(width, wide[row] == (int32_t)wide[row] ? sizeof(int32_t) : wide[row] == (int64_t)wide[row] ? sizeof(int64_t) : sizeof(int128));
+        width = MAX(width, wide[row] == (int32_t)wide[row]   ? sizeof(int32_t)
+                           : wide[row] == (int64_t)wide[row] ? sizeof(int64_t)
+                                                             : sizeof(int128));
     for (size_t row = 0; row < rows; row++)
         memmove((char *)column->data + row * width, &wide[row], width);
     column->width = width;
@@ -159,12 +179,18 @@ struct loaded_column *column_load(struct db_call call, const struct column_spec 
     *column = (struct loaded_column){1, arena, .width = spec->kind == COLUMN_REAL ? sizeof(double) : sizeof(int128)};
     struct loader loader = {column, spec->kind, rows, .err = call.err};
     call.arena = arena_new();
-    const char *types[] = {[COLUMN_CODES] = "VARCHAR", [COLUMN_EXACT] = arena_printf(call.arena, "DECIMAL(38,%d)", type_scale(spec->type)),
-                           [COLUMN_REAL] = "DOUBLE", [COLUMN_BLOBS] = "BLOB"};
+    const char *types[] = {[COLUMN_CODES] = "VARCHAR",
+                           [COLUMN_EXACT] = arena_printf(call.arena, "DECIMAL(38,%d)", type_scale(spec->type)),
+                           [COLUMN_REAL] = "DOUBLE",
+                           [COLUMN_BLOBS] = "BLOB"};
     if (spec->kind != COLUMN_CODES || load_dictionary(call, spec, from, &loader)) {
         column->data = heap_alloc((rows + BLOCK_ROWS) * column->width); /* kernels read whole vectors */
         column->blocks = NEW_ARRAY(arena, struct code_range, rows / BLOCK_ROWS + 1);
-        column->usable = db_stream(call, arena_printf(call.arena, "SELECT CAST(%s AS %s) FROM %s", spec->sql, types[spec->kind], from), take, &loader) && loader.loaded == rows;
+        column->usable =
+            db_stream(call,
+                      arena_printf(call.arena, "SELECT CAST(%s AS %s) FROM %s", spec->sql, types[spec->kind], from),
+                      take, &loader) &&
+            loader.loaded == rows;
     }
     arena_free(call.arena);
     if (column->usable && spec->kind == COLUMN_EXACT)

@@ -46,5 +46,7 @@ enum domain domain_of(const char *type);
 bool rank_read(enum domain domain, struct cell text, int128 *rank);
 
 static inline uint32_t column_code(const struct loaded_column *column, size_t row) {
-    return column->width == 1 ? ((const uint8_t *)column->data)[row] : column->width == 2 ? ((const uint16_t *)column->data)[row] : ((const uint32_t *)column->data)[row];
+    return column->width == 1   ? ((const uint8_t *)column->data)[row]
+           : column->width == 2 ? ((const uint16_t *)column->data)[row]
+                                : ((const uint32_t *)column->data)[row];
 }

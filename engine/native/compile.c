@@ -5,15 +5,14 @@
 #include "engine/sql/print.h"
 #include "engine/sql/types.h"
 
-
-
 static bool is_simple(const struct candidate *candidate) {
     const struct query *query = &candidate->query;
     EACH (input, candidate->view->outside)
         if (input->from)
             return false;
-    return !candidate->lifter.index->def->detail && !candidate_reads_source(candidate) && !candidate->by_day.len && query->sets.len <= 1 &&
-           !query->qualify && !query->distinct_on.len && !query->limit_is_percent && !(query->distinct && candidate->view->block->aggregates);
+    return !candidate->lifter.index->def->detail && !candidate_reads_source(candidate) && !candidate->by_day.len &&
+           query->sets.len <= 1 && !query->qualify && !query->distinct_on.len && !query->limit_is_percent &&
+           !(query->distinct && candidate->view->block->aggregates);
 }
 
 /* The table is all the index's cuboids, so that queries on any range share it. */
@@ -32,9 +31,11 @@ static bool compile_table(struct compiler *compiler, relation_set *unmatched) {
             return false;
         size_t *segment = map_get(&segments, cuboid->batch->record->segment);
         if (!segment)
-            map_put(&segments, cuboid->batch->record->segment, segment = arena_copy(compiler->arena, &segments.len, sizeof *segment));
+            map_put(&segments, cuboid->batch->record->segment,
+                    segment = arena_copy(compiler->arena, &segments.len, sizeof *segment));
         PUSH(program->arena, program->stretches,
-             (struct stretch){program->rows, program->rows + (size_t)cuboid->record->rows, *segment, compiler->general || map_get(&chosen, cuboid->paths.at[0])});
+             (struct stretch){program->rows, program->rows + (size_t)cuboid->record->rows, *segment,
+                              compiler->general || map_get(&chosen, cuboid->paths.at[0])});
         program->rows += (size_t)cuboid->record->rows;
         *unmatched |= cuboid->batch->unmatched;
         buf_printf(&identity, "%s\n", cuboid->paths.at[0]);
@@ -42,7 +43,8 @@ static bool compile_table(struct compiler *compiler, relation_set *unmatched) {
     program->stored_bytes = (size_t)coverage->bytes;
     program->segment_count = segments.len;
     program->from = arena_text(program->arena, candidate_all_cuboids(candidate));
-    compiler->table_key = digest_of(compiler->arena, arena_printf(compiler->arena, "%s%s", buf_text(&identity), candidate->view->store->model->time_zone));
+    compiler->table_key = digest_of(compiler->arena, arena_printf(compiler->arena, "%s%s", buf_text(&identity),
+                                                                  candidate->view->store->model->time_zone));
     return program->rows < UINT32_MAX;
 }
 
@@ -62,10 +64,12 @@ static void compile_sort_prefix(struct compiler *compiler) {
     const struct index *index = compiler->candidate->lifter.index;
     struct program *program = compiler->program;
     size_t count = index->sort_key_count;
-    while (count && !tests_column(program, &program->where, print_expr(compiler->arena, column_of(compiler->arena, index->keys.at[count - 1]))))
+    while (count && !tests_column(program, &program->where,
+                                  print_expr(compiler->arena, column_of(compiler->arena, index->keys.at[count - 1]))))
         count--;
     for (size_t i = 0; i < count && type_equality_is_identity(index->keys.at[i]->type); i++)
-        PUSH(program->arena, program->sorted_by, (size_t)compile_column(compiler, column_of(compiler->arena, index->keys.at[i]), COLUMN_CODES));
+        PUSH(program->arena, program->sorted_by,
+             (size_t)compile_column(compiler, column_of(compiler->arena, index->keys.at[i]), COLUMN_CODES));
 }
 
 static bool compile_filter(struct compiler *compiler, relation_set unmatched) {
@@ -91,13 +95,19 @@ static bool compile_order(struct compiler *compiler) {
     struct program *program = compiler->program;
     for (size_t i = 0; i < (query->order_all ? program->items.len : query->order.len); i++) {
         const struct ordering *ordering = &query->order.at[query->order_all ? 0 : i];
-        size_t ordinal = query->order_all ? i + 1 : ordering->expr->kind == EXPR_LITERAL && type_is_integer(ordering->expr->type) ? (size_t)cell_integer(ordering->expr->value) : 0;
-        ptrdiff_t value = ordinal && ordinal <= program->items.len ? (ptrdiff_t)program->items.at[ordinal - 1] : compile_value(compiler, ordering->expr);
+        size_t ordinal = query->order_all ? i + 1
+                         : ordering->expr->kind == EXPR_LITERAL && type_is_integer(ordering->expr->type)
+                             ? (size_t)cell_integer(ordering->expr->value)
+                             : 0;
+        ptrdiff_t value = ordinal && ordinal <= program->items.len ? (ptrdiff_t)program->items.at[ordinal - 1]
+                                                                   : compile_value(compiler, ordering->expr);
         if (value < 0)
             return false;
-        PUSH(program->arena, program->order, (struct sort_key){(size_t)value, ordering->descending, ordering->nulls_first});
+        PUSH(program->arena, program->order,
+             (struct sort_key){(size_t)value, ordering->descending, ordering->nulls_first});
     }
-    return compile_row_count(compiler, query->limit, &program->limit) && compile_row_count(compiler, query->offset, &program->offset);
+    return compile_row_count(compiler, query->limit, &program->limit) &&
+           compile_row_count(compiler, query->offset, &program->offset);
 }
 
 static bool compile_clauses(struct compiler *compiler) {
@@ -125,7 +135,9 @@ static void keep_sql(struct compiler *compiler) {
         if (literal)
             literal->text = arena_printf(compiler->arena, "\xFF%zu\xFF", i);
     }
-    strings parts = text_split(program->arena, arena_printf(compiler->arena, "%s ", print_query(compiler->arena, compiler->source->statement)), "\xFF");
+    strings parts = text_split(
+        program->arena, arena_printf(compiler->arena, "%s ", print_query(compiler->arena, compiler->source->statement)),
+        "\xFF");
     for (size_t i = 0; i < parts.len; i++) {
         if (i % 2)
             PUSH(program->arena, program->holes, (size_t)cell_integer(parts.at[i]));
@@ -143,9 +155,11 @@ static void keep_plan(struct program *program, const struct compilation *source)
     program->plan = (struct plan){.route = plan->route, .as_built = plan->as_built};
     PUSH(arena, program->plan.indexes, arena_text(arena, plan->indexes.at[0]));
     EACH (rejection, plan->rejected)
-        PUSH(arena, program->plan.rejected, (struct rejection){arena_text(arena, rejection->index), arena_text(arena, rejection->reason)});
+        PUSH(arena, program->plan.rejected,
+             (struct rejection){arena_text(arena, rejection->index), arena_text(arena, rejection->reason)});
     EACH (column, source->columns)
-        PUSH(arena, program->result_columns, (struct column){arena_text(arena, column->name), arena_text(arena, column->type)});
+        PUSH(arena, program->result_columns,
+             (struct column){arena_text(arena, column->name), arena_text(arena, column->type)});
 }
 
 struct program *program_compile(struct arena *arena, const struct compilation *source) {
@@ -156,7 +170,12 @@ struct program *program_compile(struct arena *arena, const struct compilation *s
     struct program *program = NEW(own, struct program);
     *program = (struct program){.references = 1, .arena = own};
     size_t literals = source->shape->literals.len;
-    struct compiler compiler = {arena, source, candidate, program, .uses = {.arena = arena}, .varying = {NEW_ARRAY(arena, struct expr *, literals), literals, literals}};
+    struct compiler compiler = {arena,
+                                source,
+                                candidate,
+                                program,
+                                .uses = {.arena = arena},
+                                .varying = {NEW_ARRAY(arena, struct expr *, literals), literals, literals}};
     relation_set unmatched = 0;
     compile_count_literals(&compiler);
     if (!compile_table(&compiler, &unmatched) || !compile_filter(&compiler, unmatched) || !compile_clauses(&compiler)) {

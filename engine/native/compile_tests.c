@@ -43,15 +43,18 @@ static int compare_start(const void *start, const void *token) {
     return ((const char *)start > other) - ((const char *)start < other);
 }
 
-static struct constant constant_from(struct compiler *compiler, struct expr *literal, enum domain domain, bool may_vary) {
+static struct constant constant_from(struct compiler *compiler, struct expr *literal, enum domain domain,
+                                     bool may_vary) {
     const struct compilation *source = compiler->source;
     struct constant constant = {arena_text(compiler->program->arena, literal->value), -1, domain,
                                 domain == DOMAIN_TIME ? period_started_by(literal->value) : GRAIN_NONE};
     const size_t *uses = map_get(&compiler->uses, offset_key(compiler->arena, literal));
-    if (!may_vary || !compiler->general || !source->translation || literal->offset < 0 || !uses || *uses != 1 || !source->shape->literals.len)
+    if (!may_vary || !compiler->general || !source->translation || literal->offset < 0 || !uses || *uses != 1 ||
+        !source->shape->literals.len)
         return constant;
     const char *start = source->tokens->text + dialect_original_offset(source->translation, (size_t)literal->offset);
-    const struct token **token = bsearch(start, source->shape->literals.at, source->shape->literals.len, sizeof(void *), compare_start);
+    const struct token **token =
+        bsearch(start, source->shape->literals.at, source->shape->literals.len, sizeof(void *), compare_start);
     if (token && text_equal(token_value(compiler->arena, *token), literal->value)) {
         constant.literal = token - source->shape->literals.at;
         compiler->varying.at[constant.literal] = literal;
@@ -77,7 +80,8 @@ static struct expr *comparable(struct expr *constant, const char *type) {
         return text_equal(literal->type, "VARCHAR") ? literal : NULL;
     /* Text that becomes a DATE loses its time. */
     bool as_date = text_equal(constant->kind == EXPR_CAST ? constant->type : type, "DATE");
-    return (domain == DOMAIN_TIME ? !as_date || period_started_by(literal->value) : type_is_exact_number(literal->type)) &&
+    return (domain == DOMAIN_TIME ? !as_date || period_started_by(literal->value)
+                                  : type_is_exact_number(literal->type)) &&
                    rank_read(domain, (struct cell){literal->value, strlen(literal->value)}, &rank)
                ? literal
                : NULL;
@@ -89,7 +93,8 @@ struct clause {
 };
 
 static ptrdiff_t compile_operand(const struct clause *clause, struct expr *expr) {
-    return clause->of_groups ? compile_value(clause->compiler, expr) : compile_column(clause->compiler, expr, COLUMN_CODES);
+    return clause->of_groups ? compile_value(clause->compiler, expr)
+                             : compile_column(clause->compiler, expr, COLUMN_CODES);
 }
 
 static bool truncates_oddly(void *unused, const struct expr *expr) {
@@ -103,22 +108,28 @@ static bool block_truncates_oddly(const struct block *block) {
     return expr_find(block->clauses.having, truncates_oddly, NULL);
 }
 
-static bool compile_comparison(const struct clause *clause, struct expr *operand, unsigned passes, struct expr *constant, struct test *into) {
+static bool compile_comparison(const struct clause *clause, struct expr *operand, unsigned passes,
+                               struct expr *constant, struct test *into) {
     struct compiler *compiler = clause->compiler;
     const char *type = expr_find_kind(operand, EXPR_COLUMN) ? compiler_type(compiler, operand) : NULL;
     struct expr *literal = type && (clause->of_groups || !type_is_float(type)) ? comparable(constant, type) : NULL;
+    if (!clause->of_groups && operand->kind == EXPR_CAST && text_equal(type, "TIMESTAMP") &&
+        text_equal(compiler_type(compiler, operand->args.at[0]), "DATE"))
+        operand = operand->args.at[0]; /* it has the same ranks, and may be a sort key */
     ptrdiff_t position = literal ? compile_operand(clause, operand) : -1;
     if (position < 0)
         return false;
     enum domain domain = type_is_float(type) ? DOMAIN_NUMBER : domain_of(type);
     /* The planner wants a constant beside date_trunc() to start its period, and we cannot check that for weeks. */
     bool may_vary = !(domain == DOMAIN_TIME && block_truncates_oddly(compiler->candidate->view->block));
-    *into = (struct test){.operand = (size_t)position, .passes = passes, .constant = constant_from(compiler, literal, domain, may_vary)};
+    *into = (struct test){
+        .operand = (size_t)position, .passes = passes, .constant = constant_from(compiler, literal, domain, may_vary)};
     return true;
 }
 
 static unsigned passes_of(const char *symbol, bool negated, bool reversed) {
-    unsigned passes = (strchr(symbol, reversed ? '>' : '<') ? LESS : 0) | (strchr(symbol, '=') ? EQUAL : 0) | (strchr(symbol, reversed ? '<' : '>') ? GREATER : 0);
+    unsigned passes = (strchr(symbol, reversed ? '>' : '<') ? LESS : 0) | (strchr(symbol, '=') ? EQUAL : 0) |
+                      (strchr(symbol, reversed ? '<' : '>') ? GREATER : 0);
     return negated ? passes ^ (LESS | EQUAL | GREATER) : passes;
 }
 
@@ -131,7 +142,12 @@ static bool compile_list(const struct clause *clause, struct expr *condition, bo
     *into = (struct test){.kind = (condition->kind == EXPR_IN) != negated ? TEST_ANY : TEST_ALL};
     for (size_t i = 1; i < condition->args.len; i++) {
         struct test part;
-        if (!compile_comparison(clause, args[0], passes_of(condition->kind == EXPR_IN ? "=" : i == 1 ? ">=" : "<=", negated, false), args[i], &part))
+        if (!compile_comparison(clause, args[0],
+                                passes_of(condition->kind == EXPR_IN ? "="
+                                          : i == 1                   ? ">="
+                                                                     : "<=",
+                                          negated, false),
+                                args[i], &part))
             return false;
         PUSH(clause->compiler->program->arena, into->parts, part);
     }
@@ -165,15 +181,22 @@ static bool compile_test(const struct clause *clause, struct expr *condition, bo
         (compile_comparison(clause, args[0], passes_of(condition->text, negated, false), args[1], into) ||
          compile_comparison(clause, args[1], passes_of(condition->text, negated, true), args[0], into)))
         return true;
-    if ((condition->kind == EXPR_IN || condition->kind == EXPR_BETWEEN) && compile_list(clause, condition, negated, into))
+    if ((condition->kind == EXPR_IN || condition->kind == EXPR_BETWEEN) &&
+        compile_list(clause, condition, negated, into))
         return true;
     /* Any other condition on a row is a column of its own, NULL unless it holds. */
     struct arena *arena = clause->compiler->arena;
     bool about_null = condition->kind == EXPR_IS_NULL;
-    ptrdiff_t position = about_null          ? compile_operand(clause, args[0])
-                         : clause->of_groups ? -1
-                                             : compile_operand(clause, FORM(arena, negated ? "CASE WHEN NOT $ THEN true END" : "CASE WHEN $ THEN true END", condition));
-    *into = (struct test){.operand = (size_t)position, .passes = about_null && !negated ? IS_NULL : LESS | EQUAL | GREATER, .constant = {.literal = -1}};
+    ptrdiff_t position =
+        about_null ? compile_operand(clause, args[0])
+        : clause->of_groups
+            ? -1
+            : compile_operand(
+                  clause,
+                  FORM(arena, negated ? "CASE WHEN NOT $ THEN true END" : "CASE WHEN $ THEN true END", condition));
+    *into = (struct test){.operand = (size_t)position,
+                          .passes = about_null && !negated ? IS_NULL : LESS | EQUAL | GREATER,
+                          .constant = {.literal = -1}};
     return position >= 0;
 }
 

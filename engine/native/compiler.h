@@ -11,9 +11,9 @@ struct compiler {
     struct program *program;
     const char *table_key;
     exprs groups;
-    bool general;        /* the plan holds for any constants, so literals may vary */
-    struct map uses;     /* a literal's offset -> how often the block has it */
-    exprs varying;       /* for each of the shape's literals: its node if it may vary, else NULL */
+    bool general;    /* the plan holds for any constants, so literals may vary */
+    struct map uses; /* a literal's offset -> how often the block has it */
+    exprs varying;   /* for each of the shape's literals: its node if it may vary, else NULL */
 };
 
 const char *compiler_type(const struct compiler *compiler, struct expr *expr);

@@ -36,7 +36,8 @@ static struct value_form form_of(const struct scan *scan, const struct value *va
         return (struct value_form){.real = true};
     size_t column = value->kind == VALUE_KEY ? program->keys.at[value->of] : program->merges.at[value->of].column;
     const struct column_spec *spec = &program->columns.at[column];
-    return (struct value_form){spec->kind == COLUMN_CODES ? scan->columns[column] : NULL, type_scale(spec->type), type_is_float(value->type)};
+    return (struct value_form){spec->kind == COLUMN_CODES ? scan->columns[column] : NULL, type_scale(spec->type),
+                               type_is_float(value->type)};
 }
 
 static double as_real(const struct value_form *form, struct datum datum) {
@@ -58,7 +59,8 @@ static struct datum read_sketch(struct emitter *emitter, const struct value *val
     return known ? real(value->root ? sqrt(number) : number) : (struct datum){DATUM_NULL};
 }
 
-static struct datum from_merged(struct emitter *emitter, const struct value *value, const struct value_form *form, struct merged *all) {
+static struct datum from_merged(struct emitter *emitter, const struct value *value, const struct value_form *form,
+                                struct merged *all) {
     const struct program *program = emitter->program;
     struct merged *merged = &all[value->of];
     enum column_kind kind = program->columns.at[program->merges.at[value->of].column].kind;
@@ -70,13 +72,16 @@ static struct datum from_merged(struct emitter *emitter, const struct value *val
         return (struct datum){DATUM_CODE, .exact = merged->code};
     if (value->kind == VALUE_AVERAGE) {
         double count = (double)all[value->by].exact;
-        return !all[value->by].seen ? (struct datum){DATUM_NULL}
-                                    : real(kind == COLUMN_REAL ? merged->real / count : (double)merged->exact / (count * (double)power_of_ten(form->scale)));
+        return !all[value->by].seen
+                   ? (struct datum){DATUM_NULL}
+                   : real(kind == COLUMN_REAL ? merged->real / count
+                                              : (double)merged->exact / (count * (double)power_of_ten(form->scale)));
     }
     if (kind == COLUMN_REAL)
         return real(merged->real);
     struct datum exact = {DATUM_EXACT, .exact = merged->exact};
-    emitter->failed |= merged->exact != (int64_t)merged->exact && (value->kind == VALUE_COUNT || merged->exact / power_of_ten(38) != 0);
+    emitter->failed |= merged->exact != (int64_t)merged->exact &&
+                       (value->kind == VALUE_COUNT || merged->exact / power_of_ten(38) != 0);
     return form->real ? real(as_real(form, exact)) : exact;
 }
 
@@ -86,11 +91,14 @@ static void compute_group(struct emitter *emitter, struct groups *groups, size_t
     for (size_t i = 0; i < program->values.len; i++) {
         const struct value *value = &program->values.at[i];
         if (value->kind == VALUE_KEY) {
-            uint64_t code = groups->keys[group] >> shifts[value->of] & ((UINT64_C(1) << (shifts[value->of + 1] - shifts[value->of])) - 1);
-            data[i] = (struct datum){code == emitter->forms[i].dictionary->distinct ? DATUM_NULL : DATUM_CODE, .exact = code};
+            uint64_t code = groups->keys[group] >> shifts[value->of] &
+                            ((UINT64_C(1) << (shifts[value->of + 1] - shifts[value->of])) - 1);
+            data[i] =
+                (struct datum){code == emitter->forms[i].dictionary->distinct ? DATUM_NULL : DATUM_CODE, .exact = code};
         } else if (value->kind == VALUE_QUOTIENT) {
             data[i] = data[value->of].kind && data[value->by].kind
-                          ? real(as_real(&emitter->forms[value->of], data[value->of]) / as_real(&emitter->forms[value->by], data[value->by]))
+                          ? real(as_real(&emitter->forms[value->of], data[value->of]) /
+                                 as_real(&emitter->forms[value->by], data[value->by]))
                           : (struct datum){DATUM_NULL};
         } else {
             data[i] = from_merged(emitter, value, &emitter->forms[i], groups->merged + group * program->merges.len);
@@ -125,7 +133,8 @@ static int compare_with_constant(struct emitter *emitter, const struct bound_tes
         return compare_reals(as_real(form, datum), strtod(bound->constant.text.text, NULL));
     if (datum.kind == DATUM_CODE && (domain == DOMAIN_TEXT || form->dictionary->ranks))
         return code_compare(form->dictionary, (uint32_t)datum.exact, domain, &bound->constant);
-    emitter->failed |= datum.kind == DATUM_CODE || form->scale > RANK_SCALE || __builtin_mul_overflow(datum.exact, power_of_ten(RANK_SCALE - form->scale), &rank);
+    emitter->failed |= datum.kind == DATUM_CODE || form->scale > RANK_SCALE ||
+                       __builtin_mul_overflow(datum.exact, power_of_ten(RANK_SCALE - form->scale), &rank);
     return (rank > bound->constant.rank) - (rank < bound->constant.rank);
 }
 
@@ -145,10 +154,13 @@ static bool passes(struct emitter *emitter, const struct bound_test *bound, cons
 static int compare_rows(const void *left, const void *right, void *context) {
     const struct program *program = context;
     EACH (key, program->order) {
-        const struct datum *a = *(struct datum *const *)left + key->value, *b = *(struct datum *const *)right + key->value;
+        const struct datum *a = *(struct datum *const *)left + key->value,
+                           *b = *(struct datum *const *)right + key->value;
         if (a->kind != b->kind)
             return (a->kind == DATUM_NULL) == key->nulls_first ? -1 : 1;
-        int order = a->kind == DATUM_REAL ? compare_reals(a->real, b->real) : a->kind == DATUM_NULL ? 0 : (a->exact > b->exact) - (a->exact < b->exact);
+        int order = a->kind == DATUM_REAL   ? compare_reals(a->real, b->real)
+                    : a->kind == DATUM_NULL ? 0
+                                            : (a->exact > b->exact) - (a->exact < b->exact);
         if (order)
             return key->descending ? -order : order;
     }
@@ -158,7 +170,10 @@ static int compare_rows(const void *left, const void *right, void *context) {
 /* As DuckDB spells one: the fewest digits that read back the same, with an exponent outside 1e-4 to 1e16. */
 static size_t spell_real(char out[NUMBER_TEXT_SIZE], double value) {
     if (!isfinite(value))
-        return (size_t)snprintf(out, NUMBER_TEXT_SIZE, "%s", isnan(value) ? (signbit(value) ? "-nan" : "nan") : value < 0 ? "-inf" : "inf");
+        return (size_t)snprintf(out, NUMBER_TEXT_SIZE, "%s",
+                                isnan(value) ? (signbit(value) ? "-nan" : "nan")
+                                : value < 0  ? "-inf"
+                                             : "inf");
     int digits = 15;
     while (snprintf(out, NUMBER_TEXT_SIZE, "%.*e", digits - 1, value) && digits < 17 && strtod(out, NULL) != value)
         digits++;
@@ -179,7 +194,8 @@ static void add_row(const struct emitter *emitter, const struct datum *data, str
         if (datum.kind == DATUM_CODE)
             cell = emitter->forms[*item].dictionary->texts[datum.exact];
         else if (datum.kind)
-            cell.length = datum.kind == DATUM_REAL ? spell_real(text, datum.real) : number_format(text, datum.exact, emitter->forms[*item].scale);
+            cell.length = datum.kind == DATUM_REAL ? spell_real(text, datum.real)
+                                                   : number_format(text, datum.exact, emitter->forms[*item].scale);
         result_add_cell(result, cell);
     }
     result->rows++;
@@ -189,7 +205,8 @@ static bool bind_row_count(struct scan *scan, const struct constant *constant, s
     struct bound_constant bound;
     if (!constant->value)
         return true;
-    if (!constant_bind(scan->arena, scan->shape, constant, &bound) || bound.text.text[strspn(bound.text.text, "0123456789")])
+    if (!constant_bind(scan->arena, scan->shape, constant, &bound) ||
+        bound.text.text[strspn(bound.text.text, "0123456789")])
         return false;
     *count = (size_t)(bound.rank / power_of_ten(RANK_SCALE));
     return true;
@@ -201,7 +218,8 @@ bool scan_emit(struct scan *scan, struct groups *groups, size_t most_rows, struc
                               NEW_ARRAY(scan->arena, struct datum, (groups->count * program->values.len)), false};
     struct bound_test having;
     size_t limit = most_rows, offset = 0, count = 0;
-    if (!bind_having(scan, &program->having, &having) || !bind_row_count(scan, &program->limit, &limit) || !bind_row_count(scan, &program->offset, &offset))
+    if (!bind_having(scan, &program->having, &having) || !bind_row_count(scan, &program->limit, &limit) ||
+        !bind_row_count(scan, &program->offset, &offset))
         return false;
     for (size_t i = 0; i < program->values.len; i++)
         emitter.forms[i] = form_of(scan, &program->values.at[i]);

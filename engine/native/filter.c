@@ -5,16 +5,20 @@
 
 enum { MOST_RANGES_TO_TEST = 6, MOST_LITERAL_DIGITS = 18 };
 
-bool constant_bind(struct arena *arena, const struct shape *shape, const struct constant *constant, struct bound_constant *bound) {
-    const char *value = constant->literal < 0 ? constant->value : shape_literal_value(arena, shape, (size_t)constant->literal);
+bool constant_bind(struct arena *arena, const struct shape *shape, const struct constant *constant,
+                   struct bound_constant *bound) {
+    const char *value =
+        constant->literal < 0 ? constant->value : shape_literal_value(arena, shape, (size_t)constant->literal);
     bound->text = (struct cell){value, strlen(value)};
     if (constant->domain == DOMAIN_TEXT)
         return true;
     return rank_read(constant->domain, bound->text, &bound->rank) &&
-           (constant->domain == DOMAIN_NUMBER ? bound->text.length <= MOST_LITERAL_DIGITS : period_started_by(value) >= constant->starts);
+           (constant->domain == DOMAIN_NUMBER ? bound->text.length <= MOST_LITERAL_DIGITS
+                                              : period_started_by(value) >= constant->starts);
 }
 
-int code_compare(const struct loaded_column *column, uint32_t code, enum domain domain, const struct bound_constant *constant) {
+int code_compare(const struct loaded_column *column, uint32_t code, enum domain domain,
+                 const struct bound_constant *constant) {
     if (domain != DOMAIN_TEXT)
         return (column->ranks[code] > constant->rank) - (column->ranks[code] < constant->rank);
     struct cell a = column->texts[code], b = constant->text;
@@ -36,7 +40,8 @@ static bool bind_leaf(struct scan *scan, const struct test *test, struct filter 
     struct bound_constant constant;
     uint32_t equal_from = 0, greater_from = 0;
     if (test->constant.value) {
-        if ((test->constant.domain != DOMAIN_TEXT && !column->ranks) || !constant_bind(scan->arena, scan->shape, &test->constant, &constant))
+        if ((test->constant.domain != DOMAIN_TEXT && !column->ranks) ||
+            !constant_bind(scan->arena, scan->shape, &test->constant, &constant))
             return false;
         for (uint32_t end = column->distinct; equal_from < end;) {
             uint32_t middle = equal_from + (end - equal_from) / 2;
@@ -45,7 +50,8 @@ static bool bind_leaf(struct scan *scan, const struct test *test, struct filter 
             else
                 end = middle;
         }
-        greater_from = equal_from + (equal_from < column->distinct && code_compare(column, equal_from, test->constant.domain, &constant) == 0);
+        greater_from = equal_from + (equal_from < column->distinct &&
+                                     code_compare(column, equal_from, test->constant.domain, &constant) == 0);
     }
     uint32_t edges[] = {0, equal_from, greater_from, column->distinct, column->distinct + 1};
     for (unsigned i = 0; i + 1 < COUNT_OF(edges); i++)

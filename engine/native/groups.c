@@ -7,7 +7,8 @@
 enum { FIRST_SLOT_BITS = 7, ROWS_FOR_A_THREAD = 250000, SPANS_BETWEEN_CHECKS = 256 };
 
 static uint32_t *slot_for(const struct groups *groups, uint64_t key) {
-    size_t mask = ((size_t)1 << groups->slot_bits) - 1, i = key * UINT64_C(0x9E3779B97F4A7C15) >> (64 - groups->slot_bits);
+    size_t mask = ((size_t)1 << groups->slot_bits) - 1,
+           i = key * UINT64_C(0x9E3779B97F4A7C15) >> (64 - groups->slot_bits);
     while (groups->slots[i] && groups->keys[groups->slots[i] - 1] != key)
         i = (i + 1) & mask;
     return &groups->slots[i];
@@ -47,12 +48,14 @@ static void find_groups(const struct scan *scan, struct groups *groups, struct b
     uint64_t keys[BLOCK_ROWS];
     memset(keys, 0, batch->count * sizeof *keys);
     for (size_t k = 0; k < scan->program->keys.len; k++) {
-        const struct loaded_column column = {.width = scan->columns[scan->program->keys.at[k]]->width, .data = scan->columns[scan->program->keys.at[k]]->data};
+        const struct loaded_column column = {.width = scan->columns[scan->program->keys.at[k]]->width,
+                                             .data = scan->columns[scan->program->keys.at[k]]->data};
         for (size_t i = 0, shift = scan->shifts[k]; i < batch->count; i++)
             keys[i] |= (uint64_t)column_code(&column, batch->start + batch->selected[i]) << shift;
     }
     for (size_t i = 0; i < batch->count; i++) /* sorted rows come in runs */
-        batch->groups[i] = i && keys[i] == keys[i - 1] ? batch->groups[i - 1] : group_for(groups, scan->program->merges.len, keys[i]);
+        batch->groups[i] =
+            i && keys[i] == keys[i - 1] ? batch->groups[i - 1] : group_for(groups, scan->program->merges.len, keys[i]);
 }
 
 static void merge_code(const struct merge *merge, struct merged *into, uint32_t code) {
@@ -74,7 +77,8 @@ static bool merge_sketch(const struct merge *merge, struct merged *into, struct 
     }
 
 /* Fewer than 2^32 values of 64 bits cannot overflow. */
-static void merge_rows(const struct scan *scan, size_t number, struct groups *groups, const struct batch_of_rows *batch) {
+static void merge_rows(const struct scan *scan, size_t number, struct groups *groups,
+                       const struct batch_of_rows *batch) {
     const struct merge *merge = &scan->program->merges.at[number];
     const struct loaded_column *column = scan->columns[merge->column];
     const void *data = column->data;
@@ -82,7 +86,8 @@ static void merge_rows(const struct scan *scan, size_t number, struct groups *gr
     size_t stride = scan->program->merges.len;
     const uint8_t *present = column->present;
     if (merge->sketch)
-        EACH_ROW(groups->failed |= ((const struct cell *)data)[row].text && !merge_sketch(merge, into, ((const struct cell *)data)[row]))
+        EACH_ROW(groups->failed |=
+                 ((const struct cell *)data)[row].text && !merge_sketch(merge, into, ((const struct cell *)data)[row]))
     else if (merge->kind != MERGE_SUM)
         EACH_ROW(if (column_code(column, row) != column->distinct) merge_code(merge, into, column_code(column, row)))
     else if (scan->program->columns.at[merge->column].kind == COLUMN_REAL)
@@ -92,7 +97,8 @@ static void merge_rows(const struct scan *scan, size_t number, struct groups *gr
     else if (column->width == sizeof(int64_t))
         EACH_ROW(into->exact += ((const int64_t *)data)[row]; into->seen |= !present || present[row])
     else
-        EACH_ROW(groups->failed |= __builtin_add_overflow(into->exact, ((const int128 *)data)[row], &into->exact); into->seen |= !present || present[row])
+        EACH_ROW(groups->failed |= __builtin_add_overflow(into->exact, ((const int128 *)data)[row], &into->exact);
+                 into->seen |= !present || present[row])
 }
 
 struct share {
@@ -119,7 +125,8 @@ static void *group_share(void *context) {
     return NULL;
 }
 
-static bool absorb(const struct program *program, const struct merge *merge, struct merged *into, struct merged *other) {
+static bool absorb(const struct program *program, const struct merge *merge, struct merged *into,
+                   struct merged *other) {
     struct buf stored = {0};
     bool ok = true;
     if (merge->sketch) {
@@ -144,7 +151,8 @@ static void absorb_groups(const struct program *program, struct groups *into, st
         size_t group = group_for(into, merges, other->keys[i]);
         for (size_t m = 0; m < merges; m++)
             into->failed |= other->merged[i * merges + m].seen &&
-                            !absorb(program, &program->merges.at[m], &into->merged[group * merges + m], &other->merged[i * merges + m]);
+                            !absorb(program, &program->merges.at[m], &into->merged[group * merges + m],
+                                    &other->merged[i * merges + m]);
     }
     groups_free(program, other);
 }
@@ -163,7 +171,8 @@ bool scan_group(struct scan *scan, size_t threads, struct groups *groups) {
     size_t count = MAX(MIN(threads, scan->rows / ROWS_FOR_A_THREAD), 1);
     struct share *shares = NEW_ARRAY(scan->arena, struct share, count);
     for (size_t i = 0; i < count; i++) {
-        shares[i] = (struct share){scan, scan->spans.len * i / count, scan->spans.len * (i + 1) / count, .on_thread = false};
+        shares[i] =
+            (struct share){scan, scan->spans.len * i / count, scan->spans.len * (i + 1) / count, .on_thread = false};
         shares[i].on_thread = i && pthread_create(&shares[i].thread, NULL, group_share, &shares[i]) == 0;
     }
     for (size_t i = 0; i < count; i++) {

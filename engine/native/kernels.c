@@ -14,8 +14,8 @@ typedef int8_t lanes __attribute__((vector_size(LANES))); /* all ones where a ro
         marks[i] |= __builtin_convertvector(codes - (type)range.first <= (type)(range.last - range.first), lanes);     \
     }
 
-static inline __attribute__((always_inline)) void mark_range(const struct loaded_column *column, size_t start, size_t vectors,
-                                                             struct code_range range, lanes *marks) {
+static inline __attribute__((always_inline)) void mark_range(const struct loaded_column *column, size_t start,
+                                                             size_t vectors, struct code_range range, lanes *marks) {
     if (column->width == 1)
         MARK_RANGE(uint8_t)
     else if (column->width == 2)
@@ -25,8 +25,8 @@ static inline __attribute__((always_inline)) void mark_range(const struct loaded
 }
 
 #ifdef __x86_64__
-__attribute__((target("avx2"))) static void mark_range_avx2(const struct loaded_column *column, size_t start, size_t vectors,
-                                                            struct code_range range, lanes *marks) {
+__attribute__((target("avx2"))) static void mark_range_avx2(const struct loaded_column *column, size_t start,
+                                                            size_t vectors, struct code_range range, lanes *marks) {
     mark_range(column, start, vectors, range, marks);
 }
 #endif

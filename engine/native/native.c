@@ -8,7 +8,14 @@
 
 #include <string.h>
 
-enum { UNCOMPRESSED = 4, PROGRAMS_SHARE = 16, MOST_PROGRAM_BYTES = 32 << 20, MOST_ALTERNATIVES = 16, BYTES_FOR_A_GROUP = 96, MOST_ROWS_TO_WAIT_FOR = 200000 };
+enum {
+    UNCOMPRESSED = 4,
+    PROGRAMS_SHARE = 16,
+    MOST_PROGRAM_BYTES = 32 << 20,
+    MOST_ALTERNATIVES = 16,
+    BYTES_FOR_A_GROUP = 96,
+    MOST_ROWS_TO_WAIT_FOR = 200000
+};
 
 struct native {
     struct cache *programs, *columns;
@@ -18,8 +25,10 @@ struct native {
 
 struct native *native_new(size_t memory, size_t threads) {
     struct native *native = heap_alloc(sizeof *native);
-    *native = (struct native){cache_new(MIN(memory / PROGRAMS_SHARE, MOST_PROGRAM_BYTES), (struct cache_values){program_retain, program_release}),
-                              cache_new(memory, (struct cache_values){column_retain, column_release}), threads, PTHREAD_MUTEX_INITIALIZER};
+    *native = (struct native){cache_new(MIN(memory / PROGRAMS_SHARE, MOST_PROGRAM_BYTES),
+                                        (struct cache_values){program_retain, program_release}),
+                              cache_new(memory, (struct cache_values){column_retain, column_release}), threads,
+                              PTHREAD_MUTEX_INITIALIZER};
     return native;
 }
 
@@ -32,20 +41,24 @@ void native_free(struct native *native) {
 static bool fits_budget(const struct native *native, const struct program *program) {
     size_t bytes = 0;
     EACH (spec, program->columns)
-        bytes += program->rows * (spec->kind == COLUMN_CODES ? sizeof(uint32_t) : sizeof(int128)) + (spec->kind == COLUMN_BLOBS ? UNCOMPRESSED * program->stored_bytes : 0);
+        bytes += program->rows * (spec->kind == COLUMN_CODES ? sizeof(uint32_t) : sizeof(int128)) +
+                 (spec->kind == COLUMN_BLOBS ? UNCOMPRESSED * program->stored_bytes : 0);
     return bytes <= cache_budget(native->columns) / 2;
 }
 
 /* One column is loaded at a time. Queries that come for a large one meanwhile go to DuckDB rather than wait. */
-static struct loaded_column *load(const struct native_call *call, const struct program *program, const struct column_spec *spec) {
+static struct loaded_column *load(const struct native_call *call, const struct program *program,
+                                  const struct column_spec *spec) {
     struct native *native = call->native;
     if (!fits_budget(native, program) ||
-        (program->rows <= MOST_ROWS_TO_WAIT_FOR ? pthread_mutex_lock(&native->loading) : pthread_mutex_trylock(&native->loading)) != 0)
+        (program->rows <= MOST_ROWS_TO_WAIT_FOR ? pthread_mutex_lock(&native->loading)
+                                                : pthread_mutex_trylock(&native->loading)) != 0)
         return NULL;
     struct loaded_column *column = cache_get(native->columns, spec->key);
     struct error err = {0};
     if (!column) {
-        column = column_load((struct db_call){.db = call->edition->runner, .cancel = call->cancel, .err = &err}, spec, program->from, program->rows);
+        column = column_load((struct db_call){.db = call->edition->runner, .cancel = call->cancel, .err = &err}, spec,
+                             program->from, program->rows);
         if (column->usable || err.code == EINVAL)
             cache_put(native->columns, spec->key, column, column->bytes);
         if (!column->usable)
@@ -92,7 +105,9 @@ static void describe(const struct native_call *call, struct program *program, si
     struct explanation *explanation = NEW(answer->arena, struct explanation);
     *explanation = (struct explanation){program, segments_read, {0}};
     EACH (hole, program->holes)
-        PUSH(answer->arena, explanation->literals, arena_slice(answer->arena, call->shape->literals.at[*hole]->start, call->shape->literals.at[*hole]->length));
+        PUSH(answer->arena, explanation->literals,
+             arena_slice(answer->arena, call->shape->literals.at[*hole]->start,
+                         call->shape->literals.at[*hole]->length));
     program_retain(program);
     arena_defer(answer->arena, program_release, program);
     answer->explain = explain;
@@ -105,8 +120,13 @@ static void describe(const struct native_call *call, struct program *program, si
 static bool execute(const struct native_call *call, struct program *program, bool may_load) {
     const struct settings *settings = &call->edition->def->settings;
     struct answer *answer = call->answer;
-    struct scan scan = {call->arena, program, call->shape, NEW_ARRAY(call->arena, const struct loaded_column *, program->columns.len), call->cancel,
-                        .most_groups = cache_budget(call->native->columns) / 16 / BYTES_FOR_A_GROUP / (program->values.len + 1)};
+    struct scan scan = {
+        call->arena,
+        program,
+        call->shape,
+        NEW_ARRAY(call->arena, const struct loaded_column *, program->columns.len),
+        call->cancel,
+        .most_groups = cache_budget(call->native->columns) / 16 / BYTES_FOR_A_GROUP / (program->values.len + 1)};
     struct groups groups = {0};
     struct error too_large;
     bool ok = pin_columns(call, &scan, may_load) && scan_bind_filter(&scan);
@@ -115,7 +135,8 @@ static bool execute(const struct native_call *call, struct program *program, boo
         answer_set_columns(answer, program->result_columns);
     }
     ok = ok && scan_group(&scan, call->native->threads, &groups) &&
-         scan_emit(&scan, &groups, settings->default_limit ? (size_t)settings->default_limit : SIZE_MAX, &answer->result, &answer->truncated) &&
+         scan_emit(&scan, &groups, settings->default_limit ? (size_t)settings->default_limit : SIZE_MAX,
+                   &answer->result, &answer->truncated) &&
          result_check_size(&answer->result, settings->max_result_mb, &too_large);
     groups_free(program, &groups);
     for (size_t i = 0; i < program->columns.len; i++)
@@ -159,7 +180,8 @@ static struct program *first_that_fits(const struct native_call *call, struct pr
 }
 
 bool native_answer_again(const struct native_call *call) {
-    struct program *latest = cache_get(call->native->programs, program_key(call)), *program = first_that_fits(call, latest);
+    struct program *latest = cache_get(call->native->programs, program_key(call)),
+                   *program = first_that_fits(call, latest);
     bool answered = program && execute(call, program, true);
     program_release(latest);
     return answered;

@@ -58,8 +58,10 @@ struct scan {
 };
 
 /* False if this query's literal is not of the kind that the program was made for. */
-bool constant_bind(struct arena *arena, const struct shape *shape, const struct constant *constant, struct bound_constant *bound);
-int code_compare(const struct loaded_column *column, uint32_t code, enum domain domain, const struct bound_constant *constant);
+bool constant_bind(struct arena *arena, const struct shape *shape, const struct constant *constant,
+                   struct bound_constant *bound);
+int code_compare(const struct loaded_column *column, uint32_t code, enum domain domain,
+                 const struct bound_constant *constant);
 
 bool scan_bind_filter(struct scan *scan);
 void scan_find_spans(struct scan *scan); /* the rows that may pass */

@@ -29,7 +29,8 @@ static bool would_run(struct cell cell) {
     if (!cell.length)
         return false;
     char first = cell.text[0];
-    return first == '=' || first == '@' || first == '\t' || first == '\r' || ((first == '+' || first == '-') && !is_signed_number(cell));
+    return first == '=' || first == '@' || first == '\t' || first == '\r' ||
+           ((first == '+' || first == '-') && !is_signed_number(cell));
 }
 
 static void add_field(struct buf *out, struct cell cell, char delimiter, bool guards) {

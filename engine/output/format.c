@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 const struct format formats[FORMAT_COUNT] = {
-    {"csv", encode_csv},    {"json", encode_json}, {"tsv", encode_tsv},         {"jsonl", encode_json_lines},
+    {"csv", encode_csv},     {"json", encode_json}, {"tsv", encode_tsv},         {"jsonl", encode_json_lines},
     {"md", encode_markdown}, {"xlsx", encode_xlsx}, {"parquet", encode_parquet}, {"excel.csv", encode_excel_csv},
 };
 

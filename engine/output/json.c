@@ -29,7 +29,11 @@ static void add_nested(struct buf *out, struct cell json) {
     const char *end = json.text + json.length;
     bool in_string = false;
     for (const char *c = json.text; c < end;) {
-        size_t length = in_string ? 1 + (*c == '\\') : *c == 'N' ? 3 : *c == 'I' ? 8 : *c == '-' && c + 1 < end && c[1] == 'I' ? 9 : 1;
+        size_t length = in_string                                 ? 1 + (*c == '\\')
+                        : *c == 'N'                               ? 3
+                        : *c == 'I'                               ? 8
+                        : *c == '-' && c + 1 < end && c[1] == 'I' ? 9
+                                                                  : 1;
         length = MIN(length, (size_t)(end - c));
         if (!in_string && length > 1)
             buf_add(out, *c == 'N' ? "\"nan\"" : *c == 'I' ? "\"inf\"" : "\"-inf\"");
@@ -62,7 +66,9 @@ static bool encode(const struct result *result, bool as_lines, struct spool *out
         buf_add(&keys[i], i ? "," : "{");
         json_add_text(&keys[i], (struct cell){column->name, strlen(column->name)});
         buf_byte(&keys[i], ':');
-        spellings[i] = type_is_number(column->type) ? AS_NUMBER : text_equal(column->type, "BOOLEAN") ? AS_IS : AS_STRING;
+        spellings[i] = type_is_number(column->type)          ? AS_NUMBER
+                       : text_equal(column->type, "BOOLEAN") ? AS_IS
+                                                             : AS_STRING;
     }
     struct result_reader reader = result_read(result);
     bool ok = true;

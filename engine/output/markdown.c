@@ -9,7 +9,8 @@ static void add_cell(struct buf *out, struct cell cell) {
     buf_add(out, "| ");
     for (size_t i = 0; cell.text && i < cell.length; i++) {
         char c = cell.text[i];
-        bool within_word = c == '_' && i && i + 1 < cell.length && isalnum((unsigned char)cell.text[i - 1]) && isalnum((unsigned char)cell.text[i + 1]);
+        bool within_word = c == '_' && i && i + 1 < cell.length && isalnum((unsigned char)cell.text[i - 1]) &&
+                           isalnum((unsigned char)cell.text[i + 1]);
         if (c && strchr("\\`*_[]<>|~&$", c) && !within_word)
             buf_byte(out, '\\');
         if (c == '\n')

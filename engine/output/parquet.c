@@ -20,11 +20,13 @@ static bool load_cells(struct db_call call, const struct result *result) {
     while (ok && result_next_row(&reader)) {
         for (size_t i = 0; i < result->columns.len; i++) {
             struct cell cell = reader.json[i].text ? reader.json[i] : reader.cells[i];
-            ok &= (cell.text ? duckdb_append_varchar_length(appender, cell.text, cell.length) : duckdb_append_null(appender)) == DuckDBSuccess;
+            ok &= (cell.text ? duckdb_append_varchar_length(appender, cell.text, cell.length)
+                             : duckdb_append_null(appender)) == DuckDBSuccess;
         }
         ok &= duckdb_appender_end_row(appender) == DuckDBSuccess;
     }
-    ok = (ok && duckdb_appender_close(appender) == DuckDBSuccess) || fail(call.err, EIO, "cannot write the result: %s", duckdb_appender_error(appender));
+    ok = (ok && duckdb_appender_close(appender) == DuckDBSuccess) ||
+         fail(call.err, EIO, "cannot write the result: %s", duckdb_appender_error(appender));
     duckdb_appender_destroy(&appender);
     db_return(call.db, connection);
     return result_end_reading(&reader, call.err) && ok;
@@ -41,10 +43,13 @@ bool encode_parquet(const struct result *result, struct spool *out, struct error
                    sql_name(arena, result->columns.at[i].name));
     }
     const char *path = encoding_scratch_file(arena, out, err);
-    struct db_options options = {WRITER_MEMORY, 1, arena_printf(arena, "%s.spill", path ? path : ""), result->time_zone, NULL};
+    struct db_options options = {WRITER_MEMORY, 1, arena_printf(arena, "%s.spill", path ? path : ""), result->time_zone,
+                                 NULL};
     struct db_call call = {.db = path ? db_open(options, err) : NULL, .arena = arena, .err = err};
-    bool ok = call.db && db_run(call, arena_printf(arena, "CREATE TABLE cells(%s)", texts.bytes)) && load_cells(call, result) &&
-              db_run(call, arena_printf(arena, "COPY (SELECT %s FROM cells) TO %s (FORMAT parquet, USE_TMP_FILE false)", typed.bytes, sql_text(arena, path))) &&
+    bool ok = call.db && db_run(call, arena_printf(arena, "CREATE TABLE cells(%s)", texts.bytes)) &&
+              load_cells(call, result) &&
+              db_run(call, arena_printf(arena, "COPY (SELECT %s FROM cells) TO %s (FORMAT parquet, USE_TMP_FILE false)",
+                                        typed.bytes, sql_text(arena, path))) &&
               spool_add_file(out, path, err);
     db_close(call.db);
     if (path)

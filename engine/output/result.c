@@ -37,7 +37,9 @@ const char *result_cells_sql(struct arena *arena, const struct result *result, c
 }
 
 struct result_reader result_read(const struct result *result) {
-    struct result_reader reader = {.result = result, .rows_left = result->rows, .cells = heap_alloc(2 * sizeof(struct cell) * (result->columns.len + 1))};
+    struct result_reader reader = {.result = result,
+                                   .rows_left = result->rows,
+                                   .cells = heap_alloc(2 * sizeof(struct cell) * (result->columns.len + 1))};
     reader.json = reader.cells + result->columns.len;
     for (size_t i = 0; i < result->columns.len; i++) /* until the first row, this only marks the nested ones */
         reader.json[i].length = type_is_nested(result->columns.at[i].type);
@@ -52,7 +54,8 @@ static bool take_cell(const struct buf *window, size_t *at, struct cell *cell) {
     size_t size = length == NULL_LENGTH ? 0 : length;
     if (window->len - *at - sizeof length < size)
         return false;
-    *cell = (struct cell){length == NULL_LENGTH ? NULL : window->bytes + *at + sizeof length, MAX(size, length == NULL_LENGTH)};
+    *cell = (struct cell){length == NULL_LENGTH ? NULL : window->bytes + *at + sizeof length,
+                          MAX(size, length == NULL_LENGTH)};
     *at += sizeof length + size;
     return true;
 }
@@ -60,7 +63,8 @@ static bool take_cell(const struct buf *window, size_t *at, struct cell *cell) {
 static bool take_row(struct result_reader *reader, const struct buf *window) {
     size_t at = reader->at;
     for (size_t i = 0; i < reader->result->columns.len; i++)
-        if (!take_cell(window, &at, &reader->cells[i]) || (reader->json[i].length && !take_cell(window, &at, &reader->json[i])))
+        if (!take_cell(window, &at, &reader->cells[i]) ||
+            (reader->json[i].length && !take_cell(window, &at, &reader->json[i])))
             return false;
     reader->at = at;
     return true;
@@ -81,7 +85,8 @@ static bool slide_window(struct result_reader *reader) {
 
 bool result_next_row(struct result_reader *reader) {
     const struct spool *cells = &reader->result->cells;
-    while (reader->rows_left && !reader->failed && !take_row(reader, cells->spilled ? &reader->window : &cells->pending))
+    while (reader->rows_left && !reader->failed &&
+           !take_row(reader, cells->spilled ? &reader->window : &cells->pending))
         reader->failed = !cells->spilled || !slide_window(reader);
     return !reader->failed && reader->rows_left && reader->rows_left--;
 }

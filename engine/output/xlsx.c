@@ -20,9 +20,9 @@ struct sheet_column {
 };
 
 static lxw_format *format_for(lxw_workbook *book, struct arena *arena, const char *type) {
-    const char *pattern = text_equal(type, "DATE") ? "yyyy-mm-dd"
+    const char *pattern = text_equal(type, "DATE")  ? "yyyy-mm-dd"
                           : type_is_timestamp(type) ? "yyyy-mm-dd hh:mm:ss"
-                          : type_scale(type)        ? arena_printf(arena, "0.%0*d", MIN(type_scale(type), EXCEL_DIGITS), 0)
+                          : type_scale(type) ? arena_printf(arena, "0.%0*d", MIN(type_scale(type), EXCEL_DIGITS), 0)
                           : type_is_exact_number(type) ? "0"
                                                        : NULL;
     lxw_format *format = pattern ? workbook_add_format(book) : NULL;
@@ -60,10 +60,12 @@ static void fit(struct sheet_column *column, const char *text) {
     column->width = MAX(column->width, characters);
 }
 
-static lxw_error write_cell(lxw_worksheet *sheet, lxw_row_t row, lxw_col_t at, struct sheet_column *column, const char *text) {
+static lxw_error write_cell(lxw_worksheet *sheet, lxw_row_t row, lxw_col_t at, struct sheet_column *column,
+                            const char *text) {
     double number;
     fit(column, text);
-    if ((type_is_number(column->type) && read_number(text, column->type, &number)) || (type_is_time_point(column->type) && read_time(text, &number)))
+    if ((type_is_number(column->type) && read_number(text, column->type, &number)) ||
+        (type_is_time_point(column->type) && read_time(text, &number)))
         return worksheet_write_number(sheet, row, at, number, column->format);
     if (text_equal(column->type, "BOOLEAN"))
         return worksheet_write_boolean(sheet, row, at, cell_true(text), NULL);
@@ -95,7 +97,8 @@ static bool fill(lxw_workbook *book, struct arena *arena, const struct result *r
             buf_truncate(&text, 0);
             buf_append(&text, reader.cells[i].text, reader.cells[i].length);
             lxw_error problem = write_cell(sheet, row, i, &all[i], buf_text(&text));
-            ok = !problem || fail(err, EFBIG, "row %u, column %s: %s", row, result->columns.at[i].name, lxw_strerror(problem));
+            ok = !problem ||
+                 fail(err, EFBIG, "row %u, column %s: %s", row, result->columns.at[i].name, lxw_strerror(problem));
         }
     }
     for (lxw_col_t i = 0; i < width; i++)
@@ -105,16 +108,20 @@ static bool fill(lxw_workbook *book, struct arena *arena, const struct result *r
 
 bool encode_xlsx(const struct result *result, struct spool *out, struct error *err) {
     if (result->rows >= LXW_ROW_MAX || result->columns.len > LXW_COL_MAX) {
-        error_set(err, EFBIG, "%zu rows of %zu columns do not fit a sheet, whose limit is %d by %d", result->rows, result->columns.len, LXW_ROW_MAX - 1, LXW_COL_MAX);
+        error_set(err, EFBIG, "%zu rows of %zu columns do not fit a sheet, whose limit is %d by %d", result->rows,
+                  result->columns.len, LXW_ROW_MAX - 1, LXW_COL_MAX);
         error_hint(err, "read the .csv or the .parquet, or ask for less");
         return false;
     }
     struct arena *arena = arena_new();
     const char *path = encoding_scratch_file(arena, out, err);
-    lxw_workbook *book = path ? workbook_new_opt(path, &(lxw_workbook_options){.constant_memory = true, .tmpdir = (char *)out->folder}) : NULL;
+    lxw_workbook *book =
+        path ? workbook_new_opt(path, &(lxw_workbook_options){.constant_memory = true, .tmpdir = (char *)out->folder})
+             : NULL;
     bool ok = book && fill(book, arena, result, err);
     lxw_error problem = book ? workbook_close(book) : LXW_NO_ERROR;
-    ok = ok && (!problem || fail(err, EIO, "cannot write the workbook: %s", lxw_strerror(problem))) && spool_add_file(out, path, err);
+    ok = ok && (!problem || fail(err, EIO, "cannot write the workbook: %s", lxw_strerror(problem))) &&
+         spool_add_file(out, path, err);
     if (path)
         unlink(path);
     arena_free(arena);

@@ -32,7 +32,8 @@ bool block_refuse(struct block *block, const char *format, ...) {
 static ptrdiff_t find_item(const struct resolver *resolver, const struct expr *name, bool only_aliases) {
     ptrdiff_t found = 0;
     for (size_t i = 0; name->kind == EXPR_NAME && name->names.len == 1 && i < resolver->aliases.len; i++)
-        if (name_equal(only_aliases ? resolver->aliases.at[i] : resolver->clauses->items.at[i]->alias, name->names.at[0]))
+        if (name_equal(only_aliases ? resolver->aliases.at[i] : resolver->clauses->items.at[i]->alias,
+                       name->names.at[0]))
             found = found ? -1 : (ptrdiff_t)i + 1;
     return found;
 }
@@ -55,15 +56,17 @@ static struct expr *resolve_name(void *context, struct expr *name, bool within_a
     struct expr *column = scope_find(arena, resolver->visible, name->names, &ambiguous);
     ptrdiff_t position = find_item(resolver, name, true);
     struct expr *item = position > 0 ? expr_aliased(arena, resolver->clauses->items.at[position - 1], NULL) : NULL;
-    if (column && (!position || within_aggregate || resolver->preference == COLUMN_FIRST || (item && same(arena, item, column)) ||
-                   (resolver->preference == GROUPED_COLUMN_FIRST && is_grouped(resolver, column))))
+    if (column &&
+        (!position || within_aggregate || resolver->preference == COLUMN_FIRST || (item && same(arena, item, column)) ||
+         (resolver->preference == GROUPED_COLUMN_FIRST && is_grouped(resolver, column))))
         return column;
     if (item && !ambiguous && (!column || resolver->preference == GROUPED_COLUMN_FIRST))
         return item;
     if (!column && !position && !ambiguous && call_traits(name) & FUNCTION_CLOCK)
         return expr_sql(arena, text_lower(arena, name->names.at[0]));
-    block_refuse(resolver->block, column || position || ambiguous ? "%s could mean two things; rename the alias, or qualify the column"
-                                                                  : "%s belongs to an outer query; join to a grouped subquery instead",
+    block_refuse(resolver->block,
+                 column || position || ambiguous ? "%s could mean two things; rename the alias, or qualify the column"
+                                                 : "%s belongs to an outer query; join to a grouped subquery instead",
                  print_for_user(arena, name));
     return NULL;
 }
@@ -85,7 +88,10 @@ static bool is_off_period(struct block *block, struct expr *truncated, struct ex
         return false;
     const char *time = print_expr(arena, expr_cast(arena, constant, "TIMESTAMP"));
     grid starts;
-    return !db_query(block->call, arena_printf(arena, "SELECT date_trunc(%s, %s) = %s", print_expr(arena, truncated->args.at[0]), time, time), &starts) ||
+    return !db_query(block->call,
+                     arena_printf(arena, "SELECT date_trunc(%s, %s) = %s", print_expr(arena, truncated->args.at[0]),
+                                  time, time),
+                     &starts) ||
            text_equal(starts.at[0][0], "false");
 }
 
@@ -110,7 +116,8 @@ static bool is_unmatchable(void *context, const struct expr *expr) {
     if (expr->kind == EXPR_UNSEEN || expr->kind == EXPR_STAR)
         return !block_refuse(block, "COLUMNS() and #n cannot be matched; name the columns");
     if (compares_off_period(block, expr))
-        return !block_refuse(block, "in %s the constant starts no period; use one that does", print_for_user(block->call.arena, expr));
+        return !block_refuse(block, "in %s the constant starts no period; use one that does",
+                             print_for_user(block->call.arena, expr));
     if (expr->query && !db_describe(block->call, print_query(block->call.arena, expr->query), &ignored))
         return !block_refuse(block, "a subquery refers to the outer query; join to a grouped subquery instead");
     return false;
@@ -138,12 +145,14 @@ static bool add_item(struct resolver *resolver, struct expr *expr, const char *n
 static bool expand_star(struct resolver *resolver, const struct star *star) {
     size_t before = resolver->aliases.len;
     EACH (column, resolver->visible) {
-        if ((star->relation ? !name_equal(star->relation, column->qualifier) : column->merged) || names_contain(star->excluded, column->name))
+        if ((star->relation ? !name_equal(star->relation, column->qualifier) : column->merged) ||
+            names_contain(star->excluded, column->name))
             continue;
         struct expr *replacement = NULL;
         EACH (each, star->replacements)
             replacement = name_equal((*each)->alias, column->name) ? *each : replacement;
-        if (!add_item(resolver, replacement ? resolve(resolver, replacement, COLUMN_FIRST) : column->expr, column->name, replacement ? column->name : NULL))
+        if (!add_item(resolver, replacement ? resolve(resolver, replacement, COLUMN_FIRST) : column->expr, column->name,
+                      replacement ? column->name : NULL))
             return false;
     }
     return resolver->aliases.len > before || block_refuse(resolver->block, "* over a struct cannot be matched");
@@ -159,7 +168,9 @@ static bool read_items(struct resolver *resolver, exprs items, bool names_matter
                 return false;
             continue;
         }
-        if (!name && names_matter && (expr_find_trait(item, FUNCTION_UNNESTS) || !item->origin || !(name = parse_column_name(block->call, item))))
+        if (!name && names_matter &&
+            (expr_find_trait(item, FUNCTION_UNNESTS) || !item->origin ||
+             !(name = parse_column_name(block->call, item))))
             return block_refuse(block, "a column of a subquery needs a name");
         if (!add_item(resolver, resolve(resolver, item, COLUMN_FIRST), name, item->alias))
             return false;
@@ -178,9 +189,11 @@ static bool group_by_all(struct resolver *resolver) {
     EACH (item, clauses->items) {
         if (expr_find_trait(*item, FUNCTION_AGGREGATE))
             continue;
-        if (expr_find_kind(*item, EXPR_WINDOW) || expr_find_kind(*item, EXPR_QUERY) || expr_find_trait(*item, FUNCTION_UNNESTS) ||
+        if (expr_find_kind(*item, EXPR_WINDOW) || expr_find_kind(*item, EXPR_QUERY) ||
+            expr_find_trait(*item, FUNCTION_UNNESTS) ||
             ((*item)->kind != EXPR_LITERAL && !expr_find_kind(*item, EXPR_COLUMN)))
-            return block_refuse(resolver->block, "GROUP BY ALL is unclear about %s; list the groups", print_for_user(arena, *item));
+            return block_refuse(resolver->block, "GROUP BY ALL is unclear about %s; list the groups",
+                                print_for_user(arena, *item));
         if ((*item)->kind == EXPR_LITERAL)
             continue;
         PUSH(arena, set, clauses->groups.len);
@@ -199,7 +212,8 @@ static bool read_groups(struct resolver *resolver, const struct query *query) {
     exprs items = resolver->clauses->items;
     EACH (each, query->groups) {
         size_t position = ordinal(*each);
-        struct expr *group = position && position <= items.len ? items.at[position - 1] : resolve(resolver, *each, COLUMN_FIRST);
+        struct expr *group =
+            position && position <= items.len ? items.at[position - 1] : resolve(resolver, *each, COLUMN_FIRST);
         if (!group)
             return false;
         PUSH(arena, resolver->clauses->groups, expr_aliased(arena, group, NULL));
@@ -211,7 +225,8 @@ static struct expr *resolve_sort_key(struct resolver *resolver, struct expr *key
     struct arena *arena = resolver->block->call.arena;
     ptrdiff_t position = ordinal(key) ? (ptrdiff_t)ordinal(key) : find_item(resolver, key, true);
     bool ambiguous = false;
-    if (!position && key->kind == EXPR_NAME && !scope_find(arena, resolver->visible, key->names, &ambiguous) && ambiguous)
+    if (!position && key->kind == EXPR_NAME && !scope_find(arena, resolver->visible, key->names, &ambiguous) &&
+        ambiguous)
         position = find_item(resolver, key, false);
     if (position <= 0 && !(key = resolve(resolver, key, NEITHER_FIRST)))
         return NULL;
@@ -243,8 +258,12 @@ static bool read_order(struct resolver *resolver, const struct query *query) {
 }
 
 bool block_add_query(struct block *block, struct query *query, bool names_matter, struct query *clauses) {
-    *clauses = (struct query){.distinct = query->distinct, .sets = query->sets, .order_all = query->order_all,
-                              .limit_is_percent = query->limit_is_percent, .limit = query->limit, .offset = query->offset};
+    *clauses = (struct query){.distinct = query->distinct,
+                              .sets = query->sets,
+                              .order_all = query->order_all,
+                              .limit_is_percent = query->limit_is_percent,
+                              .limit = query->limit,
+                              .offset = query->offset};
     struct resolver resolver = {.block = block, .clauses = clauses};
     struct expr *where = NULL;
     if (query->sample)
@@ -255,7 +274,8 @@ bool block_add_query(struct block *block, struct query *query, bool names_matter
     expr_conjuncts(block->call.arena, where, &block->conjuncts);
     return read_groups(&resolver, query) &&
            (!query->having || (clauses->having = resolve(&resolver, query->having, GROUPED_COLUMN_FIRST))) &&
-           (!query->qualify || (clauses->qualify = resolve(&resolver, query->qualify, NEITHER_FIRST))) && read_order(&resolver, query);
+           (!query->qualify || (clauses->qualify = resolve(&resolver, query->qualify, NEITHER_FIRST))) &&
+           read_order(&resolver, query);
 }
 
 bool query_aggregates(struct arena *arena, struct query *query) {

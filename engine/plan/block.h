@@ -19,7 +19,7 @@ struct block {
     struct db_call call;
     const struct edition *edition;
     VEC(struct input) inputs;
-    exprs conjuncts;     /* of WHERE and the inner joins */
+    exprs conjuncts;      /* of WHERE and the inner joins */
     struct query clauses; /* all but FROM and WHERE. An ordinal stays one in ORDER BY and DISTINCT ON */
     bool aggregates;
     const char *refusal; /* why it has no normal form */

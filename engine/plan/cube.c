@@ -8,7 +8,8 @@
 
 static bool is_shard_value(const struct field *shard, const struct expr *value) {
     return value->kind == EXPR_LITERAL && value->value &&
-           (type_is_integer(shard->type) ? type_is_integer(value->type) : text_equal(shard->type, "VARCHAR") && text_equal(value->type, "VARCHAR"));
+           (type_is_integer(shard->type) ? type_is_integer(value->type)
+                                         : text_equal(shard->type, "VARCHAR") && text_equal(value->type, "VARCHAR"));
 }
 
 /* The hashes of the only values that the shard key can have; none if it may have any. */
@@ -26,8 +27,12 @@ static grid shard_hashes(const struct candidate *candidate) {
                 PUSH(arena, values, args.at[i]->text);
         grid hashes;
         if (text_equal(args.at[key]->key, shard->key) && values.len == args.len - 1 &&
-            db_query(candidate->view->block->call,
-                     arena_printf(arena, "SELECT %s", rows_shard_hash(arena, arena_printf(arena, "unnest([%s])", text_join(arena, values, ", ")), shard)), &hashes))
+            db_query(
+                candidate->view->block->call,
+                arena_printf(
+                    arena, "SELECT %s",
+                    rows_shard_hash(arena, arena_printf(arena, "unnest([%s])", text_join(arena, values, ", ")), shard)),
+                &hashes))
             return hashes;
     }
     return (grid){0};
@@ -49,14 +54,17 @@ static strings files_to_read(const struct candidate *candidate, cuboid_list cubo
     return paths;
 }
 
-static void add_cuboids(struct buf *sql, const struct candidate *candidate, cuboid_list cuboids, const struct expr *where) {
+static void add_cuboids(struct buf *sql, const struct candidate *candidate, cuboid_list cuboids,
+                        const struct expr *where) {
     struct arena *arena = sql->arena;
     buf_separate(sql, " UNION ALL ");
     buf_add(sql, "SELECT true AS \"#row\"");
     EACH (field, candidate->lifter.used)
-        buf_printf(sql, ", CAST(%s AS %s) AS %s", cuboids.len ? (*field)->stored : "NULL", (*field)->type, (*field)->stored);
+        buf_printf(sql, ", CAST(%s AS %s) AS %s", cuboids.len ? (*field)->stored : "NULL", (*field)->type,
+                   (*field)->stored);
     if (cuboids.len)
-        buf_printf(sql, " FROM read_parquet(%s, hive_partitioning = false)", sql_path_list(arena, files_to_read(candidate, cuboids)));
+        buf_printf(sql, " FROM read_parquet(%s, hive_partitioning = false)",
+                   sql_path_list(arena, files_to_read(candidate, cuboids)));
     if (where || !cuboids.len)
         buf_printf(sql, " WHERE %s", where ? print_expr(arena, where) : "false");
 }
@@ -92,8 +100,8 @@ static void add_source(struct buf *sql, const struct candidate *candidate, sourc
         if (!candidate->lifter.used.at[i]->kind)
             PUSH(arena, groups, arena_printf(arena, "%zu", i + 2));
     }
-    buf_printf(sql, " FROM %s AS %s%s", table_scan(arena, model->relations.at[0].table, files, false), print_relation(arena, 0),
-               rows_joins(arena, model, view->absorbed, view->inner, sources));
+    buf_printf(sql, " FROM %s AS %s%s", table_scan(arena, model->relations.at[0].table, files, false),
+               print_relation(arena, 0), rows_joins(arena, model, view->absorbed, view->inner, sources));
     EACH (conjunct, view->conjuncts)
         where = expr_reaches_outside(*conjunct) ? where : expr_and(arena, where, *conjunct);
     if (where)
@@ -112,7 +120,8 @@ struct file_group {
 };
 
 /* A file needs no filter if each of its slices is wanted, or is sure to fail the query's own conditions. */
-static void add_slices(struct buf *sql, const struct candidate *candidate, positions slices, source_files whole_files, struct expr *where) {
+static void add_slices(struct buf *sql, const struct candidate *candidate, positions slices, source_files whole_files,
+                       struct expr *where) {
     struct arena *arena = sql->arena;
     const struct store *store = candidate->view->store;
     struct map by_file = {.arena = arena}, by_segments = {.arena = arena};
@@ -121,7 +130,8 @@ static void add_slices(struct buf *sql, const struct candidate *candidate, posit
         const struct slice *slice = &store->slices.at[*number];
         struct file_group *own = map_get(&by_file, slice->record->file_key);
         if (!own) {
-            map_put(&by_file, slice->record->file_key, own = arena_copy(arena, &(struct file_group){.whole = true}, sizeof *own));
+            map_put(&by_file, slice->record->file_key,
+                    own = arena_copy(arena, &(struct file_group){.whole = true}, sizeof *own));
             PUSH(arena, own->files, slice->file);
         }
         PUSH(arena, own->slices, slice->record);
@@ -154,7 +164,8 @@ static void add_slices(struct buf *sql, const struct candidate *candidate, posit
         add_source(sql, candidate, whole_files, where);
     cursor = 0;
     for (const struct file_group *group; (group = map_next(&by_segments, &cursor));)
-        add_source(sql, candidate, group->files, expr_and(arena, expr_sql(arena, rows_in_segments(arena, store->model, group->slices)), where));
+        add_source(sql, candidate, group->files,
+                   expr_and(arena, expr_sql(arena, rows_in_segments(arena, store->model, group->slices)), where));
 }
 
 static struct from *cube_relation(const struct candidate *candidate) {
@@ -165,13 +176,16 @@ static struct from *cube_relation(const struct candidate *candidate) {
         add_cuboids(&sql, candidate, candidate->whole, NULL);
     if (candidate->by_day.len) {
         const struct field *day = lift_period_field(&candidate->lifter, view->store->model->segmenting.time, GRAIN_DAY);
-        add_cuboids(&sql, candidate, candidate->by_day, view_whole_day_passes(view, candidate->residual, expr_sql(arena, day->stored)));
+        add_cuboids(&sql, candidate, candidate->by_day,
+                    view_whole_day_passes(view, candidate->residual, expr_sql(arena, day->stored)));
         add_slices(&sql, candidate, candidate->odd_days_from_source, (source_files){0},
                    OPERATOR(arena, "NOT", view_whole_day_passes(view, candidate->residual, day->expr)));
     }
     add_slices(&sql, candidate, candidate->from_source, candidate_unsurveyed(candidate), NULL);
     struct from *from = NEW(arena, struct from);
-    *from = (struct from){.kind = FROM_FORM, .form = expr_sql(arena, arena_printf(arena, "(%s)", sql.bytes)), .alias = arena_printf(arena, "#%d", CUBE)};
+    *from = (struct from){.kind = FROM_FORM,
+                          .form = expr_sql(arena, arena_printf(arena, "(%s)", sql.bytes)),
+                          .alias = arena_printf(arena, "#%d", CUBE)};
     return from;
 }
 
@@ -185,8 +199,12 @@ static void join_outside(struct candidate *candidate, bool left) {
         struct expr *on = candidate->outer_conditions.at[i];
         leaf->alias = arena_printf(arena, "#%zu", FIRST_INPUT + i);
         leaf->column_aliases = column_names(arena, input->columns);
-        *join = (struct from){.kind = FROM_JOIN, .left = candidate->query.from, .right = leaf, .join = left ? JOIN_LEFT : JOIN_INNER,
-                              .join_words = left ? "LEFT JOIN" : "CROSS JOIN", .on = left && !on ? expr_sql(arena, "true") : on};
+        *join = (struct from){.kind = FROM_JOIN,
+                              .left = candidate->query.from,
+                              .right = leaf,
+                              .join = left ? JOIN_LEFT : JOIN_INNER,
+                              .join_words = left ? "LEFT JOIN" : "CROSS JOIN",
+                              .on = left && !on ? expr_sql(arena, "true") : on};
         candidate->query.from = join;
     }
 }
@@ -195,7 +213,8 @@ void candidate_finish(struct candidate *candidate) {
     const struct model *model = candidate->view->store->model;
     for (size_t n = 1; n < model->relations.len; n++)
         if (candidate->view->inner & candidate->unmatched & RELATION(n))
-            candidate->query.where = expr_and(candidate->lifter.arena, candidate->query.where, lift_field(&candidate->lifter, model->relations.at[n].matched));
+            candidate->query.where = expr_and(candidate->lifter.arena, candidate->query.where,
+                                              lift_field(&candidate->lifter, model->relations.at[n].matched));
     candidate->query.from = cube_relation(candidate);
     join_outside(candidate, false);
     join_outside(candidate, true);

@@ -11,7 +11,8 @@ enum { MOST_INPUTS = 128 };
 static size_t count_matches(scope visible, const char *qualifier, const char *name, struct visible **found) {
     size_t count = 0;
     EACH (column, visible) {
-        if (name_equal(column->name, name) && (qualifier ? name_equal(column->qualifier, qualifier) : !column->merged)) {
+        if (name_equal(column->name, name) &&
+            (qualifier ? name_equal(column->qualifier, qualifier) : !column->merged)) {
             *found = column;
             count++;
         }
@@ -22,10 +23,12 @@ static size_t count_matches(scope visible, const char *qualifier, const char *na
 struct expr *scope_find(struct arena *arena, scope visible, strings names, bool *ambiguous) {
     struct visible *found = NULL;
     size_t used = MIN(names.len, 3), count = 0; /* schema.table.column, table.column, column; the rest are fields */
-    for (; used && !(count = count_matches(visible, used > 1 ? names.at[used - 2] : NULL, names.at[used - 1], &found)); used--)
+    for (; used && !(count = count_matches(visible, used > 1 ? names.at[used - 2] : NULL, names.at[used - 1], &found));
+         used--)
         ;
     struct visible *other;
-    if (used == 3 && (count_matches(visible, names.at[0], names.at[1], &other) || count_matches(visible, NULL, names.at[0], &other)))
+    if (used == 3 &&
+        (count_matches(visible, names.at[0], names.at[1], &other) || count_matches(visible, NULL, names.at[0], &other)))
         count++;
     *ambiguous = count > 1;
     return count == 1 ? resolve_fields(arena, found->expr, names, used) : NULL;
@@ -35,18 +38,22 @@ static void offer(struct arena *arena, const struct from *from, exprs items, sco
     scope own = {0};
     struct visible *twin;
     for (size_t i = 0; i < items.len; i++) {
-        const char *name = from->cte && i < from->cte->column_names.len ? from->cte->column_names.at[i] : items.at[i]->alias;
+        const char *name =
+            from->cte && i < from->cte->column_names.len ? from->cte->column_names.at[i] : items.at[i]->alias;
         const char *base = name = i < from->column_aliases.len ? from->column_aliases.at[i] : name;
         for (int suffix = 1; count_matches(own, NULL, name, &twin); suffix++)
             name = arena_printf(arena, "%s_%d", base, suffix);
-        PUSH(arena, own, (struct visible){from_binding_name(from), name, expr_aliased(arena, items.at[i], NULL), false});
+        PUSH(arena, own,
+             (struct visible){from_binding_name(from), name, expr_aliased(arena, items.at[i], NULL), false});
         PUSH(arena, *visible, own.at[i]);
     }
 }
 
 static bool add_input(struct block *block, const struct from *from, scope *visible) {
     struct arena *arena = block->call.arena;
-    struct input input = {.from = from, .table = from->kind == FROM_TABLE ? edition_table(block->edition, from->schema, from->name) : NULL};
+    struct input input = {.from = from,
+                          .table = from->kind == FROM_TABLE ? edition_table(block->edition, from->schema, from->name)
+                                                            : NULL};
     struct query whole = {.items = EXPRS(arena, expr_sql(arena, "*")), .from = (struct from *)from};
     if (block->inputs.len == MOST_INPUTS)
         return block_refuse(block, "the query joins more than %d tables", MOST_INPUTS);
@@ -54,7 +61,8 @@ static bool add_input(struct block *block, const struct from *from, scope *visib
         return block_refuse(block, "a sample is drawn from rows, which an index has merged");
     if (input.table)
         input.columns = input.table->columns;
-    else if ((from->cte && from->cte->recursive) || !db_describe(block->call, print_query(arena, &whole), &input.columns))
+    else if ((from->cte && from->cte->recursive) ||
+             !db_describe(block->call, print_query(arena, &whole), &input.columns))
         return block_refuse(block, "a subquery in FROM is recursive, or refers to the tables beside it");
     exprs items = {0};
     EACH (column, input.columns) {
@@ -80,14 +88,16 @@ static bool keeps_rows_apart(struct arena *arena, struct query *query) {
 static void pin_literals(struct arena *arena, exprs items) {
     EACH (item, items)
         if ((*item)->kind == EXPR_LITERAL)
-            *item = expr_aliased(arena, expr_cast(arena, *item, (*item)->value ? (*item)->type : "INTEGER"), (*item)->alias);
+            *item = expr_aliased(arena, expr_cast(arena, *item, (*item)->value ? (*item)->type : "INTEGER"),
+                                 (*item)->alias);
 }
 
 /* On the right of a LEFT JOIN only plain columns of one table can be dissolved: anything else must turn NULL. */
 static bool dissolve(struct block *block, const struct from *from, bool nullable, scope *visible) {
     struct query *query = from->cte ? from->cte->query : from->query, clauses;
     size_t inputs = block->inputs.len, conjuncts = block->conjuncts.len;
-    bool ok = query && !from->sample && keeps_rows_apart(block->call.arena, query) && block_add_query(block, query, true, &clauses);
+    bool ok = query && !from->sample && keeps_rows_apart(block->call.arena, query) &&
+              block_add_query(block, query, true, &clauses);
     if (ok && nullable) {
         ok = block->inputs.len == inputs + 1 && block->conjuncts.len == conjuncts;
         EACH (item, clauses.items)
@@ -130,9 +140,11 @@ static bool add_join(struct block *block, const struct from *join, scope *visibl
     scope left = {0}, right = {0}, both = {0};
     if (join->join == JOIN_OTHER || join->alias || join->sample || (join->join == JOIN_RIGHT && !join->on))
         return block_refuse(block, "this %s cannot be matched; use JOIN or LEFT JOIN", join->join_words);
-    bool ok = join->join == JOIN_RIGHT  ? block_add_from(block, join->right, &right) && add_leaf(block, join->left, true, &left)
-              : join->join == JOIN_LEFT ? block_add_from(block, join->left, &left) && add_leaf(block, join->right, true, &right)
-                                        : block_add_from(block, join->left, &left) && block_add_from(block, join->right, &right);
+    bool ok = join->join == JOIN_RIGHT
+                  ? block_add_from(block, join->right, &right) && add_leaf(block, join->left, true, &left)
+              : join->join == JOIN_LEFT
+                  ? block_add_from(block, join->left, &left) && add_leaf(block, join->right, true, &right)
+                  : block_add_from(block, join->left, &left) && block_add_from(block, join->right, &right);
     exprs conditions = {0};
     if (!ok || !join_by_names(block, join, left, right, &conditions))
         return false;

@@ -53,7 +53,8 @@ static struct expr *from_other_side(struct lifter *lifter, const struct expr *co
             if (text_equal(expr_key(arena, key->own, NULL), column->key) && (other = held(lifter, key->outer)))
                 return FORM(arena, "CASE WHEN $ THEN $ END", lift_field(lifter, model->relations.at[n].matched),
                             as_type(arena, other, key->outer_type, key->own_type));
-            if ((lifter->view->inner & RELATION(n)) && text_equal(expr_key(arena, key->outer, NULL), column->key) && (other = held(lifter, key->own)))
+            if ((lifter->view->inner & RELATION(n)) && text_equal(expr_key(arena, key->outer, NULL), column->key) &&
+                (other = held(lifter, key->own)))
                 return as_type(arena, other, key->own_type, key->outer_type);
         }
     }
@@ -70,11 +71,13 @@ const struct field *lift_period_field(const struct lifter *lifter, const struct 
 }
 
 /* Puts a period's start in place of the point in time that operand i is, or truncates. */
-static struct expr *with_period_start(struct lifter *lifter, const struct expr *expr, size_t i, const struct field *field) {
+static struct expr *with_period_start(struct lifter *lifter, const struct expr *expr, size_t i,
+                                      const struct field *field) {
     struct expr *copy = expr_copy(lifter->arena, expr), *operand = expr->args.at[i];
     struct period_use use = period_use_of(operand);
-    copy->args.at[i] = use.truncates ? with_period_start(lifter, operand, use.operand, field)
-                                     : as_type(lifter->arena, lift_field(lifter, field), field->type, field->subject_type);
+    copy->args.at[i] = use.truncates
+                           ? with_period_start(lifter, operand, use.operand, field)
+                           : as_type(lifter->arena, lift_field(lifter, field), field->type, field->subject_type);
     return copy;
 }
 
@@ -84,7 +87,10 @@ static bool starts_a_local_day(struct lifter *lifter, const struct expr *bound) 
     const char *text = print_expr(lifter->arena, bound);
     grid answer;
     return text_equal(block->edition->def->settings.time_zone, "UTC") ||
-           (db_query(block->call, arena_printf(lifter->arena, "SELECT (%s::TIMESTAMPTZ - INTERVAL 1 MICROSECOND)::DATE < %s::DATE", text, text), &answer) &&
+           (db_query(block->call,
+                     arena_printf(lifter->arena, "SELECT (%s::TIMESTAMPTZ - INTERVAL 1 MICROSECOND)::DATE < %s::DATE",
+                                  text, text),
+                     &answer) &&
             cell_true(answer.at[0][0]));
 }
 
@@ -111,17 +117,22 @@ static struct expr *from_period(struct lifter *lifter, const struct expr *expr) 
 
 static struct expr *fail_lacking(struct lifter *lifter, const struct expr *column) {
     const struct model *model = lifter->view->store->model;
-    const char *name = column->relation ? arena_printf(lifter->arena, "%s.%s", model->relations.at[column->relation].alias, column->text) : column->text;
+    const char *name = column->relation ? arena_printf(lifter->arena, "%s.%s",
+                                                       model->relations.at[column->relation].alias, column->text)
+                                        : column->text;
     const struct field *period = lift_period_field(lifter, column, GRAIN_YEAR);
     lifter->lacking = RELATION(column->relation);
     if (lifter->index->def->detail)
         return lift_fail(lifter, "%s is not among its columns; add it to \"columns\" in indexes.json", name);
     if (period)
-        return lift_fail(lifter, "it holds %s only by the %s; keep to whole %ss, or add a finer dimension", name, grain_unit(period->grain), grain_unit(period->grain));
+        return lift_fail(lifter, "it holds %s only by the %s; keep to whole %ss, or add a finer dimension", name,
+                         grain_unit(period->grain), grain_unit(period->grain));
     EACH (dimension, model->dimensions)
         if (text_equal(dimension->fields.at[0]->key, column->key))
             return lift_fail(lifter, "%s is not among its dimensions; add it in indexes.json", dimension->name);
-    return lift_fail(lifter, "%s is not among its dimensions; add it, or a computed column of it, in model.json and indexes.json", name);
+    return lift_fail(
+        lifter, "%s is not among its dimensions; add it, or a computed column of it, in model.json and indexes.json",
+        name);
 }
 
 static struct expr *lift_node(void *context, struct expr *expr) {

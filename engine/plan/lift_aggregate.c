@@ -10,7 +10,8 @@
 static struct expr *derive(struct lifter *lifter, const struct state_kind *kind, struct expr *arg);
 
 static struct expr *stored(struct lifter *lifter, const struct state_kind *kind, exprs args) {
-    const struct field *field = map_get(&lifter->view->store->model->fields, state_key(lifter->arena, kind, args, NULL));
+    const struct field *field =
+        map_get(&lifter->view->store->model->fields, state_key(lifter->arena, kind, args, NULL));
     return field && bits_have(lifter->index->holds, field->id) ? lift_field(lifter, field) : NULL;
 }
 
@@ -34,11 +35,12 @@ static bool converts_freely(const struct state_kind *kind, const char *from, con
         return false;
     if (type_is_integer(from) && type_is_integer(to))
         return to[0] != 'U' && type_integer_bits(to) >= type_integer_bits(from);
-    return text_equal(to, "DOUBLE") || (type_is_decimal(to) && type_is_exact_number(from) && type_scale(to) >= type_scale(from) &&
-                                        whole_digits(to) >= whole_digits(from));
+    return text_equal(to, "DOUBLE") || (type_is_decimal(to) && type_is_exact_number(from) &&
+                                        type_scale(to) >= type_scale(from) && whole_digits(to) >= whole_digits(from));
 }
 
-static struct expr *derive_as(struct lifter *lifter, const struct state_kind *kind, struct expr *arg, const char *type) {
+static struct expr *derive_as(struct lifter *lifter, const struct state_kind *kind, struct expr *arg,
+                              const char *type) {
     struct arena *arena = lifter->arena;
     if (expr_is_null(arg))
         return arg;
@@ -50,12 +52,14 @@ static struct expr *derive_as(struct lifter *lifter, const struct state_kind *ki
     return state ? expr_cast(arena, state, state_type(arena, kind, type)) : NULL;
 }
 
-static struct expr *from_key(struct lifter *lifter, const struct state_kind *kind, struct expr *arg, struct expr *value) {
+static struct expr *from_key(struct lifter *lifter, const struct state_kind *kind, struct expr *arg,
+                             struct expr *value) {
     struct arena *arena = lifter->arena;
     if (kind == &state_count)
         return FORM(arena, "CASE WHEN $ IS NOT NULL THEN $ END", value, row_count(lifter));
     if (kind == &state_sum)
-        return OPERATOR(arena, "*", expr_cast(arena, value, state_type(arena, kind, lift_type(lifter, arg))), row_count(lifter));
+        return OPERATOR(arena, "*", expr_cast(arena, value, state_type(arena, kind, lift_type(lifter, arg))),
+                        row_count(lifter));
     return is_extreme(kind) ? value : NULL;
 }
 
@@ -64,7 +68,8 @@ static struct expr *from_case(struct lifter *lifter, const struct state_kind *ki
     struct expr *chosen = expr_copy(lifter->arena, arg);
     for (size_t i = 0; type && i < arg->args.len; i++) {
         bool is_condition = i % 2 == 0 && i + 1 < arg->args.len;
-        if (!(chosen->args.at[i] = is_condition ? lift_value(lifter, arg->args.at[i]) : derive_as(lifter, kind, arg->args.at[i], type)))
+        if (!(chosen->args.at[i] =
+                  is_condition ? lift_value(lifter, arg->args.at[i]) : derive_as(lifter, kind, arg->args.at[i], type)))
             return NULL;
     }
     return type ? chosen : NULL;
@@ -84,7 +89,8 @@ static struct expr *from_arithmetic(struct lifter *lifter, const struct state_ki
     struct expr *x = arg->args.at[varying];
     const char *type = lift_type(lifter, arg);
     bool inexact = text_equal(type, "DOUBLE") && is_ordinary_number(k); /* zero and infinity do not distribute */
-    if (!type_is_number(lift_type(lifter, x)) || !type_is_number(lift_type(lifter, arg->args.at[!varying])) || !(inexact || type_is_exact_number(type)))
+    if (!type_is_number(lift_type(lifter, x)) || !type_is_number(lift_type(lifter, arg->args.at[!varying])) ||
+        !(inexact || type_is_exact_number(type)))
         return NULL;
     struct expr *state = derive(lifter, kind, x);
     if (!state || kind == &state_count)
@@ -112,7 +118,8 @@ static struct expr *from_coalesce(struct lifter *lifter, const struct state_kind
         return sum ? FORM(arena, "coalesce($, 0)", sum) : NULL;
     if (!(count = derive(lifter, &state_count, arg->args.at[0])))
         return NULL;
-    return FORM(arena, "(coalesce($, 0) + $ * ($ - coalesce($, 0)))", sum, expr_cast(arena, fallback, state_type(arena, kind, type)), row_count(lifter), count);
+    return FORM(arena, "(coalesce($, 0) + $ * ($ - coalesce($, 0)))", sum,
+                expr_cast(arena, fallback, state_type(arena, kind, type)), row_count(lifter), count);
 }
 
 static struct expr *derive(struct lifter *lifter, const struct state_kind *kind, struct expr *arg) {
@@ -131,13 +138,14 @@ static struct expr *derive(struct lifter *lifter, const struct state_kind *kind,
         return from_coalesce(lifter, kind, arg);
     if (expr_is(arg, EXPR_OPERATOR, "* / + -") && arg->args.len == 2)
         return from_arithmetic(lifter, kind, arg);
-    if (!expr_is(arg, EXPR_OPERATOR, "-") || !type_is_number(lift_type(lifter, arg)) || !(found = derive(lifter, kind, arg->args.at[0])))
+    if (!expr_is(arg, EXPR_OPERATOR, "-") || !type_is_number(lift_type(lifter, arg)) ||
+        !(found = derive(lifter, kind, arg->args.at[0])))
         return NULL;
     return kind == &state_sum ? OPERATOR(lifter->arena, "-", found) : found;
 }
 
-static struct expr *merged_state(struct lifter *lifter, const struct measure_kind *measure, const struct state_kind *kind,
-                                 const struct expr *call, struct expr *filter) {
+static struct expr *merged_state(struct lifter *lifter, const struct measure_kind *measure,
+                                 const struct state_kind *kind, const struct expr *call, struct expr *filter) {
     struct arena *arena = lifter->arena;
     struct expr *state = stored(lifter, kind, measure_state_args(arena, measure, call, filter));
     if (state)
@@ -163,7 +171,8 @@ static struct expr *lift_intersection(struct lifter *lifter, const struct expr *
     for (size_t i = 0; i < wanted->args.len; i++) {
         /* The list gives its items one type, and so decides how they compare. */
         struct expr *value = FORM(arena, "($)[$]", wanted, expr_sql(arena, arena_printf(arena, "%zu", i + 1)));
-        struct expr *set = merged_state(lifter, kind, kind->states[0], count, OPERATOR(arena, "=", call->args.at[1], value));
+        struct expr *set =
+            merged_state(lifter, kind, kind->states[0], count, OPERATOR(arena, "=", call->args.at[1], value));
         if (!set)
             return NULL;
         PUSH(arena, sets, set);
@@ -171,7 +180,8 @@ static struct expr *lift_intersection(struct lifter *lifter, const struct expr *
     return measure_intersection(arena, kind, sets);
 }
 
-static struct expr *lift_measure(struct lifter *lifter, const struct measure_kind *kind, struct expr *call, const char *type) {
+static struct expr *lift_measure(struct lifter *lifter, const struct measure_kind *kind, struct expr *call,
+                                 const char *type) {
     exprs states = {0};
     for (size_t i = 0; i < MOST_STATES && kind->states[i]; i++) {
         struct expr *state = merged_state(lifter, kind, kind->states[i], call, call->filter);
@@ -180,7 +190,8 @@ static struct expr *lift_measure(struct lifter *lifter, const struct measure_kin
         PUSH(lifter->arena, states, state);
     }
     struct expr *finished = measure_finish(lifter->arena, kind, call, type, states);
-    finished->measure = arena_copy(lifter->arena, &(struct lifted_measure){kind, states}, sizeof(struct lifted_measure));
+    finished->measure =
+        arena_copy(lifter->arena, &(struct lifted_measure){kind, states}, sizeof(struct lifted_measure));
     return finished;
 }
 
@@ -192,8 +203,12 @@ static struct expr *fail_lacking(struct lifter *lifter, const struct measure_kin
     if (lifter->lacking == FACT || !lifter->lacking)
         lifter->lacking = expr_relations(call);
     if (!kind)
-        return lift_fail(lifter, "%s cannot be merged from partial results; only a detail index with its columns can answer it", text);
-    const struct field *field = map_get(&model->fields, state_key(lifter->arena, kind->states[0], measure_state_args(lifter->arena, kind, call, NULL), NULL));
+        return lift_fail(lifter,
+                         "%s cannot be merged from partial results; only a detail index with its columns can answer it",
+                         text);
+    const struct field *field =
+        map_get(&model->fields,
+                state_key(lifter->arena, kind->states[0], measure_state_args(lifter->arena, kind, call, NULL), NULL));
     if (field && !bits_have(lifter->index->holds, field->id))
         return lift_fail(lifter, "%s needs the measure %s; add it to the index's \"measures\"", text, field->name);
     return lift_fail(lifter, "%s is not a measure; add it to \"measures\" in model.json", text);
@@ -207,12 +222,14 @@ struct expr *lift_aggregate(struct lifter *lifter, struct expr *written) {
     bool intersects = expr_is(call, EXPR_CALL, "intersect_count") && call->args.len == 3;
     lifter->lacking = 0;
     /* Repeats do not matter to these, so over keys they run as written. */
-    if ((call->distinct || intersects || (kind && kind->states[0]->ignores_repeats)) && (lifted = expr_map(arena, call, lift_operand, lifter)))
+    if ((call->distinct || intersects || (kind && kind->states[0]->ignores_repeats)) &&
+        (lifted = expr_map(arena, call, lift_operand, lifter)))
         return lifted;
     if (intersects || kind)
         lifted = intersects ? lift_intersection(lifter, call) : lift_measure(lifter, kind, call, type);
     if (!lifted)
-        return fail_lacking(lifter, intersects ? measure_kind_of(measure_distinct_count(arena, call->args.at[0]), type) : kind,
+        return fail_lacking(lifter,
+                            intersects ? measure_kind_of(measure_distinct_count(arena, call->args.at[0]), type) : kind,
                             intersects ? measure_distinct_count(arena, call->args.at[0]) : call);
     if (kind && kind->states[0] == &state_quantiles) /* it has its argument's type already */
         return lifted;

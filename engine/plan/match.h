@@ -54,15 +54,15 @@ const char *lift_type(struct lifter *lifter, struct expr *expr);
 struct candidate {
     struct view *view;
     struct lifter lifter;
-    struct query query;  /* over CUBE and the outside inputs; it lacks only its FROM */
-    exprs residual;      /* conjuncts that the index cannot test: cuboids are read only where all rows pass */
+    struct query query; /* over CUBE and the outside inputs; it lacks only its FROM */
+    exprs residual;     /* conjuncts that the index cannot test: cuboids are read only where all rows pass */
     const char *residual_reason;
     exprs outer_conditions; /* for each of the view's outside inputs: its ON, or NULL */
-    cuboid_list whole;   /* the cuboids to read */
-    cuboid_list by_day;  /* those to read for the days that pass whole; their other days come from the source */
+    cuboid_list whole;      /* the cuboids to read */
+    cuboid_list by_day;     /* those to read for the days that pass whole; their other days come from the source */
     positions from_source, odd_days_from_source; /* slices */
     relation_set unmatched;                      /* the joins whose matched flag may be false in what is read */
-    bool derives; /* it joins one of the model's own lookups at run time */
+    bool derives;                                /* it joins one of the model's own lookups at run time */
     double cost;
 };
 bool candidate_lift(struct candidate *candidate);

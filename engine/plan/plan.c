@@ -38,12 +38,15 @@ static void reject_all(struct planner *planner, const struct table *fact, const 
 }
 
 static bool sees_row_order(void *unused, const struct expr *expr) {
-    return expr->kind == EXPR_WINDOW || ((call_traits(expr) & FUNCTION_AGGREGATE) && !expr->order && !measure_kind_of(expr, "INTEGER") &&
-                                         !name_listed(expr->text, "count sum avg median quantile quantile_cont quantile_disc mad count_if"));
+    return expr->kind == EXPR_WINDOW ||
+           ((call_traits(expr) & FUNCTION_AGGREGATE) && !expr->order && !measure_kind_of(expr, "INTEGER") &&
+            !name_listed(expr->text, "count sum avg median quantile quantile_cont quantile_disc mad count_if"));
 }
 
 static bool joins_by_position(const struct from *from) {
-    return from && (from->sample || (from->kind == FROM_JOIN && (from->join == JOIN_OTHER || joins_by_position(from->left) || joins_by_position(from->right))));
+    return from &&
+           (from->sample || (from->kind == FROM_JOIN && (from->join == JOIN_OTHER || joins_by_position(from->left) ||
+                                                         joins_by_position(from->right))));
 }
 
 /* A detail index has the source's rows in another order. */
@@ -53,7 +56,8 @@ static bool row_order_matters(struct planner *planner) {
     EACH (each, all) {
         struct query *query = *each;
         expr_places places = query_expressions(planner->arena, query);
-        planner->row_order_matters |= ((query->limit || query->offset) && !query->order.len) || query->distinct_on.len || query->sample || joins_by_position(query->from);
+        planner->row_order_matters |= ((query->limit || query->offset) && !query->order.len) ||
+                                      query->distinct_on.len || query->sample || joins_by_position(query->from);
         EACH (place, places)
             planner->row_order_matters |= expr_find(**place, sees_row_order, NULL) != NULL;
     }
@@ -75,11 +79,13 @@ static struct view *view_without(struct views *views, relation_set kept_out) {
 }
 
 /* A lookup whose columns the index lacks may still be joined at run time, if the index has the join's key. */
-static struct candidate *try_index(struct planner *planner, struct views *views, const struct index *index, const char **reason) {
+static struct candidate *try_index(struct planner *planner, struct views *views, const struct index *index,
+                                   const char **reason) {
     struct candidate *candidate = NEW(planner->arena, struct candidate);
     for (relation_set kept_out = 0;;) {
         struct view *view = view_without(views, kept_out);
-        *candidate = (struct candidate){.view = view, .lifter = {.arena = planner->arena, .view = view, .index = index}, .derives = kept_out != 0};
+        *candidate = (struct candidate){
+            .view = view, .lifter = {.arena = planner->arena, .view = view, .index = index}, .derives = kept_out != 0};
         if (candidate_lift(candidate) && candidate_choose_cuboids(candidate))
             return candidate;
         *reason = kept_out ? *reason : candidate->lifter.reason;
@@ -93,11 +99,12 @@ static struct candidate *try_index(struct planner *planner, struct views *views,
 static void try_model(struct planner *planner, struct views *views, candidates *found) {
     const struct model *model = views->store->model;
     EACH (index, model->indexes) {
-        const char *reason = !model->def->enabled   ? "its model has \"enabled\": false"
-                             : !index->def->enabled ? "it has \"enabled\": false"
-                             : index->def->detail && row_order_matters(planner)
-                                 ? "the answer may depend on the order of the source's rows, which a detail index does not keep"
-                                 : NULL;
+        const char *reason =
+            !model->def->enabled   ? "its model has \"enabled\": false"
+            : !index->def->enabled ? "it has \"enabled\": false"
+            : index->def->detail && row_order_matters(planner)
+                ? "the answer may depend on the order of the source's rows, which a detail index does not keep"
+                : NULL;
         struct candidate *candidate = reason ? NULL : try_index(planner, views, index, &reason);
         if (candidate)
             PUSH(planner->arena, *found, candidate);
@@ -120,13 +127,19 @@ static void rate(const struct planner *planner, const struct candidate *candidat
     size_t place = 0;
     while (place < hinted.len && !name_equal(hinted.at[place], model->name))
         place++;
-    double own[] = {-(double)place, (double)model->def->priority, !candidate->lifter.index->def->detail, !candidate_reads_source(candidate),
-                    text_equal(model->name, planner->request.home_model), !candidate->derives, -candidate->cost};
+    double own[] = {-(double)place,
+                    (double)model->def->priority,
+                    !candidate->lifter.index->def->detail,
+                    !candidate_reads_source(candidate),
+                    text_equal(model->name, planner->request.home_model),
+                    !candidate->derives,
+                    -candidate->cost};
     memcpy(rating, own, sizeof own);
 }
 
 /* The first merit in which they differ, or the last. */
-static size_t deciding_merit(const struct planner *planner, const struct candidate *a, const struct candidate *b, bool *a_wins) {
+static size_t deciding_merit(const struct planner *planner, const struct candidate *a, const struct candidate *b,
+                             bool *a_wins) {
     double of_a[COUNT_OF(merits)], of_b[COUNT_OF(merits)];
     rate(planner, a, of_a);
     rate(planner, b, of_b);
@@ -148,7 +161,8 @@ static struct candidate *choose(struct planner *planner, candidates found) {
         const char *merit = merits[deciding_merit(planner, best, *candidate, &wins)], *hole = strstr(merit, "%s");
         if (*candidate != best)
             reject(planner, (*candidate)->lifter.index,
-                   arena_printf(planner->arena, "it could answer, but %.*s%s%s", (int)(hole - merit), merit, best->lifter.index->full_name, hole + 2));
+                   arena_printf(planner->arena, "it could answer, but %.*s%s%s", (int)(hole - merit), merit,
+                                best->lifter.index->full_name, hole + 2));
     }
     return best;
 }
@@ -253,7 +267,8 @@ static bool note_source_table(struct planner *planner, const struct table *table
 
 static struct planner planner_for(struct plan_request request, struct query *statement) {
     struct arena *arena = request.call.arena;
-    return (struct planner){request, arena, statement, {.route = "source"}, {.arena = arena}, {.arena = arena}, {0}, -1};
+    return (struct planner){request,          arena, statement, {.route = "source"}, {.arena = arena},
+                            {.arena = arena}, {0},   -1};
 }
 
 struct plan plan_statement(struct plan_request request, struct query *statement) {
@@ -268,9 +283,12 @@ struct plan plan_statement(struct plan_request request, struct query *statement)
     EACH (query, all) {
         froms leaves = query_leaves(planner.arena, *query);
         EACH (leaf, leaves) {
-            const struct table *table = (*leaf)->kind == FROM_TABLE ? edition_table(request.snapshot->edition, (*leaf)->schema, (*leaf)->name) : NULL;
+            const struct table *table = (*leaf)->kind == FROM_TABLE
+                                            ? edition_table(request.snapshot->edition, (*leaf)->schema, (*leaf)->name)
+                                            : NULL;
             reads_facts |= note_source_table(&planner, table);
-            reject_all(&planner, table, "the fact table is on the optional side of an outer join; aggregate it in a subquery first");
+            reject_all(&planner, table,
+                       "the fact table is on the optional side of an outer join; aggregate it in a subquery first");
         }
     }
     size_t kept = 0;
@@ -288,7 +306,8 @@ struct plan plan_statement(struct plan_request request, struct query *statement)
 struct plan plan_pushdown(struct plan_request request, const struct mentions *mentions, const char *reason) {
     struct planner planner = planner_for(request, NULL);
     EACH (name, mentions->tables) {
-        const struct table *table = edition_table(request.snapshot->edition, name_equal(name->schema, "memory") ? NULL : name->schema, name->name);
+        const struct table *table = edition_table(request.snapshot->edition,
+                                                  name_equal(name->schema, "memory") ? NULL : name->schema, name->name);
         note_source_table(&planner, table);
         reject_all(&planner, table, reason);
     }

@@ -31,8 +31,13 @@ struct point {
 static struct range range_of(const struct view *view, struct expr *low, struct expr *high, struct expr *by) {
     struct arena *arena = view->block->call.arena;
     const struct segmenting *segmenting = &view->store->model->segmenting;
-    return (struct range){arena, view->store->model, segmenting->time ? expr_key(arena, segmenting->time, NULL) : NULL,
-                          segmenting->by ? expr_key(arena, segmenting->by, NULL) : NULL, low, high, by};
+    return (struct range){arena,
+                          view->store->model,
+                          segmenting->time ? expr_key(arena, segmenting->time, NULL) : NULL,
+                          segmenting->by ? expr_key(arena, segmenting->by, NULL) : NULL,
+                          low,
+                          high,
+                          by};
 }
 
 static bool is_time(const struct range *range, const struct expr *expr) {
@@ -45,7 +50,8 @@ static struct expr *at_point(void *context, struct expr *expr) {
     const struct range *range = point->range;
     if (range->by && text_equal(expr_key(range->arena, expr, NULL), range->by_key))
         return range->by;
-    struct period_use use = type_is_time_point(range->model->segmenting.time_type) ? period_use_of(expr) : (struct period_use){0};
+    struct period_use use =
+        type_is_time_point(range->model->segmenting.time_type) ? period_use_of(expr) : (struct period_use){0};
     enum grain before = point->grain, truncated;
     if (is_time(range, expr)) {
         point->uses_time = true;
@@ -69,7 +75,8 @@ static struct expr *holds(struct arena *arena, struct expr *condition, struct cl
 
 static bool rises_with_time(const struct range *range, const struct expr *expr) {
     struct period_use use = period_use_of(expr);
-    return is_time(range, expr) || (use.rises && type_is_time_point(range->model->segmenting.time_type) && rises_with_time(range, expr->args.at[use.operand]));
+    return is_time(range, expr) || (use.rises && type_is_time_point(range->model->segmenting.time_type) &&
+                                    rises_with_time(range, expr->args.at[use.operand]));
 }
 
 /* Text compared with a number is compared as a number, and a local time with an instant may go backwards. */
@@ -77,14 +84,15 @@ static bool keeps_order(const struct range *range, const struct expr *bound) {
     const char *type = range->model->segmenting.time_type;
     if (text_equal(type, "VARCHAR"))
         return bound->kind == EXPR_LITERAL && text_equal(bound->type, "VARCHAR");
-    return !type_is_timestamp(type) || text_equal(type, TYPE_TIMESTAMPTZ) || text_equal(range->model->time_zone, "UTC") ||
-           bound->kind == EXPR_LITERAL || time_literal(bound);
+    return !type_is_timestamp(type) || text_equal(type, TYPE_TIMESTAMPTZ) ||
+           text_equal(range->model->time_zone, "UTC") || bound->kind == EXPR_LITERAL || time_literal(bound);
 }
 
 static bool is_threshold(const struct range *range, struct expr *comparison) {
     for (size_t side = 0; side < 2 && comparison->args.len == 2; side++) {
         struct expr *bound = comparison->args.at[!side];
-        if (rises_with_time(range, comparison->args.at[side]) && at_point(&(struct point){.range = range}, bound) && keeps_order(range, bound))
+        if (rises_with_time(range, comparison->args.at[side]) && at_point(&(struct point){.range = range}, bound) &&
+            keeps_order(range, bound))
             return true;
     }
     return false;
@@ -114,7 +122,8 @@ static struct expr *as_equalities(const struct range *range, struct expr *in, st
     enum { MOST_ITEMS = 64 };
     for (size_t i = 1; !claim.truth && in->args.len <= MOST_ITEMS && i < in->args.len; i++) {
         struct expr *equality = OPERATOR(arena, "=", in->args.at[0], in->args.at[i]);
-        if (!is_threshold(range, equality) || in->args.at[i]->kind != in->args.at[1]->kind || !text_equal(in->args.at[i]->type, in->args.at[1]->type))
+        if (!is_threshold(range, equality) || in->args.at[i]->kind != in->args.at[1]->kind ||
+            !text_equal(in->args.at[i]->type, in->args.at[1]->type))
             return NULL;
         tests = either(arena, tests, equality);
     }
@@ -136,9 +145,12 @@ static struct expr *sure(const struct range *range, struct expr *condition, stru
             else if (needs_all)
                 return NULL;
         }
-        return tests.len > 1 ? expr_new(arena, EXPR_OPERATOR, needs_all ? "AND" : "OR", tests) : tests.len ? tests.at[0] : NULL;
+        return tests.len > 1 ? expr_new(arena, EXPR_OPERATOR, needs_all ? "AND" : "OR", tests)
+               : tests.len   ? tests.at[0]
+                             : NULL;
     }
-    struct expr *simpler = condition->kind == EXPR_IN ? as_equalities(range, condition, claim) : as_thresholds(range, condition);
+    struct expr *simpler =
+        condition->kind == EXPR_IN ? as_equalities(range, condition, claim) : as_thresholds(range, condition);
     if (simpler)
         return sure(range, simpler, claim);
     struct point low = {range, range->low, GRAIN_YEAR, false}, high = {range, range->high, GRAIN_YEAR, false};
@@ -148,12 +160,14 @@ static struct expr *sure(const struct range *range, struct expr *condition, stru
     if (expr_is(condition, EXPR_OPERATOR, "< <= > >=") && is_threshold(range, condition))
         return OPERATOR(arena, "AND", at_low, holds(arena, at_point(&high, condition), claim));
     const char *start = low.grain ? arena_printf(arena, "date_trunc('%s', $)", grain_unit(low.grain)) : "$";
-    return FORM(arena, "($ IS NOT DISTINCT FROM $ AND $)", FORM(arena, start, range->low), FORM(arena, start, range->high), at_low);
+    return FORM(arena, "($ IS NOT DISTINCT FROM $ AND $)", FORM(arena, start, range->low),
+                FORM(arena, start, range->high), at_low);
 }
 
 static struct range range_of_slices(const struct view *view) {
     struct arena *arena = view->block->call.arena;
-    return range_of(view, expr_sql(arena, "low"), expr_sql(arena, "high"), view->store->model->segmenting.by ? expr_sql(arena, "part") : NULL);
+    return range_of(view, expr_sql(arena, "low"), expr_sql(arena, "high"),
+                    view->store->model->segmenting.by ? expr_sql(arena, "part") : NULL);
 }
 
 static bool is_segmenting(void *range, const struct expr *expr) {
@@ -200,15 +214,19 @@ static const char *ranges_sql(const struct view *view) {
         if (!slice_is_live(&store->slices.at[i]) && !bits_have(as_built, i))
             continue;
         if (slice->earliest)
-            json_array_append_new(ranges, json_pack("[Isss?]", (json_int_t)i, slice->earliest, slice->latest, slice->by_value));
+            json_array_append_new(ranges,
+                                  json_pack("[Isss?]", (json_int_t)i, slice->earliest, slice->latest, slice->by_value));
         if (slice->has_null)
             json_array_append_new(ranges, json_pack("[Inns?]", (json_int_t)i, slice->by_value));
     }
     struct buf text = {.arena = arena};
     json_append(&text, ranges, JSON_COMPACT);
-    return arena_printf(arena, "(SELECT r[1] AS slice, CAST(r[2] AS %s) AS low, CAST(r[3] AS %s) AS high, CAST(r[4] AS %s) AS part"
-                               " FROM (SELECT unnest(from_json(%s, '[[\"VARCHAR\"]]')) AS r))",
-                        segmenting->time_type, segmenting->time_type, segmenting->by ? segmenting->by_type : "VARCHAR", sql_text(arena, text.bytes));
+    return arena_printf(
+        arena,
+        "(SELECT r[1] AS slice, CAST(r[2] AS %s) AS low, CAST(r[3] AS %s) AS high, CAST(r[4] AS %s) AS part"
+        " FROM (SELECT unnest(from_json(%s, '[[\"VARCHAR\"]]')) AS r))",
+        segmenting->time_type, segmenting->time_type, segmenting->by ? segmenting->by_type : "VARCHAR",
+        sql_text(arena, text.bytes));
 }
 
 const struct verdicts *view_verdicts(struct view *view) {
@@ -231,10 +249,11 @@ const struct verdicts *view_verdicts(struct view *view) {
         PUSH(arena, judged, i);
     }
     grid rows = {0};
-    if (!judged.len || !db_query(view->block->call,
-                                 arena_printf(arena, "SELECT slice, bool_and(%s)%s FROM %s GROUP BY slice", fails ? print_expr(arena, fails) : "false",
-                                              passes.bytes, ranges_sql(view)),
-                                 &rows))
+    if (!judged.len ||
+        !db_query(view->block->call,
+                  arena_printf(arena, "SELECT slice, bool_and(%s)%s FROM %s GROUP BY slice",
+                               fails ? print_expr(arena, fails) : "false", passes.bytes, ranges_sql(view)),
+                  &rows))
         return verdicts; /* nothing is known, which is always safe */
     EACH (row, rows) {
         size_t slice = (size_t)cell_integer((*row)[0]);

@@ -19,11 +19,14 @@ static bool joins_fit(struct candidate *candidate, const struct cuboid *cuboid) 
     relation_set unknown = view->absorbed & ~cuboid->joins, multiplied = cuboid->batch->multiplied & ~view->absorbed;
     if (unknown) { /* (1) */
         candidate->lifter.lacking = unknown;
-        return lift_fail(&candidate->lifter, "%s has changed since it was built; build again", alias_of_first(view->store->model, unknown));
+        return lift_fail(&candidate->lifter, "%s has changed since it was built; build again",
+                         alias_of_first(view->store->model, unknown));
     }
     if (multiplied) /* (2) */
-        return lift_fail(&candidate->lifter, "its join to %s repeats fact rows, and the query does not make that join; add a model without it",
-                         alias_of_first(view->store->model, multiplied));
+        return lift_fail(
+            &candidate->lifter,
+            "its join to %s repeats fact rows, and the query does not make that join; add a model without it",
+            alias_of_first(view->store->model, multiplied));
     return true;
 }
 
@@ -37,11 +40,13 @@ static bool passes_residual(const struct candidate *candidate, const struct verd
 }
 
 static bool tells_days(struct candidate *candidate) {
-    const struct field *day = lift_period_field(&candidate->lifter, candidate->view->store->model->segmenting.time, GRAIN_DAY);
+    const struct field *day =
+        lift_period_field(&candidate->lifter, candidate->view->store->model->segmenting.time, GRAIN_DAY);
     return day && view_whole_day_passes(candidate->view, candidate->residual, day->expr);
 }
 
-static void leave_to_source(struct candidate *candidate, const struct verdicts *verdicts, positions slices, positions *into) {
+static void leave_to_source(struct candidate *candidate, const struct verdicts *verdicts, positions slices,
+                            positions *into) {
     EACH (slice, slices) {
         if (bits_have(verdicts->pruned, *slice))
             continue;
@@ -50,7 +55,8 @@ static void leave_to_source(struct candidate *candidate, const struct verdicts *
     }
 }
 
-static void place_cuboid(struct candidate *candidate, const struct verdicts *verdicts, const struct cuboid *cuboid, double share) {
+static void place_cuboid(struct candidate *candidate, const struct verdicts *verdicts, const struct cuboid *cuboid,
+                         double share) {
     struct arena *arena = candidate->lifter.arena;
     bool pruned = true, passes = true;
     EACH (slice, cuboid->batch->slices) {
@@ -82,7 +88,8 @@ static double share_read(const struct candidate *candidate) {
         bool fixed = false;
         EACH (conjunct, candidate->view->conjuncts)
             if ((*conjunct)->kind == EXPR_IN || expr_is(*conjunct, EXPR_OPERATOR, "="))
-                fixed |= text_equal((*conjunct)->args.at[0]->key, index->keys.at[i]->key) || text_equal((*conjunct)->args.at[1]->key, index->keys.at[i]->key);
+                fixed |= text_equal((*conjunct)->args.at[0]->key, index->keys.at[i]->key) ||
+                         text_equal((*conjunct)->args.at[1]->key, index->keys.at[i]->key);
         if (!fixed)
             break;
         share *= EQUALITY_SHARE;
@@ -107,7 +114,8 @@ bool candidate_choose_cuboids(struct candidate *candidate) {
     const struct coverage *coverage = candidate_coverage(candidate);
     struct lifter *lifter = &candidate->lifter;
     lifter->lacking = 0;
-    lift_fail(lifter, "it is not built for the data that the query reads, or that has changed since; run cuboidfs build");
+    lift_fail(lifter,
+              "it is not built for the data that the query reads, or that has changed since; run cuboidfs build");
     if (!coverage->cuboids.len)
         return false;
     const struct verdicts *verdicts = view_verdicts(candidate->view);
@@ -118,5 +126,6 @@ bool candidate_choose_cuboids(struct candidate *candidate) {
     source_files unsurveyed = candidate_unsurveyed(candidate);
     EACH (file, unsurveyed)
         candidate->cost += SOURCE_ROW_COST * (double)(*file)->listed->size / BYTES_FOR_A_ROW;
-    return !candidate_reads_source(candidate) || (!coverage->as_built && (candidate->whole.len || candidate->by_day.len));
+    return !candidate_reads_source(candidate) ||
+           (!coverage->as_built && (candidate->whole.len || candidate->by_day.len));
 }

@@ -117,9 +117,11 @@ bool candidate_lift(struct candidate *candidate) {
     struct query *query = &candidate->query;
     *query = candidate->view->clauses;
     if (!lifter->index->def->detail && !candidate->view->block->aggregates && !ignores_repeats(lifter->arena, query))
-        return lift_fail(lifter, "the query lists rows, which an aggregate index has merged; add a detail index with its columns");
-    if (!lift_groups(candidate) || !lift_conditions(candidate) || !lift_outer_joins(candidate) || !lift_list(candidate, &query->items) ||
-        !lift_list(candidate, &query->distinct_on) || !lift_clause(candidate, &query->having) || !lift_clause(candidate, &query->qualify))
+        return lift_fail(
+            lifter, "the query lists rows, which an aggregate index has merged; add a detail index with its columns");
+    if (!lift_groups(candidate) || !lift_conditions(candidate) || !lift_outer_joins(candidate) ||
+        !lift_list(candidate, &query->items) || !lift_list(candidate, &query->distinct_on) ||
+        !lift_clause(candidate, &query->having) || !lift_clause(candidate, &query->qualify))
         return false;
     query->order = (orderings){0};
     EACH (ordering, candidate->view->clauses.order) {

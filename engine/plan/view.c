@@ -14,7 +14,8 @@ struct renumbering {
 
 static struct expr *renumber(void *context, struct expr *expr) {
     const struct renumbering *renumbering = context;
-    if (expr->kind == EXPR_CAST && expr->args.at[0]->kind == EXPR_COLUMN && text_equal(expr->type, expr->args.at[0]->type))
+    if (expr->kind == EXPR_CAST && expr->args.at[0]->kind == EXPR_COLUMN &&
+        text_equal(expr->type, expr->args.at[0]->type))
         return expr_aliased(renumbering->block->call.arena, renumber(context, expr->args.at[0]), expr->alias);
     struct expr *copy = expr_map(renumbering->block->call.arena, expr, renumber, context);
     if (copy->kind == EXPR_COLUMN)
@@ -37,7 +38,8 @@ static struct expr *fold_times(void *context, struct expr *expr) {
         return expr_map(arena, expr, fold_times, context);
     const char *type = typing_of(block->edition->typing, arena, expr);
     grid value;
-    if (!type_is_time_point(type) || !db_query(block->call, arena_printf(arena, "SELECT %s", print_expr(arena, expr)), &value) || !value.at[0][0])
+    if (!type_is_time_point(type) ||
+        !db_query(block->call, arena_printf(arena, "SELECT %s", print_expr(arena, expr)), &value) || !value.at[0][0])
         return expr;
     struct expr *literal = expr_new(arena, EXPR_LITERAL, sql_text(arena, value.at[0][0]), (exprs){0});
     literal->value = value.at[0][0];
@@ -79,7 +81,8 @@ static void absorb(struct view *view, struct renumbering *renumbering, size_t n)
             continue;
         exprs rest = {0};
         renumbering->numbers[i] = n;
-        if (take_keys(renumbering, relation, input->left ? input->on : view->conjuncts, &rest) && !(input->left && rest.len)) {
+        if (take_keys(renumbering, relation, input->left ? input->on : view->conjuncts, &rest) &&
+            !(input->left && rest.len)) {
             view->conjuncts = input->left ? view->conjuncts : rest;
             view->absorbed |= RELATION(n);
             view->inner |= input->left ? 0 : RELATION(n);
@@ -101,7 +104,9 @@ static void renumber_clauses(struct renumbering *renumbering, struct query *clau
     struct arena *arena = renumbering->block->call.arena;
     orderings order = {0};
     EACH (ordering, clauses->order)
-        PUSH(arena, order, (struct ordering){ordering->expr ? keyed(renumbering, ordering->expr) : NULL, ordering->descending, ordering->nulls_first});
+        PUSH(arena, order,
+             (struct ordering){ordering->expr ? keyed(renumbering, ordering->expr) : NULL, ordering->descending,
+                               ordering->nulls_first});
     clauses->order = order;
     clauses->items = all_keyed(renumbering, clauses->items);
     clauses->groups = all_keyed(renumbering, clauses->groups);
@@ -113,7 +118,8 @@ static void renumber_clauses(struct renumbering *renumbering, struct query *clau
 struct view *view_make(const struct block *block, const struct store *store, size_t fact_input, relation_set kept_out) {
     struct arena *arena = block->call.arena;
     struct view *view = NEW(arena, struct view);
-    *view = (struct view){.block = block, .store = store, .absorbed = FACT, .conjuncts = block->conjuncts, .clauses = block->clauses};
+    *view = (struct view){
+        .block = block, .store = store, .absorbed = FACT, .conjuncts = block->conjuncts, .clauses = block->clauses};
     struct renumbering renumbering = {block, NEW_ARRAY(arena, size_t, block->inputs.len)};
     for (size_t i = 0; i < block->inputs.len; i++) {
         PUSH(arena, view->outside, block->inputs.at[i]);

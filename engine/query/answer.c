@@ -105,7 +105,8 @@ void answer_write_plan(const struct answer *answer, struct buf *out) {
         add_text(out, ", \"type\": ", column->type);
         buf_add(out, "}");
     }
-    buf_printf(out, "\n  ],\n  \"rows\": %zu,\n  \"truncated\": %s,\n", run->result.rows, run->truncated ? "true" : "false");
+    buf_printf(out, "\n  ],\n  \"rows\": %zu,\n  \"truncated\": %s,\n", run->result.rows,
+               run->truncated ? "true" : "false");
     add_text(out, "  \"engine\": ", run->engine);
     buf_printf(out, ",\n  \"cached\": %s,\n", answer->original ? "true" : "false");
     if (run->failure)

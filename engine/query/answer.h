@@ -22,7 +22,7 @@ struct answer {
     struct result result;
     bool truncated, varies;
     const char *route, *engine;
-    const char *indexes;    /* full names, a line each */
+    const char *indexes; /* full names, a line each */
     /* The planner's part of the plan, as plan_write_json() gives it: the text itself, or what `explain` takes. */
     const void *explanation;
     void (*explain)(const void *explanation, struct buf *out);

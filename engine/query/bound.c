@@ -26,20 +26,22 @@ static bool check_pivot(const struct mentions *mentions, struct error *err) {
     bool has_slash = false, has_suffix = false;
     EACH (name, mentions->tables) {
         has_slash |= strchr(name->name, '/') != NULL;
-        has_suffix |= strcasestr(name->name, "parquet") || strcasestr(name->name, "csv") || strcasestr(name->name, "tsv") || strcasestr(name->name, "json") ||
-                      name_ends(name->name, "db");
+        has_suffix |= strcasestr(name->name, "parquet") || strcasestr(name->name, "csv") ||
+                      strcasestr(name->name, "tsv") || strcasestr(name->name, "json") || name_ends(name->name, "db");
     }
     return !(has_slash && has_suffix) || fail(err, EACCES, "a PIVOT cannot hold text that looks like a file's path");
 }
 
 static bool parse(struct db_call call, const struct edition *edition, struct bound *bound) {
     double started = clock_seconds();
-    bool ok = parse_statement(call, bound->sql, &bound->statement) && guard_check(&bound->statement.mentions, edition->def, &bound->about_schema, call.err);
+    bool ok = parse_statement(call, bound->sql, &bound->statement) &&
+              guard_check(&bound->statement.mentions, edition->def, &bound->about_schema, call.err);
     bound->parse_seconds += clock_seconds() - started;
     return ok;
 }
 
-static void explain_failure(struct arena *arena, const struct edition *edition, const struct bound *bound, struct error *err) {
+static void explain_failure(struct arena *arena, const struct edition *edition, const struct bound *bound,
+                            struct error *err) {
     EACH (name, bound->statement.mentions.tables) {
         const struct table *table = edition_table(edition, name->schema, name->name);
         if (table && !table->columns.len)
@@ -60,11 +62,13 @@ static void explain_failure(struct arena *arena, const struct edition *edition, 
 }
 
 /* DuckDB says which name does not bind, so a computed column never hides a real one, or an alias. */
-static bool bind_with_computed(struct db_call call, const struct edition *edition, const char *home_model, struct bound *bound) {
+static bool bind_with_computed(struct db_call call, const struct edition *edition, const char *home_model,
+                               struct bound *bound) {
     for (int names = 0; !db_describe(call, bound->sql, &bound->columns); names++) {
         ptrdiff_t offset = *call.error_offset;
         struct error unbound = *call.err;
-        if (names == MOST_COMPUTED_NAMES || !bound->statement.tree || !bound_expand_computed(call, edition, home_model, bound->statement.tree, offset)) {
+        if (names == MOST_COMPUTED_NAMES || !bound->statement.tree ||
+            !bound_expand_computed(call, edition, home_model, bound->statement.tree, offset)) {
             *call.err = unbound;
             *call.error_offset = names ? -1 : offset;
             return false;
@@ -76,22 +80,24 @@ static bool bind_with_computed(struct db_call call, const struct edition *editio
     return true;
 }
 
-static bool bind_translation(struct db_call call, const struct edition *edition, const char *home_model, const struct tokens *tokens,
-                             const struct translation *translation, struct bound *bound) {
+static bool bind_translation(struct db_call call, const struct edition *edition, const char *home_model,
+                             const struct tokens *tokens, const struct translation *translation, struct bound *bound) {
     ptrdiff_t offset = -1;
     call.error_offset = &offset;
     bound->translation = *translation;
     bound->sql = translation->text;
-    if (parse(call, edition, bound) &&
-        (bound->statement.pivots ? check_pivot(&bound->statement.mentions, call.err) : bind_with_computed(call, edition, home_model, bound)))
+    if (parse(call, edition, bound) && (bound->statement.pivots ? check_pivot(&bound->statement.mentions, call.err)
+                                                                : bind_with_computed(call, edition, home_model, bound)))
         return true;
     if (offset >= 0)
-        error_at_offset(call.err, tokens->text, MIN(dialect_original_offset(translation, (size_t)offset), strlen(tokens->text)));
+        error_at_offset(call.err, tokens->text,
+                        MIN(dialect_original_offset(translation, (size_t)offset), strlen(tokens->text)));
     explain_failure(call.arena, edition, bound, call.err);
     return false;
 }
 
-bool bound_make(struct db_call call, const struct edition *edition, const char *home_model, const struct tokens *tokens, struct bound *bound) {
+bool bound_make(struct db_call call, const struct edition *edition, const char *home_model, const struct tokens *tokens,
+                struct bound *bound) {
     *bound = (struct bound){0};
     struct translation plain = dialect_translate(call.arena, tokens, false);
     if (bind_translation(call, edition, home_model, tokens, &plain, bound))
@@ -99,5 +105,6 @@ bool bound_make(struct db_call call, const struct edition *edition, const char *
     struct translation lenient = dialect_translate(call.arena, tokens, true);
     struct error ignored;
     call.err = &ignored;
-    return !text_equal(lenient.text, plain.text) && bind_translation(call, edition, home_model, tokens, &lenient, bound);
+    return !text_equal(lenient.text, plain.text) &&
+           bind_translation(call, edition, home_model, tokens, &lenient, bound);
 }

@@ -6,7 +6,7 @@
 #include "engine/sql/parse.h"
 
 struct bound {
-    const char *sql; /* in DuckDB's dialect */
+    const char *sql;                /* in DuckDB's dialect */
     struct translation translation; /* its text is `sql`, unless computed columns were spelled out */
     struct statement statement;
     columns columns;   /* none for a PIVOT, whose columns depend on the data */
@@ -17,7 +17,9 @@ struct bound {
 /* Drops a byte order mark, and refuses text that is not UTF-8 or is past a limit. */
 bool bound_tokenize(struct arena *arena, const char *sql, size_t size, struct tokens *tokens, struct error *err);
 /* The call is on the edition's binder. An error has its line and column in the tokens' text. */
-bool bound_make(struct db_call call, const struct edition *edition, const char *home_model, const struct tokens *tokens, struct bound *bound);
+bool bound_make(struct db_call call, const struct edition *edition, const char *home_model, const struct tokens *tokens,
+                struct bound *bound);
 
 /* Spells out the computed column that the name at this offset stands for. False if it stands for none. */
-bool bound_expand_computed(struct db_call call, const struct edition *edition, const char *home_model, struct query *statement, ptrdiff_t offset);
+bool bound_expand_computed(struct db_call call, const struct edition *edition, const char *home_model,
+                           struct query *statement, ptrdiff_t offset);

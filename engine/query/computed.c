@@ -52,7 +52,8 @@ static void spell(struct expansion *expansion, const char *home_model) {
     int best = -1;
     strings written = expansion->name->names;
     EACH (entry, expansion->edition->models) {
-        const struct named_expr *computed = entry->model ? named_expr_find(entry->model->computed, written.at[written.len - 1]) : NULL;
+        const struct named_expr *computed =
+            entry->model ? named_expr_find(entry->model->computed, written.at[written.len - 1]) : NULL;
         if (!computed)
             continue;
         expansion->model = entry->model;
@@ -76,24 +77,28 @@ static void pin_names(struct db_call call, queries all) {
     EACH (query, all)
         EACH (each, (*query)->items) {
             struct expr *item = *each;
-            if (!item->alias && item->kind != EXPR_NAME && !expr_find_kind(item, EXPR_STAR) && !expr_find_kind(item, EXPR_UNSEEN))
+            if (!item->alias && item->kind != EXPR_NAME && !expr_find_kind(item, EXPR_STAR) &&
+                !expr_find_kind(item, EXPR_UNSEEN))
                 item->alias = parse_column_name(call, item);
         }
 }
 
-bool bound_expand_computed(struct db_call call, const struct edition *edition, const char *home_model, struct query *statement, ptrdiff_t offset) {
+bool bound_expand_computed(struct db_call call, const struct edition *edition, const char *home_model,
+                           struct query *statement, ptrdiff_t offset) {
     queries all = offset < 0 ? (queries){0} : query_all(call.arena, statement);
     EACH (query, all) {
         expr_places places = query_expressions(call.arena, *query);
         EACH (each, places) {
             struct expr **place = *each;
-            struct expansion expansion = {call.arena, edition, .leaves = query_leaves(call.arena, *query), .name = expr_find(*place, is_name_at, &offset)};
+            struct expansion expansion = {call.arena, edition, .leaves = query_leaves(call.arena, *query),
+                                          .name = expr_find(*place, is_name_at, &offset)};
             if (expansion.name)
                 spell(&expansion, home_model);
             if (!expansion.spelled)
                 continue;
             pin_names(call, all);
-            const char *alias = (*place)->alias ? (*place)->alias : expansion.name->names.at[expansion.name->names.len - 1];
+            const char *alias =
+                (*place)->alias ? (*place)->alias : expansion.name->names.at[expansion.name->names.len - 1];
             *place = expr_aliased(call.arena, replace(&expansion, *place), alias);
             return true;
         }

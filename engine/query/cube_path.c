@@ -16,8 +16,13 @@ static strings spelled(struct arena *arena, strings names) {
 strings cube_dimensions(struct arena *arena, struct project *project, const struct model_look *model) {
     const struct definition *file = &model->model;
     struct error ignored;
-    const struct model_def *def = file->text ? model_def_parse(arena, file->file, file->text, file->size, &ignored) : NULL;
-    const char *good = def ? NULL : definition_recall(arena, (struct memo_topic){project_workspace(project)->catalog, project_name(project), NULL}, file->file);
+    const struct model_def *def =
+        file->text ? model_def_parse(arena, file->file, file->text, file->size, &ignored) : NULL;
+    const char *good =
+        def ? NULL
+            : definition_recall(arena,
+                                (struct memo_topic){project_workspace(project)->catalog, project_name(project), NULL},
+                                file->file);
     def = good ? model_def_parse(arena, file->file, good, strlen(good), &ignored) : def;
     return def ? spelled(arena, def->dimensions) : (strings){0};
 }
@@ -43,7 +48,8 @@ struct filter {
 
 static bool read_filter(struct arena *arena, strings dimensions, const char *part, struct filter *filter) {
     const char *at = strchr(part, '=');
-    *filter = (struct filter){at ? find_dimension(arena, dimensions, arena_slice(arena, part, (size_t)(at - part))) : -1, {0}};
+    *filter = (struct filter){
+        at ? find_dimension(arena, dimensions, arena_slice(arena, part, (size_t)(at - part))) : -1, {0}};
     for (; filter->dimension >= 0 && *at; at += 1 + strcspn(at + 1, ",")) {
         const char *written = arena_slice(arena, at + 1, strcspn(at + 1, ",")), *value = percent_decode(arena, written);
         if (!value || value[utf8_valid_length(value, strlen(value))])
@@ -79,7 +85,9 @@ static void add_filter(struct buf *where, const struct named_expr *dimension, st
     const char *column = print_expr(arena, dimension->expr);
     strings tests = {0};
     EACH (value, values)
-        PUSH(arena, tests, *value ? arena_printf(arena, "%s = %s", column, sql_text(arena, *value)) : arena_printf(arena, "%s IS NULL", column));
+        PUSH(arena, tests,
+             *value ? arena_printf(arena, "%s = %s", column, sql_text(arena, *value))
+                    : arena_printf(arena, "%s IS NULL", column));
     buf_printf(where, "%s(%s)", where->len ? " AND " : " WHERE ", text_join(arena, tests, " OR "));
 }
 
@@ -90,17 +98,21 @@ static const char *model_tables(struct arena *arena, const struct model *model) 
         tables[n] = table_sql_name(arena, model->relations.at[n].table);
         inner |= n && !model->def->joins.at[n - 1].left ? RELATION(n) : 0;
     }
-    return arena_printf(arena, "%s AS %s%s", tables[0], print_relation(arena, 0), rows_joins(arena, model, model_all_relations(model), inner, tables));
+    return arena_printf(arena, "%s AS %s%s", tables[0], print_relation(arena, 0),
+                        rows_joins(arena, model, model_all_relations(model), inner, tables));
 }
 
 const char *cube_sql(struct arena *arena, const struct model *model, const char *path, struct error *err) {
-    strings dimensions = spelled(arena, model->def->dimensions), parts = text_split(arena, path, "/"), items = {0}, ordinals = {0};
+    strings dimensions = spelled(arena, model->def->dimensions), parts = text_split(arena, path, "/"), items = {0},
+            ordinals = {0};
     struct buf where = {.arena = arena};
     positions grouped = {0};
     for (size_t i = 0; i < parts.len; i++) {
         struct filter filter = {0};
-        if (i + 1 < parts.len ? !read_filter(arena, dimensions, parts.at[i], &filter) : !read_grouping(arena, dimensions, parts.at[i], &grouped)) {
-            error_set(err, EINVAL, "%s does not name dimensions of the model that is serving; see model.error", parts.at[i]);
+        if (i + 1 < parts.len ? !read_filter(arena, dimensions, parts.at[i], &filter)
+                              : !read_grouping(arena, dimensions, parts.at[i], &grouped)) {
+            error_set(err, EINVAL, "%s does not name dimensions of the model that is serving; see model.error",
+                      parts.at[i]);
             return NULL;
         }
         if (filter.values.len)
@@ -108,13 +120,16 @@ const char *cube_sql(struct arena *arena, const struct model *model, const char 
     }
     EACH (number, grouped) {
         const struct named_expr *dimension = &model->dimensions.at[*number];
-        PUSH(arena, items, arena_printf(arena, "%s AS %s", print_expr(arena, dimension->expr), sql_name(arena, dimension->name)));
+        PUSH(arena, items,
+             arena_printf(arena, "%s AS %s", print_expr(arena, dimension->expr), sql_name(arena, dimension->name)));
         PUSH(arena, ordinals, arena_printf(arena, "%zu", items.len));
     }
     PUSH(arena, items, "count(*) AS \"count\"");
     EACH (measure, model->measures)
-        PUSH(arena, items, arena_printf(arena, "%s AS %s", print_expr(arena, measure->expr), sql_name(arena, measure->name)));
+        PUSH(arena, items,
+             arena_printf(arena, "%s AS %s", print_expr(arena, measure->expr), sql_name(arena, measure->name)));
     const char *keys = text_join(arena, ordinals, ", ");
-    return arena_printf(arena, "SELECT %s FROM %s%s%s", text_join(arena, items, ", "), model_tables(arena, model), buf_text(&where),
+    return arena_printf(arena, "SELECT %s FROM %s%s%s", text_join(arena, items, ", "), model_tables(arena, model),
+                        buf_text(&where),
                         ordinals.len ? arena_printf(arena, " GROUP BY %s ORDER BY %s", keys, keys) : "");
 }

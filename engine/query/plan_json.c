@@ -13,14 +13,16 @@ void plan_write_json(const struct plan *plan, const char *sql, struct buf *out) 
     buf_add(out, "  \"indexes\": [");
     EACH (name, plan->indexes)
         add_text(out, name == plan->indexes.at ? "" : ", ", *name);
-    buf_add(out, plan->as_built ? "],\n  \"freshness\": \"built\",\n  \"rejected\": [" : "],\n  \"freshness\": \"exact\",\n  \"rejected\": [");
+    buf_add(out, plan->as_built ? "],\n  \"freshness\": \"built\",\n  \"rejected\": ["
+                                : "],\n  \"freshness\": \"exact\",\n  \"rejected\": [");
     EACH (rejection, plan->rejected) {
         add_text(out, rejection == plan->rejected.at ? "\n    {\"index\": " : ",\n    {\"index\": ", rejection->index);
         add_text(out, ", \"reason\": ", rejection->reason);
         buf_add(out, "}");
     }
-    buf_printf(out, "%s],\n  \"segments\": {\"read\": %zu, \"pruned\": %zu, \"from_source\": %zu},\n", plan->rejected.len ? "\n  " : "",
-               plan->segments_read, plan->segments_pruned, plan->segments_from_source);
+    buf_printf(out, "%s],\n  \"segments\": {\"read\": %zu, \"pruned\": %zu, \"from_source\": %zu},\n",
+               plan->rejected.len ? "\n  " : "", plan->segments_read, plan->segments_pruned,
+               plan->segments_from_source);
     add_text(out, "  \"sql\": ", sql);
     buf_add(out, ",\n");
 }

@@ -30,7 +30,10 @@ static void release(void *answer) {
 
 struct results *results_new(size_t budget) {
     struct results *results = heap_alloc(sizeof *results);
-    *results = (struct results){cache_new(budget, (struct cache_values){retain, release}), PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, {0}};
+    *results = (struct results){cache_new(budget, (struct cache_values){retain, release}),
+                                PTHREAD_MUTEX_INITIALIZER,
+                                PTHREAD_COND_INITIALIZER,
+                                {0}};
     return results;
 }
 
@@ -70,7 +73,8 @@ struct answer *results_find(struct results *results, const char *key, const stru
 void results_settle(struct results *results, const char *key, struct answer *answer) {
     bool shares = answer && !answer->failure && !answer->varies;
     if (shares)
-        cache_put(results->answers, key, answer, arena_size(answer->arena) + (1 + ENCODINGS_EXPECTED) * spool_size(&answer->result.cells));
+        cache_put(results->answers, key, answer,
+                  arena_size(answer->arena) + (1 + ENCODINGS_EXPECTED) * spool_size(&answer->result.cells));
     pthread_mutex_lock(&results->lock);
     struct flight *flight = map_get(&results->flights, key);
     map_remove(&results->flights, key);

@@ -21,7 +21,8 @@ static bool check_route(const struct run *run, struct error *err) {
     else
         return true;
     if (plan->rejected.len)
-        error_hint(err, "%s: %s%s", plan->rejected.at[0].index, plan->rejected.at[0].reason, plan->rejected.len > 1 ? " (the plan has the others)" : "");
+        error_hint(err, "%s: %s%s", plan->rejected.at[0].index, plan->rejected.at[0].reason,
+                   plan->rejected.len > 1 ? " (the plan has the others)" : "");
     return false;
 }
 
@@ -45,7 +46,8 @@ static bool collect(void *context, duckdb_data_chunk chunk) {
         vectors[i] = (struct vector){duckdb_vector_get_data(vector), duckdb_vector_get_validity(vector)};
     }
     bool ok = true;
-    for (idx_t row = 0; ok && row < height && !(collector->answer->truncated = result->rows == collector->most_rows); row++) {
+    for (idx_t row = 0; ok && row < height && !(collector->answer->truncated = result->rows == collector->most_rows);
+         row++) {
         for (idx_t i = 0; i < width; i++) {
             struct cell cell = {0};
             if (vector_has_value(vectors[i].validity, row))
@@ -53,7 +55,8 @@ static bool collect(void *context, duckdb_data_chunk chunk) {
             result_add_cell(result, cell);
         }
         result->rows++;
-        ok = spool_drain(&result->cells, collector->err) && result_check_size(result, collector->most_mb, collector->err);
+        ok = spool_drain(&result->cells, collector->err) &&
+             result_check_size(result, collector->most_mb, collector->err);
     }
     free(vectors);
     return ok;
@@ -80,8 +83,9 @@ static bool execute(struct run *run, struct db_call call, const struct bound *bo
     for (size_t i = 0; retyped && i < MIN(described.len, actual.len); i++)
         described.at[i].type = actual.at[i].type;
     answer_set_columns(answer, described);
-    struct collector collector = {answer, settings->default_limit && !has_own_limit(run, bound) ? (size_t)settings->default_limit : SIZE_MAX,
-                                  settings->max_result_mb, call.err};
+    struct collector collector = {
+        answer, settings->default_limit && !has_own_limit(run, bound) ? (size_t)settings->default_limit : SIZE_MAX,
+        settings->max_result_mb, call.err};
     sql = result_cells_sql(run->arena, &answer->result, sql);
     if (collector.most_rows != SIZE_MAX)
         sql = arena_printf(run->arena, "%s LIMIT %zu", sql, collector.most_rows + 1);
@@ -92,8 +96,10 @@ static void plan(struct run *run, struct db_call call, const struct bound *bound
     struct plan_request request = {call, run->snapshot, run->home_model, run->hints};
     struct query *tree = bound->statement.tree;
     const char *barred = run->hints.no_index ? "the query has the hint no_index"
-                         : !tree ? arena_printf(run->arena, "%s cannot be matched; put the aggregate in a query of its own", bound->statement.unsupported)
-                                 : run->indexes_barred;
+                         : !tree
+                             ? arena_printf(run->arena, "%s cannot be matched; put the aggregate in a query of its own",
+                                            bound->statement.unsupported)
+                             : run->indexes_barred;
     run->plan = barred ? plan_pushdown(request, &bound->statement.mentions, barred) : plan_statement(request, tree);
 }
 
@@ -107,7 +113,9 @@ static bool run_on_duckdb(struct run *run, struct db_call call, const struct bou
     struct query *tree = bound->statement.tree;
     struct error *err = call.err;
     bool ok = true;
-    const char *sql = tree && (measure_use_sketches(run->arena, tree) || run->plan.indexes.len) ? print_query(run->arena, tree) : bound->sql;
+    const char *sql = tree && (measure_use_sketches(run->arena, tree) || run->plan.indexes.len)
+                          ? print_query(run->arena, tree)
+                          : bound->sql;
     answer->route = run->plan.route;
     answer->indexes = text_join(answer->arena, run->plan.indexes, "\n");
     struct buf explanation = {.arena = answer->arena};
@@ -117,7 +125,8 @@ static bool run_on_duckdb(struct run *run, struct db_call call, const struct bou
     run_end_step(run, TIMING_PLAN);
     EACH (table, run->plan.tables)
         ok = ok && table_readable(*table, err);
-    struct gate *gate = text_equal(run->plan.route, "index") || !run->plan.tables.len ? run->index_gate : run->source_gate;
+    struct gate *gate =
+        text_equal(run->plan.route, "index") || !run->plan.tables.len ? run->index_gate : run->source_gate;
     if (!ok || !check_route(run, err) || !gate_enter(gate, run->cancel, err))
         return false;
     call.db = bound->about_schema ? edition->binder : edition->runner;
@@ -152,7 +161,9 @@ bool run_query(struct run *run, struct error *err) {
     run_end_step(run, TIMING_PLAN);
     struct query *tree = bound.statement.tree;
     answer->varies = bound.statement.mentions.varies;
-    struct compilation compilation = {&run->plan, tree, bound.columns, run->tokens, &shape, bound.sql == bound.translation.text ? &bound.translation : NULL};
+    struct compilation compilation = {&run->plan,    tree,
+                                      bound.columns, run->tokens,
+                                      &shape,        bound.sql == bound.translation.text ? &bound.translation : NULL};
     if (may_scan_natively(run) && !answer->varies && native_answer_first(&native, &compilation)) {
         run_end_step(run, TIMING_EXECUTE);
         return true;

@@ -38,24 +38,32 @@ static bool write_copy(struct csv_records *records, struct csv_shape *shape, con
 }
 
 /* The types are DuckDB's choice over all the rows, but that it may not round long integers or guess at dates. */
-static bool find_types(struct db_call call, const struct csv_shape *shape, const char *path, struct file_format *format) {
+static bool find_types(struct db_call call, const struct csv_shape *shape, const char *path,
+                       struct file_format *format) {
     columns found = {0};
     bool any_values = false;
     EACH (column, shape->columns)
         any_values |= column->values > 0;
-    if (any_values && !db_describe(call, arena_printf(call.arena, "FROM read_csv(%s, sample_size = -1, hive_partitioning = false%s)", path_list_of(call.arena, path), format->options), &found))
+    if (any_values &&
+        !db_describe(call,
+                     arena_printf(call.arena, "FROM read_csv(%s, sample_size = -1, hive_partitioning = false%s)",
+                                  path_list_of(call.arena, path), format->options),
+                     &found))
         return false;
     EACH (column, shape->columns) {
         if (!csv_column_is_kept(column))
             continue;
-        const char *type = column->values && format->columns.len < found.len ? found.at[format->columns.len].type : TYPE_UNSEEN;
+        const char *type =
+            column->values && format->columns.len < found.len ? found.at[format->columns.len].type : TYPE_UNSEEN;
         if (text_equal(type, "DOUBLE") && column->has_long_integer && !column->has_fraction && column->spellings)
             type = "HUGEINT";
-        if (!column->spellings && (text_equal(type, "DATE") || text_starts(type, "TIMESTAMP")) && !text_starts(type, "TIMESTAMP WITH"))
+        if (!column->spellings && (text_equal(type, "DATE") || text_starts(type, "TIMESTAMP")) &&
+            !text_starts(type, "TIMESTAMP WITH"))
             type = "VARCHAR";
         PUSH(call.arena, format->columns, (struct column){column->name, type});
     }
-    return !any_values || found.len == format->columns.len || fail(call.err, EINVAL, "DuckDB finds %zu columns in %s, not %zu", found.len, path, format->columns.len);
+    return !any_values || found.len == format->columns.len ||
+           fail(call.err, EINVAL, "DuckDB finds %zu columns in %s, not %zu", found.len, path, format->columns.len);
 }
 
 static bool examine(struct probe *probe, struct csv_records *records, bool transcoded) {
@@ -66,22 +74,29 @@ static bool examine(struct probe *probe, struct csv_records *records, bool trans
         return false;
     format->notes = shape.notes;
     format->copied = shape.needs_copy && shape.columns.len;
-    format->options = arena_printf(arena, ", delim = %s, quote = '\"', escape = '\"', comment = '', skip = 0, header = %s%s",
-                                   sql_text(arena, format->copied ? "," : (char[]){records->delimiter, '\0'}),
-                                   !format->copied && shape.header_line ? "true" : "false", format->copied ? ", compression = 'none'" : "");
+    format->options = arena_printf(
+        arena, ", delim = %s, quote = '\"', escape = '\"', comment = '', skip = 0, header = %s%s",
+        sql_text(arena, format->copied ? "," : (char[]){records->delimiter, '\0'}),
+        !format->copied && shape.header_line ? "true" : "false", format->copied ? ", compression = 'none'" : "");
     const char *path = format->copied ? probe_draft_path(probe) : probe->file->listed->path;
-    return path && (!format->copied || write_copy(records, &shape, path)) && find_types(probe->call, &shape, path, format);
+    return path && (!format->copied || write_copy(records, &shape, path)) &&
+           find_types(probe->call, &shape, path, format);
 }
 
 static bool probe_file(struct probe *probe) {
     const struct listed_file *file = probe->file->listed;
     const struct csv_options *options = &probe->def->csv;
     struct db_call call = probe->call;
-    const char *draft = options->encoding ? probe_draft_path(probe) : NULL, *path = draft ? arena_printf(call.arena, "%s.utf8", draft) : file->path;
-    struct csv_records records = {.name = file->name, .escape = (char)(options->escape ? options->escape[0] : '\0'), .err = call.err, .arena = call.arena,
+    const char *draft = options->encoding ? probe_draft_path(probe) : NULL,
+               *path = draft ? arena_printf(call.arena, "%s.utf8", draft) : file->path;
+    struct csv_records records = {.name = file->name,
+                                  .escape = (char)(options->escape ? options->escape[0] : '\0'),
+                                  .err = call.err,
+                                  .arena = call.arena,
                                   .text = {.arena = call.arena}};
     bool ok = (!options->encoding || (draft && transcode(file, options->encoding, path, call.err))) &&
-              ((records.file = gzopen(path, "rbe")) || fail_errno(call.err, "cannot read %s", file->name)) && examine(probe, &records, draft);
+              ((records.file = gzopen(path, "rbe")) || fail_errno(call.err, "cannot read %s", file->name)) &&
+              examine(probe, &records, draft);
     if (records.file)
         gzclose(records.file);
     if (draft)
@@ -89,8 +104,11 @@ static bool probe_file(struct probe *probe) {
     return ok;
 }
 
-static const char *open_call(struct arena *arena, const struct table *table, const struct file_format *format, const char *path_list) {
-    return arena_printf(arena, "read_csv(%s, auto_detect = false, columns = %s%s", path_list, typed_columns(arena, table, format), format->options);
+static const char *open_call(struct arena *arena, const struct table *table, const struct file_format *format,
+                             const char *path_list) {
+    return arena_printf(arena, "read_csv(%s, auto_detect = false, columns = %s%s", path_list,
+                        typed_columns(arena, table, format), format->options);
 }
 
-const struct reader csv_reader = {"csv", ".csv .tsv .txt .csv.gz .tsv.gz .txt.gz", .probe = probe_file, .open_call = open_call};
+const struct reader csv_reader = {"csv", ".csv .tsv .txt .csv.gz .tsv.gz .txt.gz", .probe = probe_file,
+                                  .open_call = open_call};

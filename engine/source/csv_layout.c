@@ -52,7 +52,8 @@ static struct sample choose_delimiter(struct csv_records *records, struct csv_sh
     const char *candidates = shape->options->delimiter ? shape->options->delimiter : "\t;|,";
     records->delimiter = '\n';
     csv_rewind(records, shape->lines_before);
-    if (csv_next(records) && text_starts(records->cells.at[0], "sep=") && strlen(records->cells.at[0]) == strlen("sep=;")) { /* Excel's */
+    if (csv_next(records) && text_starts(records->cells.at[0], "sep=") &&
+        strlen(records->cells.at[0]) == strlen("sep=;")) { /* Excel's */
         candidates = arena_text(records->arena, records->cells.at[0] + strlen("sep="));
         shape->lines_before++;
     }
@@ -74,14 +75,16 @@ static void add_column(struct csv_records *records, struct csv_shape *shape, cha
     char *name = trim_spaces(written);
     for (char *c = name; (c = strchr(c, '\n'));)
         *c = ' ';
-    const char *base = *name ? name : arena_printf(records->arena, "column%zu", shape->columns.len), *unique = arena_text(records->arena, base);
+    const char *base = *name ? name : arena_printf(records->arena, "column%zu", shape->columns.len),
+               *unique = arena_text(records->arena, base);
     for (size_t i = 0, suffix = 0; i < shape->columns.len; i++) {
         if (name_equal(shape->columns.at[i].name, unique)) {
             unique = arena_printf(records->arena, "%s_%zu", base, ++suffix);
             i = SIZE_MAX;
         }
     }
-    PUSH(records->arena, shape->columns, (struct csv_column){.name = unique, .spellings = ANY_SPELLING, .unnamed = !*name && shape->header_line});
+    PUSH(records->arena, shape->columns,
+         (struct csv_column){.name = unique, .spellings = ANY_SPELLING, .unnamed = !*name && shape->header_line});
 }
 
 static bool has_space_after_each_delimiter(const struct csv_records *records) {
@@ -97,20 +100,25 @@ static bool find_first_record(struct csv_records *records, struct csv_shape *sha
     csv_rewind(records, shape->lines_before);
     while (csv_next(records)) {
         size_t width = filled_width(records, &filled);
-        if (filled && (shape->options->skip >= 0 || !shape->options->header || (width >= sample.last_filled && records->cells.len >= sample.width) ||
+        if (filled && (shape->options->skip >= 0 || !shape->options->header ||
+                       (width >= sample.last_filled && records->cells.len >= sample.width) ||
                        (2 * filled > sample.most_filled && (filled > 2 || records->cells.len == sample.width))))
             break;
         titles += filled > 0;
         filled = 0;
     }
     if (titles)
-        PUSH(records->arena, shape->notes, arena_printf(records->arena, "%s: the header is taken from line %zu; \"csv\": {\"skip\": N} says otherwise", records->name, records->line));
+        PUSH(records->arena, shape->notes,
+             arena_printf(records->arena,
+                          "%s: the header is taken from line %zu; \"csv\": {\"skip\": N} says otherwise", records->name,
+                          records->line));
     shape->lines_before = records->line - 1;
     return filled && !records->failed;
 }
 
 static void find_footer(struct csv_records *records, struct csv_shape *shape) {
-    size_t length = (size_t)shape->options->footer, *latest = NEW_ARRAY(records->arena, size_t, length), count = 0, filled;
+    size_t length = (size_t)shape->options->footer, *latest = NEW_ARRAY(records->arena, size_t, length), count = 0,
+           filled;
     for (csv_rewind_to_rows(records, shape); csv_next(records);)
         if (filled_width(records, &filled))
             latest[count++ % length] = records->line;
@@ -160,15 +168,20 @@ bool csv_next_row(struct csv_records *records, struct csv_shape *shape) {
     if (!filled)
         return false;
     if (width > shape->columns.len)
-        return csv_fail(records, "put quotes around a value that holds the delimiter, or set \"delimiter\" or \"skip\" under \"csv\"",
-                        "the row has %zu cells, but the header has %zu", width, shape->columns.len);
+        return csv_fail(
+            records,
+            "put quotes around a value that holds the delimiter, or set \"delimiter\" or \"skip\" under \"csv\"",
+            "the row has %zu cells, but the header has %zu", width, shape->columns.len);
     if (records->cells.len < named && !shape->options->pad)
-        return csv_fail(records, "if rows leave out their last cells, set \"csv\": {\"pad\": true}; {\"footer\": N} leaves out the last N rows",
+        return csv_fail(records,
+                        "if rows leave out their last cells, set \"csv\": {\"pad\": true}; {\"footer\": N} leaves out "
+                        "the last N rows",
                         "the row has %zu cells, but the header has %zu", records->cells.len, named);
     while (records->cells.len < shape->columns.len)
         PUSH(records->arena, records->cells, records->text.bytes + records->text.len);
     for (size_t i = 0; i < shape->columns.len; i++)
         if (texts_contain(shape->options->nulls, records->cells.at[i]) && (shape->needs_copy = true))
             records->cells.at[i][0] = '\0';
-    return !repeats_header(records, shape) || csv_fail(records, "remove the line, or keep the parts as files of their own", "the header comes again");
+    return !repeats_header(records, shape) ||
+           csv_fail(records, "remove the line, or keep the parts as files of their own", "the header comes again");
 }

@@ -9,7 +9,8 @@ enum { LONGEST_RECORD = 1 << 20, CRLF = '\r' << 8 | '\n' };
 bool csv_fail(struct csv_records *records, const char *hint, const char *format, ...) {
     va_list args;
     va_start(args, format);
-    error_set(records->err, EINVAL, "%s, line %zu: %s", records->name, records->line, arena_vprintf(records->arena, format, args));
+    error_set(records->err, EINVAL, "%s, line %zu: %s", records->name, records->line,
+              arena_vprintf(records->arena, format, args));
     va_end(args);
     error_hint(records->err, "%s", hint);
     records->failed = true;
@@ -56,7 +57,10 @@ static int read_quoted(struct csv_records *records) {
             for (; c == ' '; c = take(records, false))
                 records->irregular = true;
             if (c != EOF && c != '\n' && c != records->delimiter)
-                csv_fail(records, "a quote inside quotes is written twice; if this file writes \\\", set \"csv\": {\"escape\": \"\\\\\"}", "text follows a closing quote");
+                csv_fail(records,
+                         "a quote inside quotes is written twice; if this file writes \\\", set \"csv\": {\"escape\": "
+                         "\"\\\\\"}",
+                         "text follows a closing quote");
             return c;
         }
         buf_byte(&records->text, (char)c);
@@ -71,7 +75,8 @@ static int read_cell(struct csv_records *records, int c) {
         records->irregular = true;
     if (c == '"')
         return read_quoted(records);
-    for (; c != EOF && c != '\n' && c != records->delimiter && records->text.len < LONGEST_RECORD; c = take(records, false)) {
+    for (; c != EOF && c != '\n' && c != records->delimiter && records->text.len < LONGEST_RECORD;
+         c = take(records, false)) {
         records->irregular |= c == '"';
         buf_byte(&records->text, (char)c);
     }
@@ -101,12 +106,17 @@ bool csv_next(struct csv_records *records) {
     }
     for (size_t i = 0; i < records->starts.len; i++) {
         char *cell = records->text.bytes + records->starts.at[i];
-        size_t length = (i + 1 < records->starts.len ? records->starts.at[i + 1] : records->text.len) - records->starts.at[i] - 1;
+        size_t length =
+            (i + 1 < records->starts.len ? records->starts.at[i + 1] : records->text.len) - records->starts.at[i] - 1;
         if (utf8_valid_length(cell, length) != length)
-            return csv_fail(records, "save it as UTF-8, or name its encoding: \"csv\": {\"encoding\": \"windows-1252\"}, or \"utf-16\"", "this is not UTF-8 text");
+            return csv_fail(
+                records,
+                "save it as UTF-8, or name its encoding: \"csv\": {\"encoding\": \"windows-1252\"}, or \"utf-16\"",
+                "this is not UTF-8 text");
         PUSH(records->arena, records->cells, cell);
     }
     if (!records->failed && records->text.len >= LONGEST_RECORD)
-        return csv_fail(records, "check the delimiter and the quotes", "the row is longer than the limit of %d MB", LONGEST_RECORD >> 20);
+        return csv_fail(records, "check the delimiter and the quotes", "the row is longer than the limit of %d MB",
+                        LONGEST_RECORD >> 20);
     return !records->failed;
 }

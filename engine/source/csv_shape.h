@@ -12,8 +12,8 @@ struct example {
 struct csv_column {
     const char *name;
     size_t values;
-    unsigned spellings;   /* that all its values fit; once they are settled, the one to read it by, or 0 */
-    unsigned respelled;   /* those under which some value is not plain already */
+    unsigned spellings; /* that all its values fit; once they are settled, the one to read it by, or 0 */
+    unsigned respelled; /* those under which some value is not plain already */
     struct example first;
     struct example doubt; /* the first value that two spellings read differently */
     struct example odd;   /* the first that is no number and no date, or does not fit those before it */

@@ -1,4 +1,5 @@
-/* How each column of a CSV file is spelled. All its values must agree; what they leave open, other columns may settle. */
+/* How each column of a CSV file is spelled. All its values must agree; what they leave open, other columns may settle.
+ */
 #include "engine/source/csv_shape.h"
 
 #include "base/text.h"
@@ -17,7 +18,8 @@ struct learner {
 
 static struct example example_of(const struct learner *learner, const char *value) {
     enum { LONGEST_SHOWN = 40 };
-    return (struct example){arena_slice(learner->records->arena, value, text_clip(value, LONGEST_SHOWN)), learner->records->line};
+    return (struct example){arena_slice(learner->records->arena, value, text_clip(value, LONGEST_SHOWN)),
+                            learner->records->line};
 }
 
 static unsigned spellings_of(struct learner *learner, struct csv_column *column, const char *value, bool trimmed) {
@@ -31,7 +33,8 @@ static unsigned spellings_of(struct learner *learner, struct csv_column *column,
         column->respelled |= trimmed || !text_equal(plain->bytes, value) ? spelling : 0;
         column->has_long_integer |= (spelling & NUMBERS) && plain->len > SAFE_DIGITS;
         column->has_fraction |= (spelling & NUMBERS) && strpbrk(plain->bytes, ".eE");
-        if (i && (fitting & spelling >> 1) && !column->doubt.value && !text_equal(learner->plain[0].bytes, plain->bytes))
+        if (i && (fitting & spelling >> 1) && !column->doubt.value &&
+            !text_equal(learner->plain[0].bytes, plain->bytes))
             column->doubt = example_of(learner, value);
     }
     return fitting;
@@ -42,7 +45,8 @@ static bool is_an_amount(struct learner *learner, const char *value) {
     buf_truncate(&learner->plain[0], 0);
     buf_truncate(&learner->plain[1], 0);
     buf_append(&learner->plain[1], value, strcspn(value, "$€£¥% "));
-    return respell(DECIMAL_POINT, buf_text(&learner->plain[1]), learner->shape->options, &learner->plain[0]) && strlen(value) <= learner->plain[1].len + strlen(" EUR");
+    return respell(DECIMAL_POINT, buf_text(&learner->plain[1]), learner->shape->options, &learner->plain[0]) &&
+           strlen(value) <= learner->plain[1].len + strlen(" EUR");
 }
 
 static void learn_value(struct learner *learner, struct csv_column *column, char *cell) {
@@ -52,7 +56,8 @@ static void learn_value(struct learner *learner, struct csv_column *column, char
     if (!*value)
         return;
     unsigned fitting = column->spellings ? spellings_of(learner, column, value, strlen(value) != length) : 0;
-    bool plain = fitting || (!column->spellings && !column->as_text && column->values < VALUES_TO_JUDGE_BY && is_an_amount(learner, value));
+    bool plain = fitting || (!column->spellings && !column->as_text && column->values < VALUES_TO_JUDGE_BY &&
+                             is_an_amount(learner, value));
     if (column->spellings && !fitting)
         column->odd = example_of(learner, value);
     column->plain_values += plain;
@@ -70,22 +75,28 @@ static unsigned evidence_for(const struct csv_shape *shape, unsigned kinds) {
 
 static bool fail_in_doubt(struct learner *learner, const struct csv_column *column, const char *hint) {
     learner->records->line = column->doubt.line;
-    return csv_fail(learner->records, hint, "%s in the column %s can be read in two ways", column->doubt.value, column->name);
+    return csv_fail(learner->records, hint, "%s in the column %s can be read in two ways", column->doubt.value,
+                    column->name);
 }
 
 static bool settle(struct learner *learner, struct csv_column *column, unsigned numbers, unsigned dates) {
     const struct csv_options *options = learner->shape->options;
     /* A format such as %Y%m%d is given because its values would pass for numbers. */
-    unsigned kinds = column->spellings & DATES ? DATES : NUMBERS, open = column->spellings & kinds, evidence = kinds == DATES ? dates : numbers;
+    unsigned kinds = column->spellings & DATES ? DATES : NUMBERS, open = column->spellings & kinds,
+             evidence = kinds == DATES ? dates : numbers;
     if (column->spellings == SHORT_YEAR)
-        return fail_in_doubt(learner, column, "say how: \"csv\": {\"date_format\": \"%d/%m/%y\"}; or \"columns\": {NAME: \"VARCHAR\"} keeps it as text");
+        return fail_in_doubt(
+            learner, column,
+            "say how: \"csv\": {\"date_format\": \"%d/%m/%y\"}; or \"columns\": {NAME: \"VARCHAR\"} keeps it as text");
     if (open == kinds && column->doubt.value && evidence && evidence != kinds)
         open = evidence;
-    else if (open == NUMBERS && !(column->respelled & DECIMAL_POINT) && learner->records->delimiter != ';' && !options->decimal_separator)
+    else if (open == NUMBERS && !(column->respelled & DECIMAL_POINT) && learner->records->delimiter != ';' &&
+             !options->decimal_separator)
         open = DECIMAL_POINT;
     else if (open == kinds && column->doubt.value)
-        return fail_in_doubt(learner, column, kinds == DATES ? "say which: \"csv\": {\"date_format\": \"%d/%m/%Y\"}, or \"%m/%d/%Y\""
-                                                             : "say which: \"csv\": {\"decimal_separator\": \",\"}, or \".\"");
+        return fail_in_doubt(learner, column,
+                             kinds == DATES ? "say which: \"csv\": {\"date_format\": \"%d/%m/%Y\"}, or \"%m/%d/%Y\""
+                                            : "say which: \"csv\": {\"decimal_separator\": \",\"}, or \".\"");
     column->spellings = open & -open;
     learner->shape->needs_copy |= (column->spellings & column->respelled) != 0;
     return true;
@@ -103,22 +114,29 @@ static bool check_header(struct learner *learner) {
     }
     learner->records->line = shape->header_line;
     return !any_typed || shape->options->header >= 0 ||
-           csv_fail(learner->records, "say which: \"csv\": {\"header\": true}, or false; or set \"skip\" or \"delimiter\"", "this could be a header or a row of data");
+           csv_fail(learner->records,
+                    "say which: \"csv\": {\"header\": true}, or false; or set \"skip\" or \"delimiter\"",
+                    "this could be a header or a row of data");
 }
 
 static void note_text(struct learner *learner, const struct csv_column *column) {
     struct arena *arena = learner->records->arena;
-    if (column->odd.value && 2 * column->plain_values > MIN(column->values, VALUES_TO_JUDGE_BY) && column->odd.value[0] != '0')
+    if (column->odd.value && 2 * column->plain_values > MIN(column->values, VALUES_TO_JUDGE_BY) &&
+        column->odd.value[0] != '0')
         PUSH(arena, learner->shape->notes,
-             arena_printf(arena, "%s, line %zu: \"%s\" makes the column %s text; correct it, or set \"csv\": {\"null\": [\"%s\"]} if it means no value, or \"columns\": {\"%s\": \"VARCHAR\"}", learner->records->name,
-                          column->odd.line, column->odd.value, column->name, column->odd.value, column->name));
+             arena_printf(arena,
+                          "%s, line %zu: \"%s\" makes the column %s text; correct it, or set \"csv\": {\"null\": "
+                          "[\"%s\"]} if it means no value, or \"columns\": {\"%s\": \"VARCHAR\"}",
+                          learner->records->name, column->odd.line, column->odd.value, column->name, column->odd.value,
+                          column->name));
 }
 
 static bool is_a_total(const struct csv_records *records) {
     size_t first = 0;
     while (!*records->cells.at[first] && first + 1 < records->cells.len)
         first++;
-    return name_listed(records->cells.at[first], "total totals total: sum summe gesamt") || name_equal(records->cells.at[first], "grand total");
+    return name_listed(records->cells.at[first], "total totals total: sum summe gesamt") ||
+           name_equal(records->cells.at[first], "grand total");
 }
 
 bool csv_learn_spellings(struct csv_records *records, struct csv_shape *shape, const struct table_def *def) {
@@ -127,7 +145,10 @@ bool csv_learn_spellings(struct csv_records *records, struct csv_shape *shape, c
     EACH (column, shape->columns) {
         EACH (given, def->column_types)
             column->as_text |= name_equal(given->name, column->name) && name_listed(given->text, "VARCHAR TEXT STRING");
-        column->spellings = column->as_text ? 0 : ANY_SPELLING & ~(unsigned)(!separator ? 0 : *separator == ',' ? DECIMAL_POINT : DECIMAL_COMMA);
+        column->spellings = column->as_text ? 0
+                                            : ANY_SPELLING & ~(unsigned)(!separator          ? 0
+                                                                         : *separator == ',' ? DECIMAL_POINT
+                                                                                             : DECIMAL_COMMA);
     }
     csv_rewind_to_rows(records, shape);
     size_t total_line = 0;
@@ -141,7 +162,8 @@ bool csv_learn_spellings(struct csv_records *records, struct csv_shape *shape, c
         }
     }
     if (!records->failed && (records->line = total_line))
-        return csv_fail(records, "\"csv\": {\"footer\": 1} leaves it out, and 0 keeps it", "the last row looks like a total, which would be counted twice");
+        return csv_fail(records, "\"csv\": {\"footer\": 1} leaves it out, and 0 keeps it",
+                        "the last row looks like a total, which would be counted twice");
     shape->needs_copy |= records->irregular;
     if (records->failed || !check_header(&learner))
         return false;

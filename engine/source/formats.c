@@ -16,7 +16,8 @@ enum { READER, OPTIONS, COPIED, NOTES, COLUMNS }; /* the parts of a format's tex
 enum { UNUSED_COPY_KEPT_SECONDS = 3600 };
 
 const char *format_to_text(struct arena *arena, const struct file_format *format) {
-    json_t *json = json_pack("[ssb[]]", format->reader ? format->reader->name : "", format->options ? format->options : "", format->copied);
+    json_t *json = json_pack("[ssb[]]", format->reader ? format->reader->name : "",
+                             format->options ? format->options : "", format->copied);
     EACH (note, format->notes)
         json_array_append_new(json_array_get(json, NOTES), json_string(*note));
     EACH (column, format->columns)
@@ -40,7 +41,8 @@ struct file_format *format_from_text(struct arena *arena, const char *text) {
     for (size_t i = 0; i < json_array_size(json_array_get(json, NOTES)); i++)
         PUSH(arena, format->notes, text_at(json_array_get(json, NOTES), i));
     for (size_t i = COLUMNS; i < json_array_size(json); i++)
-        PUSH(arena, format->columns, (struct column){text_at(json_array_get(json, i), 0), text_at(json_array_get(json, i), 1)});
+        PUSH(arena, format->columns,
+             (struct column){text_at(json_array_get(json, i), 0), text_at(json_array_get(json, i), 1)});
     return format;
 }
 
@@ -69,7 +71,9 @@ static const char *probe_one(struct learner *learner, const struct reader *reade
     bool ok = reader->probe(&probe);
     const char *draft = format.copied ? probe_draft_path(&probe) : NULL;
     ok = listed_file_unchanged(file->listed, call.err) && ok &&
-         (!format.copied || (draft && file_sync(draft, call.err) && (rename(draft, probe.copy_path) == 0 || fail_errno(call.err, "cannot write %s", probe.copy_path))));
+         (!format.copied ||
+          (draft && file_sync(draft, call.err) &&
+           (rename(draft, probe.copy_path) == 0 || fail_errno(call.err, "cannot write %s", probe.copy_path))));
     if (draft)
         unlink(draft);
     return ok ? format_to_text(call.arena, &format) : NULL;
@@ -131,7 +135,8 @@ static const struct file_format *shared_format(struct arena *lasting, struct map
     return map_get(shared, text);
 }
 
-bool formats_learn(struct db_call call, struct memo_topic project, const struct table_def *def, struct source_file *files, size_t count) {
+bool formats_learn(struct db_call call, struct memo_topic project, const struct table_def *def,
+                   struct source_file *files, size_t count) {
     struct arena *lasting = call.arena, *arena = call.arena = arena_new();
     project.topic = arena_printf(arena, MEMO_FORMATS "%s", def->key);
     const char *copies = arena_printf(arena, "%s/" COPIES_FOLDER "/%.16s", catalog_folder(project.catalog),
@@ -143,7 +148,8 @@ bool formats_learn(struct db_call call, struct memo_topic project, const struct 
     source_files unknown = {0};
     for (size_t i = 0; i < count; i++) {
         const char *text = map_get(&recalled, files[i].version);
-        if (text && (!shared_format(lasting, &shared, text)->copied || access(copy_path(arena, copies, &files[i]), R_OK) == 0))
+        if (text &&
+            (!shared_format(lasting, &shared, text)->copied || access(copy_path(arena, copies, &files[i]), R_OK) == 0))
             map_put(&learner.texts, files[i].version, text);
         else
             PUSH(arena, unknown, &files[i]);

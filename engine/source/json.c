@@ -27,12 +27,18 @@ static bool probe_file(struct probe *probe) {
     if (!probe->file->listed->size)
         return true;
     return path && (!format->copied || transcode(probe->file->listed, "UTF-8", path, call.err)) &&
-           db_describe(call, arena_printf(call.arena, "FROM read_json(%s, records = true, sample_size = -1, hive_partitioning = false%s)", path_list_of(call.arena, path), format->options),
+           db_describe(call,
+                       arena_printf(call.arena,
+                                    "FROM read_json(%s, records = true, sample_size = -1, hive_partitioning = false%s)",
+                                    path_list_of(call.arena, path), format->options),
                        &format->columns);
 }
 
-static const char *open_call(struct arena *arena, const struct table *table, const struct file_format *format, const char *path_list) {
-    return arena_printf(arena, "read_json(%s, format = 'auto', records = true, columns = %s%s", path_list, typed_columns(arena, table, format), format->options);
+static const char *open_call(struct arena *arena, const struct table *table, const struct file_format *format,
+                             const char *path_list) {
+    return arena_printf(arena, "read_json(%s, format = 'auto', records = true, columns = %s%s", path_list,
+                        typed_columns(arena, table, format), format->options);
 }
 
-const struct reader json_reader = {"json", ".json .jsonl .ndjson .json.gz .jsonl.gz .ndjson.gz", .probe = probe_file, .open_call = open_call};
+const struct reader json_reader = {"json", ".json .jsonl .ndjson .json.gz .jsonl.gz .ndjson.gz", .probe = probe_file,
+                                   .open_call = open_call};

@@ -52,20 +52,23 @@ static bool look_at(struct walk *walk, const char *path, struct stat *status, bo
     return ok;
 }
 
-static struct listed_file describe_file(struct arena *arena, const char *name, const char *path, const struct stat *status) {
+static struct listed_file describe_file(struct arena *arena, const char *name, const char *path,
+                                        const struct stat *status) {
     struct listed_file file = {name, path, file_fingerprint(arena, status), status->st_size, false};
     struct stat log;
-    file.has_log = strrchr(name, '.') && name_listed(strrchr(name, '.'), SQLITE_SUFFIXES) && stat(arena_printf(arena, "%s-wal", path), &log) == 0 && log.st_size;
+    file.has_log = strrchr(name, '.') && name_listed(strrchr(name, '.'), SQLITE_SUFFIXES) &&
+                   stat(arena_printf(arena, "%s-wal", path), &log) == 0 && log.st_size;
     if (file.has_log)
-        file.fingerprint = arena_printf(arena, "%s %jd %jd", file.fingerprint, (intmax_t)log.st_size, (intmax_t)file_mtime_ns(&log));
+        file.fingerprint =
+            arena_printf(arena, "%s %jd %jd", file.fingerprint, (intmax_t)log.st_size, (intmax_t)file_mtime_ns(&log));
     return file;
 }
 
 static void walk_folder(struct walk *walk, const char *name, const char *path, const char *real, size_t depth);
 
 /* `real` is the folder's path without links, which is what must stay out of the mount. */
-static void walk_entry(struct walk *walk, const char *folder_name, const char *folder, const char *real, const char *entry,
-                       size_t depth, bool follow_links) {
+static void walk_entry(struct walk *walk, const char *folder_name, const char *folder, const char *real,
+                       const char *entry, size_t depth, bool follow_links) {
     const struct listing_context *context = walk->context;
     struct arena *arena = walk->arena;
     bool dots = text_equal(entry, "..") || text_equal(entry, "."), is_link;
@@ -75,7 +78,8 @@ static void walk_entry(struct walk *walk, const char *folder_name, const char *f
     struct stat status;
     if (text_equal(real, context->mountpoint) && !path_resolve(arena, real, context->mountpoint, NULL, &err))
         note_problem(walk, &err);
-    if (text_equal(real, context->mountpoint) || text_equal(real, context->store) || !look_at(walk, real, &status, &is_link))
+    if (text_equal(real, context->mountpoint) || text_equal(real, context->store) ||
+        !look_at(walk, real, &status, &is_link))
         return;
     if (depth < walk->pattern.len && S_ISDIR(status.st_mode) && (follow_links || !is_link)) {
         real = is_link ? path_resolve(arena, real, context->mountpoint, NULL, &err) : real;
@@ -83,7 +87,8 @@ static void walk_entry(struct walk *walk, const char *folder_name, const char *f
             walk_folder(walk, name, dots ? real : path, real, depth);
     } else if (depth == walk->pattern.len && S_ISREG(status.st_mode)) {
         PUSH(arena, walk->listing->files, describe_file(arena, name, path, &status));
-        walk->newest_change_ms = MAX(walk->newest_change_ms, status.st_ctim.tv_sec * 1000 + status.st_ctim.tv_nsec / 1000000);
+        walk->newest_change_ms =
+            MAX(walk->newest_change_ms, status.st_ctim.tv_sec * 1000 + status.st_ctim.tv_nsec / 1000000);
     }
 }
 
@@ -140,7 +145,8 @@ struct listing listing_make(struct arena *arena, const char *pattern, const stru
     struct listing listing = list_once(arena, pattern, context, &newest_change_ms);
     /* A second write within one tick of the kernel's clock leaves the fingerprint as it is. Nothing is read from
      * the files before this returns, so waiting out the tick is enough to make any later write show. */
-    if (llabs(started - newest_change_ms) <= FILE_TIME_TICK_MS || (newest_change_ms > started && newest_change_ms <= clock_unix_ms()))
+    if (llabs(started - newest_change_ms) <= FILE_TIME_TICK_MS ||
+        (newest_change_ms > started && newest_change_ms <= clock_unix_ms()))
         clock_sleep(FILE_TIME_TICK_MS / 1000.0);
     return listing;
 }
@@ -148,7 +154,8 @@ struct listing listing_make(struct arena *arena, const char *pattern, const stru
 bool listed_file_unchanged(const struct listed_file *file, struct error *err) {
     struct arena *arena = arena_new();
     struct stat status;
-    bool same = stat(file->path, &status) == 0 && text_equal(describe_file(arena, file->name, file->path, &status).fingerprint, file->fingerprint);
+    bool same = stat(file->path, &status) == 0 &&
+                text_equal(describe_file(arena, file->name, file->path, &status).fingerprint, file->fingerprint);
     arena_free(arena);
     return same || fail(err, ESTALE, "%s changed while it was being read", file->name);
 }

@@ -18,10 +18,14 @@ static bool find_twins(struct db_call call, source_files files, struct map *layo
 
 static bool probe_file(struct probe *probe) {
     struct arena *arena = probe->call.arena;
-    return db_describe(probe->call, arena_printf(arena, "FROM read_parquet(%s, hive_partitioning = false)", path_list_of(arena, probe->file->path)), &probe->format->columns);
+    return db_describe(
+        probe->call,
+        arena_printf(arena, "FROM read_parquet(%s, hive_partitioning = false)", path_list_of(arena, probe->file->path)),
+        &probe->format->columns);
 }
 
-static const char *open_call(struct arena *arena, const struct table *table, const struct file_format *format, const char *path_list) {
+static const char *open_call(struct arena *arena, const struct table *table, const struct file_format *format,
+                             const char *path_list) {
     return arena_printf(arena, "read_parquet(%s", path_list);
 }
 

@@ -52,12 +52,15 @@ const char *typed_columns(struct arena *arena, const struct table *table, const 
     struct buf types = {.arena = arena};
     EACH (column, format->columns) {
         buf_separate(&types, ", ");
-        buf_printf(&types, "%s: %s", sql_text(arena, column->name), sql_text(arena, columns_find(table->columns, column->name)->type));
+        buf_printf(&types, "%s: %s", sql_text(arena, column->name),
+                   sql_text(arena, columns_find(table->columns, column->name)->type));
     }
     return arena_printf(arena, "{%s}", types.bytes);
 }
 
 const char *probe_draft_path(const struct probe *probe) {
     struct arena *arena = probe->call.arena;
-    return folder_make(path_folder(arena, probe->copy_path), 0700, probe->call.err) ? arena_printf(arena, "%s.%d", probe->copy_path, gettid()) : NULL;
+    return folder_make(path_folder(arena, probe->copy_path), 0700, probe->call.err)
+               ? arena_printf(arena, "%s.%d", probe->copy_path, gettid())
+               : NULL;
 }

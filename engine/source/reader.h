@@ -22,7 +22,8 @@ struct reader {
     bool (*probe)(struct probe *probe);
     /* The table function that reads files of one format, but for its closing bracket. Its columns are named
      * as in the format. */
-    const char *(*open_call)(struct arena *arena, const struct table *table, const struct file_format *format, const char *path_list);
+    const char *(*open_call)(struct arena *arena, const struct table *table, const struct file_format *format,
+                             const char *path_list);
 };
 
 extern const struct reader parquet_reader, csv_reader, json_reader, sqlite_reader;

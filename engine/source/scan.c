@@ -21,7 +21,8 @@ static void add_select(struct buf *sql, const struct table *table, source_files 
         buf_add(sql, " WHERE false");
         return;
     }
-    buf_printf(sql, " FROM %s, hive_partitioning = %s", format->reader->open_call(arena, table, format, files_path_list(arena, files)),
+    buf_printf(sql, " FROM %s, hive_partitioning = %s",
+               format->reader->open_call(arena, table, format, files_path_list(arena, files)),
                table->hive_columns.len ? "true" : "false");
     EACH (column, table->hive_columns)
         buf_printf(sql, "%s%s: %s", column == table->hive_columns.at ? ", hive_types = {" : ", ",

@@ -12,7 +12,8 @@
 char *trim_spaces(char *text) {
     while (isspace((unsigned char)*text) || text_starts(text, NO_BREAK_SPACE))
         text += *text == NO_BREAK_SPACE[0] ? 2 : 1;
-    for (size_t length = strlen(text); length && (isspace((unsigned char)text[length - 1]) || text_ends(text, NO_BREAK_SPACE));)
+    for (size_t length = strlen(text);
+         length && (isspace((unsigned char)text[length - 1]) || text_ends(text, NO_BREAK_SPACE));)
         text[length -= isspace((unsigned char)text[length - 1]) ? 1 : 2] = '\0';
     return text;
 }
@@ -27,7 +28,9 @@ static size_t group_mark_length(const char *at, char point) {
 }
 
 static bool respell_number(const char *at, char point, struct buf *plain) {
-    const char *closing = *at == '(' ? ")" : *at != '-' && text_ends(at, "-") ? "-" : ""; /* as accountants write negatives */
+    const char *closing = *at == '('                         ? ")"
+                          : *at != '-' && text_ends(at, "-") ? "-"
+                                                             : ""; /* as accountants write negatives */
     size_t sign = text_starts(at, "\xE2\x88\x92") ? 3 : *at == '-' || *at == '(', digits = strspn(at + sign, DIGITS);
     buf_add(plain, sign || *closing ? "-" : "");
     at += sign;
@@ -36,7 +39,8 @@ static bool respell_number(const char *at, char point, struct buf *plain) {
     bool may_group = digits && digits <= 3 && at[0] != '0', any = digits;
     buf_append(plain, at, digits);
     at += digits;
-    for (size_t mark; may_group && *at && (mark = group_mark_length(at, point)) && strspn(at + mark, DIGITS) == 3; at += mark + 3)
+    for (size_t mark; may_group && *at && (mark = group_mark_length(at, point)) && strspn(at + mark, DIGITS) == 3;
+         at += mark + 3)
         buf_append(plain, at + mark, 3);
     if (*at == point && (digits = strspn(at + 1, DIGITS))) {
         buf_byte(plain, '.');
@@ -75,7 +79,8 @@ static bool respell_by(const char *value, const char *pattern, bool has_time, st
     struct tm time = {.tm_mday = 1};
     size_t before = plain->len;
     const char *rest = pattern ? strptime(value, pattern, &time) : NULL;
-    bool ok = rest && add_date(&time, plain) && (!*rest || (!has_time && strchr(" T,", *rest) && add_time(rest + 1, plain)));
+    bool ok =
+        rest && add_date(&time, plain) && (!*rest || (!has_time && strchr(" T,", *rest) && add_time(rest + 1, plain)));
     if (ok && has_time)
         buf_printf(plain, " %02d:%02d:%02d", time.tm_hour, time.tm_min, time.tm_sec);
     if (!ok)
@@ -83,19 +88,33 @@ static bool respell_by(const char *value, const char *pattern, bool has_time, st
     return ok;
 }
 
-static bool respell_date(enum spelling spelling, const char *value, const struct csv_options *options, struct buf *plain) {
+static bool respell_date(enum spelling spelling, const char *value, const struct csv_options *options,
+                         struct buf *plain) {
     static const struct {
         const char *pattern;
         unsigned spellings;
     } forms[] = {
-        {"%Y-%m-%d", DAY_FIRST | MONTH_FIRST},  {"%Y/%m/%d", DAY_FIRST | MONTH_FIRST}, {"%Y.%m.%d", DAY_FIRST | MONTH_FIRST},
-        {"%d.%m.%Y", DAY_FIRST | MONTH_FIRST},  {"%d %b %Y", DAY_FIRST | MONTH_FIRST}, {"%d-%b-%Y", DAY_FIRST | MONTH_FIRST},
-        {"%b %d, %Y", DAY_FIRST | MONTH_FIRST}, {"%b %d %Y", DAY_FIRST | MONTH_FIRST}, {"%d/%m/%Y", DAY_FIRST},
-        {"%d-%m-%Y", DAY_FIRST},                {"%m/%d/%Y", MONTH_FIRST},             {"%m-%d-%Y", MONTH_FIRST},
-        {"%d/%m/%y", SHORT_YEAR},               {"%m/%d/%y", SHORT_YEAR},              {"%d-%b-%y", SHORT_YEAR},
-        {"%d-%m-%y", SHORT_YEAR},               {"%m-%d-%y", SHORT_YEAR},              {"%y-%m-%d", SHORT_YEAR},
+        {"%Y-%m-%d", DAY_FIRST | MONTH_FIRST},
+        {"%Y/%m/%d", DAY_FIRST | MONTH_FIRST},
+        {"%Y.%m.%d", DAY_FIRST | MONTH_FIRST},
+        {"%d.%m.%Y", DAY_FIRST | MONTH_FIRST},
+        {"%d %b %Y", DAY_FIRST | MONTH_FIRST},
+        {"%d-%b-%Y", DAY_FIRST | MONTH_FIRST},
+        {"%b %d, %Y", DAY_FIRST | MONTH_FIRST},
+        {"%b %d %Y", DAY_FIRST | MONTH_FIRST},
+        {"%d/%m/%Y", DAY_FIRST},
+        {"%d-%m-%Y", DAY_FIRST},
+        {"%m/%d/%Y", MONTH_FIRST},
+        {"%m-%d-%Y", MONTH_FIRST},
+        {"%d/%m/%y", SHORT_YEAR},
+        {"%m/%d/%y", SHORT_YEAR},
+        {"%d-%b-%y", SHORT_YEAR},
+        {"%d-%m-%y", SHORT_YEAR},
+        {"%m-%d-%y", SHORT_YEAR},
+        {"%y-%m-%d", SHORT_YEAR},
     };
-    if (spelling != SHORT_YEAR && (respell_by(value, options->timestamp_format, true, plain) || respell_by(value, options->date_format, false, plain)))
+    if (spelling != SHORT_YEAR && (respell_by(value, options->timestamp_format, true, plain) ||
+                                   respell_by(value, options->date_format, false, plain)))
         return true;
     for (size_t i = 0; i < COUNT_OF(forms); i++)
         if ((forms[i].spellings & spelling) && respell_by(value, forms[i].pattern, false, plain))
@@ -105,8 +124,9 @@ static bool respell_date(enum spelling spelling, const char *value, const struct
 
 bool respell(enum spelling spelling, const char *value, const struct csv_options *options, struct buf *plain) {
     size_t before = plain->len;
-    bool ok = spelling & (DECIMAL_POINT | DECIMAL_COMMA) ? respell_number(value, spelling == DECIMAL_POINT ? '.' : ',', plain)
-                                                         : respell_date(spelling, value, options, plain);
+    bool ok = spelling & (DECIMAL_POINT | DECIMAL_COMMA)
+                  ? respell_number(value, spelling == DECIMAL_POINT ? '.' : ',', plain)
+                  : respell_date(spelling, value, options, plain);
     if (!ok)
         buf_truncate(plain, before);
     return ok;

@@ -5,11 +5,11 @@
 #include "meta/project_def.h"
 
 enum spelling {
-    DECIMAL_POINT = 1,  /* 1,234.5 */
-    DECIMAL_COMMA = 2,  /* 1.234,5 */
-    DAY_FIRST = 4,      /* 31/01/2024, and every date that can be read in only one way */
-    MONTH_FIRST = 8,    /* 01/31/2024, likewise */
-    SHORT_YEAR = 16,    /* 01/31/24, which needs a format */
+    DECIMAL_POINT = 1, /* 1,234.5 */
+    DECIMAL_COMMA = 2, /* 1.234,5 */
+    DAY_FIRST = 4,     /* 31/01/2024, and every date that can be read in only one way */
+    MONTH_FIRST = 8,   /* 01/31/2024, likewise */
+    SHORT_YEAR = 16,   /* 01/31/24, which needs a format */
     ANY_SPELLING = 31,
 };
 

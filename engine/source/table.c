@@ -11,12 +11,14 @@
 /* A table of one file this small is known by its content, so that a checkout or a touch outdates nothing. */
 enum { DIGESTED_SIZE_LIMIT = 16 << 20 };
 
-static bool set_versions(struct db_call call, struct table *table, const struct listing *listing, struct source_file *files) {
+static bool set_versions(struct db_call call, struct table *table, const struct listing *listing,
+                         struct source_file *files) {
     struct buf all = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < listing->files.len; i++) {
         const struct listed_file *listed = &listing->files.at[i];
-        bool digested = listing->files.len == 1 && listed->size <= DIGESTED_SIZE_LIMIT && !strchr(table->def->path, '*') && !listed->has_log;
+        bool digested = listing->files.len == 1 && listed->size <= DIGESTED_SIZE_LIMIT &&
+                        !strchr(table->def->path, '*') && !listed->has_log;
         const char *content = digested ? file_digest(call.arena, listed->path, call.err) : listed->fingerprint;
         if (!(ok = content && (!digested || listed_file_unchanged(listed, call.err))))
             break;
@@ -98,10 +100,12 @@ static bool add_hive_columns(struct db_call call, struct table *table) {
         PUSH(arena, one_a_folder, *file);
     }
     columns found;
-    if (!db_describe(call,
-                     arena_printf(arena, "FROM read_csv(%s, auto_detect = false, columns = {'#': 'BLOB'}, hive_partitioning = true)",
-                                  files_path_list(arena, one_a_folder)),
-                     &found))
+    if (!db_describe(
+            call,
+            arena_printf(arena,
+                         "FROM read_csv(%s, auto_detect = false, columns = {'#': 'BLOB'}, hive_partitioning = true)",
+                         files_path_list(arena, one_a_folder)),
+            &found))
         return false;
     EACH (column, found) {
         if (!names_contain(keys, column->name))
@@ -169,7 +173,8 @@ struct table *table_open(struct db_call call, struct memo_topic project, const s
 bool table_remember(const struct table *table, struct memo_topic project, struct error *err) {
     struct arena *arena = arena_new();
     project.topic = MEMO_SCHEMA;
-    bool ok = memo_put(project, table->def->key, format_to_text(arena, &(struct file_format){.columns = table->columns}), err);
+    bool ok = memo_put(project, table->def->key,
+                       format_to_text(arena, &(struct file_format){.columns = table->columns}), err);
     arena_free(arena);
     return ok;
 }

@@ -9,7 +9,8 @@
 
 enum { CHUNK = 1 << 14, MOST_GROWTH = 4 };
 
-static bool convert(iconv_t converter, gzFile from, FILE *to, const struct listed_file *file, const char *encoding, struct error *err) {
+static bool convert(iconv_t converter, gzFile from, FILE *to, const struct listed_file *file, const char *encoding,
+                    struct error *err) {
     char in[CHUNK], out[CHUNK * MOST_GROWTH];
     size_t held = 0, line = 1;
     for (bool first = true;; first = false) {
@@ -24,7 +25,8 @@ static bool convert(iconv_t converter, gzFile from, FILE *to, const struct liste
         for (size_t i = 0; i < made; i++)
             line += out[i] == '\n';
         if (!valid)
-            return fail(err, EINVAL, "%s, line %zu: this is not %s text; check its \"encoding\"", file->name, line, encoding);
+            return fail(err, EINVAL, "%s, line %zu: this is not %s text; check its \"encoding\"", file->name, line,
+                        encoding);
         if (fwrite(out + mark, 1, made - mark, to) != made - mark)
             return fail_errno(err, "cannot convert %s", file->name);
         memmove(in, in_at, held);
@@ -40,7 +42,8 @@ bool transcode(const struct listed_file *file, const char *encoding, const char 
     }
     gzFile from = gzopen(file->path, "rbe");
     FILE *to = from ? fopen(path, "we") : NULL;
-    bool ok = (to || fail_errno(err, "cannot convert %s", file->name)) && convert(converter, from, to, file, encoding, err);
+    bool ok =
+        (to || fail_errno(err, "cannot convert %s", file->name)) && convert(converter, from, to, file, encoding, err);
     if (to && fclose(to) != 0 && ok)
         ok = fail_errno(err, "cannot convert %s", file->name);
     if (from)

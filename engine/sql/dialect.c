@@ -43,7 +43,8 @@ static void replace(struct pass *pass, const struct token *token, const char *te
     edit_of(pass, token)->instead = text;
 }
 
-static void wrap_argument(struct pass *pass, const struct call *call, size_t i, const char *opening, const char *closing) {
+static void wrap_argument(struct pass *pass, const struct call *call, size_t i, const char *opening,
+                          const char *closing) {
     edit_of(pass, call->arguments[i])->before = opening;
     edit_of(pass, links_of(pass, call->arguments[i] - 1)->next_separator)->before = closing;
 }
@@ -92,12 +93,16 @@ static const char *unit_literal(struct pass *pass, const struct token *token) {
 }
 
 static void respell_timestamp_arithmetic(struct pass *pass, const struct call *call) {
-    const char *unit = call->count == 3 && call->arguments[0] + 2 == call->arguments[1] ? unit_literal(pass, call->arguments[0]) : NULL;
+    const char *unit = call->count == 3 && call->arguments[0] + 2 == call->arguments[1]
+                           ? unit_literal(pass, call->arguments[0])
+                           : NULL;
     if (!unit)
         return;
     replace(pass, call->arguments[0], unit);
     /* Whole days added to a DATE give a DATE. */
-    if (token_is_word(call->name, "timestampadd") && (!name_listed(unit, "'day' 'week' 'month' 'quarter' 'year'") || (call->closer[-1].kind == TOKEN_STRING && token_is_symbol(call->closer - 2, ','))))
+    if (token_is_word(call->name, "timestampadd") &&
+        (!name_listed(unit, "'day' 'week' 'month' 'quarter' 'year'") ||
+         (call->closer[-1].kind == TOKEN_STRING && token_is_symbol(call->closer - 2, ','))))
         wrap_argument(pass, call, 2, "kylin_timestamp(", ")");
 }
 
@@ -193,8 +198,14 @@ static const struct {
 /* The escapes' names for functions that DuckDB lacks, or has with another meaning. */
 static void respell_escaped_function(struct pass *pass, const struct token *name) {
     static const char *const renames[][2] = {
-        {"curdate", "today"},     {"curtime", "get_current_time"}, {"truncate", "trunc"},     {"char", "chr"},
-        {"log", "ln"},            {"rand", "random"},              {"insert", "odbc_insert"}, {"concat", "odbc_concat"},
+        {"curdate", "today"},
+        {"curtime", "get_current_time"},
+        {"truncate", "trunc"},
+        {"char", "chr"},
+        {"log", "ln"},
+        {"rand", "random"},
+        {"insert", "odbc_insert"},
+        {"concat", "odbc_concat"},
         {"dayofweek", "odbc_dayofweek"},
     };
     for (size_t i = 0; i < COUNT_OF(renames); i++)
@@ -204,8 +215,14 @@ static void respell_escaped_function(struct pass *pass, const struct token *name
 
 static void respell_escape(struct pass *pass, const struct token *brace) {
     static const char *const escapes[][3] = {
-        {"fn", "(", ")"}, {"d", "DATE ", ""},         {"t", "TIME ", ""},         {"ts", "TIMESTAMP ", ""},
-        {"oj", "", ""},   {"escape", " ESCAPE ", ""}, {"interval", "INTERVAL ", ""}, {"limit", " LIMIT ", ""},
+        {"fn", "(", ")"},
+        {"d", "DATE ", ""},
+        {"t", "TIME ", ""},
+        {"ts", "TIMESTAMP ", ""},
+        {"oj", "", ""},
+        {"escape", " ESCAPE ", ""},
+        {"interval", "INTERVAL ", ""},
+        {"limit", " LIMIT ", ""},
     };
     const struct token *closer = links_of(pass, brace)->closer, *keyword = brace + 1;
     for (size_t i = 0; closer && i < COUNT_OF(escapes); i++) {

@@ -89,12 +89,15 @@ static void learn_rows(struct arena *arena, grid functions) {
 
 static bool learn(struct db_call call) {
     grid functions, views;
-    if (!db_query(call,
-                  "SELECT DISTINCT lower(function_name), function_type, stability, list_contains(parameter_types, 'LAMBDA'),"
-                  " macro_definition, len(parameters) FROM duckdb_functions()",
-                  &functions) ||
-        !db_query(call, "SELECT DISTINCT view_name FROM duckdb_views() WHERE internal AND schema_name <> 'information_schema'",
-                  &views))
+    if (!db_query(
+            call,
+            "SELECT DISTINCT lower(function_name), function_type, stability, list_contains(parameter_types, 'LAMBDA'),"
+            " macro_definition, len(parameters) FROM duckdb_functions()",
+            &functions) ||
+        !db_query(
+            call,
+            "SELECT DISTINCT view_name FROM duckdb_views() WHERE internal AND schema_name <> 'information_schema'",
+            &views))
         return false;
     known.arena = arena_new();
     EACH (view, views)

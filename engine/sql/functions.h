@@ -16,7 +16,7 @@ enum function_trait {
 
 /* The call's instance must have the dialect's macros. The others need this to have succeeded once. */
 bool functions_learn(struct db_call call);
-unsigned function_traits(const char *name); /* of all its overloads; 0 if unknown */
+unsigned function_traits(const char *name);    /* of all its overloads; 0 if unknown */
 unsigned call_traits(const struct expr *expr); /* of this node alone, which need not be a call */
 struct expr *expr_find_trait(const struct expr *expr, unsigned traits);
 bool is_system_view(const char *name);

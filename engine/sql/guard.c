@@ -46,7 +46,8 @@ bool guard_tokenize(struct arena *arena, const char *sql, struct tokens *tokens,
     if (strlen(sql) > SQL_SIZE_LIMIT)
         return fail(err, EINVAL, "the SQL is longer than the limit of %d MB", SQL_SIZE_LIMIT >> 20);
     *tokens = tokenize(arena, sql);
-    return tokens->depth <= SQL_DEPTH_LIMIT || fail(err, EINVAL, "brackets nest deeper than the limit of %d", SQL_DEPTH_LIMIT);
+    return tokens->depth <= SQL_DEPTH_LIMIT ||
+           fail(err, EINVAL, "brackets nest deeper than the limit of %d", SQL_DEPTH_LIMIT);
 }
 
 static bool is_private_call(void *unused, const struct expr *expr) {

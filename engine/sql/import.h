@@ -30,7 +30,7 @@ strings import_names(struct importer *importer, const json_t *names);
 struct expr *import_unsupported(struct importer *importer, const char *what); /* a placeholder */
 
 const char *node_text(const json_t *node, const char *key); /* NULL if it is absent or empty */
-bool node_lists(const json_t *node, const char *key); /* whether that is a list with something in it */
+bool node_lists(const json_t *node, const char *key);       /* whether that is a list with something in it */
 bool node_is(const json_t *node, const char *key, const char *value);
 bool node_flag(const json_t *node, const char *key);
 /* The second text of the pair that starts with the key's value; NULL if there is none. */

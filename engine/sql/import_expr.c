@@ -218,7 +218,8 @@ static struct expr *import_function(struct importer *importer, const json_t *nod
     return call;
 }
 
-static void draft_frame_bound(struct importer *importer, struct draft *draft, const char *bound, struct expr *distance) {
+static void draft_frame_bound(struct importer *importer, struct draft *draft, const char *bound,
+                              struct expr *distance) {
     if (text_starts(bound, "UNBOUNDED_"))
         buf_printf(&draft->text, "UNBOUNDED %s", bound + strlen("UNBOUNDED_"));
     else if (text_starts(bound, "CURRENT_ROW"))
@@ -230,8 +231,10 @@ static void draft_frame_bound(struct importer *importer, struct draft *draft, co
 }
 
 static void draft_frame(struct importer *importer, struct draft *draft, const json_t *node) {
-    static const char *const exclusions[][2] = {
-        {"NO_OTHER", ""}, {"CURRENT_ROW", " EXCLUDE CURRENT ROW"}, {"GROUP", " EXCLUDE GROUP"}, {"TIES", " EXCLUDE TIES"}};
+    static const char *const exclusions[][2] = {{"NO_OTHER", ""},
+                                                {"CURRENT_ROW", " EXCLUDE CURRENT ROW"},
+                                                {"GROUP", " EXCLUDE GROUP"},
+                                                {"TIES", " EXCLUDE TIES"}};
     const char *start = node_text(node, "start"), *end = node_text(node, "end");
     const char *exclusion = node_lookup(node, "exclude_clause", exclusions, COUNT_OF(exclusions));
     if (!start || !end || !exclusion) {
@@ -248,7 +251,8 @@ static void draft_frame(struct importer *importer, struct draft *draft, const js
 
 static struct expr *import_window(struct importer *importer, const json_t *node) {
     struct draft draft = {.text = {.arena = importer->arena}};
-    draft_add(&draft, node_flag(node, "distinct") ? "$(DISTINCT " : "$(", quoted(importer, node_text(node, "function_name")));
+    draft_add(&draft, node_flag(node, "distinct") ? "$(DISTINCT " : "$(",
+              quoted(importer, node_text(node, "function_name")));
     draft_list(&draft, "", children(importer, node));
     draft_add(&draft, ", $", child(importer, node, "offset_expr"));
     draft_add(&draft, ", $", child(importer, node, "default_expr"));
@@ -289,9 +293,12 @@ static struct expr *import_star(struct importer *importer, const json_t *node) {
     const json_t *replaced = json_object_get(node, "replace_list");
     for (size_t i = 0; i < json_array_size(replaced); i++) {
         const json_t *entry = json_array_get(replaced, i);
-        PUSH(arena, star->star->replacements, expr_aliased(arena, child(importer, entry, "value"), node_text(entry, "key")));
+        PUSH(arena, star->star->replacements,
+             expr_aliased(arena, child(importer, entry, "value"), node_text(entry, "key")));
     }
-    return node_flag(node, "columns") ? expr_new(arena, EXPR_UNSEEN, "COLUMNS($)", EXPRS(arena, pattern ? pattern : star)) : star;
+    return node_flag(node, "columns")
+               ? expr_new(arena, EXPR_UNSEEN, "COLUMNS($)", EXPRS(arena, pattern ? pattern : star))
+               : star;
 }
 
 static struct expr *import_position(struct importer *importer, const json_t *node) {
@@ -303,11 +310,21 @@ static const struct {
     const char *class;
     struct expr *(*import)(struct importer *, const json_t *);
 } classes[] = {
-    {"COLUMN_REF", import_name},       {"CONSTANT", import_constant},       {"FUNCTION", import_function},
-    {"COMPARISON", import_comparison}, {"CONJUNCTION", import_conjunction}, {"CAST", import_cast},
-    {"OPERATOR", import_operator},     {"BETWEEN", import_between},         {"CASE", import_case},
-    {"COLLATE", import_collate},       {"WINDOW", import_window},           {"SUBQUERY", import_subquery},
-    {"STAR", import_star},             {"LAMBDA", import_arrow},            {"POSITIONAL_REFERENCE", import_position},
+    {"COLUMN_REF", import_name},
+    {"CONSTANT", import_constant},
+    {"FUNCTION", import_function},
+    {"COMPARISON", import_comparison},
+    {"CONJUNCTION", import_conjunction},
+    {"CAST", import_cast},
+    {"OPERATOR", import_operator},
+    {"BETWEEN", import_between},
+    {"CASE", import_case},
+    {"COLLATE", import_collate},
+    {"WINDOW", import_window},
+    {"SUBQUERY", import_subquery},
+    {"STAR", import_star},
+    {"LAMBDA", import_arrow},
+    {"POSITIONAL_REFERENCE", import_position},
 };
 
 struct expr *import_expr(struct importer *importer, const json_t *node) {

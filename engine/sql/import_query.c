@@ -29,8 +29,9 @@ static void import_join(struct importer *importer, const json_t *node, struct fr
     from->left = import_from(importer, json_object_get(node, "left"));
     from->right = import_from(importer, json_object_get(node, "right"));
     from->natural = text_equal(style, "NATURAL");
-    from->join_words = name_listed(style, "REGULAR NATURAL") ? words : arena_printf(importer->arena, "%s %s", style, words);
-    from->join = name_listed(style, "POSITIONAL ASOF")   ? JOIN_OTHER
+    from->join_words =
+        name_listed(style, "REGULAR NATURAL") ? words : arena_printf(importer->arena, "%s %s", style, words);
+    from->join = name_listed(style, "POSITIONAL ASOF") ? JOIN_OTHER
                  : node_is(node, "join_type", "INNER") ? JOIN_INNER
                  : node_is(node, "join_type", "LEFT")  ? JOIN_LEFT
                  : node_is(node, "join_type", "RIGHT") ? JOIN_RIGHT
@@ -85,9 +86,11 @@ static struct from *import_from(struct importer *importer, const json_t *node) {
     } else if (node_is(node, "type", "TABLE_FUNCTION")) {
         struct expr *call = import_expr(importer, json_object_get(node, "function"));
         from->name = call->text;
-        from->form = FORM(importer->arena, node_is(node, "with_ordinality", "WITH_ORDINALITY") ? "$ WITH ORDINALITY" : "$", call);
+        from->form = FORM(importer->arena,
+                          node_is(node, "with_ordinality", "WITH_ORDINALITY") ? "$ WITH ORDINALITY" : "$", call);
     } else {
-        from->form = import_unsupported(importer, node_is(node, "type", "SHOW_REF") ? "DESCRIBE" : node_text(node, "type"));
+        from->form =
+            import_unsupported(importer, node_is(node, "type", "SHOW_REF") ? "DESCRIBE" : node_text(node, "type"));
     }
     return from;
 }
@@ -117,7 +120,8 @@ static void import_ctes(struct importer *importer, const json_t *node) {
 
 static bool is_every_column(const struct expr *expr) {
     const struct expr *star = expr->kind == EXPR_UNSEEN && expr->args.len ? expr->args.at[0] : NULL;
-    return star && star->kind == EXPR_STAR && !star->star->relation && !star->star->excluded.len && !star->star->replacements.len;
+    return star && star->kind == EXPR_STAR && !star->star->relation && !star->star->excluded.len &&
+           !star->star->replacements.len;
 }
 
 static void import_modifiers(struct importer *importer, const json_t *modifiers, struct query *query) {
@@ -131,7 +135,9 @@ static void import_modifiers(struct importer *importer, const json_t *modifiers,
             query->order = import_orderings(importer, json_object_get(modifier, "orders"));
             if ((query->order_all = query->order.len == 1 && is_every_column(query->order.at[0].expr)))
                 query->order.at[0].expr = NULL;
-        } else if ((node_is(modifier, "type", "LIMIT_MODIFIER") || node_is(modifier, "type", "LIMIT_PERCENT_MODIFIER")) && !limited) {
+        } else if ((node_is(modifier, "type", "LIMIT_MODIFIER") ||
+                    node_is(modifier, "type", "LIMIT_PERCENT_MODIFIER")) &&
+                   !limited) {
             query->limit_is_percent = node_is(modifier, "type", "LIMIT_PERCENT_MODIFIER");
             query->limit = import_expr(importer, json_object_get(modifier, "limit"));
             query->offset = import_expr(importer, json_object_get(modifier, "offset"));
@@ -161,10 +167,11 @@ static void import_select(struct importer *importer, const json_t *node, struct 
 }
 
 static void import_set_operation(struct importer *importer, const json_t *node, struct query *query) {
-    bool by_name = node_is(node, "setop_type", "UNION_BY_NAME"), recursive = node_is(node, "type", "RECURSIVE_CTE_NODE");
-    query->set_operation = arena_printf(importer->arena, "%s%s%s", by_name || recursive ? "UNION" : node_text(node, "setop_type"),
-                                        node_flag(node, recursive ? "union_all" : "setop_all") ? " ALL" : "",
-                                        by_name ? " BY NAME" : "");
+    bool by_name = node_is(node, "setop_type", "UNION_BY_NAME"),
+         recursive = node_is(node, "type", "RECURSIVE_CTE_NODE");
+    query->set_operation =
+        arena_printf(importer->arena, "%s%s%s", by_name || recursive ? "UNION" : node_text(node, "setop_type"),
+                     node_flag(node, recursive ? "union_all" : "setop_all") ? " ALL" : "", by_name ? " BY NAME" : "");
     query->left = import_query(importer, json_object_get(node, "left"));
     query->right = import_query(importer, json_object_get(node, "right"));
 }

@@ -2,10 +2,10 @@
 #include "engine/sql/import.h"
 
 #include "base/grid.h"
+#include "base/number.h"
 #include "base/text.h"
 #include "engine/sql/quote.h"
 #include "engine/sql/types.h"
-#include "base/number.h"
 
 #include <string.h>
 
@@ -77,8 +77,9 @@ const char *import_type(struct importer *importer, const json_t *type) {
     if (text_equal(id, "STRUCT"))
         return arena_printf(arena, "STRUCT(%s)", import_fields(importer, json_object_get(info, "child_types"), true));
     if (text_equal(id, "MAP"))
-        return arena_printf(arena, "MAP(%s)",
-                            import_fields(importer, json_object_get(json_object_get(child, "type_info"), "child_types"), false));
+        return arena_printf(
+            arena, "MAP(%s)",
+            import_fields(importer, json_object_get(json_object_get(child, "type_info"), "child_types"), false));
     if (text_equal(id, "USER") && name_equal(node_text(info, "user_type_name"), "json"))
         return "JSON";
     return import_unsupported(importer, arena_printf(arena, "a cast to %s", id ? id : "an unknown type"))->text;
@@ -127,8 +128,9 @@ struct expr *import_literal(struct importer *importer, const json_t *constant) {
     else if (type_is_decimal(literal->type))
         literal->value = spell_decimal(arena, import_integer(value), literal->type);
     else if (text_equal(literal->type, "DOUBLE"))
-        literal->value = arena_printf(arena, "%.16e", json_is_object(value) ? strtod(node_text(value, LONG_NUMBER_KEY), NULL)
-                                                                            : json_number_value(value));
+        literal->value = arena_printf(arena, "%.16e",
+                                      json_is_object(value) ? strtod(node_text(value, LONG_NUMBER_KEY), NULL)
+                                                            : json_number_value(value));
     else
         return import_unsupported(importer, arena_printf(arena, "a constant of type %s", literal->type));
     literal->text = literal->value[0] == '-' ? arena_printf(arena, "(%s)", literal->value) : literal->value;

@@ -50,7 +50,8 @@ static void mention_in_tree(struct arena *arena, json_t *node, struct mentions *
         return;
     if (node_is(node, "type", "BASE_TABLE") && node_text(node, "table_name"))
         PUSH(arena, mentions->tables,
-             (struct table_name){node_text(node, "catalog_name"), node_text(node, "schema_name"), node_text(node, "table_name")});
+             (struct table_name){node_text(node, "catalog_name"), node_text(node, "schema_name"),
+                                 node_text(node, "table_name")});
     if (node_is(node, "type", "TABLE_FUNCTION"))
         PUSH(arena, mentions->table_functions, node_text(json_object_get(node, "function"), "function_name"));
     if (node_text(node, "function_name"))
@@ -71,7 +72,8 @@ static bool fail_not_a_query(struct error *err) {
 static bool mention_in_tokens(struct db_call call, const char *sql, struct statement *statement) {
     struct mentions *mentions = &statement->mentions;
     struct tokens tokens = tokenize(call.arena, sql);
-    if (!token_is_word(tokens.list.at, "select with from values table pivot unpivot pivot_wider pivot_longer describe summarize") &&
+    if (!token_is_word(tokens.list.at,
+                       "select with from values table pivot unpivot pivot_wider pivot_longer describe summarize") &&
         !token_is_symbol(tokens.list.at, '('))
         return fail_not_a_query(call.err);
     EACH (token, tokens.list) {
@@ -85,7 +87,8 @@ static bool mention_in_tokens(struct db_call call, const char *sql, struct state
         bool qualified = token - tokens.list.at >= 2 && token_is_symbol(token - 1, '.');
         statement->pivots |= token_is_word(token, "pivot pivot_wider");
         mentions->varies |= token_is_word(token, "sample tablesample") || is_clock_keyword(name);
-        PUSH(call.arena, mentions->tables, (struct table_name){NULL, qualified ? token_value(call.arena, token - 2) : NULL, name});
+        PUSH(call.arena, mentions->tables,
+             (struct table_name){NULL, qualified ? token_value(call.arena, token - 2) : NULL, name});
         if (token_is_symbol(token + 1, '(') || qualified)
             mention_function(call.arena, mentions, name);
         if (token_is_symbol(token + 1, '(') && (function_traits(name) & FUNCTION_TABLE))
@@ -97,10 +100,10 @@ static bool mention_in_tokens(struct db_call call, const char *sql, struct state
 bool parse_statement(struct db_call call, const char *sql, struct statement *statement) {
     *statement = (struct statement){0};
     grid serialised;
-    if (!db_texts(call,
-                  arena_printf(call.arena, "SELECT json_serialize_sql(%s, skip_null := true)",
-                               sql_text(call.arena, sql)),
-                  &serialised))
+    if (!db_texts(
+            call,
+            arena_printf(call.arena, "SELECT json_serialize_sql(%s, skip_null := true)", sql_text(call.arena, sql)),
+            &serialised))
         return false;
     json_t *tree = load_tree(call.arena, serialised.at[0][0]), *statements = json_object_get(tree, "statements");
     if (node_flag(tree, "error") && !node_is(tree, "error_type", "not implemented")) {
@@ -158,7 +161,8 @@ static const char *unwrap_numbers(struct arena *arena, const char *json) {
 
 const char *parse_column_name(struct db_call call, const struct expr *item) {
     struct buf json = {.arena = call.arena};
-    buf_add(&json, "{\"error\":false,\"statements\":[{\"node\":{\"type\":\"SELECT_NODE\",\"cte_map\":{\"map\":[]},\"select_list\":[");
+    buf_add(&json, "{\"error\":false,\"statements\":[{\"node\":{\"type\":\"SELECT_NODE\",\"cte_map\":{\"map\":[]},"
+                   "\"select_list\":[");
     json_append(&json, item->origin, JSON_COMPACT);
     buf_add(&json, "],\"from_table\":{\"type\":\"EMPTY\"},\"aggregate_handling\":\"STANDARD_HANDLING\"}}]}");
     grid text;

@@ -78,8 +78,12 @@ enum grain period_started_by(const char *text) {
     if (fnmatch("[0-9][0-9][0-9][0-9]-[01][0-9]-[0-3][0-9]*", text, 0) != 0)
         return GRAIN_NONE;
     const char *time = text + TIME_AT;
-    if (*time && (!strchr(" T", *time) || !name_listed(time + 1, "00:00 00:00:00 00:00:00.0 00:00:00.000 00:00:00.000000")))
+    if (*time &&
+        (!strchr(" T", *time) || !name_listed(time + 1, "00:00 00:00:00 00:00:00.0 00:00:00.000 00:00:00.000000")))
         return GRAIN_NONE;
     int month = (text[MONTH_AT] - '0') * 10 + text[MONTH_AT + 1] - '0';
-    return !text_starts(text + DAY_AT, "01") ? GRAIN_DAY : month == 1 ? GRAIN_YEAR : month % 3 == 1 ? GRAIN_QUARTER : GRAIN_MONTH;
+    return !text_starts(text + DAY_AT, "01") ? GRAIN_DAY
+           : month == 1                      ? GRAIN_YEAR
+           : month % 3 == 1                  ? GRAIN_QUARTER
+                                             : GRAIN_MONTH;
 }

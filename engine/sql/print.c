@@ -127,7 +127,8 @@ static void put_operator(struct printer *printer, const struct expr *expr) {
     } else if (is_key && name_listed(expr->text, "+ * = <> AND OR")) {
         put_sorted_operands(printer, expr);
     } else if (swaps) {
-        put_form(printer, expr->text[1] ? "$ <= $" : "$ < $", EXPRS(printer->out.arena, expr->args.at[1], expr->args.at[0]));
+        put_form(printer, expr->text[1] ? "$ <= $" : "$ < $",
+                 EXPRS(printer->out.arena, expr->args.at[1], expr->args.at[0]));
     } else {
         put_exprs(printer, expr->args, 0, arena_printf(printer->out.arena, " %s ", expr->text));
     }
@@ -292,7 +293,8 @@ static void put_query(struct printer *printer, const struct query *query) {
     if (query->set_operation) {
         /* A long chain would otherwise nest as deep as it is long. */
         const struct query *left = query->left;
-        bool chains = text_equal(left->set_operation, query->set_operation) && !left->order.len && !left->limit && !left->offset;
+        bool chains =
+            text_equal(left->set_operation, query->set_operation) && !left->order.len && !left->limit && !left->offset;
         (chains ? put_query : put_subquery)(printer, left);
         buf_printf(&printer->out, " %s ", query->set_operation);
         put_subquery(printer, query->right);
@@ -331,7 +333,11 @@ static void put_ctes(struct printer *printer, struct query *query) {
         const struct cte *cte = *entry;
         if (!cte)
             continue;
-        buf_printf(&printer->out, "%s\"#cte%zu\"", !first ? ", " : recursive ? "WITH RECURSIVE " : "WITH ", cte->number);
+        buf_printf(&printer->out, "%s\"#cte%zu\"",
+                   !first      ? ", "
+                   : recursive ? "WITH RECURSIVE "
+                               : "WITH ",
+                   cte->number);
         put_name_list(printer, "(", cte->column_names);
         buf_printf(&printer->out, " AS %s", cte->materialization);
         put_subquery(printer, cte->query);
@@ -347,7 +353,8 @@ const char *print_query(struct arena *arena, struct query *query) {
     return buf_text(&printer.out);
 }
 
-static const char *print_as(struct arena *arena, const struct expr *expr, enum style style, const char *const *relations) {
+static const char *print_as(struct arena *arena, const struct expr *expr, enum style style,
+                            const char *const *relations) {
     struct printer printer = {{.arena = arena}, style, relations};
     put_expr(&printer, expr);
     return buf_text(&printer.out);

@@ -16,8 +16,9 @@ struct resolver {
 static struct expr *resolve_node(void *context, struct expr *expr) {
     struct resolver inner = *(struct resolver *)context;
     if (expr->kind == EXPR_NAME)
-        return names_contain(inner.parameters, expr->names.at[0]) ? expr_sql(inner.arena, print_expr(inner.arena, expr))
-                                                                  : inner.resolve(inner.context, expr, inner.within_aggregate);
+        return names_contain(inner.parameters, expr->names.at[0])
+                   ? expr_sql(inner.arena, print_expr(inner.arena, expr))
+                   : inner.resolve(inner.context, expr, inner.within_aggregate);
     inner.within_aggregate |= (call_traits(expr) & FUNCTION_AGGREGATE) != 0;
     inner.parameters.cap = inner.parameters.len; /* so that adding to it makes a copy */
     EACH (parameter, expr->names)

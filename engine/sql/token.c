@@ -19,8 +19,8 @@ static size_t space_length(const char *at) {
         return 2;
     if (byte[0] == 0xE2 && byte[1] == 0x80 && ((byte[2] >= 0x80 && byte[2] <= 0x8F) || byte[2] == 0xAF))
         return 3;
-    bool other = text_starts(at, "\xE2\x81\x9F") || text_starts(at, "\xE2\x81\xA0") || text_starts(at, "\xE3\x80\x80") ||
-                 text_starts(at, "\xEF\xBB\xBF");
+    bool other = text_starts(at, "\xE2\x81\x9F") || text_starts(at, "\xE2\x81\xA0") ||
+                 text_starts(at, "\xE3\x80\x80") || text_starts(at, "\xEF\xBB\xBF");
     return other ? 3 : 0;
 }
 

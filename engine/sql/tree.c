@@ -48,7 +48,9 @@ struct expr *expr_and(struct arena *arena, struct expr *a, struct expr *b) {
 }
 
 struct expr *expr_and_all(struct arena *arena, exprs conjuncts) {
-    return conjuncts.len > 1 ? expr_new(arena, EXPR_OPERATOR, "AND", conjuncts) : conjuncts.len ? conjuncts.at[0] : NULL;
+    return conjuncts.len > 1 ? expr_new(arena, EXPR_OPERATOR, "AND", conjuncts)
+           : conjuncts.len   ? conjuncts.at[0]
+                             : NULL;
 }
 
 void expr_conjuncts(struct arena *arena, struct expr *expr, exprs *into) {

@@ -13,9 +13,9 @@ bool type_is_decimal(const char *type);
 bool type_is_float(const char *type);
 bool type_is_exact_number(const char *type);
 bool type_is_number(const char *type);
-bool type_is_timestamp(const char *type); /* of any precision, with or without a zone */
+bool type_is_timestamp(const char *type);  /* of any precision, with or without a zone */
 bool type_is_time_point(const char *type); /* a timestamp or a DATE */
-bool type_is_text(const char *type); /* its values can be spelled with any characters */
+bool type_is_text(const char *type);       /* its values can be spelled with any characters */
 bool type_is_nested(const char *type);
 /* Whether two values that compare equal are the same value; 0.0 and -0.0 are not, nor 1 month and 30 days. */
 bool type_equality_is_identity(const char *type);

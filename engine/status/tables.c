@@ -56,7 +56,8 @@ bool status_segments(const struct status_request *request) {
     struct map tallies = {.arena = arena};
     bits *lacking = NEW_ARRAY(arena, bits, count);
     EACH (batch, store->batches)
-        tally_of(&tallies, &layout, batch)->built_before |= batch->comparable && (!batch->current || batch->known != batch->named);
+        tally_of(&tallies, &layout, batch)->built_before |=
+            batch->comparable && (!batch->current || batch->known != batch->named);
     for (size_t i = 0; i < count; i++) {
         bits covered = {0};
         EACH (cuboid, store->coverage[i].exact) {
@@ -79,9 +80,13 @@ bool status_segments(const struct status_request *request) {
         EACH (slice, segment->slices)
             map_put(&files, store->slices.at[*slice].record->file_key, store);
         size_t whole = indexes_whole_in(segment, lacking, count);
-        CSV_LINE(request->out, segment->name, whole == count ? "ready" : tally->bytes ? "partial" : tally->built_before ? "outdated" : "unbuilt",
-                 number(arena, segment->rows), number(arena, (int64_t)files.len), number(arena, (int64_t)whole), number(arena, tally->bytes),
-                 moment(arena, tally->built_at));
+        CSV_LINE(request->out, segment->name,
+                 whole == count        ? "ready"
+                 : tally->bytes        ? "partial"
+                 : tally->built_before ? "outdated"
+                                       : "unbuilt",
+                 number(arena, segment->rows), number(arena, (int64_t)files.len), number(arena, (int64_t)whole),
+                 number(arena, tally->bytes), moment(arena, tally->built_at));
     }
     if (store->unsurveyed.len)
         CSV_LINE(request->out, NULL, "new files", NULL, number(arena, (int64_t)store->unsurveyed.len), "0", "0", NULL);
@@ -104,7 +109,8 @@ bool status_indexes(const struct status_request *request) {
     const struct store *store = snapshot_store(request->snapshot, request->model);
     struct map uses = {.arena = arena};
     engine_flush_history(request->engine);
-    if (!usage_of_indexes(engine_workspace(request->engine)->catalog, project_name(request->project), &uses, request->err))
+    if (!usage_of_indexes(engine_workspace(request->engine)->catalog, project_name(request->project), &uses,
+                          request->err))
         return false;
     CSV_LINE(request->out, "index", "kind", "state", "columns", "segments_built", "rows", "bytes", "hits", "last_hit");
     for (size_t i = 0; store && i < store->model->indexes.len; i++) {
@@ -115,8 +121,9 @@ bool status_indexes(const struct status_request *request) {
         EACH (cuboid, coverage->cuboids)
             map_put(&built, (*cuboid)->batch->record->segment, store);
         CSV_LINE(request->out, index->def->name, index->def->detail ? "detail" : "aggregate", index_state(store, i),
-                 or_null(text_join(arena, index->def->columns, " ")), number(arena, (int64_t)built.len), number(arena, coverage->rows),
-                 number(arena, coverage->bytes), number(arena, use ? use->hits : 0), moment(arena, use ? use->last_hit : 0));
+                 or_null(text_join(arena, index->def->columns, " ")), number(arena, (int64_t)built.len),
+                 number(arena, coverage->rows), number(arena, coverage->bytes), number(arena, use ? use->hits : 0),
+                 moment(arena, use ? use->last_hit : 0));
     }
     return true;
 }
@@ -126,10 +133,12 @@ bool status_jobs(const struct status_request *request) {
     job_records jobs = {0};
     if (!jobs_list(project_model_key(request->project, request->model), arena, &jobs, request->err))
         return false;
-    CSV_LINE(request->out, "job", "command", "state", "engine", "percent", "queued_at", "started_at", "ended_at", "steps_ms", "error");
+    CSV_LINE(request->out, "job", "command", "state", "engine", "percent", "queued_at", "started_at", "ended_at",
+             "steps_ms", "error");
     EACH (job, jobs)
-        CSV_LINE(request->out, number(arena, job->id), job->command, job->state, job->engine, number(arena, job->percent), moment(arena, job->queued_at),
-                 moment(arena, job->started_at), moment(arena, job->ended_at), or_null(job->steps), job->error);
+        CSV_LINE(request->out, number(arena, job->id), job->command, job->state, job->engine,
+                 number(arena, job->percent), moment(arena, job->queued_at), moment(arena, job->started_at),
+                 moment(arena, job->ended_at), or_null(job->steps), job->error);
     return true;
 }
 
@@ -149,7 +158,8 @@ bool status_history(const struct status_request *request) {
     query_records history = {0};
     struct map names = {.arena = arena};
     engine_flush_history(request->engine);
-    if (!usage_history(engine_workspace(request->engine)->catalog, project_name(request->project), arena, &history, request->err))
+    if (!usage_history(engine_workspace(request->engine)->catalog, project_name(request->project), arena, &history,
+                       request->err))
         return false;
     CSV_LINE(request->out, "time", "user", "sql", "route", "indexes", "rows", "total_ms", "steps_ms", "error");
     EACH (query, history)

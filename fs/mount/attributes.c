@@ -14,8 +14,12 @@ double attributes_last(const struct stat *real) {
 }
 
 struct stat fixture_attributes(const struct mount *mount, const char *path, enum node_kind kind) {
-    struct stat status = {.st_ino = virtual_inode(path ? path : ""), .st_mode = kind == NODE_CTL ? S_IFREG | 0666 : S_IFDIR | 0755,
-                          .st_nlink = 1, .st_uid = getuid(), .st_gid = getgid(), .st_size = kind == NODE_CTL ? (off_t)strlen(command_help) : 0};
+    struct stat status = {.st_ino = virtual_inode(path ? path : ""),
+                          .st_mode = kind == NODE_CTL ? S_IFREG | 0666 : S_IFDIR | 0755,
+                          .st_nlink = 1,
+                          .st_uid = getuid(),
+                          .st_gid = getgid(),
+                          .st_size = kind == NODE_CTL ? (off_t)strlen(command_help) : 0};
     status.st_atim = status.st_mtim = status.st_ctim = mount->began;
     return status;
 }
@@ -59,7 +63,9 @@ static void end_with_virtual_attributes(struct request *request) {
     double lasts = node->run ? output_attributes(request->mount, node, &status) : 0;
     const struct virtual *what = node->run ? &node->run->what : NULL;
     /* `test -s model.error` should tell the truth, where that reads no data. */
-    if (what && !lasts && (request->mount->exact_size || (what->report && what->report->explain && project_knows_its_tables(what->project))))
+    if (what && !lasts &&
+        (request->mount->exact_size ||
+         (what->report && what->report->explain && project_knows_its_tables(what->project))))
         run_await(request->mount, (struct waiter){.req = request->req, .node = node});
     else
         fuse_reply_attr(request->req, &status, lasts);
@@ -77,18 +83,23 @@ void op_getattr(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *file) {
 }
 
 static struct timespec wanted_time(int which, int set, int set_to_now, struct timespec time) {
-    return which & set_to_now ? (struct timespec){.tv_nsec = UTIME_NOW} : which & set ? time : (struct timespec){.tv_nsec = UTIME_OMIT};
+    return which & set_to_now ? (struct timespec){.tv_nsec = UTIME_NOW}
+           : which & set      ? time
+                              : (struct timespec){.tv_nsec = UTIME_OMIT};
 }
 
-static bool change(struct request *request, int fd, const struct stat *wanted, int which, const struct fuse_file_info *file) {
+static bool change(struct request *request, int fd, const struct stat *wanted, int which,
+                   const struct fuse_file_info *file) {
     const char *path = path_of_fd(request->arena, fd);
     struct timespec times[] = {wanted_time(which, FUSE_SET_ATTR_ATIME, FUSE_SET_ATTR_ATIME_NOW, wanted->st_atim),
                                wanted_time(which, FUSE_SET_ATTR_MTIME, FUSE_SET_ATTR_MTIME_NOW, wanted->st_mtim)};
     save_catch_up(request->mount->nodes, request->node);
     return (!(which & (FUSE_SET_ATTR_UID | FUSE_SET_ATTR_GID)) ||
-            fchownat(fd, "", which & FUSE_SET_ATTR_UID ? wanted->st_uid : (uid_t)-1, which & FUSE_SET_ATTR_GID ? wanted->st_gid : (gid_t)-1, AT_EMPTY_PATH) == 0) &&
+            fchownat(fd, "", which & FUSE_SET_ATTR_UID ? wanted->st_uid : (uid_t)-1,
+                     which & FUSE_SET_ATTR_GID ? wanted->st_gid : (gid_t)-1, AT_EMPTY_PATH) == 0) &&
            (!(which & FUSE_SET_ATTR_MODE) || chmod(path, wanted->st_mode & ALLPERMS) == 0) &&
-           (!(which & FUSE_SET_ATTR_SIZE) || (file ? ftruncate(handle_fd(file), wanted->st_size) : truncate(path, wanted->st_size)) == 0) &&
+           (!(which & FUSE_SET_ATTR_SIZE) ||
+            (file ? ftruncate(handle_fd(file), wanted->st_size) : truncate(path, wanted->st_size)) == 0) &&
            (!(which & (FUSE_SET_ATTR_ATIME | FUSE_SET_ATTR_MTIME)) || utimensat(AT_FDCWD, path, times, 0) == 0);
 }
 

@@ -56,9 +56,13 @@ void op_create(fuse_req_t req, fuse_ino_t parent, const char *name, mode_t mode,
     bool saves_sql = false;
     int error = name_check_free(&request, name);
     /* The kernel has checked the caller's right to make a file, not to open one that has appeared since. */
-    int fd = error ? -1 : open_backing(request.mount, request_child_path(&request, name), file->flags | O_CREAT | O_EXCL, mode & ~(mode_t)(S_ISUID | S_ISGID), &saves_sql);
+    int fd = error ? -1
+                   : open_backing(request.mount, request_child_path(&request, name), file->flags | O_CREAT | O_EXCL,
+                                  mode & ~(mode_t)(S_ISUID | S_ISGID), &saves_sql);
     if (!error)
-        error = fd >= 0 ? name_enter_new(&request, name, &entry) : errno == EEXIST && !(file->flags & O_EXCL) ? ESTALE : errno;
+        error = fd >= 0                                      ? name_enter_new(&request, name, &entry)
+                : errno == EEXIST && !(file->flags & O_EXCL) ? ESTALE
+                                                             : errno;
     if (error) {
         if (fd >= 0)
             close(fd);
@@ -96,7 +100,8 @@ void op_open(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *file) {
     int error = 0;
     if (node->kind == NODE_REAL)
         error = open_real(&request, file);
-    else if (node->kind == NODE_OUTPUT && ((file->flags & O_ACCMODE) != O_RDONLY || (file->flags & O_TRUNC) || node->run->user != request.user))
+    else if (node->kind == NODE_OUTPUT &&
+             ((file->flags & O_ACCMODE) != O_RDONLY || (file->flags & O_TRUNC) || node->run->user != request.user))
         error = EACCES;
     file->direct_io = node->kind == NODE_CTL;
     if (error)
@@ -115,8 +120,9 @@ void op_read(fuse_req_t req, fuse_ino_t id, size_t size, off_t offset, struct fu
     char *bytes = heap_resize(NULL, size);
     if (node->kind == NODE_REAL)
         save_catch_up(mount->nodes, node);
-    ptrdiff_t got = node->kind == NODE_REAL ? pread(handle_fd(file), bytes, size, offset)
-                                            : spool_read(node->kind == NODE_CTL ? &help : node->content, (size_t)offset, bytes, size);
+    ptrdiff_t got = node->kind == NODE_REAL
+                        ? pread(handle_fd(file), bytes, size, offset)
+                        : spool_read(node->kind == NODE_CTL ? &help : node->content, (size_t)offset, bytes, size);
     if (got < 0)
         fuse_reply_err(req, errno);
     else
@@ -127,18 +133,22 @@ void op_read(fuse_req_t req, fuse_ino_t id, size_t size, off_t offset, struct fu
 static ssize_t write_ctl(fuse_req_t req, fuse_ino_t id, const char *bytes, size_t size) {
     struct request request = request_begin(req, id);
     strings parts = text_split(request.arena, request.path ? request.path : "", "/");
-    struct project *project = parts.len ? workspace_project(engine_workspace(request.mount->engine), parts.at[0]) : NULL;
+    struct project *project =
+        parts.len ? workspace_project(engine_workspace(request.mount->engine), parts.at[0]) : NULL;
     size_t mark = utf8_bom_length(bytes, size);
     struct error err;
-    bool ok = (project || fail(&err, EINVAL, "the model is gone")) && (utf8_valid_length(bytes, size) == size || fail(&err, EINVAL, "ctl takes UTF-8 text")) &&
-              scheduler_submit(request.mount->scheduler, project, parts.at[1], arena_slice(request.arena, bytes + mark, size - mark), &err);
+    bool ok = (project || fail(&err, EINVAL, "the model is gone")) &&
+              (utf8_valid_length(bytes, size) == size || fail(&err, EINVAL, "ctl takes UTF-8 text")) &&
+              scheduler_submit(request.mount->scheduler, project, parts.at[1],
+                               arena_slice(request.arena, bytes + mark, size - mark), &err);
     request_done(&request);
     if (!ok)
         errno = err.code == EACCES ? EACCES : EINVAL;
     return ok ? (ssize_t)size : -1;
 }
 
-void op_write(fuse_req_t req, fuse_ino_t id, const char *bytes, size_t size, off_t offset, struct fuse_file_info *file) {
+void op_write(fuse_req_t req, fuse_ino_t id, const char *bytes, size_t size, off_t offset,
+              struct fuse_file_info *file) {
     struct mount *mount = fuse_req_userdata(req);
     struct node *node = node_get(mount->nodes, id);
     ssize_t written = node->kind == NODE_CTL ? write_ctl(req, id, bytes, size)

@@ -25,7 +25,8 @@ static int list_real(const struct request *request, struct open_folder *folder) 
         if (entry->d_type == DT_UNKNOWN)
             fstatat(fd, entry->d_name, &status, AT_SYMLINK_NOFOLLOW);
         if (!backing_is_hidden(request->mount, request_child_path(request, entry->d_name)))
-            PUSH(folder->arena, folder->listing, (struct entry){arena_text(folder->arena, entry->d_name), entry->d_ino, status.st_mode & S_IFMT});
+            PUSH(folder->arena, folder->listing,
+                 (struct entry){arena_text(folder->arena, entry->d_name), entry->d_ino, status.st_mode & S_IFMT});
     }
     closedir(stream);
     return 0;
@@ -59,7 +60,8 @@ void op_readdir(fuse_req_t req, fuse_ino_t id, size_t size, off_t offset, struct
     size_t used = 0;
     for (size_t i = (size_t)offset; i < folder->listing.len; i++) {
         const struct entry *entry = &folder->listing.at[i];
-        size_t length = fuse_add_direntry(req, bytes + used, size - used, entry->name, &(struct stat){.st_ino = entry->inode, .st_mode = entry->type}, (off_t)i + 1);
+        size_t length = fuse_add_direntry(req, bytes + used, size - used, entry->name,
+                                          &(struct stat){.st_ino = entry->inode, .st_mode = entry->type}, (off_t)i + 1);
         if (length > size - used)
             break;
         used += length;

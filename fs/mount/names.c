@@ -10,7 +10,9 @@
 
 static int enter_real(const struct request *request, const char *name, struct fuse_entry_param *entry) {
     *entry = (struct fuse_entry_param){0};
-    int error = request->node->kind == NODE_REAL ? backing_stat(request->mount, request_child_path(request, name), &entry->attr) : ENOENT;
+    int error = request->node->kind == NODE_REAL
+                    ? backing_stat(request->mount, request_child_path(request, name), &entry->attr)
+                    : ENOENT;
     if (error)
         return error;
     struct node *node = node_look_up(request->mount->nodes, request->node, name, NODE_REAL, &entry->attr);
@@ -65,22 +67,30 @@ static bool is_virtual(const struct request *request, const char *name) {
     struct stat status;
     if (request->node->kind != NODE_REAL)
         return true;
-    return backing_stat(request->mount, request_child_path(request, name), &status) == ENOENT && virtual_find(request, name, &what) &&
-           (!what.sql_name || (backing_stat(request->mount, request_child_path(request, what.sql_name), &status) == 0 && S_ISREG(status.st_mode)));
+    return backing_stat(request->mount, request_child_path(request, name), &status) == ENOENT &&
+           virtual_find(request, name, &what) &&
+           (!what.sql_name || (backing_stat(request->mount, request_child_path(request, what.sql_name), &status) == 0 &&
+                               S_ISREG(status.st_mode)));
 }
 
 int name_check_free(const struct request *request, const char *name) {
-    return backing_is_hidden(request->mount, request_child_path(request, name)) || is_virtual(request, name) ? EPERM : 0;
+    return backing_is_hidden(request->mount, request_child_path(request, name)) || is_virtual(request, name) ? EPERM
+                                                                                                             : 0;
 }
 
 /* Only root can give a file away. A folder with the set-group-ID bit has chosen the group already. */
 int name_enter_new(const struct request *request, const char *name, struct fuse_entry_param *entry) {
     const struct fuse_ctx *caller = fuse_req_ctx(request->req);
     struct stat folder;
-    int fd = geteuid() == 0 && (caller->uid || caller->gid) ? backing_open(request->mount, request_child_path(request, name), O_PATH, 0) : -1, error = 0;
+    int fd = geteuid() == 0 && (caller->uid || caller->gid)
+                 ? backing_open(request->mount, request_child_path(request, name), O_PATH, 0)
+                 : -1,
+        error = 0;
     if (fd >= 0) {
         bool inherits = backing_stat(request->mount, request->path, &folder) == 0 && (folder.st_mode & S_ISGID);
-        error = fchownat(fd, "", caller->uid, inherits ? (gid_t)-1 : caller->gid, AT_EMPTY_PATH) == 0 || errno == EPERM ? 0 : errno;
+        error = fchownat(fd, "", caller->uid, inherits ? (gid_t)-1 : caller->gid, AT_EMPTY_PATH) == 0 || errno == EPERM
+                    ? 0
+                    : errno;
         close(fd);
     }
     return error ? error : enter_real(request, name, entry);
@@ -120,7 +130,8 @@ void op_link(fuse_req_t req, fuse_ino_t id, fuse_ino_t parent, const char *name)
     struct request source = request_begin(req, id), request = request_begin(req, parent);
     int folder = open_folder(&request, source.node->kind == NODE_REAL ? name_check_free(&request, name) : EPERM);
     int fd = folder >= 0 ? backing_open(request.mount, source.path, O_PATH, 0) : -1;
-    int error = outcome(folder, fd >= 0 && linkat(AT_FDCWD, path_of_fd(request.arena, fd), folder, name, AT_SYMLINK_FOLLOW) == 0);
+    int error = outcome(
+        folder, fd >= 0 && linkat(AT_FDCWD, path_of_fd(request.arena, fd), folder, name, AT_SYMLINK_FOLLOW) == 0);
     outcome(fd, true);
     request_done(&source);
     struct fuse_entry_param entry;
@@ -148,7 +159,8 @@ void op_rmdir(fuse_req_t req, fuse_ino_t parent, const char *name) {
     remove_name(req, parent, name, AT_REMOVEDIR);
 }
 
-void op_rename(fuse_req_t req, fuse_ino_t parent, const char *name, fuse_ino_t new_parent, const char *new_name, unsigned flags) {
+void op_rename(fuse_req_t req, fuse_ino_t parent, const char *name, fuse_ino_t new_parent, const char *new_name,
+               unsigned flags) {
     struct request from = request_begin(req, parent), to = request_begin(req, new_parent);
     int old_folder = open_folder(&from, flags & ~(unsigned)RENAME_NOREPLACE ? EINVAL : name_check_free(&from, name));
     int new_folder = old_folder >= 0 ? open_folder(&to, name_check_free(&to, new_name)) : -1;

@@ -18,7 +18,8 @@ static const char *key_of(char key[KEY_SIZE], const struct node *parent, const c
 
 struct node *node_new(struct nodes *nodes, struct node *parent, const char *name, enum node_kind kind) {
     struct node *node = heap_alloc(sizeof *node);
-    *node = (struct node){.kind = kind, .parent = parent, .name = heap_copy(name), .open_fd = -1, .save = {.truncates_fd = -1}};
+    *node = (struct node){
+        .kind = kind, .parent = parent, .name = heap_copy(name), .open_fd = -1, .save = {.truncates_fd = -1}};
     if (nodes->free_ids.len) {
         node->id = nodes->free_ids.at[--nodes->free_ids.len];
     } else {
@@ -70,7 +71,8 @@ void nodes_free(struct nodes *nodes) {
 }
 
 bool node_is_file(const struct node *node, const struct stat *real) {
-    return node->id == FUSE_ROOT_ID || (node->inode == real->st_ino && node->device == real->st_dev && node->type == (real->st_mode & S_IFMT));
+    return node->id == FUSE_ROOT_ID ||
+           (node->inode == real->st_ino && node->device == real->st_dev && node->type == (real->st_mode & S_IFMT));
 }
 
 struct node *node_get(struct nodes *nodes, fuse_ino_t id) {
@@ -108,7 +110,8 @@ static void give_name(struct nodes *nodes, struct node *node) {
     map_put(&nodes->by_name, node->key, node);
 }
 
-struct node *node_look_up(struct nodes *nodes, struct node *parent, const char *name, enum node_kind kind, const struct stat *real) {
+struct node *node_look_up(struct nodes *nodes, struct node *parent, const char *name, enum node_kind kind,
+                          const struct stat *real) {
     pthread_mutex_lock(&nodes->lock);
     struct node *node = node_named(nodes, parent, name);
     if (!node || node->kind != kind || (real && !node_is_file(node, real))) {
@@ -146,7 +149,8 @@ void node_unlinked(struct nodes *nodes, struct node *parent, const char *name) {
     pthread_mutex_unlock(&nodes->lock);
 }
 
-void node_renamed(struct nodes *nodes, struct node *parent, const char *name, struct node *new_parent, const char *new_name) {
+void node_renamed(struct nodes *nodes, struct node *parent, const char *name, struct node *new_parent,
+                  const char *new_name) {
     pthread_mutex_lock(&nodes->lock);
     struct node *node = node_named(nodes, parent, name);
     unname(nodes, node_named(nodes, new_parent, new_name));

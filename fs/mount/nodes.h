@@ -23,11 +23,11 @@ struct node {
     unsigned children;
     struct node *parent;
     char *name;
-    char *key;         /* while the name leads to it; NULL once it is unlinked, and for an output */
-    dev_t device;      /* of a real one */
+    char *key;    /* while the name leads to it; NULL once it is unlinked, and for an output */
+    dev_t device; /* of a real one */
     ino_t inode;
     mode_t type;
-    int open_fd;       /* a copy of a handle's, while it is open: it outlasts the name */
+    int open_fd; /* a copy of a handle's, while it is open: it outlasts the name */
     unsigned handles;
     struct save save;
 
@@ -55,12 +55,15 @@ bool node_is_file(const struct node *node, const struct stat *real);
 
 /* These take the lock. A node stays valid while the kernel has a request on it. */
 struct node *node_get(struct nodes *nodes, fuse_ino_t id);
-const char *node_path(struct nodes *nodes, struct arena *arena, const struct node *node); /* "." for the root; NULL if unlinked */
+const char *node_path(struct nodes *nodes, struct arena *arena,
+                      const struct node *node); /* "." for the root; NULL if unlinked */
 /* Counts a lookup. A name that now leads to another kind of thing, or to another real file, gets a new node. */
-struct node *node_look_up(struct nodes *nodes, struct node *parent, const char *name, enum node_kind kind, const struct stat *real);
+struct node *node_look_up(struct nodes *nodes, struct node *parent, const char *name, enum node_kind kind,
+                          const struct stat *real);
 void node_forget(struct nodes *nodes, fuse_ino_t id, uint64_t lookups);
 void node_unlinked(struct nodes *nodes, struct node *parent, const char *name);
-void node_renamed(struct nodes *nodes, struct node *parent, const char *name, struct node *new_parent, const char *new_name);
+void node_renamed(struct nodes *nodes, struct node *parent, const char *name, struct node *new_parent,
+                  const char *new_name);
 
 /* These need the lock held. */
 struct node *node_new(struct nodes *nodes, struct node *parent, const char *name, enum node_kind kind);

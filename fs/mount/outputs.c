@@ -23,12 +23,15 @@ static bool render_report(struct mount *mount, struct file_run *run, struct aren
         return true;
     }
     struct snapshot *snapshot = project_snapshot(what->project, &run->cancel, err);
-    bool ok = snapshot && what->report->render(&(struct status_request){mount->engine, what->project, snapshot, what->model, run->user, arena, &run->report.pending, err});
+    bool ok =
+        snapshot && what->report->render(&(struct status_request){mount->engine, what->project, snapshot, what->model,
+                                                                  run->user, arena, &run->report.pending, err});
     snapshot_release(snapshot);
     return ok;
 }
 
-static bool word_cube_question(struct file_run *run, struct arena *arena, struct question *question, struct error *err) {
+static bool word_cube_question(struct file_run *run, struct arena *arena, struct question *question,
+                               struct error *err) {
     struct snapshot *snapshot = project_snapshot(run->what.project, &run->cancel, err);
     const struct store *store = snapshot ? snapshot_store(snapshot, run->what.model) : NULL;
     if (snapshot && !store)
@@ -42,9 +45,14 @@ static bool word_cube_question(struct file_run *run, struct arena *arena, struct
 void run_compute(struct mount *mount, struct file_run *run, size_t first_output, struct answer **answer) {
     struct arena *arena = arena_new();
     const struct virtual *what = &run->what;
-    struct question question = {what->project, what->model, what->sql_name ? path_join(arena, folder_in_project(run), what->sql_name) : NULL,
-                                buf_text(&run->sql.text), run->sql.text.len, run->user,
-                                &formats[first_output < FORMAT_COUNT ? first_output : 0], &run->cancel};
+    struct question question = {what->project,
+                                what->model,
+                                what->sql_name ? path_join(arena, folder_in_project(run), what->sql_name) : NULL,
+                                buf_text(&run->sql.text),
+                                run->sql.text.len,
+                                run->user,
+                                &formats[first_output < FORMAT_COUNT ? first_output : 0],
+                                &run->cancel};
     struct error err;
     bool ok = what->report      ? render_report(mount, run, arena, &err)
               : what->cube_path ? word_cube_question(run, arena, &question, &err)
@@ -74,7 +82,8 @@ static void write_sibling(struct mount *mount, const struct node *node, struct b
     answer_write_error(run->answer, out);
     struct arena *arena = arena_new();
     if (run->what.sql_name)
-        describe_hidden_results(path_join(arena, mount->folder, run->folder), folder_in_project(run), run->what.sql_name, out);
+        describe_hidden_results(path_join(arena, mount->folder, run->folder), folder_in_project(run),
+                                run->what.sql_name, out);
     arena_free(arena);
 }
 
@@ -89,7 +98,8 @@ static int find_content(struct mount *mount, struct node *node, bool may_encode)
     else if (node->output >= FORMAT_COUNT)
         write_sibling(mount, node, &written.pending);
     else
-        content = may_encode ? answer_bytes(run->answer, &formats[node->output], &err) : answer_bytes_if_made(run->answer, &formats[node->output]);
+        content = may_encode ? answer_bytes(run->answer, &formats[node->output], &err)
+                             : answer_bytes_if_made(run->answer, &formats[node->output]);
     pthread_mutex_lock(&mount->nodes->lock);
     if (!node->content && content) {
         node->own_content = written;
@@ -118,8 +128,16 @@ double output_attributes(struct mount *mount, struct node *node, struct stat *st
     if (!content && computed && find_content(mount, node, false) == 0)
         content = known_content(mount, node, &computed);
     struct timespec time = node->run->began;
-    *status = (struct stat){.st_ino = node->inode, .st_mode = S_IFREG | 0444, .st_nlink = 1, .st_uid = getuid(), .st_gid = getgid(),
-                            .st_size = content ? (off_t)spool_size(content) : 1, .st_blksize = PAGE, .st_atim = time, .st_mtim = time, .st_ctim = time};
+    *status = (struct stat){.st_ino = node->inode,
+                            .st_mode = S_IFREG | 0444,
+                            .st_nlink = 1,
+                            .st_uid = getuid(),
+                            .st_gid = getgid(),
+                            .st_size = content ? (off_t)spool_size(content) : 1,
+                            .st_blksize = PAGE,
+                            .st_atim = time,
+                            .st_mtim = time,
+                            .st_ctim = time};
     status->st_blocks = (status->st_size + 511) / 512;
     return content ? KNOWN_SIZE_SECONDS : 0;
 }

@@ -24,7 +24,9 @@ void request_end(struct request *request, int error) {
 }
 
 const char *request_child_path(const struct request *request, const char *name) {
-    return !request->path ? NULL : request->node->id == FUSE_ROOT_ID ? name : path_join(request->arena, request->path, name);
+    return !request->path                      ? NULL
+           : request->node->id == FUSE_ROOT_ID ? name
+                                               : path_join(request->arena, request->path, name);
 }
 
 bool backing_is_hidden(const struct mount *mount, const char *path) {
@@ -40,7 +42,8 @@ int backing_open(const struct mount *mount, const char *path, int flags, mode_t 
         errno = ENOENT;
         return -1;
     }
-    struct open_how how = {.flags = (unsigned)(flags | O_NOFOLLOW | O_CLOEXEC), .mode = flags & O_CREAT ? mode & ALLPERMS : 0,
+    struct open_how how = {.flags = (unsigned)(flags | O_NOFOLLOW | O_CLOEXEC),
+                           .mode = flags & O_CREAT ? mode & ALLPERMS : 0,
                            .resolve = RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS};
     return (int)syscall(SYS_openat2, mount->root, path, &how, sizeof how);
 }

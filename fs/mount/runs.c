@@ -43,19 +43,29 @@ static bool has_lapsed(const struct file_run *run, size_t output, double now) {
         return run->what.report->render && (run->opened || old);
     /* Reading a result tries again what may have failed by chance. Its error stays until then. */
     const struct error *failure = run->answer->failure;
-    return old && (run->answer->varies || (failure && failure->code != EINVAL && failure->code != EACCES && output < FORMAT_COUNT));
+    return old && (run->answer->varies ||
+                   (failure && failure->code != EINVAL && failure->code != EACCES && output < FORMAT_COUNT));
 }
 
-static bool is_current(const struct file_run *run, const struct virtual *what, const struct saved_sql *sql, double now) {
+static bool is_current(const struct file_run *run, const struct virtual *what, const struct saved_sql *sql,
+                       double now) {
     return run->what.generation == what->generation && !has_lapsed(run, what->output, now) &&
-           (!sql || ((!sql->version || text_equal(sql->version, run->sql.version)) && sql->readable == run->sql.readable &&
-                     sql->text.len == run->sql.text.len && memcmp(buf_text(&sql->text), buf_text(&run->sql.text), sql->text.len) == 0));
+           (!sql || ((!sql->version || text_equal(sql->version, run->sql.version)) &&
+                     sql->readable == run->sql.readable && sql->text.len == run->sql.text.len &&
+                     memcmp(buf_text(&sql->text), buf_text(&run->sql.text), sql->text.len) == 0));
 }
 
-static struct file_run *start_run(const struct request *request, const char *key, const struct virtual *what, const struct saved_sql *sql) {
+static struct file_run *start_run(const struct request *request, const char *key, const struct virtual *what,
+                                  const struct saved_sql *sql) {
     struct arena *arena = arena_new();
     struct file_run *run = NEW(arena, struct file_run);
-    *run = (struct file_run){arena, 1, arena_text(arena, key), arena_text(arena, request->path), request->user, *what, .cancel = {.parent = &request->mount->runs->stop}};
+    *run = (struct file_run){arena,
+                             1,
+                             arena_text(arena, key),
+                             arena_text(arena, request->path),
+                             request->user,
+                             *what,
+                             .cancel = {.parent = &request->mount->runs->stop}};
     run->what.model = arena_text(arena, what->model);
     run->what.sql_name = arena_text(arena, what->sql_name);
     run->what.cube_path = arena_text(arena, what->cube_path);
@@ -68,7 +78,8 @@ static struct file_run *start_run(const struct request *request, const char *key
     return run;
 }
 
-struct node *run_look_up(const struct request *request, const char *name, const struct virtual *what, const struct saved_sql *sql) {
+struct node *run_look_up(const struct request *request, const char *name, const struct virtual *what,
+                         const struct saved_sql *sql) {
     struct nodes *nodes = request->mount->nodes;
     struct map *latest = &request->mount->runs->latest;
     const char *key = arena_printf(request->arena, "%u %s/%s", request->user, request->path, what->stem);
@@ -134,7 +145,8 @@ static bool has_too_many(const struct runs *runs, uid_t user) {
 
 static void refuse(struct mount *mount, struct file_run *run) {
     struct error err;
-    error_set(&err, EAGAIN, "you have as many queries running as the limit of %d; try again when some have ended", MOST_IN_FLIGHT_FOR_A_USER);
+    error_set(&err, EAGAIN, "you have as many queries running as the limit of %d; try again when some have ended",
+              MOST_IN_FLIGHT_FOR_A_USER);
     run->answer = answer_new(engine_workspace(mount->engine)->scratch);
     answer_fail(run->answer, &err);
     run->computed = true;
@@ -196,7 +208,8 @@ static void evict_idle(struct runs *runs, double now) {
     EACH (run, idle) {
         for (size_t i = 0; i < OUTPUT_COUNT; i++)
             if ((*run)->nodes[i])
-                PUSH(arena, names, (struct entry){arena_text(arena, (*run)->nodes[i]->name), (*run)->nodes[i]->parent->id, 0});
+                PUSH(arena, names,
+                     (struct entry){arena_text(arena, (*run)->nodes[i]->name), (*run)->nodes[i]->parent->id, 0});
         map_remove(&runs->latest, (*run)->key);
         release(*run);
     }

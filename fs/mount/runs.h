@@ -39,7 +39,8 @@ void runs_stop(struct runs *runs); /* cancels what is running */
 void runs_free(struct runs *runs);
 
 /* Counts a lookup of an output in the request's folder. `sql` is NULL unless it is a query's. */
-struct node *run_look_up(const struct request *request, const char *name, const struct virtual *what, const struct saved_sql *sql);
+struct node *run_look_up(const struct request *request, const char *name, const struct virtual *what,
+                         const struct saved_sql *sql);
 /* Replies to the waiter once its node has content, or cannot have. The caller's thread may do the computing. */
 void run_await(struct mount *mount, struct waiter waiter);
 void run_forget_node(struct node *node);

@@ -107,7 +107,8 @@ static uint64_t peek(const struct request *request, const char *name, struct buf
     struct nodes *nodes = request->mount->nodes;
     pthread_mutex_lock(&nodes->lock);
     const struct node *node = node_named(nodes, request->node, name);
-    for (double until = clock_seconds() + EMPTY_SAVE_WAIT_SECONDS; node && node->save.emptied_and_closed && clock_seconds() < until;) {
+    for (double until = clock_seconds() + EMPTY_SAVE_WAIT_SECONDS;
+         node && node->save.emptied_and_closed && clock_seconds() < until;) {
         clock_wait(&nodes->settled, &nodes->lock, EMPTY_SAVE_WAIT_SECONDS);
         node = node_named(nodes, request->node, name);
     }
@@ -124,8 +125,12 @@ bool save_read(const struct request *request, const char *name, struct saved_sql
     const char *path = request_child_path(request, name);
     int fd = backing_open(request->mount, path, O_RDONLY | O_NONBLOCK, 0);
     struct stat status;
-    bool found = (fd >= 0 ? fstat(fd, &status) : errno == EACCES ? backing_stat(request->mount, path, &status) : -1) == 0 && S_ISREG(status.st_mode);
-    *sql = (struct saved_sql){{.arena = request->arena}, "refused", found && fd >= 0 && request_may_read(request, &status)};
+    bool found = (fd >= 0           ? fstat(fd, &status)
+                  : errno == EACCES ? backing_stat(request->mount, path, &status)
+                                    : -1) == 0 &&
+                 S_ISREG(status.st_mode);
+    *sql = (struct saved_sql){
+        {.arena = request->arena}, "refused", found && fd >= 0 && request_may_read(request, &status)};
     bool unsettled = false;
     uint64_t serial = sql->readable ? peek(request, name, &sql->text, &unsettled) : 0;
     for (uint64_t before = ~serial; sql->readable && !unsettled && before != serial;) {
@@ -134,7 +139,9 @@ bool save_read(const struct request *request, const char *name, struct saved_sql
         serial = peek(request, name, &sql->text, &unsettled);
     }
     if (sql->readable)
-        sql->version = unsettled ? NULL : arena_printf(request->arena, "%" PRIu64 " %ju %" PRId64, serial, (uintmax_t)status.st_ino, file_mtime_ns(&status));
+        sql->version = unsettled ? NULL
+                                 : arena_printf(request->arena, "%" PRIu64 " %ju %" PRId64, serial,
+                                                (uintmax_t)status.st_ino, file_mtime_ns(&status));
     if (fd >= 0)
         close(fd);
     return found;

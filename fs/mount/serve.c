@@ -30,10 +30,29 @@ static void start(void *context, struct fuse_conn_info *connection) {
 }
 
 const struct fuse_lowlevel_ops mount_operations = {
-    .init = start, .lookup = op_lookup, .forget = op_forget, .getattr = op_getattr, .setattr = op_setattr, .readlink = op_readlink,
-    .mkdir = op_mkdir, .unlink = op_unlink, .rmdir = op_rmdir, .symlink = op_symlink, .rename = op_rename, .link = op_link,
-    .open = op_open, .read = op_read, .write = op_write, .flush = op_flush, .release = op_release, .fsync = op_fsync,
-    .opendir = op_opendir, .readdir = op_readdir, .releasedir = op_releasedir, .statfs = op_statfs, .create = op_create,
+    .init = start,
+    .lookup = op_lookup,
+    .forget = op_forget,
+    .getattr = op_getattr,
+    .setattr = op_setattr,
+    .readlink = op_readlink,
+    .mkdir = op_mkdir,
+    .unlink = op_unlink,
+    .rmdir = op_rmdir,
+    .symlink = op_symlink,
+    .rename = op_rename,
+    .link = op_link,
+    .open = op_open,
+    .read = op_read,
+    .write = op_write,
+    .flush = op_flush,
+    .release = op_release,
+    .fsync = op_fsync,
+    .opendir = op_opendir,
+    .readdir = op_readdir,
+    .releasedir = op_releasedir,
+    .statfs = op_statfs,
+    .create = op_create,
 };
 
 static void *work(void *context);
@@ -83,7 +102,8 @@ static void wait_for_end(struct pool *pool, int signals) {
     struct pollfd events[] = {{.fd = pool->ended, .events = POLLIN}, {.fd = signals, .events = POLLIN}};
     while (poll(events, COUNT_OF(events), -1) < 0)
         ;
-    for (double until = clock_seconds() + DRAIN_SECONDS; !events[0].revents && !runs_are_idle(pool->mount->runs) && clock_seconds() < until;)
+    for (double until = clock_seconds() + DRAIN_SECONDS;
+         !events[0].revents && !runs_are_idle(pool->mount->runs) && clock_seconds() < until;)
         clock_sleep(0.01);
 }
 
@@ -115,7 +135,10 @@ static void close_pool(struct pool *pool) {
 bool mount_serve(struct mount *mount, struct error *err) {
     sigset_t stop = mount_stop_signals();
     int signals = signalfd(-1, &stop, SFD_CLOEXEC);
-    struct pool pool = {.mount = mount, .ended = eventfd(0, EFD_CLOEXEC), .lock = PTHREAD_MUTEX_INITIALIZER, .emptied = PTHREAD_COND_INITIALIZER};
+    struct pool pool = {.mount = mount,
+                        .ended = eventfd(0, EFD_CLOEXEC),
+                        .lock = PTHREAD_MUTEX_INITIALIZER,
+                        .emptied = PTHREAD_COND_INITIALIZER};
     clock_gettime(CLOCK_REALTIME, &mount->began);
     mount->nodes = nodes_new();
     bool ok = (mount->runs = runs_start(mount, err)) != NULL;

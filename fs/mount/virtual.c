@@ -8,10 +8,14 @@
 #include <string.h>
 #include <xxhash.h>
 
-static const struct report project_reports[] = {{"project.error", .explain = problems_of_project}, {"history.csv", status_history, NULL}, {0}};
-static const struct report model_reports[] = {{"model.error", .explain = problems_of_model}, {"indexes.error", .explain = problems_of_indexes}, {0}};
-static const struct report status_reports[] = {
-    {"segments.csv", status_segments, NULL}, {"indexes.csv", status_indexes, NULL}, {"jobs.csv", status_jobs, NULL}, {0}};
+static const struct report project_reports[] = {
+    {"project.error", .explain = problems_of_project}, {"history.csv", status_history, NULL}, {0}};
+static const struct report model_reports[] = {
+    {"model.error", .explain = problems_of_model}, {"indexes.error", .explain = problems_of_indexes}, {0}};
+static const struct report status_reports[] = {{"segments.csv", status_segments, NULL},
+                                               {"indexes.csv", status_indexes, NULL},
+                                               {"jobs.csv", status_jobs, NULL},
+                                               {0}};
 static const struct report no_reports[] = {{0}};
 
 static const struct fixture {
@@ -31,15 +35,21 @@ struct folder {
 
 /* False outside a project. Otherwise the caller releases the look. */
 static bool place_folder(const struct request *request, struct folder *folder) {
-    strings parts = request->path && request->node->id != FUSE_ROOT_ID ? text_split(request->arena, request->path, "/") : (strings){0};
-    *folder = (struct folder){.project = parts.len && parts.at[0][0] != '.' ? workspace_project(engine_workspace(request->mount->engine), parts.at[0]) : NULL};
+    strings parts = request->path && request->node->id != FUSE_ROOT_ID ? text_split(request->arena, request->path, "/")
+                                                                       : (strings){0};
+    *folder = (struct folder){.project = parts.len && parts.at[0][0] != '.'
+                                             ? workspace_project(engine_workspace(request->mount->engine), parts.at[0])
+                                             : NULL};
     if (!folder->project || !(folder->look = project_look(folder->project, &folder->generation)))
         return false;
     folder->model = parts.len > 1 ? look_model(folder->look, parts.at[1]) : NULL;
     folder->is_model = folder->model && parts.len == 2;
     folder->has_queries = request->node->kind == NODE_REAL;
     bool in_fixture = folder->model && !folder->has_queries;
-    folder->reports = parts.len == 1 ? project_reports : folder->is_model ? model_reports : in_fixture && text_equal(parts.at[2], "status") ? status_reports : no_reports;
+    folder->reports = parts.len == 1                                    ? project_reports
+                      : folder->is_model                                ? model_reports
+                      : in_fixture && text_equal(parts.at[2], "status") ? status_reports
+                                                                        : no_reports;
     if (in_fixture && text_equal(parts.at[2], "cube"))
         folder->cube_path = text_join(request->arena, (strings){parts.at + 3, parts.len - 3, 0}, "/");
     return true;
@@ -85,7 +95,8 @@ bool virtual_find(const struct request *request, const char *name, struct virtua
     struct folder folder;
     if (!place_folder(request, &folder))
         return false;
-    *found = (struct virtual){NODE_OUTPUT, folder.project, folder.generation, .model = folder.model ? arena_text(request->arena, folder.model->name) : NULL};
+    *found = (struct virtual){NODE_OUTPUT, folder.project, folder.generation,
+                              .model = folder.model ? arena_text(request->arena, folder.model->name) : NULL};
     bool exists = find_in(request->arena, &folder, name, found);
     look_release(folder.look);
     return exists;
@@ -104,7 +115,9 @@ struct lister {
 
 static void add(struct lister *lister, const char *name, mode_t type) {
     if (!map_get(&lister->taken, name))
-        PUSH(lister->arena, *lister->listing, (struct entry){arena_text(lister->arena, name), virtual_inode(request_child_path(lister->request, name)), type});
+        PUSH(lister->arena, *lister->listing,
+             (struct entry){arena_text(lister->arena, name), virtual_inode(request_child_path(lister->request, name)),
+                            type});
     map_put(&lister->taken, name, name);
 }
 
@@ -129,7 +142,8 @@ void virtual_list(const struct request *request, struct arena *arena, entries *l
         add(&lister, report->name, S_IFREG);
     for (size_t i = 0; folder.is_model && i < COUNT_OF(model_fixtures); i++)
         add(&lister, model_fixtures[i].name, model_fixtures[i].kind == NODE_CTL ? S_IFREG : S_IFDIR);
-    strings dimensions = folder.cube_path ? cube_dimensions(request->arena, folder.project, folder.model) : (strings){0};
+    strings dimensions =
+        folder.cube_path ? cube_dimensions(request->arena, folder.project, folder.model) : (strings){0};
     EACH (dimension, dimensions)
         add(&lister, output_name(request->arena, *dimension, 0), S_IFREG);
     for (size_t i = 0; i < real_count; i++) {

@@ -43,17 +43,27 @@ static const char *spelled(const char *column) {
 }
 
 static const char *moment(void) {
-    const char *day = chance(40) ? text("2024-%02zu-01", 1 + below(7)) : text("2024-%02zu-%02zu", 1 + below(6), 1 + below(28));
+    const char *day =
+        chance(40) ? text("2024-%02zu-01", 1 + below(7)) : text("2024-%02zu-%02zu", 1 + below(6), 1 + below(28));
     const char *time = ONE_OF("", "", "", " 00:00:00", " 12:30:00", " 23:59:59", " 00:00:00.000001");
-    return chance(10) ? text("DATE '%s' + INTERVAL %zu DAY", day, below(40)) : text("%s'%s%s'", ONE_OF("", "", "TIMESTAMP ", "DATE "), day, time);
+    return chance(10) ? text("DATE '%s' + INTERVAL %zu DAY", day, below(40))
+                      : text("%s'%s%s'", ONE_OF("", "", "TIMESTAMP ", "DATE "), day, time);
 }
 
 static const char *value_of(const char *column) {
-    static const char *const values[][2] = {
-        {"channel", "'web' 'shop' 'phone' 'pigeon'"}, {"country", "'CH' 'BR' 'US' 'NO'"}, {"city", "'Bern' 'Zürich' 'Xi''an' '上海' 'B'"},
-        {"category", "'tea' 'toys' 'tools'"}, {"brand", "'brand' 'c' ''"}, {"coupon", "'' 'A1' 'a1' 'B2'"}, {"tag", "'new' 'eco' 'sale'"},
-        {"qty", "1 2 3 5 2.5 -1 99999999999"}, {"store_id", "1 7 20 40"}, {"product_id", "1 30 60 62"}, {"goal", "100 200 250"},
-        {"price", "0 10.5 100"}, {"opened", "'2017-01-01' '2019-06-30'"}};
+    static const char *const values[][2] = {{"channel", "'web' 'shop' 'phone' 'pigeon'"},
+                                            {"country", "'CH' 'BR' 'US' 'NO'"},
+                                            {"city", "'Bern' 'Zürich' 'Xi''an' '上海' 'B'"},
+                                            {"category", "'tea' 'toys' 'tools'"},
+                                            {"brand", "'brand' 'c' ''"},
+                                            {"coupon", "'' 'A1' 'a1' 'B2'"},
+                                            {"tag", "'new' 'eco' 'sale'"},
+                                            {"qty", "1 2 3 5 2.5 -1 99999999999"},
+                                            {"store_id", "1 7 20 40"},
+                                            {"product_id", "1 30 60 62"},
+                                            {"goal", "100 200 250"},
+                                            {"price", "0 10.5 100"},
+                                            {"opened", "'2017-01-01' '2019-06-30'"}};
     for (size_t i = 0; i < COUNT_OF(values); i++)
         if (text_equal(values[i][0], column))
             return chance(3) ? "NULL" : word_of(values[i][1]);
@@ -73,9 +83,11 @@ static const char *time_condition(void) {
     case 0:
         return text("ts >= %s AND ts < %s", moment(), moment());
     case 1:
-        return text("%s %s %zu", ONE_OF("month(ts)", "quarter(ts)", "day(ts)", "dayofweek(ts)", "hour(ts)"), comparison(), 1 + below(5));
+        return text("%s %s %zu", ONE_OF("month(ts)", "quarter(ts)", "day(ts)", "dayofweek(ts)", "hour(ts)"),
+                    comparison(), 1 + below(5));
     case 2:
-        return text("%s %s %s", ONE_OF("ts::DATE", "date_trunc('month', ts)", "date_trunc('week', ts)"), comparison(), moment());
+        return text("%s %s %s", ONE_OF("ts::DATE", "date_trunc('month', ts)", "date_trunc('week', ts)"), comparison(),
+                    moment());
     case 3:
         return text("strftime(ts, '%%Y-%%m') %s '2024-0%zu'", comparison(), 1 + below(6));
     case 4:
@@ -101,8 +113,9 @@ static const char *condition(int depth) {
     case 2:
         return text("%s %sBETWEEN %s AND %s", column, negation, value_of(name), value_of(name));
     case 3:
-        return name_listed(name, "channel coupon city brand tag") ? text("%s %sLIKE '%%%s%%'", column, negation, ONE_OF("e", "1", "n"))
-                                                                  : text("%s IS %sDISTINCT FROM %s", column, negation, value_of(name));
+        return name_listed(name, "channel coupon city brand tag")
+                   ? text("%s %sLIKE '%%%s%%'", column, negation, ONE_OF("e", "1", "n"))
+                   : text("%s IS %sDISTINCT FROM %s", column, negation, value_of(name));
     case 4:
         if (text_equal(name, "country"))
             return text("%s %sIN (SELECT country FROM targets)", column, negation);
@@ -115,15 +128,18 @@ static const char *condition(int depth) {
 static const char *key(void) {
     const char *name = word_of(theme->dimensions), *column = spelled(name);
     if (text_equal(name, "ts"))
-        return ONE_OF("ts::DATE", "CAST(ts AS DATE)", "date_trunc('month', ts)", "date_trunc('week', ts)", "year(ts)", "month(ts)",
-                      "strftime(ts, '%Y-%m')", "dayname(ts)", "extract(quarter FROM ts)", "ts IS NULL", "hour(ts)");
+        return ONE_OF("ts::DATE", "CAST(ts AS DATE)", "date_trunc('month', ts)", "date_trunc('week', ts)", "year(ts)",
+                      "month(ts)", "strftime(ts, '%Y-%m')", "dayname(ts)", "extract(quarter FROM ts)", "ts IS NULL",
+                      "hour(ts)");
     if (chance(75))
         return column;
     if (chance(30))
         return text("CASE WHEN %s THEN 'yes' ELSE 'no' END", condition(0));
     if (is_number(name))
         return text("%s %% 2", column);
-    return text_equal(name, "opened") ? "year(opened)" : chance(50) ? text("upper(%s)", column) : text("coalesce(%s, '?')", column);
+    return text_equal(name, "opened") ? "year(opened)"
+           : chance(50)               ? text("upper(%s)", column)
+                                      : text("coalesce(%s, '?')", column);
 }
 
 static const char *argument(void) {
@@ -134,7 +150,8 @@ static const char *argument(void) {
     case 1:
         return text("%s %s %s", ONE_OF("3", "1.25"), ONE_OF("*", "-"), x);
     case 2:
-        return text("CASE WHEN %s THEN %s %s END", condition(0), x, ONE_OF("", "ELSE 0", "ELSE 1.5", "ELSE NULL", "ELSE weight"));
+        return text("CASE WHEN %s THEN %s %s END", condition(0), x,
+                    ONE_OF("", "ELSE 0", "ELSE 1.5", "ELSE NULL", "ELSE weight"));
     case 3:
         return text("CASE WHEN %s THEN 1 %s END", condition(0), ONE_OF("", "ELSE 0"));
     case 4:
@@ -151,8 +168,8 @@ static const char *argument(void) {
 static const char *aggregate(void) {
     const char *call;
     if (theme->sketches && chance(40))
-        call = ONE_OF("count(DISTINCT buyer_id)", "count(DISTINCT coupon)", "approx_count_distinct(buyer_id)", "approx_quantile(weight, 0.25)",
-                      "stddev_samp(price)", "var_pop(price)", "corr(weight, price)");
+        call = ONE_OF("count(DISTINCT buyer_id)", "count(DISTINCT coupon)", "approx_count_distinct(buyer_id)",
+                      "approx_quantile(weight, 0.25)", "stddev_samp(price)", "var_pop(price)", "corr(weight, price)");
     else if (chance(25))
         call = ONE_OF("count(*)", "count(*)", "count(1)");
     else if (chance(12))
@@ -170,8 +187,8 @@ static const char *join(const char *table, const char *left, const char *right, 
         PUSH(site.arena, *conditions, equality);
         return text(" CROSS JOIN %s", table);
     }
-    return text(" %s %s ON %s%s", chance(2) ? ONE_OF("RIGHT JOIN", "FULL JOIN") : ONE_OF("JOIN", "LEFT JOIN"), table, equality,
-                chance(5) ? text(" AND %s < 30", right) : "");
+    return text(" %s %s ON %s%s", chance(2) ? ONE_OF("RIGHT JOIN", "FULL JOIN") : ONE_OF("JOIN", "LEFT JOIN"), table,
+                equality, chance(5) ? text(" AND %s < 30", right) : "");
 }
 
 static bool uses(const char *columns_wanted) {
@@ -213,19 +230,32 @@ static const char *grouped(size_t keys, bool exact, bool *ordered) {
         const char *expr = key();
         PUSH(site.arena, items, text("%s AS k%zu", expr, i));
         PUSH(site.arena, groups, style < 3 ? text("%zu", i + 1) : style < 5 ? text("k%zu", i) : expr);
-        PUSH(site.arena, order, text("%s%s%s", chance(50) ? text("k%zu", i) : text("%zu", i + 1), ONE_OF("", "", " DESC"), ONE_OF("", "", " NULLS FIRST")));
+        PUSH(site.arena, order,
+             text("%s%s%s", chance(50) ? text("k%zu", i) : text("%zu", i + 1), ONE_OF("", "", " DESC"),
+                  ONE_OF("", "", " NULLS FIRST")));
     }
     for (size_t i = 0, count = 1 + below(3); i < count; i++)
-        PUSH(site.arena, items, exact && !i ? text("%s AS a0", ONE_OF("count(*)", "sum(price)")) : chance(50) ? aggregate() : text("%s AS a%zu", aggregate(), i));
+        PUSH(site.arena, items,
+             exact && !i  ? text("%s AS a0", ONE_OF("count(*)", "sum(price)"))
+             : chance(50) ? aggregate()
+                          : text("%s AS a%zu", aggregate(), i));
     if (chance(6))
-        PUSH(site.arena, items, ONE_OF("sum(count(*)) OVER ()", "rank() OVER (ORDER BY count(*))", "sum(price) / count(*)", "count(*) * 2 + 1"));
+        PUSH(site.arena, items,
+             ONE_OF("sum(count(*)) OVER ()", "rank() OVER (ORDER BY count(*))", "sum(price) / count(*)",
+                    "count(*) * 2 + 1"));
     const char *list = text_join(site.arena, groups, ", ");
     bool sets = keys && style == 11;
-    const char *group_by = !keys ? "" : style == 10 ? " GROUP BY ALL" : sets ? text(" GROUP BY %s (%s)", ONE_OF("ROLLUP", "CUBE"), list) : text(" GROUP BY %s", list);
-    const char *having = chance(15) ? text(" HAVING %s %s %zu", ONE_OF("count(*)", "sum(price)"), comparison(), below(3000)) : "";
+    const char *group_by = !keys         ? ""
+                           : style == 10 ? " GROUP BY ALL"
+                           : sets        ? text(" GROUP BY %s (%s)", ONE_OF("ROLLUP", "CUBE"), list)
+                                         : text(" GROUP BY %s", list);
+    const char *having =
+        chance(15) ? text(" HAVING %s %s %zu", ONE_OF("count(*)", "sum(price)"), comparison(), below(3000)) : "";
     *ordered = keys && !sets && chance(40);
     return text("SELECT %s FROM %s%s%s%s", text_join(site.arena, items, ", "), from, group_by, having,
-                *ordered ? text(" ORDER BY %s%s%s", ONE_OF("", "", "count(*) DESC, "), text_join(site.arena, order, ", "), ONE_OF("", " LIMIT 5", " LIMIT 3 OFFSET 2")) : "");
+                *ordered ? text(" ORDER BY %s%s%s", ONE_OF("", "", "count(*) DESC, "),
+                                text_join(site.arena, order, ", "), ONE_OF("", " LIMIT 5", " LIMIT 3 OFFSET 2"))
+                         : "");
 }
 
 struct random_query random_query(void) {
@@ -239,18 +269,22 @@ struct random_query random_query(void) {
     else if (shape == 1)
         query.sql = text("WITH c AS (%s) SELECT x.k0, y.a0 FROM c x JOIN c y ON x.k0 = y.k0", inner);
     else if (shape == 2)
-        query.sql = text("SELECT a0 FROM (%s) %s SELECT a0 FROM (%s)", inner, ONE_OF("UNION ALL", "UNION", "EXCEPT"), grouped(0, true, &inner_ordered));
+        query.sql = text("SELECT a0 FROM (%s) %s SELECT a0 FROM (%s)", inner, ONE_OF("UNION ALL", "UNION", "EXCEPT"),
+                         grouped(0, true, &inner_ordered));
     else if (shape == 3)
         query.sql = text("SELECT *, a0 - (SELECT count(*) FROM sales) AS rest FROM (%s)", inner);
     else if (shape == 4)
-        query.sql = text("SELECT channel, count(*) FROM sales WHERE qty IN (SELECT a0 %% 5 FROM (%s)) GROUP BY 1", inner);
+        query.sql =
+            text("SELECT channel, count(*) FROM sales WHERE qty IN (SELECT a0 %% 5 FROM (%s)) GROUP BY 1", inner);
     else if (shape == 5)
-        query.sql = text("SELECT qty, count(*), sum(price), max(a0) FROM sales JOIN (%s) q ON qty = a0 %% 6 GROUP BY qty", inner);
+        query.sql = text(
+            "SELECT qty, count(*), sum(price), max(a0) FROM sales JOIN (%s) q ON qty = a0 %% 6 GROUP BY qty", inner);
     else if (shape == 6 && !(seen_through = false))
         query.sql = text("SELECT DISTINCT %s, %s FROM %s", key(), key(), from_and_where());
     else if (shape == 7)
-        query.sql = text("SELECT id, coupon, upper(city) FROM sales %s stores USING (store_id) WHERE buyer_id %s %zu AND id %% 9 = 0", ONE_OF("JOIN", "LEFT JOIN"),
-                         comparison(), below(2000));
+        query.sql = text("SELECT id, coupon, upper(city) FROM sales %s stores USING (store_id) WHERE buyer_id %s %zu "
+                         "AND id %% 9 = 0",
+                         ONE_OF("JOIN", "LEFT JOIN"), comparison(), below(2000));
     else
         query.sql = grouped(below(4), false, &query.ordered);
     return query;
@@ -262,10 +296,14 @@ struct random_query with_other_constants(struct random_query query) {
     const char *copied = query.sql;
     EACH (token, tokens.list) {
         const char *other = NULL;
-        if (token->kind == TOKEN_NUMBER && (token[-1].kind == TOKEN_SYMBOL ? strchr("<=>", *token[-1].start) != NULL : token_is_word(token - 1, "between and limit offset")))
+        if (token->kind == TOKEN_NUMBER &&
+            (token[-1].kind == TOKEN_SYMBOL ? strchr("<=>", *token[-1].start) != NULL
+                                            : token_is_word(token - 1, "between and limit offset")))
             other = ONE_OF("0", "2", "3", "2.5", "007", "1e0", "30", "2024", "1500");
-        else if (token->kind == TOKEN_STRING && text_starts(token->start, "'2024-") && token->length > strlen("'2024-01'"))
-            other = text("'2024-0%zu-%s%s'", 1 + below(6), ONE_OF("01", "01", "15", "22"), ONE_OF("", "", " 00:00:00", " 06:00"));
+        else if (token->kind == TOKEN_STRING && text_starts(token->start, "'2024-") &&
+                 token->length > strlen("'2024-01'"))
+            other = text("'2024-0%zu-%s%s'", 1 + below(6), ONE_OF("01", "01", "15", "22"),
+                         ONE_OF("", "", " 00:00:00", " 06:00"));
         else if (token->kind == TOKEN_STRING && token[-1].kind == TOKEN_SYMBOL && strchr("<=>", *token[-1].start))
             other = ONE_OF("'web'", "'CH'", "'tea'", "'a1'", "''", "'Xi''an'");
         if (other && chance(60)) {

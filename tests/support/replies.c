@@ -9,7 +9,9 @@
 #include <string.h>
 
 static struct answer *answer_to(const char *model, const char *sql) {
-    return engine_ask(site.engine, &(struct question){.project = site.project, .model = model, .sql = sql, .size = strlen(sql), .user = site.user});
+    return engine_ask(site.engine,
+                      &(struct question){
+                          .project = site.project, .model = model, .sql = sql, .size = strlen(sql), .user = site.user});
 }
 
 static const char *encoded(struct answer *answer, const char *format) {
@@ -29,7 +31,8 @@ static void copy_result(const struct result *result, struct reply *reply) {
     while (result_next_row(&reader)) {
         const char **row = NEW_ARRAY(site.arena, const char *, result->columns.len);
         for (size_t i = 0; i < result->columns.len; i++)
-            row[i] = reader.cells[i].text ? arena_slice(site.arena, reader.cells[i].text, reader.cells[i].length) : NULL;
+            row[i] =
+                reader.cells[i].text ? arena_slice(site.arena, reader.cells[i].text, reader.cells[i].length) : NULL;
         PUSH(site.arena, reply->rows, row);
     }
     struct error err;
@@ -41,8 +44,8 @@ struct reply ask_in(const char *model, const char *sql) {
     struct buf plan = {.arena = site.arena}, error = {.arena = site.arena};
     answer_write_plan(answer, &plan);
     answer_write_error(answer, &error);
-    struct reply reply = {error.bytes, run->failure ? run->failure->code : 0, encoded(answer, "csv"), .plan_text = plan.bytes,
-                          .plan = json_in_arena(site.arena, json_loads(plan.bytes, 0, NULL))};
+    struct reply reply = {error.bytes, run->failure ? run->failure->code : 0, encoded(answer, "csv"),
+                          .plan_text = plan.bytes, .plan = json_in_arena(site.arena, json_loads(plan.bytes, 0, NULL))};
     reply.route = json_string_value(json_object_get(reply.plan, "route"));
     copy_result(&run->result, &reply);
     answer_release(answer);
@@ -64,10 +67,13 @@ struct reply peer(const char *sql) {
     struct error err;
     json_t *project = json_in_arena(site.arena, json_loads(slurp("project.json"), 0, NULL)), *table;
     const char *zone = json_string_value(json_object_get(json_object_get(project, "settings"), "time_zone")), *name;
-    struct db_call call = {.db = db_open((struct db_options){.time_zone = zone}, &err), .arena = site.arena, .err = &err};
+    struct db_call call = {
+        .db = db_open((struct db_options){.time_zone = zone}, &err), .arena = site.arena, .err = &err};
     json_object_foreach (json_object_get(project, "tables"), name, table)
         if (strcasestr(sql, name))
-            db_run(call, text("CREATE VIEW %s AS FROM %s", name, sql_text(site.arena, text("%s/%s", site.folder, json_string_value(json_object_get(table, "path"))))));
+            db_run(call, text("CREATE VIEW %s AS FROM %s", name,
+                              sql_text(site.arena,
+                                       text("%s/%s", site.folder, json_string_value(json_object_get(table, "path"))))));
     struct reply reply = {0};
     char *query = text("%s", sql), *end = strrchr(query, ';');
     if (end && !strchr(end, '\''))
@@ -104,9 +110,11 @@ static bool same_cell(const char *a, const char *b, const char *type, double tol
 
 const char *difference(struct reply got, struct reply wanted, bool ordered, double tolerance) {
     if (got.error || wanted.error)
-        return text("got the error %s; wanted %s", got.error ? got.error : "(none)", wanted.error ? wanted.error : "none");
+        return text("got the error %s; wanted %s", got.error ? got.error : "(none)",
+                    wanted.error ? wanted.error : "none");
     if (got.columns.len != wanted.columns.len || got.rows.len != wanted.rows.len)
-        return text("%zu rows of %zu columns, not %zu of %zu", got.rows.len, got.columns.len, wanted.rows.len, wanted.columns.len);
+        return text("%zu rows of %zu columns, not %zu of %zu", got.rows.len, got.columns.len, wanted.rows.len,
+                    wanted.columns.len);
     if (!ordered && got.rows.len) {
         qsort_r(got.rows.at, got.rows.len, sizeof *got.rows.at, compare_rows, &got.columns);
         qsort_r(wanted.rows.at, got.rows.len, sizeof *got.rows.at, compare_rows, &got.columns);
@@ -125,9 +133,11 @@ const char *difference(struct reply got, struct reply wanted, bool ordered, doub
 
 struct reply expect_same(const char *route, const char *sql, const char *reference, const char *file, int line) {
     struct reply got = ask(sql);
-    const char *order = strstr(sql, "ORDER BY"), *wrong = difference(got, peer(reference), order && !strchr(order, ')'), 0);
+    const char *order = strstr(sql, "ORDER BY"),
+               *wrong = difference(got, peer(reference), order && !strchr(order, ')'), 0);
     ck_assert_msg(!wrong, "%s:%d: %.1000s\n%.1000s", file, line, wrong, sql);
-    ck_assert_msg(text_equal(route, "any") || text_equal(got.route, route), "%s:%d: not by %s: %.500s\n%.2500s", file, line, route, sql, got.plan_text);
+    ck_assert_msg(text_equal(route, "any") || text_equal(got.route, route), "%s:%d: not by %s: %.500s\n%.2500s", file,
+                  line, route, sql, got.plan_text);
     return got;
 }
 

@@ -13,7 +13,8 @@ struct site site;
 static char all_sites[] = "/tmp/cuboidfs-test-XXXXXX";
 
 void assert_has(const char *haystack, const char *needle, const char *file, int line) {
-    ck_assert_msg(haystack && strstr(haystack, needle), "%s:%d: no \"%s\" in: %.1500s", file, line, needle, haystack ? haystack : "(nothing)");
+    ck_assert_msg(haystack && strstr(haystack, needle), "%s:%d: no \"%s\" in: %.1500s", file, line, needle,
+                  haystack ? haystack : "(nothing)");
 }
 
 void sites_begin(void) {
@@ -66,7 +67,8 @@ static void run_plain(const char *folder, const char *sql) {
 
 static void copy_shop(void) {
     sh("cp -r '" SOURCE_FOLDER "/tests/shop/project/.' .");
-    run_plain(text("%s/data", site.folder), text("SET VARIABLE seed = %ld; %s", setting("SEED", 1), slurp(SOURCE_FOLDER "/tests/shop/generate.sql")));
+    run_plain(text("%s/data", site.folder),
+              text("SET VARIABLE seed = %ld; %s", setting("SEED", 1), slurp(SOURCE_FOLDER "/tests/shop/generate.sql")));
     site_reopen();
 }
 
@@ -87,16 +89,20 @@ void site_built_shop(void) {
 void site_small(void) {
     site_empty();
     put("data/stores.csv", "store,country\n0,CH\n1,BR\n2,CH\n");
-    run_plain(text("%s/data", site.folder),
-              "COPY (SELECT i AS id, TIMESTAMP '2024-01-01' + to_hours(i * 2) AS ts, i % 3 AS store, ['web', 'shop'][1 + i % 2] AS channel,"
-              " (i / 4)::DECIMAL(9, 2) AS price, 'u' || i % 50 AS buyer, month(ts) AS m FROM range(1092) r(i)) TO 'sales' (FORMAT parquet, PARTITION_BY m)");
+    run_plain(text("%s/data", site.folder), "COPY (SELECT i AS id, TIMESTAMP '2024-01-01' + to_hours(i * 2) AS ts, i % "
+                                            "3 AS store, ['web', 'shop'][1 + i % 2] AS channel,"
+                                            " (i / 4)::DECIMAL(9, 2) AS price, 'u' || i % 50 AS buyer, month(ts) AS m "
+                                            "FROM range(1092) r(i)) TO 'sales' (FORMAT parquet, PARTITION_BY m)");
     sh("cd data/sales; for m in 1 2 3; do mv m=$m/* $m.parquet; rmdir m=$m; done");
-    put_json("project.json", "{`tables`: {`sales`: {`path`: `data/sales/*.parquet`}, `stores`: {`path`: `data/stores.csv`}}, `settings`: {}}");
+    put_json("project.json", "{`tables`: {`sales`: {`path`: `data/sales/*.parquet`}, `stores`: {`path`: "
+                             "`data/stores.csv`}}, `settings`: {}}");
     put_json("m/model.json", "{`fact`: `sales`, `refresh`: `manual`,\n"
                              " `joins`: [{`table`: `stores`, `type`: `inner`, `on`: `sales.store = stores.store`}],\n"
                              " `computed`: {`day`: `ts::DATE`}, `dimensions`: [`day`, `channel`, `country`],\n"
                              " `measures`: {`revenue`: `sum(price)`}, `segments`: {`column`: `ts`, `every`: `month`}}");
-    put_json("m/indexes.json", "{`indexes`: {`daily`: {`dimensions`: [`day`, `channel`]}, `places`: {`dimensions`: [`country`, `channel`]}}}");
+    put_json(
+        "m/indexes.json",
+        "{`indexes`: {`daily`: {`dimensions`: [`day`, `channel`]}, `places`: {`dimensions`: [`country`, `channel`]}}}");
     site_reopen();
 }
 
@@ -145,7 +151,8 @@ void edit(const char *path, const char *old, const char *new) {
 const char *shell(int *status, const char *script) {
     setenv("C", PROGRAM, 1);
     setenv("SCRIPT", text("cd '%s'; %s", site.folder, script), 1);
-    FILE *pipe = popen("timeout -k 5 100 bash -ec \"$SCRIPT\" 2>&1", "r"); // NOLINT(cert-env33-c): the shell is the user here
+    FILE *pipe =
+        popen("timeout -k 5 100 bash -ec \"$SCRIPT\" 2>&1", "r"); // NOLINT(cert-env33-c): the shell is the user here
     struct buf output = {.arena = site.arena};
     struct error err;
     ck_assert(pipe && fd_read(fileno(pipe), "the shell", SIZE_MAX / 2, &output, &err));

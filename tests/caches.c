@@ -1,0 +1,114 @@
+/* The plan cache and the result cache. */
+#include "tests/support/runner.h"
+
+#include <malloc.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+
+static bool was_cached(struct reply reply) {
+    return json_is_true(json_object_get(reply.plan, "cached"));
+}
+
+static bool was_planned(struct reply reply) {
+    return strstr(reply.plan_text, "\"engine\": \"duckdb\"");
+}
+
+TEST(site_small, results_are_cached_until_anything_changes) {
+    const char *sql = "SELECT max(id) FROM sales";
+    ck_assert(!was_cached(ask(sql)) && was_cached(expect("source", sql)));
+    sh("rm data/sales/3.parquet");
+    ck_assert(!was_cached(expect("source", sql)));
+    static const char *const never[] = {"SELECT /*+ no_cache */ 1", "SELECT random()", "SELECT now()",
+                                        "SELECT current_date", "FROM sales USING SAMPLE 3"};
+    for (size_t i = 0; i < COUNT_OF(never); i++)
+        ck_assert(!was_cached(ask(never[i])) && !was_cached(ask(never[i])));
+}
+
+TEST(site_small, a_plan_serves_other_constants_unless_they_decide_it) {
+    static const struct {
+        const char *since, *least, *order, *limit, *route;
+        bool planned;
+    } cases[] = {
+        {"2024-01-10", "2", "1", "5", "index", true},
+        {"2024-02-11", "3", "1", "7", "index", false},
+        {"2024-03-01 00:00:00", "2.5", "1", "0", "index", false},
+        {"2024-02-11 12:00:00", "3", "1", "7", "mixed", true},
+        {"2024-02-11", "3e0", "1", "7", "index", true},
+        {"2024-02-11", "3", "1", "2.5", "index", true},
+    };
+    ctl("m", "build");
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct reply reply =
+            expect(cases[i].route, text("SELECT ts::DATE, sum(price) FROM sales WHERE ts >= '%s' GROUP BY 1 HAVING "
+                                        "count(*) > %s ORDER BY %s LIMIT %s",
+                                        cases[i].since, cases[i].least, cases[i].order, cases[i].limit));
+        ck_assert_msg(was_planned(reply) == cases[i].planned, "case %zu ran on %s", i, engine_of(reply));
+        ck_assert_has(reply.plan_text, cases[i].since);
+    }
+    expect("index", "SELECT ts::DATE, sum(price) FROM sales WHERE ts >= '2024-02-11' GROUP BY 1 HAVING count(*) > 3 "
+                    "ORDER BY 2 LIMIT 7");
+    ck_assert_has(ask("SELECT ts::DATE, sum(price) FROM sales WHERE ts >= '2024-02-30' GROUP BY 1 HAVING count(*) > 3 "
+                      "ORDER BY 1 LIMIT 7")
+                      .error,
+                  "2024-02-30");
+    struct reply last = expect("index", "SELECT ts::DATE, sum(price) FROM sales WHERE ts >= '2024-03-03' GROUP BY 1 "
+                                        "HAVING count(*) > 3 ORDER BY 1 LIMIT 7");
+    ck_assert_int_eq(segment_count(last, "pruned"), 2);
+}
+
+TEST(site_small, both_engines_spell_doubles_alike) {
+    put_rows("data/sales/4.parquet",
+             "SELECT TIMESTAMP '2024-04-01' + to_days(i::INTEGER) AS ts, v AS weight FROM unnest([0, -1.5, 1e15, 1e16, "
+             "123456789012345680,"
+             " 1e-4, 1.25e-5, 1 / 3, 1e300, 'inf', 'nan', 100, 0.1]::DOUBLE[]) WITH ORDINALITY u(v, i)");
+    edit("m/model.json", "`revenue`", "`mass`: `sum(weight)`, `revenue`");
+    ctl("m", "build");
+    const char *sql = "/*+ no_cache */ SELECT ts::DATE, sum(weight) AS w FROM sales WHERE ts >= '2024-03-30' GROUP BY "
+                      "1 ORDER BY w DESC, 1";
+    struct reply first = ask(sql), second = ask(sql);
+    ck_assert(was_planned(first) && !was_planned(second));
+    ck_assert_str_eq(second.csv, first.csv);
+}
+
+static atomic_int runs;
+
+static void *ask_slow(void *unused) {
+    static const char sql[] = "SELECT count(*) FROM range(30000000) r(i) WHERE hash(i) % 3 = 0";
+    struct answer *answer =
+        engine_ask(site.engine, &(struct question){.project = site.project, .sql = sql, .size = strlen(sql)});
+    runs += !answer->original;
+    answer_release(answer);
+    return NULL;
+}
+
+TEST(site_small, equal_queries_in_flight_run_once) {
+    pthread_t threads[8];
+    for (size_t i = 0; i < COUNT_OF(threads); i++)
+        pthread_create(&threads[i], NULL, ask_slow, NULL);
+    for (size_t i = 0; i < COUNT_OF(threads); i++)
+        pthread_join(threads[i], NULL);
+    ck_assert_int_eq(runs, 1);
+}
+
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__) /* they have allocators of their own */
+static size_t heap_after(int from, int to) {
+    for (int i = from; i < to; i++) {
+        char sql[128];
+        size_t size = (size_t)snprintf(sql, sizeof sql,
+                                       "SELECT channel, sum(price) FROM sales GROUP BY 1 HAVING count(*) < %d", i);
+        answer_release(engine_ask(
+            site.engine, &(struct question){.project = site.project, .sql = sql, .size = size, .format = formats}));
+    }
+    engine_flush_history(site.engine);
+    return mallinfo2().uordblks + mallinfo2().hblkhd;
+}
+
+TEST(site_small, memory_is_flat_over_100000_queries) {
+    ctl("m", "build");
+    site.options.memory = 256 << 20;
+    site_reopen();
+    size_t settled = heap_after(0, 20000);
+    ck_assert_uint_lt(heap_after(20000, 120000), settled + (1 << 20));
+}
+#endif
