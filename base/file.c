@@ -158,6 +158,10 @@ char *file_digest(struct arena *arena, const char *path, struct error *err) {
     return got < 0 ? NULL : arena_printf(arena, "%016" PRIx64 "%016" PRIx64, hash.high64, hash.low64);
 }
 
+bool uid_is_ours(uid_t user) {
+    return user == 0 || user == geteuid();
+}
+
 int64_t file_mtime_ns(const struct stat *status) {
     return status->st_mtim.tv_sec * 1000000000 + status->st_mtim.tv_nsec;
 }

@@ -25,6 +25,7 @@ bool file_sync(const char *path, struct error *err); /* a file or a folder */
 char *file_digest(struct arena *arena, const char *path, struct error *err);
 /* Text that differs whenever the file's content may. */
 char *file_fingerprint(struct arena *arena, const struct stat *status);
+bool uid_is_ours(uid_t user); /* this process's, or root */
 int64_t file_mtime_ns(const struct stat *status);
 
 bool folder_make(const char *path, mode_t mode, struct error *err); /* with its parents; it may exist */

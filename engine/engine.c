@@ -95,15 +95,19 @@ static void fail_question(const struct question *question, struct answer *answer
     answer_fail(answer, err);
 }
 
-static void use_snapshot(const struct question *question, struct run *run, const struct snapshot *snapshot) {
+static bool use_snapshot(const struct question *question, struct run *run, const struct snapshot *snapshot,
+                         struct error *err) {
+    if (question->reader && !(snapshot = access_restrict(run->arena, snapshot, question->reader, err)))
+        return false;
     const struct settings *settings = &snapshot->edition->def->settings;
     run->snapshot = snapshot;
     run->plan = (struct plan){0};
-    run->context = arena_printf(run->arena, "%s/%s/%" PRIu64 "/%s\n", project_name(question->project),
-                                question->model ? question->model : "", snapshot->generation,
-                                text_join(run->arena, run->hints.model_priority, "/"));
+    run->context = arena_printf(run->arena, "%s/%s/%s/%" PRIu64 "/%s\n", snapshot->edition->rights,
+                                project_name(question->project), question->model ? question->model : "",
+                                snapshot->generation, text_join(run->arena, run->hints.model_priority, "/"));
     run->answer->result.time_zone = arena_text(run->answer->arena, settings->time_zone);
     run->answer->result.guard_formulas = settings->guard_formulas;
+    return true;
 }
 
 /* Whether the answer is that of the first snapshot. */
@@ -114,9 +118,9 @@ static bool run_until_settled(const struct question *question, struct run *run, 
     for (; attempts < ATTEMPTS && calls_for_retry(run, question->project, ok, err); attempts++) {
         answer_discard_rows(run->answer);
         snapshot_release(later);
-        if (!(ok = (later = project_snapshot(question->project, run->cancel, err))))
+        later = project_snapshot(question->project, run->cancel, err);
+        if (!(ok = later && use_snapshot(question, run, later, err)))
             break;
-        use_snapshot(question, run, later);
         ok = run_query(run, err);
     }
     snapshot_release(later);
@@ -125,11 +129,10 @@ static bool run_until_settled(const struct question *question, struct run *run, 
     return attempts == 1;
 }
 
-static void answer_on(struct engine *engine, const struct question *question, struct run *run,
-                      const struct snapshot *snapshot) {
+static void answer_on(struct engine *engine, const struct question *question, struct run *run) {
+    double timeout = run->snapshot->edition->def->settings.timeout_seconds;
     struct answer *answer = run->answer;
     struct error err;
-    use_snapshot(question, run, snapshot);
     const char *key = run->hints.no_cache
                           ? NULL
                           : digest_of(run->arena, arena_printf(run->arena, "%s%s", run->context, run->tokens->text));
@@ -137,8 +140,7 @@ static void answer_on(struct engine *engine, const struct question *question, st
     answer->original = key ? results_find(engine->results, key, run->cancel, &claimed) : NULL;
     bool settled_at_once = answer->original || run_until_settled(question, run, &err);
     if (answer->failure && answer->failure->code == ETIMEDOUT)
-        error_hint(answer->failure, "the limit is settings.timeout_seconds in project.json, now %g",
-                   snapshot->edition->def->settings.timeout_seconds);
+        error_hint(answer->failure, "the limit is settings.timeout_seconds in project.json, now %g", timeout);
     if (claimed)
         results_settle(engine->results, key, settled_at_once ? answer : NULL);
 }
@@ -160,10 +162,12 @@ struct answer *engine_ask(struct engine *engine, const struct question *question
                       .step_began = started};
     struct snapshot *snapshot = project_snapshot(question->project, &cancel, &err);
     run_end_step(&run, TIMING_BIND);
-    if (snapshot && bound_tokenize(run.arena, question->sql, question->size, &tokens, &err)) {
+    bool ok = snapshot && bound_tokenize(run.arena, question->sql, question->size, &tokens, &err);
+    if (ok)
         run.hints = hints_read(run.arena, &tokens);
+    if (ok && use_snapshot(question, &run, snapshot, &err)) {
         cancel.deadline = clock_seconds() + snapshot->edition->def->settings.timeout_seconds;
-        answer_on(engine, question, &run, snapshot);
+        answer_on(engine, question, &run);
     } else {
         fail_question(question, answer, &err);
     }
@@ -174,7 +178,8 @@ struct answer *engine_ask(struct engine *engine, const struct question *question
     arena_free(run.arena);
     answer->total_seconds = clock_seconds() - started;
     recorder_add(engine->recorder,
-                 (struct query_record){project_name(question->project), question->model, .user = question->user,
+                 (struct query_record){project_name(question->project), question->model,
+                                       .user = question->reader ? question->reader->user : geteuid(),
                                        .sql = question->sql},
                  question->size, answer);
     return answer;

@@ -1,10 +1,8 @@
 /* The engine's front door: queries on a workspace. Any thread may ask. */
 #pragma once
 
-#include "engine/live/workspace.h"
+#include "engine/live/access.h"
 #include "engine/query/answer.h"
-
-#include <sys/types.h>
 
 struct engine;
 struct engine *engine_open(const char *workspace_folder, struct workspace_options options, struct error *err);
@@ -18,9 +16,9 @@ struct question {
     const char *file;  /* for messages; may be NULL */
     const char *sql;
     size_t size;
-    uid_t user;
-    const struct format *format; /* the one to encode at once, or NULL */
-    const struct cancel *cancel; /* may be NULL */
+    const struct reader_id *reader; /* NULL for this process's own user */
+    const struct format *format;    /* the one to encode at once, or NULL */
+    const struct cancel *cancel;    /* may be NULL */
 };
 
 /* Never NULL: a failure is an answer too. The caller releases it. */

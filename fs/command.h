@@ -17,6 +17,7 @@ struct invocation {
 int command_mount(struct invocation *invocation);
 int command_build(struct invocation *invocation);
 int command_query(struct invocation *invocation);
+int command_init(struct invocation *invocation);
 int command_check(struct invocation *invocation);
 
 int report_failure(const struct error *err);                              /* prints it, and returns STATUS_FAILED */

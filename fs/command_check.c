@@ -59,6 +59,28 @@ static void check_queries(struct checker *checker, const char *folder, const cha
     arena_free(arena);
 }
 
+/* The mount shows the workspace's files too, so a closed folder above the workspace is no protection. */
+static bool others_can_read(struct arena *arena, const char *workspace, const char *path) {
+    struct stat status;
+    struct error ignored;
+    path = path_resolve(arena, path, NULL, NULL, &ignored);
+    bool can = path && stat(path, &status) == 0 && (status.st_mode & (S_IRGRP | S_IROTH));
+    while (can && !text_equal(path, "/") && !text_equal(path, workspace))
+        can = stat(path = path_folder(arena, path), &status) == 0 && (status.st_mode & (S_IXGRP | S_IXOTH));
+    return can;
+}
+
+static void warn_if_exposed(struct arena *arena, const char *workspace, const struct table *table) {
+    EACH (file, table->files) {
+        if (others_can_read(arena, workspace, (*file)->listed->path)) {
+            fprintf(stderr,
+                    "warning: other users can read %s directly, whatever acl.json says; chmod its folder to 700\n",
+                    (*file)->listed->name);
+            return;
+        }
+    }
+}
+
 static bool check_project(struct arena *arena, struct project *project, const char *only) {
     struct error err;
     struct snapshot *snapshot = project_snapshot(project, NULL, &err);
@@ -72,6 +94,9 @@ static bool check_project(struct arena *arena, struct project *project, const ch
         note(&checker, edition->tables[i]->problem);
     print_notes(edition);
     bool tables_sound = !checker.problems;
+    note(&checker, edition->acl_problem);
+    for (size_t i = 0; edition->acl && !edition->acl->open && i < edition->def->tables.len; i++)
+        warn_if_exposed(arena, project_workspace(project)->folder, edition->tables[i]);
     EACH (entry, edition->models) {
         if (only && !text_equal(entry->name, only))
             continue;

@@ -79,6 +79,7 @@ static struct fuse_session *new_session(struct invocation *invocation, struct mo
     fuse_opt_add_opt_escaped(&options, arena_printf(invocation->arena, "fsname=%s", mount->folder));
     EACH (option, invocation->fuse_options) {
         fuse_opt_add_opt(&options, *option);
+        invocation->options.shared |= text_equal(*option, "allow_other");
         if (name_listed(*option, "allow_other allow_root")) /* or others would act with the daemon's rights */
             fuse_opt_add_opt(&options, "default_permissions");
     }
@@ -103,7 +104,7 @@ static bool serve(struct invocation *invocation, struct mount *mount, struct err
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
     bool ok = (mount->engine = engine_open(mount->folder, invocation->options, err)) &&
-              (mount->scheduler = scheduler_start(engine_workspace(mount->engine), err)) && mount_serve(mount, err);
+              (mount->scheduler = scheduler_start(mount->engine, err)) && mount_serve(mount, err);
     fuse_session_unmount(mount->session);
     scheduler_stop(mount->scheduler);
     engine_close(mount->engine);

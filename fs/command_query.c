@@ -28,7 +28,7 @@ static bool ask(struct invocation *invocation, const struct target *target, cons
         buf_add(&sql, invocation->arguments.at[1]);
     else if (!fd_read(STDIN_FILENO, "the SQL on standard input", SQL_SIZE_LIMIT, &sql, err))
         return false;
-    struct question question = {target->projects.at[0], target->model, NULL, buf_text(&sql), sql.len, getuid(), format,
+    struct question question = {target->projects.at[0], target->model, NULL, buf_text(&sql), sql.len, NULL, format,
                                 cancel_on_interrupt()};
     struct answer *answer = engine_ask(target->engine, &question);
     bool ok = write_answer(answer, format, err);

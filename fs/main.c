@@ -16,8 +16,9 @@ enum { LEAST_MEMORY = 256 << 20, MOST_THREADS = 1024 };
 
 static const char help[] =
     "Usage: cuboidfs COMMAND [-o OPTION,...] ARGUMENT...\n"
-    "Answers SQL on Parquet and CSV files from precomputed aggregates.\n"
+    "Answers SQL on Parquet, CSV, JSON and SQLite files from precomputed aggregates.\n"
     "\n"
+    "  init PROJECT FILE...             write a project, a model and indexes for these data files\n"
     "  mount [-f] WORKSPACE MOUNTPOINT  show the workspace, with results beside each .sql file;\n"
     "                                   -f stays in the foreground; fusermount3 -u unmounts\n"
     "  build PATH                       build what is missing or outdated, and wait\n"
@@ -43,10 +44,9 @@ static const struct command {
     size_t least, most; /* arguments */
     int (*run)(struct invocation *);
 } commands[] = {
-    {"mount", "WORKSPACE MOUNTPOINT", 2, 2, command_mount},
-    {"build", "PATH", 1, 1, command_build},
-    {"query", "PATH [SQL]", 1, 2, command_query},
-    {"check", "PATH", 1, 1, command_check},
+    {"mount", "WORKSPACE MOUNTPOINT", 2, 2, command_mount}, {"build", "PATH", 1, 1, command_build},
+    {"query", "PATH [SQL]", 1, 2, command_query},           {"check", "PATH", 1, 1, command_check},
+    {"init", "PROJECT FILE...", 1, SIZE_MAX, command_init},
 };
 
 int report_failure(const struct error *err) {

@@ -87,6 +87,7 @@ static bool stay_connected(struct catalog *catalog, struct error *err) {
         error_hint(err, "-o state=DIR keeps the store somewhere else");
         return false;
     }
+    mknod(catalog->path, S_IFREG | 0600, 0); /* SQLite would let others read it */
     int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
     bool ok = sqlite3_open_v2(catalog->path, &catalog->db, flags, NULL) == SQLITE_OK || fail_sqlite(catalog, err);
     sqlite3_busy_timeout(catalog->db, BUSY_TIMEOUT_MS);

@@ -7,4 +7,4 @@
 #include "meta/index_def.h"
 
 /* Appends the group's indexes, named GROUP:dimension+dimension, or records a mistake in the document. */
-void group_expand(struct place group, const char *name, struct indexes_def *into);
+void group_expand(struct place place, const char *name, struct indexes_def *into);

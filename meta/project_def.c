@@ -94,7 +94,7 @@ static strings read_formats(struct place place) {
 
 static struct settings read_settings(struct place place) {
     place_object(place, "time_zone default_schema pushdown default_limit timeout_seconds max_result_mb "
-                        "guard_formulas listed_formats");
+                        "guard_formulas listed_formats advice_budget_mb");
     return (struct settings){
         .time_zone = place_text(place_key(place, "time_zone"), "UTC"),
         .default_schema = home_if_default(place_text(place_key(place, "default_schema"), NULL)),
@@ -103,6 +103,7 @@ static struct settings read_settings(struct place place) {
         .default_limit = place_integer(place_key(place, "default_limit"), 0, INT64_C(1) << 53, 0),
         .timeout_seconds = place_positive(place_key(place, "timeout_seconds"), 300),
         .max_result_mb = place_positive(place_key(place, "max_result_mb"), 1024),
+        .advice_budget_mb = place_positive(place_key(place, "advice_budget_mb"), 0),
         .listed_formats = read_formats(place_key(place, "listed_formats")),
     };
 }

@@ -32,6 +32,7 @@ struct settings {
     bool pushdown, guard_formulas;
     int64_t default_limit; /* 0 for none */
     double timeout_seconds, max_result_mb;
+    double advice_budget_mb; /* 0 for a share of the source */
     strings listed_formats;
 };
 

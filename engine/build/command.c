@@ -6,13 +6,15 @@
 #include <fnmatch.h>
 #include <string.h>
 
-const char command_help[] = "build [index=NAME]... [segment=NAME]...     build what is missing or outdated\n"
-                            "rebuild [index=NAME]... [segment=NAME]...   build it again from the source\n"
-                            "drop [index=NAME]... [segment=NAME]...      remove it, until it is built by name\n"
-                            "merge FROM TO                               make one segment of these and all between\n"
-                            "cancel JOB                                  stop a job that status/jobs.csv lists\n";
+const char command_help[] =
+    "build [index=NAME]... [segment=NAME]...     build what is missing or outdated\n"
+    "rebuild [index=NAME]... [segment=NAME]...   build it again from the source\n"
+    "drop [index=NAME]... [segment=NAME]...      remove it, until it is built by name\n"
+    "merge FROM TO                               make one segment of these and all between\n"
+    "cancel JOB                                  stop a job that status/jobs.csv lists\n"
+    "apply-advice                                write status/advice.json into the definitions\n";
 
-static const char *const verbs[] = {"build", "rebuild", "drop", "merge", "cancel"};
+static const char *const verbs[] = {"build", "rebuild", "drop", "merge", "cancel", "apply-advice"};
 
 static bool parse_scope(struct arena *arena, strings words, struct command *command, struct error *err) {
     for (size_t i = 1; i < words.len; i++) {
@@ -46,6 +48,8 @@ bool command_parse(struct arena *arena, const char *line, struct command *comman
             strstr(words.at[1], "..") ? arena_slice(arena, words.at[1], strcspn(words.at[1], ".")) : words.at[1];
         command->last = strstr(words.at[2], "..") ? strstr(words.at[2], "..") + 2 : words.at[2];
         return true;
+    case VERB_APPLY_ADVICE:
+        return words.len == 1 || fail(err, EINVAL, "apply-advice takes nothing more");
     case VERB_CANCEL:
         if (words.len != 2 || !number_parse(words.at[1], strlen(words.at[1]), 0, &job) || job < 0 || job > INT64_MAX)
             return fail(err, EINVAL, "cancel takes the number of a job in status/jobs.csv");

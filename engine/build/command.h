@@ -3,7 +3,7 @@
 
 #include "engine/model/model.h"
 
-enum verb { VERB_BUILD, VERB_REBUILD, VERB_DROP, VERB_MERGE, VERB_CANCEL };
+enum verb { VERB_BUILD, VERB_REBUILD, VERB_DROP, VERB_MERGE, VERB_CANCEL, VERB_APPLY_ADVICE };
 
 struct command {
     const char *text;

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "engine/advice/advice.h"
 #include "engine/build/build.h"
 #include "engine/build/layout.h"
 
@@ -19,6 +20,7 @@ struct watch {
 };
 
 struct scheduler {
+    struct engine *engine;
     struct workspace *workspace;
     struct cancel stop;
     pthread_t thread;
@@ -107,10 +109,11 @@ static void *serve(void *context) {
     }
 }
 
-struct scheduler *scheduler_start(struct workspace *workspace, struct error *err) {
+struct scheduler *scheduler_start(struct engine *engine, struct error *err) {
     struct arena *arena = arena_new();
     struct scheduler *scheduler = NEW(arena, struct scheduler);
-    *scheduler = (struct scheduler){.workspace = workspace,
+    *scheduler = (struct scheduler){.engine = engine,
+                                    .workspace = engine_workspace(engine),
                                     .watches = {.arena = arena},
                                     .lock = PTHREAD_MUTEX_INITIALIZER,
                                     .queued = PTHREAD_COND_INITIALIZER};
@@ -143,12 +146,26 @@ static bool check_line(struct arena *arena, struct model_key key, const struct s
            (layout_load(arena, key, &layout, err) && layout_has_segments(&layout, &command, store, err));
 }
 
+/* This is done before the write returns, so that `git diff` can follow it. */
+static bool apply_advice(struct scheduler *scheduler, struct arena *arena, struct job *job, struct error *err) {
+    struct project *project = workspace_project(scheduler->workspace, job->key.project);
+    job_start(job);
+    struct snapshot *snapshot = project_snapshot(project, &job->cancel, err);
+    bool ok = snapshot && advice_apply(&(struct status_request){scheduler->engine, project, snapshot, job->key.model,
+                                                                geteuid(), arena, NULL, err, &job->cancel});
+    snapshot_release(snapshot);
+    job_end(job, ok ? NULL : err);
+    return ok;
+}
+
 static bool carry_out(struct scheduler *scheduler, struct arena *arena, struct model_key key, const char *line,
                       struct error *err) {
     struct command command;
     if (command_parse(arena, line, &command, err) && command.verb == VERB_CANCEL)
         return jobs_request_cancel(key, command.job, err);
     struct job *job = job_new(key, line, &scheduler->stop, err), **end = &scheduler->queue;
+    if (job && command.verb == VERB_APPLY_ADVICE)
+        return apply_advice(scheduler, arena, job, err);
     pthread_mutex_lock(&scheduler->lock);
     while (*end)
         end = &(*end)->next;
@@ -158,13 +175,14 @@ static bool carry_out(struct scheduler *scheduler, struct arena *arena, struct m
     return job != NULL;
 }
 
-bool scheduler_submit(struct scheduler *scheduler, struct project *project, const char *model, const char *lines,
-                      struct error *err) {
+bool scheduler_submit(struct scheduler *scheduler, struct project *project, const char *model, uid_t user,
+                      const char *lines, struct error *err) {
     struct arena *arena = arena_new();
     struct model_key key = project_model_key(project, model);
     struct snapshot *snapshot = project_snapshot(project, &scheduler->stop, err);
     const struct store *store = snapshot ? snapshot_store(snapshot, model) : NULL;
-    bool ok = snapshot && (store || fail(err, EINVAL, "%s has no good model.json; see model.error", model));
+    bool ok = snapshot && (access_is_admin(snapshot->edition, user) || fail(err, EACCES, "ctl is for admins")) &&
+              (store || fail(err, EINVAL, "%s has no good model.json; see model.error", model));
     strings commands = text_split(arena, lines, "\r\n");
     EACH (line, commands)
         if (ok && !(ok = check_line(arena, key, store, *line, err)))

@@ -162,8 +162,8 @@ static bool add_to_root(struct tally *tally, struct root *root, const int64_t *v
         addends[i] = values + root->states.at[i] * rows;
     size_t before = tally_bytes(&root->table);
     tally_add(&root->table, keys, rows, addends);
-    return (tally->bytes += tally_bytes(&root->table) - before) <= tally->builder->memory / 2 &&
-           !root->table.overflowed;
+    size_t grown = tally_bytes(&root->table) - before;
+    return atomic_fetch_add(&tally->bytes, grown) + grown <= tally->builder->memory / 2 && !root->table.overflowed;
 }
 
 /* DuckDB calls this on all its threads. Each takes whichever table is free, and waits only when none is. */

@@ -2,15 +2,24 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "engine/live/access.h"
 #include "engine/measure/sketch_sql.h"
 #include "engine/sql/dialect.h"
 #include "engine/sql/functions.h"
 #include "engine/sql/quote.h"
 #include "meta/cuboids.h"
 
+#include <pthread.h>
 #include <string.h>
 
-enum { BINDER_MEMORY = 256 << 20 };
+enum { BINDER_MEMORY = 256 << 20, RESTRICTED_SHARE = 4 };
+
+struct restricted_editions {
+    struct db_options limits;
+    const char *store;
+    pthread_mutex_t lock;
+    struct map by_rights; /* under lock, with its arena */
+};
 
 struct db *edition_new_instance(const struct edition *edition, struct db_options limits, struct error *err) {
     limits.time_zone = edition->def->settings.time_zone;
@@ -48,7 +57,33 @@ static bool open_table(struct edition *edition, struct db_call call, struct memo
     return ok;
 }
 
-static bool confine(struct edition *edition, const char *store, struct error *err) {
+static bool open_instances(struct edition *edition, struct db_options limits, struct error *err) {
+    struct db_call call = {.arena = edition->arena, .err = err};
+    edition->runner = NULL;
+    if (!(edition->binder =
+              edition_new_instance(edition, (struct db_options){.memory = BINDER_MEMORY, .threads = 1}, err)) ||
+        !(call.db = edition->runner = edition_new_instance(edition, limits, err)))
+        return false;
+    edition->typing = typing_new(edition->arena, edition->binder);
+    /* Each change of a file brings a new edition, and so an empty cache. */
+    return db_run(call, "SET GLOBAL parquet_metadata_cache = true");
+}
+
+static void close_instances(struct edition *edition) {
+    db_close(edition->runner);
+    db_close(edition->binder);
+}
+
+static void grant_all(struct edition *edition) {
+    edition->grants = NEW_ARRAY(edition->arena, const struct grant *, edition->def->tables.len);
+    for (size_t i = 0; i < edition->def->tables.len; i++)
+        edition->grants[i] =
+            arena_copy(edition->arena, &(struct grant){edition->tables[i], edition->tables[i]->columns, NULL},
+                       sizeof(struct grant));
+}
+
+static bool confine(struct edition *edition, struct error *err) {
+    const char *store = edition->restricted->store;
     strings folders = {0};
     PUSH(edition->arena, folders, path_join(edition->arena, store, CUBOIDS_FOLDER));
     PUSH(edition->arena, folders, path_join(edition->arena, store, COPIES_FOLDER));
@@ -117,24 +152,81 @@ struct edition *edition_open(struct look *look, struct memo_topic project, struc
                                 .look = look_retain(look),
                                 .def = look->def,
                                 .tables = NEW_ARRAY(arena, const struct table *, look->def->tables.len)};
-    bool ok = (edition->binder =
-                   edition_new_instance(edition, (struct db_options){.memory = BINDER_MEMORY, .threads = 1}, err)) &&
-              (edition->runner = edition_new_instance(edition, limits, err));
+    edition->rights = "";
+    edition->restricted = NEW(arena, struct restricted_editions);
+    *edition->restricted = (struct restricted_editions){
+        limits, catalog_folder(project.catalog), PTHREAD_MUTEX_INITIALIZER, {.arena = arena_new()}};
+    edition->restricted->limits.spill_folder = arena_text(arena, limits.spill_folder);
+    bool ok = open_instances(edition, limits, err);
     struct db_call call = {.db = edition->runner, .arena = arena, .cancel = cancel, .err = err};
-    /* Each change of a file brings a new edition, and so an empty cache. */
-    ok = ok && db_run(call, "SET GLOBAL parquet_metadata_cache = true");
     for (size_t i = 0; ok && i < look->def->tables.len; i++)
         ok = open_table(edition, call, project, i);
-    ok = ok && confine(edition, catalog_folder(project.catalog), err);
+    ok = ok && confine(edition, err);
     call.db = edition->binder;
     call.cancel = NULL;
     for (size_t i = 0; ok && i < look->models.len; i++)
         PUSH(arena, edition->models, open_model(edition, call, project, &look->models.at[i]));
-    edition->typing = typing_new(arena, edition->binder);
+    if (ok) {
+        grant_all(edition);
+        access_bind(edition, call, project);
+    }
     if (ok && cancel_allows(cancel, err))
         return edition;
     edition_release(edition);
     return NULL;
+}
+
+static bool declare_granted(struct edition *edition, const struct grant *grant, struct error *err) {
+    struct db_call call = {.db = edition->binder, .arena = arena_new(), .err = err};
+    struct table seen = {.def = grant->table->def, .columns = grant->columns};
+    strings names = {0};
+    EACH (column, grant->columns)
+        PUSH(call.arena, names, sql_name(call.arena, column->name));
+    bool ok = declare(call, &seen, table_scan(call.arena, &seen, (source_files){0}, false));
+    call.db = edition->runner;
+    ok = ok && (grant->table->problem ||
+                declare(call, &seen,
+                        arena_printf(call.arena, "SELECT %s FROM %s", text_join(call.arena, names, ", "),
+                                     access_scan(call.arena, edition, grant->table, grant->table->files))));
+    arena_free(call.arena);
+    return ok;
+}
+
+static struct edition *open_restricted(const struct edition *whole, const char *rights, const struct grant **grants,
+                                       struct error *err) {
+    struct arena *arena = whole->restricted->by_rights.arena;
+    struct edition *edition = NEW(arena, struct edition);
+    *edition = (struct edition){.arena = arena,
+                                .look = whole->look,
+                                .def = whole->def,
+                                .tables = whole->tables,
+                                .models = whole->models,
+                                .acl = whole->acl,
+                                .grants = arena_copy(arena, grants, whole->def->tables.len * sizeof *grants),
+                                .rights = arena_text(arena, rights),
+                                .restricted = whole->restricted};
+    struct db_options limits = whole->restricted->limits;
+    limits.memory /= RESTRICTED_SHARE;
+    limits.spill_folder = arena_printf(arena, "%s-%s", limits.spill_folder, rights);
+    bool ok = open_instances(edition, limits, err);
+    for (size_t i = 0; ok && i < whole->def->tables.len; i++)
+        ok = !grants[i] || declare_granted(edition, grants[i], err);
+    if (ok && confine(edition, err))
+        return edition;
+    close_instances(edition);
+    error_set(err, EIO, "the tables cannot be opened under your rules; an admin can see why with cuboidfs check");
+    return NULL;
+}
+
+struct edition *edition_restricted(struct edition *edition, const char *rights, const struct grant **grants,
+                                   struct error *err) {
+    struct restricted_editions *all = edition->restricted;
+    pthread_mutex_lock(&all->lock);
+    struct edition *restricted = map_get(&all->by_rights, rights);
+    if (!restricted && (restricted = open_restricted(edition, rights, grants, err)))
+        map_put(&all->by_rights, restricted->rights, restricted);
+    pthread_mutex_unlock(&all->lock);
+    return restricted;
 }
 
 struct edition *edition_retain(struct edition *edition) {
@@ -145,8 +237,11 @@ struct edition *edition_retain(struct edition *edition) {
 void edition_release(struct edition *edition) {
     if (!edition || --edition->references)
         return;
-    db_close(edition->runner);
-    db_close(edition->binder);
+    size_t cursor = 0;
+    for (struct edition *restricted; (restricted = map_next(&edition->restricted->by_rights, &cursor));)
+        close_instances(restricted);
+    arena_free(edition->restricted->by_rights.arena);
+    close_instances(edition);
     look_release(edition->look);
     arena_free(edition->arena);
 }

@@ -12,6 +12,13 @@ struct model_entry {
     struct error *model_problem, *indexes_problem;
 };
 
+/* What may be seen of a table. */
+struct grant {
+    const struct table *table;
+    columns columns;
+    struct expr *rows; /* a condition on relation 0, or NULL for all */
+};
+
 struct edition {
     atomic_int references;
     struct arena *arena;
@@ -22,6 +29,13 @@ struct edition {
     struct db *binder; /* has the tables without their rows, and can open no file */
     struct db *runner; /* has them as views, and can open the sources and the store */
     struct typing *typing;
+
+    const struct acl_def *acl; /* the last good one; NULL if there never was a file */
+    struct error *acl_problem;
+    const struct grant *rule_grants; /* for each of its rules */
+    const struct grant **grants;     /* for each table: what this edition shows of it, or NULL */
+    const char *rights;              /* a digest of those; "" in an edition without restrictions */
+    struct restricted_editions *restricted;
 };
 
 /* The look must have a definition. `limits` gives the runner's memory, threads and spill folder. */
@@ -29,6 +43,13 @@ struct edition *edition_open(struct look *look, struct memo_topic project, struc
                              const struct cancel *cancel, struct error *err);
 struct edition *edition_retain(struct edition *edition);
 void edition_release(struct edition *edition); /* accepts NULL */
+
+/* The same edition, showing only what is granted. It lasts as long as the first, and is not counted. */
+struct edition *edition_restricted(struct edition *edition, const char *rights, const struct grant **grants,
+                                   struct error *err);
+static inline bool edition_is_restricted(const struct edition *edition) {
+    return *edition->rights;
+}
 
 const struct table *edition_table(const struct edition *edition, const char *schema, const char *name);
 const struct model_entry *edition_model(const struct edition *edition, const char *name);

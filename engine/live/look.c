@@ -14,6 +14,8 @@
 struct looker {
     struct look *look;
     const struct listing_context *context;
+    bool checks_owners;
+    unix_ids admins;
     struct buf seen; /* all that the stamp stands for */
 };
 
@@ -45,6 +47,26 @@ static void bridge_absence(struct look *look, struct definition *definition, con
         look->forgets_at ? MIN(look->forgets_at, since + ABSENCE_GRACE_SECONDS) : since + ABSENCE_GRACE_SECONDS;
 }
 
+static bool check_owner(const struct looker *looker, const char *path, struct error *err) {
+    struct stat status;
+    if (lstat(path, &status) != 0)
+        return fail_errno(err, "cannot read %s", path);
+    return uid_is_ours(status.st_uid) || ids_contain(looker->admins, status.st_uid) ||
+           fail(err, EACCES, "on a shared mount, %s must belong to the mount's owner or an admin", path_name(path));
+}
+
+/* The folder counts too: in one's own, anyone could link to a definition of someone else's. */
+static bool check_owners(const struct looker *looker, const char *file, const char *path, strings links,
+                         struct error *err) {
+    struct arena *arena = looker->look->arena;
+    bool ok = !looker->checks_owners ||
+              (check_owner(looker, path, err) &&
+               check_owner(looker, path_folder(arena, path_join(arena, looker->context->project_folder, file)), err));
+    EACH (link, links)
+        ok = ok && (!looker->checks_owners || check_owner(looker, *link, err));
+    return ok;
+}
+
 static struct definition read_definition(struct looker *looker, const char *file, const struct definition *before) {
     const struct listing_context *context = looker->context;
     struct arena *arena = looker->look->arena;
@@ -56,7 +78,7 @@ static struct definition read_definition(struct looker *looker, const char *file
         path_resolve(arena, path_join(arena, context->project_folder, file), context->mountpoint, &links, &err);
     if (path && links.len)
         context->watch(context->watcher, path_folder(arena, path));
-    if (path && file_read(path, DEFINITION_SIZE_LIMIT, &text, &err)) {
+    if (path && check_owners(looker, file, path, links, &err) && file_read(path, DEFINITION_SIZE_LIMIT, &text, &err)) {
         definition.text = buf_text(&text);
         definition.size = text.len;
     } else if (err.code != ENOENT && err.code != ENOTDIR) {
@@ -96,6 +118,32 @@ static void parse_project(struct look *look, struct memo_topic project, const st
         const char *good = definition_recall(look->arena, project, current->file);
         look->def = good ? project_def_parse(look->arena, current->file, good, strlen(good), &err) : NULL;
     }
+}
+
+static void note_rules(struct looker *looker, const char *text) {
+    struct error ignored;
+    const struct acl_def *acl = text ? acl_def_parse(looker->look->arena, text, strlen(text), true, &ignored) : NULL;
+    if (!acl)
+        return;
+    looker->admins = acl->admins;
+    looker->look->rules_name_groups |= acl->names_groups;
+    looker->look->has_rules = !acl->open;
+}
+
+/* Rules fail closed: a file that has gone is as good as there, for as long as anything remembers it. */
+static void read_rules(struct looker *looker, struct memo_topic project, const struct look *previous) {
+    struct look *look = looker->look;
+    look->good_acl = definition_recall(look->arena, project, "acl.json");
+    if (!look->good_acl && previous)
+        look->good_acl = arena_text(look->arena, previous->good_acl);
+    note_rules(looker, look->good_acl);
+    look->acl = read_definition(looker, "acl.json", NULL);
+    if (!look->acl.text && !look->acl.problem && previous && previous->acl.text) {
+        look->acl.text = arena_slice(look->arena, previous->acl.text, look->acl.size = previous->acl.size);
+        buf_printf(&looker->seen, "acl.json\n%s\n", text_digest(look->arena, look->acl.text, look->acl.size));
+    }
+    look->has_rules |= look->acl.text || look->acl.problem;
+    note_rules(looker, look->acl.text);
 }
 
 static void find_models(struct looker *looker, const struct look *previous) {
@@ -138,10 +186,12 @@ struct look *look_take(const struct listing_context *context, struct memo_topic 
     struct arena *arena = arena_new();
     struct look *look = NEW(arena, struct look);
     *look = (struct look){.references = 1, .arena = arena};
-    struct looker looker = {look, context, {0}};
+    struct looker looker = {look, context, .checks_owners = context->shared};
     context->watch(context->watcher, context->project_folder);
+    read_rules(&looker, project, previous);
     look->project = read_definition(&looker, "project.json", previous ? &previous->project : NULL);
     if (!look->project.text && !look->project.problem) {
+        buf_free(&looker.seen);
         arena_free(arena);
         return NULL;
     }
@@ -149,6 +199,7 @@ struct look *look_take(const struct listing_context *context, struct memo_topic 
     if (look->def)
         list_tables(&looker);
     look->data_stamp = text_digest(arena, looker.seen.bytes, looker.seen.len);
+    looker.checks_owners &= look->has_rules; /* without rules, a model can reach nothing that a query cannot */
     find_models(&looker, previous);
     look->stamp = text_digest(arena, looker.seen.bytes, looker.seen.len);
     buf_free(&looker.seen);

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "engine/source/listing.h"
+#include "meta/acl_def.h"
 #include "meta/memo.h"
-#include "meta/project_def.h"
 
 #include <stdatomic.h>
 
@@ -26,14 +26,17 @@ struct look {
     struct arena *arena;
     const char *stamp, *data_stamp; /* equal for equal looks; for equal tables */
     double forgets_at;              /* when a remembered definition lapses, or 0 */
-    struct definition project;
-    const struct project_def *def;  /* the last good one; NULL if there never was one */
-    struct error *problem;          /* of project.json, or NULL */
-    const struct listing *listings; /* one for each table */
+    struct definition project, acl;
+    const char *good_acl;              /* the text of the last good one, or NULL */
+    bool has_rules, rules_name_groups; /* the second may be true needlessly */
+    const struct project_def *def;     /* the last good one; NULL if there never was one */
+    struct error *problem;             /* of project.json, or NULL */
+    const struct listing *listings;    /* one for each table */
     VEC(struct model_look) models;
 };
 
-/* NULL if the folder is no project. `previous` may be NULL. */
+/* On a shared mount, definitions count only if admins own them.
+ * NULL if the folder is no project. `previous` may be NULL. */
 struct look *look_take(const struct listing_context *context, struct memo_topic project, const struct look *previous);
 struct look *look_retain(struct look *look);
 void look_release(struct look *look); /* accepts NULL */

@@ -12,6 +12,6 @@ struct watcher {
 
 void watcher_open(struct watcher *watcher);
 void watcher_close(struct watcher *watcher);
-void watcher_add(void *watcher, const char *path);
+void watcher_add(void *context, const char *path); /* the context is the watcher */
 void watcher_add_catalog(struct watcher *watcher, const char *store);
 unsigned watcher_drain(struct watcher *watcher); /* what changed since the last call */

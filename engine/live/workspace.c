@@ -123,8 +123,8 @@ static struct memo_topic topic_of(const struct project *project) {
 
 static void look_again(struct project *project) {
     const struct workspace_options *options = &project->workspace->options;
-    struct listing_context context = {project->folder, options->mountpoint, options->state, watcher_add,
-                                      &project->watcher};
+    struct listing_context context = {project->folder, options->mountpoint, options->state,
+                                      watcher_add,     &project->watcher,   options->shared};
     double started = clock_seconds();
     project->watcher.blind = false;
     watcher_add(&project->watcher, project->workspace->folder);
@@ -210,8 +210,9 @@ static struct snapshot *take_snapshot(struct project *project, struct edition *e
                                       struct error *err) {
     struct arena *arena = arena_new();
     struct snapshot *snapshot = NEW(arena, struct snapshot);
-    *snapshot =
-        (struct snapshot){1, arena, edition, generation, NEW_ARRAY(arena, const struct store *, edition->models.len)};
+    *snapshot = (struct snapshot){1,          arena, edition,
+                                  generation, 0,     NEW_ARRAY(arena, const struct store *, edition->models.len)};
+    cuboids_revision(project->workspace->catalog, project->name, &snapshot->revision, err);
     for (size_t i = 0; i < edition->models.len; i++) {
         const struct model_entry *entry = &edition->models.at[i];
         if (entry->model &&

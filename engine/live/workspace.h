@@ -12,6 +12,7 @@
 struct workspace_options {
     const char *state;      /* absolute; NULL for STORE_FOLDER in the workspace */
     size_t memory, threads; /* 0 for half the machine's memory, and all its cores */
+    bool shared;            /* other users have the mount */
     const char *mountpoint; /* which no source may reach; may be NULL */
 };
 
@@ -28,6 +29,7 @@ struct snapshot {
     struct arena *arena;
     struct edition *edition;
     uint64_t generation;
+    int64_t revision;            /* of the catalog */
     const struct store **stores; /* for each of the edition's models; NULL where it has none that is good */
 };
 

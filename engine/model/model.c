@@ -286,3 +286,15 @@ struct model *model_bind(struct db_call call, struct model_sources sources, cons
               bind_measures(&binding) && bind_segments(&binding);
     return ok ? model : NULL;
 }
+
+struct expr *model_bind_condition(struct db_call call, const struct table *table, const char *sql) {
+    struct model model = {0};
+    struct binding binding = {call, &model};
+    PUSH(call.arena, model.relations, (struct relation){.alias = table->def->name, .table = table});
+    struct expr *condition = bind_sql(&binding, sql, AGGREGATES_REFUSED);
+    const char *type = condition ? bind_type(&binding, condition) : NULL;
+    return type && (text_equal(type, "BOOLEAN") ||
+                    fail(call.err, EINVAL, "a condition must be true or false, not %s", type))
+               ? condition
+               : NULL;
+}

@@ -8,7 +8,7 @@
 const char *rows_segment_name(struct arena *arena, const struct model *model, const char *day, const char *by) {
     static const char *const patterns[] = {[PERIOD_DAY] = "%Y-%m-%d", [PERIOD_MONTH] = "%Y-%m", [PERIOD_YEAR] = "%Y"};
     const struct segments_def *def = &model->def->segments;
-    if (!def->column)
+    if (!model->segmenting.day)
         return "'all'";
     if (model->segmenting.day->kind != EXPR_CAST || !text_equal(model->segmenting.day->type, "DATE"))
         day = arena_printf(arena, "try_strptime(CAST(%s AS VARCHAR), %s)", day, sql_text(arena, def->format));
@@ -71,9 +71,8 @@ const char *rows_joins(struct arena *arena, const struct model *model, relation_
     return buf_text(&sql);
 }
 
-const char *rows_of_lookup(struct arena *arena, const struct relation *relation) {
-    return arena_printf(arena, "(SELECT *, true AS \"" MATCHED_COLUMN "\" FROM %s)",
-                        table_scan(arena, relation->table, relation->table->files, false));
+const char *rows_of_lookup(struct arena *arena, const char *scan) {
+    return arena_printf(arena, "(SELECT *, true AS \"" MATCHED_COLUMN "\" FROM %s)", scan);
 }
 
 const char *rows_field(struct arena *arena, const struct field *field) {

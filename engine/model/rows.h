@@ -19,7 +19,7 @@ const char *rows_in_segments(struct arena *arena, const struct model *model, sli
 /* The JOIN clauses of the relations in `joined`. sources[n] is relation n's rows, with MATCHED_COLUMN. */
 const char *rows_joins(struct arena *arena, const struct model *model, relation_set joined, relation_set inner,
                        const char *const *sources);
-const char *rows_of_lookup(struct arena *arena, const struct relation *relation);
+const char *rows_of_lookup(struct arena *arena, const char *scan);
 /* A value field of a row, or a state field of a group of rows. */
 const char *rows_field(struct arena *arena, const struct field *field);
 /* A row is in the shard that is this number modulo the count of shards. */

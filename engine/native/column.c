@@ -199,8 +199,8 @@ struct loaded_column *column_load(struct db_call call, const struct column_spec 
     return column;
 }
 
-void column_retain(void *column) {
-    ((struct loaded_column *)column)->references++;
+void column_retain(void *value) {
+    ((struct loaded_column *)value)->references++;
 }
 
 void column_release(void *value) {

@@ -38,8 +38,8 @@ struct loaded_column {
 };
 
 struct loaded_column *column_load(struct db_call call, const struct column_spec *spec, const char *from, size_t rows);
-void column_retain(void *column);
-void column_release(void *column);
+void column_retain(void *value);
+void column_release(void *value);
 
 enum domain domain_of(const char *type);
 /* A number times 10^RANK_SCALE, or a plain date or timestamp in microseconds. False for any other text. */

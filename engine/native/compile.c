@@ -5,14 +5,15 @@
 #include "engine/sql/print.h"
 #include "engine/sql/types.h"
 
+/* Columns are computed over all rows, so a reader with a row rule may have none. */
 static bool is_simple(const struct candidate *candidate) {
     const struct query *query = &candidate->query;
     EACH (input, candidate->view->outside)
         if (input->from)
             return false;
-    return !candidate->lifter.index->def->detail && !candidate_reads_source(candidate) && !candidate->by_day.len &&
-           query->sets.len <= 1 && !query->qualify && !query->distinct_on.len && !query->limit_is_percent &&
-           !(query->distinct && candidate->view->block->aggregates);
+    return !candidate->rules && !candidate->lifter.index->def->detail && !candidate_reads_source(candidate) &&
+           !candidate->by_day.len && query->sets.len <= 1 && !query->qualify && !query->distinct_on.len &&
+           !query->limit_is_percent && !(query->distinct && candidate->view->block->aggregates);
 }
 
 /* The table is all the index's cuboids, so that queries on any range share it. */
@@ -182,13 +183,14 @@ struct program *program_compile(struct arena *arena, const struct compilation *s
         arena_free(own);
         return NULL;
     }
+    program->hides_sql = edition_is_restricted(candidate->view->block->edition);
     keep_sql(&compiler);
     keep_plan(program, source);
     return program;
 }
 
-void program_retain(void *program) {
-    ((struct program *)program)->references++;
+void program_retain(void *value) {
+    ((struct program *)value)->references++;
 }
 
 void program_release(void *value) {

@@ -96,7 +96,7 @@ static void explain(const void *context, struct buf *out) {
     for (size_t i = 0; i < program->sql.len; i++)
         buf_printf(&sql, "%s%s", program->sql.at[i], i < program->holes.len ? explanation->literals.at[i] : "");
     buf_truncate(&sql, sql.len - 1);
-    plan_write_json(&plan, sql.bytes, out);
+    plan_write_json(&plan, program->hides_sql ? "" : sql.bytes, out);
     buf_free(&sql);
 }
 

@@ -80,8 +80,9 @@ struct program {
 
     columns result_columns;
     struct plan plan; /* without its tables and its candidate */
-    strings sql;      /* the rewritten query, in pieces */
-    positions holes;  /* the literal that follows each piece but the last */
+    bool hides_sql;
+    strings sql;     /* the rewritten query, in pieces */
+    positions holes; /* the literal that follows each piece but the last */
 };
 
 struct compilation {
@@ -93,6 +94,6 @@ struct compilation {
     const struct translation *translation; /* NULL if the tree's offsets are not in its text */
 };
 /* NULL if the query has another form. Works in `arena`; the program has its own. */
-struct program *program_compile(struct arena *arena, const struct compilation *compilation);
-void program_retain(void *program);
-void program_release(void *program);
+struct program *program_compile(struct arena *arena, const struct compilation *source);
+void program_retain(void *value);
+void program_release(void *value);

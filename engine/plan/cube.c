@@ -92,7 +92,10 @@ static void add_source(struct buf *sql, const struct candidate *candidate, sourc
     const struct model *model = view->store->model;
     const char **sources = NEW_ARRAY(arena, const char *, model->relations.len);
     for (size_t n = 1; n < model->relations.len; n++)
-        sources[n] = view->absorbed & RELATION(n) ? rows_of_lookup(arena, &model->relations.at[n]) : NULL;
+        sources[n] = view->absorbed & RELATION(n)
+                         ? rows_of_lookup(arena, access_scan(arena, view->block->edition, model->relations.at[n].table,
+                                                             model->relations.at[n].table->files))
+                         : NULL;
     buf_add(sql, " UNION ALL (SELECT true");
     strings groups = {0};
     for (size_t i = 0; i < candidate->lifter.used.len; i++) {
@@ -100,7 +103,7 @@ static void add_source(struct buf *sql, const struct candidate *candidate, sourc
         if (!candidate->lifter.used.at[i]->kind)
             PUSH(arena, groups, arena_printf(arena, "%zu", i + 2));
     }
-    buf_printf(sql, " FROM %s AS %s%s", table_scan(arena, model->relations.at[0].table, files, false),
+    buf_printf(sql, " FROM %s AS %s%s", access_scan(arena, view->block->edition, model->relations.at[0].table, files),
                print_relation(arena, 0), rows_joins(arena, model, view->absorbed, view->inner, sources));
     EACH (conjunct, view->conjuncts)
         where = expr_reaches_outside(*conjunct) ? where : expr_and(arena, where, *conjunct);
@@ -182,9 +185,14 @@ static struct from *cube_relation(const struct candidate *candidate) {
                    OPERATOR(arena, "NOT", view_whole_day_passes(view, candidate->residual, day->expr)));
     }
     add_slices(&sql, candidate, candidate->from_source, candidate_unsurveyed(candidate), NULL);
+    /* The reader's own expressions must never meet a hidden row: their errors quote values. */
+    const char *rows = !candidate->rules
+                           ? sql.bytes
+                           : arena_printf(arena, "FROM (%s) AS %s WHERE %s OFFSET 0", sql.bytes,
+                                          print_relation(arena, CUBE), print_expr(arena, candidate->rules));
     struct from *from = NEW(arena, struct from);
     *from = (struct from){.kind = FROM_FORM,
-                          .form = expr_sql(arena, arena_printf(arena, "(%s)", sql.bytes)),
+                          .form = expr_sql(arena, arena_printf(arena, "(%s)", rows)),
                           .alias = arena_printf(arena, "#%d", CUBE)};
     return from;
 }

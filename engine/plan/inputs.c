@@ -59,8 +59,10 @@ static bool add_input(struct block *block, const struct from *from, scope *visib
         return block_refuse(block, "the query joins more than %d tables", MOST_INPUTS);
     if (from->sample)
         return block_refuse(block, "a sample is drawn from rows, which an index has merged");
+    if (input.table && !access_grant(block->edition, input.table))
+        return block_refuse(block, "a table is closed");
     if (input.table)
-        input.columns = input.table->columns;
+        input.columns = access_grant(block->edition, input.table)->columns;
     else if ((from->cte && from->cte->recursive) ||
              !db_describe(block->call, print_query(arena, &whole), &input.columns))
         return block_refuse(block, "a subquery in FROM is recursive, or refers to the tables beside it");

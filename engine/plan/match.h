@@ -11,6 +11,7 @@ struct view {
     relation_set absorbed, inner;
     VEC(struct input) outside; /* by the block's numbers; an absorbed one has no `from` */
     exprs conjuncts;
+    exprs rules; /* the reader's conditions on the absorbed tables */
     struct query clauses;
     struct verdicts *verdicts; /* once they are needed */
 };
@@ -44,7 +45,7 @@ struct lifted_measure {
     exprs merges;
 };
 struct expr *lift_value(struct lifter *lifter, struct expr *expr); /* NULL on failure, as the next */
-struct expr *lift_aggregate(struct lifter *lifter, struct expr *call);
+struct expr *lift_aggregate(struct lifter *lifter, struct expr *written);
 struct expr *lift_field(struct lifter *lifter, const struct field *field);
 const struct field *lift_period_field(const struct lifter *lifter, const struct expr *subject, enum grain at_most);
 struct expr *lift_fail(struct lifter *lifter, const char *format, ...) PRINTF_LIKE(2, 3);
@@ -57,6 +58,7 @@ struct candidate {
     struct query query; /* over CUBE and the outside inputs; it lacks only its FROM */
     exprs residual;     /* conjuncts that the index cannot test: cuboids are read only where all rows pass */
     const char *residual_reason;
+    struct expr *rules;     /* the view's, lifted; or NULL */
     exprs outer_conditions; /* for each of the view's outside inputs: its ON, or NULL */
     cuboid_list whole;      /* the cuboids to read */
     cuboid_list by_day;     /* those to read for the days that pass whole; their other days come from the source */

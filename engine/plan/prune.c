@@ -184,8 +184,8 @@ bool expr_reaches_outside(const struct expr *expr) {
 
 bool view_can_judge(const struct view *view, struct expr *conjunct) {
     struct range range = range_of_slices(view);
-    return range.time_key && expr_find(conjunct, is_segmenting, &range) && !expr_reaches_outside(conjunct) &&
-           sure(&range, conjunct, (struct claim){true, true});
+    return range.time_key && !view->rules.len && expr_find(conjunct, is_segmenting, &range) &&
+           !expr_reaches_outside(conjunct) && sure(&range, conjunct, (struct claim){true, true});
 }
 
 struct expr *view_whole_day_passes(const struct view *view, exprs conditions, struct expr *day) {
@@ -239,7 +239,8 @@ const struct verdicts *view_verdicts(struct view *view) {
     struct expr *fails = NULL;
     struct buf passes = {.arena = arena};
     positions judged = {0};
-    for (size_t i = 0; range.time_key && i < view->conjuncts.len; i++) {
+    /* Under a row rule nothing is pruned: the ranges are those of hidden rows too, and the plan would tell of them. */
+    for (size_t i = 0; range.time_key && !view->rules.len && i < view->conjuncts.len; i++) {
         struct expr *conjunct = view->conjuncts.at[i];
         if (!expr_find(conjunct, is_segmenting, &range))
             continue;

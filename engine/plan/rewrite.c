@@ -84,6 +84,9 @@ static bool lift_conditions(struct candidate *candidate) {
             return false;
         }
     }
+    struct expr *rules = expr_and_all(lifter->arena, candidate->view->rules);
+    if (rules && !(candidate->rules = lift_value(lifter, rules)))
+        return lift_fail(lifter, "it lacks a column that your row rule tests; an admin can add it");
     candidate->query.where = expr_and_all(lifter->arena, lifted);
     candidate->residual_reason = reason;
     return true;

@@ -72,12 +72,14 @@ static bool take_keys(struct renumbering *renumbering, const struct relation *re
     return true;
 }
 
-/* A left join must have the model's keys and nothing more: a further condition changes which rows match. */
+/* A left join must have the model's keys and nothing more: a further condition, or a row rule, changes which rows
+ * match. */
 static void absorb(struct view *view, struct renumbering *renumbering, size_t n) {
     const struct relation *relation = &view->store->model->relations.at[n];
     for (size_t i = 0; i < view->outside.len; i++) {
         struct input *input = &view->outside.at[i];
-        if (!input->from || input->table != relation->table)
+        if (!input->from || input->table != relation->table ||
+            (input->left && access_grant(view->block->edition, input->table)->rows))
             continue;
         exprs rest = {0};
         renumbering->numbers[i] = n;
@@ -115,6 +117,32 @@ static void renumber_clauses(struct renumbering *renumbering, struct query *clau
     clauses->qualify = clauses->qualify ? keyed(renumbering, clauses->qualify) : NULL;
 }
 
+struct move {
+    struct arena *arena;
+    size_t relation;
+};
+
+static struct expr *move_to(void *context, struct expr *expr) {
+    const struct move *move = context;
+    struct expr *copy = expr_map(move->arena, expr, move_to, context);
+    copy->relation = move->relation;
+    return copy;
+}
+
+static void add_rules(struct view *view) {
+    struct arena *arena = view->block->call.arena;
+    const struct model *model = view->store->model;
+    for (size_t n = 0; n < model->relations.len; n++) {
+        struct expr *rule = view->absorbed & RELATION(n)
+                                ? access_grant(view->block->edition, model->relations.at[n].table)->rows
+                                : NULL;
+        if (rule) {
+            PUSH(arena, view->rules, move_to(&(struct move){arena, n}, rule));
+            expr_keep_keys(arena, view->rules.at[view->rules.len - 1]);
+        }
+    }
+}
+
 struct view *view_make(const struct block *block, const struct store *store, size_t fact_input, relation_set kept_out) {
     struct arena *arena = block->call.arena;
     struct view *view = NEW(arena, struct view);
@@ -123,10 +151,9 @@ struct view *view_make(const struct block *block, const struct store *store, siz
     struct renumbering renumbering = {block, NEW_ARRAY(arena, size_t, block->inputs.len)};
     for (size_t i = 0; i < block->inputs.len; i++) {
         PUSH(arena, view->outside, block->inputs.at[i]);
-        renumbering.numbers[i] = FIRST_INPUT + i;
+        renumbering.numbers[i] = i == fact_input ? 0 : FIRST_INPUT + i;
+        view->outside.at[i].from = i == fact_input ? NULL : view->outside.at[i].from;
     }
-    renumbering.numbers[fact_input] = 0;
-    view->outside.at[fact_input].from = NULL;
     for (size_t n = 1; n < store->model->relations.len; n++)
         if (!(kept_out & RELATION(n)) && (store->model->relations.at[n].needs & ~view->absorbed) == RELATION(n))
             absorb(view, &renumbering, n);
@@ -137,5 +164,6 @@ struct view *view_make(const struct block *block, const struct store *store, siz
     EACH (input, view->outside)
         input->on = all_keyed(&renumbering, input->on);
     renumber_clauses(&renumbering, &view->clauses);
+    add_rules(view);
     return view;
 }

@@ -40,25 +40,36 @@ static bool parse(struct db_call call, const struct edition *edition, struct bou
     return ok;
 }
 
+static void explain_table(struct arena *arena, const struct edition *edition, const struct table *table,
+                          struct error *err) {
+    if (!access_grant(edition, table)) {
+        error_set(err, EACCES, "the table %s is closed to you", table->def->key);
+        error_hint(err, "an admin can open it with a rule in acl.json");
+    }
+    if (edition_is_restricted(edition))
+        return;
+    if (!table->columns.len)
+        table_readable(table, err);
+    strings notes = strstr(err->message, "VARCHAR") ? table_notes(arena, table) : (strings){0};
+    EACH (note, notes)
+        if (strstr(*note, " text"))
+            error_hint(err, "%s", *note);
+}
+
 static void explain_failure(struct arena *arena, const struct edition *edition, const struct bound *bound,
                             struct error *err) {
-    EACH (name, bound->statement.mentions.tables) {
-        const struct table *table = edition_table(edition, name->schema, name->name);
-        if (table && !table->columns.len)
-            table_readable(table, err);
-        strings notes = table && strstr(err->message, "VARCHAR") ? table_notes(arena, table) : (strings){0};
-        EACH (note, notes)
-            if (strstr(*note, " text"))
-                error_hint(err, "%s", *note);
-    }
     if (err->code == EACCES)
         error_hint(err, "SQL reaches the tables in project.json and nothing else");
     if (text_starts(err->message, "Table with name")) { /* DuckDB would suggest its own system tables */
         strings known = {0};
-        EACH (table, edition->def->tables)
-            PUSH(arena, known, table->key);
+        for (size_t i = 0; i < edition->def->tables.len; i++)
+            if (edition->grants[i])
+                PUSH(arena, known, edition->def->tables.at[i].key);
         error_hint(err, "the tables in project.json are: %s", text_join(arena, known, ", "));
     }
+    EACH (name, bound->statement.mentions.tables)
+        if (edition_table(edition, name->schema, name->name))
+            explain_table(arena, edition, edition_table(edition, name->schema, name->name), err);
 }
 
 /* DuckDB says which name does not bind, so a computed column never hides a real one, or an alias. */

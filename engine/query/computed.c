@@ -54,7 +54,7 @@ static void spell(struct expansion *expansion, const char *home_model) {
     EACH (entry, expansion->edition->models) {
         const struct named_expr *computed =
             entry->model ? named_expr_find(entry->model->computed, written.at[written.len - 1]) : NULL;
-        if (!computed)
+        if (!computed || !access_allows(expansion->edition, entry->model, computed->expr))
             continue;
         expansion->model = entry->model;
         expansion->all_found = true;

@@ -91,7 +91,30 @@ static void add_filter(struct buf *where, const struct named_expr *dimension, st
     buf_printf(where, "%s(%s)", where->len ? " AND " : " WHERE ", text_join(arena, tests, " OR "));
 }
 
-static const char *model_tables(struct arena *arena, const struct model *model) {
+static relation_set relations_seen(const struct edition *edition, const struct model *model) {
+    relation_set seen = FACT;
+    for (size_t n = 1; n < model->relations.len; n++) {
+        bool joinable = (model->relations.at[n].needs & ~seen) == RELATION(n);
+        EACH (key, model->relations.at[n].keys)
+            joinable &= access_allows(edition, model, key->outer) && access_allows(edition, model, key->own);
+        seen |= joinable ? RELATION(n) : 0;
+    }
+    return seen;
+}
+
+static bool is_seen(const struct edition *edition, const struct model *model, const struct expr *expr) {
+    return access_allows(edition, model, expr) && !(expr_relations(expr) & ~relations_seen(edition, model));
+}
+
+strings cube_dimensions_seen(struct arena *arena, const struct edition *edition, const struct model *model) {
+    strings names = {0};
+    EACH (dimension, model->dimensions)
+        if (is_seen(edition, model, dimension->expr))
+            PUSH(arena, names, dimension->name);
+    return spelled(arena, names);
+}
+
+static const char *model_tables(struct arena *arena, const struct edition *edition, const struct model *model) {
     const char **tables = NEW_ARRAY(arena, const char *, model->relations.len);
     relation_set inner = 0;
     for (size_t n = 0; n < model->relations.len; n++) {
@@ -99,10 +122,11 @@ static const char *model_tables(struct arena *arena, const struct model *model) 
         inner |= n && !model->def->joins.at[n - 1].left ? RELATION(n) : 0;
     }
     return arena_printf(arena, "%s AS %s%s", tables[0], print_relation(arena, 0),
-                        rows_joins(arena, model, model_all_relations(model), inner, tables));
+                        rows_joins(arena, model, relations_seen(edition, model), inner, tables));
 }
 
-const char *cube_sql(struct arena *arena, const struct model *model, const char *path, struct error *err) {
+const char *cube_sql(struct arena *arena, const struct edition *edition, const struct model *model, const char *path,
+                     struct error *err) {
     strings dimensions = spelled(arena, model->def->dimensions), parts = text_split(arena, path, "/"), items = {0},
             ordinals = {0};
     struct buf where = {.arena = arena};
@@ -126,10 +150,11 @@ const char *cube_sql(struct arena *arena, const struct model *model, const char 
     }
     PUSH(arena, items, "count(*) AS \"count\"");
     EACH (measure, model->measures)
-        PUSH(arena, items,
-             arena_printf(arena, "%s AS %s", print_expr(arena, measure->expr), sql_name(arena, measure->name)));
+        if (is_seen(edition, model, measure->expr))
+            PUSH(arena, items,
+                 arena_printf(arena, "%s AS %s", print_expr(arena, measure->expr), sql_name(arena, measure->name)));
     const char *keys = text_join(arena, ordinals, ", ");
-    return arena_printf(arena, "SELECT %s FROM %s%s%s", text_join(arena, items, ", "), model_tables(arena, model),
-                        buf_text(&where),
+    return arena_printf(arena, "SELECT %s FROM %s%s%s", text_join(arena, items, ", "),
+                        model_tables(arena, edition, model), buf_text(&where),
                         ordinals.len ? arena_printf(arena, " GROUP BY %s ORDER BY %s", keys, keys) : "");
 }

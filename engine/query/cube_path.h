@@ -2,7 +2,7 @@
  * Each folder keeps the rows that have one of its values; the last part lists the dimensions to group by. */
 #pragma once
 
-#include "engine/live/workspace.h"
+#include "engine/live/access.h"
 
 #define CUBE_TOTAL "total" /* the last part that groups by nothing */
 enum { CUBE_PATH_LIMIT = 2048 };
@@ -11,5 +11,8 @@ enum { CUBE_PATH_LIMIT = 2048 };
 strings cube_dimensions(struct arena *arena, struct project *project, const struct model_look *model);
 bool cube_is_filter(struct arena *arena, strings dimensions, const char *part);
 bool cube_is_grouping(struct arena *arena, strings dimensions, const char *part);
-/* The query for a path without its suffix. */
-const char *cube_sql(struct arena *arena, const struct model *model, const char *path, struct error *err);
+/* Those that a restricted edition shows. */
+strings cube_dimensions_seen(struct arena *arena, const struct edition *edition, const struct model *model);
+/* The query for a path without its suffix. It leaves out the measures and tables that the edition does not show. */
+const char *cube_sql(struct arena *arena, const struct edition *edition, const struct model *model, const char *path,
+                     struct error *err);

@@ -77,7 +77,7 @@ static bool has_own_limit(const struct run *run, const struct bound *bound) {
 static bool execute(struct run *run, struct db_call call, const struct bound *bound, const char *sql, bool retyped) {
     const struct settings *settings = &run->snapshot->edition->def->settings;
     struct answer *answer = run->answer;
-    columns described = bound->columns, actual;
+    columns described = bound->columns, actual = {0};
     if ((retyped || bound->statement.pivots) && !db_describe(call, sql, bound->statement.pivots ? &described : &actual))
         return false;
     for (size_t i = 0; retyped && i < MIN(described.len, actual.len); i++)
@@ -107,6 +107,24 @@ static bool may_scan_natively(const struct run *run) {
     return !run->hints.no_index && !run->hints.no_native && !run->indexes_barred;
 }
 
+/* An error in reading a file quotes its rows, whoever may see them. Only a full read tells it from the query's own. */
+static void keep_sources_private(struct run *run, struct db_call call) {
+    struct error own = *call.err;
+    bool is_own = own.code != EIO;
+    EACH (table, run->plan.tables) {
+        const struct grant *grant = access_grant(run->snapshot->edition, *table);
+        is_own = is_own && !(*table)->problem &&
+                 (own.code != EINVAL || !grant ||
+                  db_run(call, arena_printf(run->arena, "SELECT max(hash(COLUMNS(*))), count_if(%s) FROM %s AS %s",
+                                            grant->rows ? print_expr(run->arena, grant->rows) : "true",
+                                            table_scan(run->arena, *table, (*table)->files, false),
+                                            print_relation(run->arena, 0))));
+    }
+    *call.err = own;
+    if (!is_own)
+        error_set(call.err, EIO, "a source file cannot be read; an admin can see why");
+}
+
 static bool run_on_duckdb(struct run *run, struct db_call call, const struct bound *bound) {
     const struct edition *edition = run->snapshot->edition;
     struct answer *answer = run->answer;
@@ -119,7 +137,7 @@ static bool run_on_duckdb(struct run *run, struct db_call call, const struct bou
     answer->route = run->plan.route;
     answer->indexes = text_join(answer->arena, run->plan.indexes, "\n");
     struct buf explanation = {.arena = answer->arena};
-    plan_write_json(&run->plan, sql, &explanation);
+    plan_write_json(&run->plan, edition_is_restricted(edition) ? "" : sql, &explanation); /* it names hidden columns */
     answer->explanation = explanation.bytes;
     answer->engine = "duckdb";
     run_end_step(run, TIMING_PLAN);
@@ -169,5 +187,9 @@ bool run_query(struct run *run, struct error *err) {
         return true;
     }
 
-    return run_on_duckdb(run, call, &bound);
+    ok = run_on_duckdb(run, call, &bound);
+    call.db = edition->runner;
+    if (!ok && edition_is_restricted(edition))
+        keep_sources_private(run, call);
+    return ok;
 }

@@ -37,8 +37,12 @@ static bool look_at(struct walk *walk, const char *path, struct stat *status, bo
     if (*is_link) {
         strings links = {0};
         const char *target = path_resolve(walk->arena, path, context->mountpoint, &links, &err);
-        EACH (link, links)
+        EACH (link, links) {
             context->watch(context->watcher, path_folder(walk->arena, *link));
+            if (context->shared && (lstat(*link, status) != 0 || !uid_is_ours(status->st_uid)) &&
+                !fail(&err, EACCES, "the link %s belongs to another user", *link))
+                target = NULL;
+        }
         if (target)
             context->watch(context->watcher, path_folder(walk->arena, target));
         ok = target && (stat(target, status) == 0 || fail_errno(&err, "cannot read %s", path));

@@ -25,6 +25,7 @@ struct listing_context {
     /* Called with each folder or file whose change could change the listing, before it is read. */
     void (*watch)(void *watcher, const char *path);
     void *watcher;
+    bool shared; /* other users have the mount, so their links are not followed with the daemon's rights */
 };
 
 /* The pattern may hold *, ?, [...] and ** for any depth of folders. */

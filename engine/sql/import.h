@@ -24,7 +24,7 @@ struct query *import_query(struct importer *importer, const json_t *node);
 struct expr *import_expr(struct importer *importer, const json_t *node); /* NULL for an absent node */
 exprs import_exprs(struct importer *importer, const json_t *nodes);
 orderings import_orderings(struct importer *importer, const json_t *nodes);
-struct expr *import_literal(struct importer *importer, const json_t *value);
+struct expr *import_literal(struct importer *importer, const json_t *constant);
 const char *import_type(struct importer *importer, const json_t *type);
 strings import_names(struct importer *importer, const json_t *names);
 struct expr *import_unsupported(struct importer *importer, const char *what); /* a placeholder */

@@ -131,7 +131,7 @@ expr_places query_expressions(struct arena *arena, struct query *query) {
     expr_places places = {0};
     EACH (item, query->items) {
         add_place(arena, &places, item);
-        if ((*item)->kind == EXPR_STAR)
+        if (*item && (*item)->kind == EXPR_STAR)
             EACH (replacement, (*item)->star->replacements)
                 add_place(arena, &places, replacement);
     }

@@ -30,6 +30,13 @@ void problems_of_project(struct project *project, const char *unused, struct buf
     snapshot_release(snapshot);
 }
 
+void problems_of_acl(struct project *project, const char *unused, struct buf *out) {
+    struct error err;
+    struct snapshot *snapshot = project_snapshot(project, NULL, &err);
+    add(snapshot ? snapshot->edition->acl_problem : &err, out);
+    snapshot_release(snapshot);
+}
+
 static void add_of_model(struct project *project, const char *model, bool of_indexes, struct buf *out) {
     struct error err;
     struct snapshot *snapshot = project_snapshot(project, NULL, &err);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/engine.h"
+#include "meta/usage.h"
 
 struct status_request {
     struct engine *engine;
@@ -12,15 +13,35 @@ struct status_request {
     struct arena *arena;
     struct buf *out;
     struct error *err;
+    const struct cancel *cancel;
 };
+
+struct segment_state {
+    const char *name, *state;
+    int64_t rows, files, indexes_built, bytes, built_at;
+};
+typedef VEC(struct segment_state) segment_states;
+bool states_of_segments(const struct status_request *request, segment_states *states);
+
+struct index_state {
+    const struct index *index;
+    const char *state;
+    int64_t segments_built, rows, bytes, hits, last_hit;
+};
+typedef VEC(struct index_state) index_states;
+bool states_of_indexes(const struct status_request *request, index_states *states);
+bool status_all_history(const struct status_request *request, query_records *oldest_first); /* of every user */
 
 bool status_segments(const struct status_request *request);
 bool status_indexes(const struct status_request *request);
 bool status_jobs(const struct status_request *request);
+bool status_advice(const struct status_request *request);
+bool status_report(const struct status_request *request);
 bool status_history(const struct status_request *request);
 
 /* Each of these writes nothing when all is well. */
 void notes_of_project(const struct edition *edition, struct buf *out);                  /* on how its files are read */
 void problems_of_project(struct project *project, const char *unused, struct buf *out); /* with those of its tables */
+void problems_of_acl(struct project *project, const char *unused, struct buf *out);
 void problems_of_model(struct project *project, const char *model, struct buf *out);
 void problems_of_indexes(struct project *project, const char *model, struct buf *out);

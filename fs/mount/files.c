@@ -52,7 +52,7 @@ static void take_back(struct nodes *nodes, struct node *node, const struct fuse_
 void op_create(fuse_req_t req, fuse_ino_t parent, const char *name, mode_t mode, struct fuse_file_info *file) {
     struct request request = request_begin(req, parent);
     struct nodes *nodes = request.mount->nodes;
-    struct fuse_entry_param entry;
+    struct fuse_entry_param entry = {0};
     bool saves_sql = false;
     int error = name_check_free(&request, name);
     /* The kernel has checked the caller's right to make a file, not to open one that has appeared since. */
@@ -100,8 +100,8 @@ void op_open(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *file) {
     int error = 0;
     if (node->kind == NODE_REAL)
         error = open_real(&request, file);
-    else if (node->kind == NODE_OUTPUT &&
-             ((file->flags & O_ACCMODE) != O_RDONLY || (file->flags & O_TRUNC) || node->run->user != request.user))
+    else if (node->kind == NODE_OUTPUT && ((file->flags & O_ACCMODE) != O_RDONLY || (file->flags & O_TRUNC) ||
+                                           node->run->reader.user != request.user))
         error = EACCES;
     file->direct_io = node->kind == NODE_CTL;
     if (error)
@@ -139,7 +139,7 @@ static ssize_t write_ctl(fuse_req_t req, fuse_ino_t id, const char *bytes, size_
     struct error err;
     bool ok = (project || fail(&err, EINVAL, "the model is gone")) &&
               (utf8_valid_length(bytes, size) == size || fail(&err, EINVAL, "ctl takes UTF-8 text")) &&
-              scheduler_submit(request.mount->scheduler, project, parts.at[1],
+              scheduler_submit(request.mount->scheduler, project, parts.at[1], request.user,
                                arena_slice(request.arena, bytes + mark, size - mark), &err);
     request_done(&request);
     if (!ok)

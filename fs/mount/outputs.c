@@ -15,17 +15,25 @@ static const char *folder_in_project(const struct file_run *run) {
     return path_below(run->folder, project_name(run->what.project));
 }
 
+/* Without a snapshot the rules are not known, and the reason for that is only the owner's. */
+static bool may_read_report(const struct file_run *run, const struct snapshot *snapshot) {
+    if (!snapshot)
+        return run->reader.user == geteuid();
+    const struct acl_def *acl = snapshot->edition->acl;
+    return run->what.report->open_to_all || !acl || acl->open || access_is_admin(snapshot->edition, run->reader.user);
+}
+
 static bool render_report(struct mount *mount, struct file_run *run, struct arena *arena, struct error *err) {
     const struct virtual *what = &run->what;
-    buf_truncate(&run->report.pending, 0);
-    if (what->report->explain) {
-        what->report->explain(what->project, what->model, &run->report.pending);
-        return true;
-    }
     struct snapshot *snapshot = project_snapshot(what->project, &run->cancel, err);
-    bool ok =
-        snapshot && what->report->render(&(struct status_request){mount->engine, what->project, snapshot, what->model,
-                                                                  run->user, arena, &run->report.pending, err});
+    struct status_request request = {mount->engine, what->project,        snapshot, what->model, run->reader.user,
+                                     arena,         &run->report.pending, err,      &run->cancel};
+    buf_truncate(request.out, 0);
+    bool ok = may_read_report(run, snapshot) || fail(err, EACCES, "only admins may read this");
+    if (ok && what->report->explain)
+        what->report->explain(what->project, what->model, request.out);
+    else
+        ok = ok && snapshot && what->report->render(&request);
     snapshot_release(snapshot);
     return ok;
 }
@@ -33,10 +41,11 @@ static bool render_report(struct mount *mount, struct file_run *run, struct aren
 static bool word_cube_question(struct file_run *run, struct arena *arena, struct question *question,
                                struct error *err) {
     struct snapshot *snapshot = project_snapshot(run->what.project, &run->cancel, err);
-    const struct store *store = snapshot ? snapshot_store(snapshot, run->what.model) : NULL;
-    if (snapshot && !store)
+    const struct snapshot *seen = snapshot ? access_restrict(arena, snapshot, &run->reader, err) : NULL;
+    const struct store *store = seen ? snapshot_store(seen, run->what.model) : NULL;
+    if (seen && !store)
         error_set(err, EINVAL, "%s has no good model.json; see model.error", run->what.model);
-    question->sql = store ? cube_sql(arena, store->model, run->what.cube_path, err) : NULL;
+    question->sql = store ? cube_sql(arena, seen->edition, store->model, run->what.cube_path, err) : NULL;
     question->size = question->sql ? strlen(question->sql) : 0;
     snapshot_release(snapshot);
     return question->sql;
@@ -50,7 +59,7 @@ void run_compute(struct mount *mount, struct file_run *run, size_t first_output,
                                 what->sql_name ? path_join(arena, folder_in_project(run), what->sql_name) : NULL,
                                 buf_text(&run->sql.text),
                                 run->sql.text.len,
-                                run->user,
+                                &run->reader,
                                 &formats[first_output < FORMAT_COUNT ? first_output : 0],
                                 &run->cancel};
     struct error err;

@@ -55,17 +55,19 @@ static bool is_current(const struct file_run *run, const struct virtual *what, c
                      memcmp(buf_text(&sql->text), buf_text(&run->sql.text), sql->text.len) == 0));
 }
 
-static struct file_run *start_run(const struct request *request, const char *key, const struct virtual *what,
-                                  const struct saved_sql *sql) {
+static struct file_run *start_run(const struct request *request, const char *key, struct reader_id reader,
+                                  const struct virtual *what, const struct saved_sql *sql) {
     struct arena *arena = arena_new();
     struct file_run *run = NEW(arena, struct file_run);
     *run = (struct file_run){arena,
                              1,
                              arena_text(arena, key),
                              arena_text(arena, request->path),
-                             request->user,
+                             {reader.user, {0}},
                              *what,
                              .cancel = {.parent = &request->mount->runs->stop}};
+    EACH (group, reader.groups)
+        PUSH(arena, run->reader.groups, *group);
     run->what.model = arena_text(arena, what->model);
     run->what.sql_name = arena_text(arena, what->sql_name);
     run->what.cube_path = arena_text(arena, what->cube_path);
@@ -82,7 +84,11 @@ struct node *run_look_up(const struct request *request, const char *name, const 
                          const struct saved_sql *sql) {
     struct nodes *nodes = request->mount->nodes;
     struct map *latest = &request->mount->runs->latest;
-    const char *key = arena_printf(request->arena, "%u %s/%s", request->user, request->path, what->stem);
+    struct reader_id reader = request_reader(request, what->groups_matter);
+    const char *groups =
+        reader.groups.len ? text_digest(request->arena, reader.groups.at, reader.groups.len * sizeof *reader.groups.at)
+                          : "";
+    const char *key = arena_printf(request->arena, "%u,%s %s/%s", reader.user, groups, request->path, what->stem);
     double now = clock_seconds();
     pthread_mutex_lock(&nodes->lock);
     struct file_run *run = map_get(latest, key);
@@ -91,7 +97,7 @@ struct node *run_look_up(const struct request *request, const char *name, const 
             map_remove(latest, key);
             release(run);
         }
-        run = start_run(request, key, what, sql);
+        run = start_run(request, key, reader, what, sql);
         map_put(latest, run->key, run);
     }
     run->used_at = now;
@@ -139,7 +145,7 @@ static struct waiter *compute(struct runs *runs, struct file_run *run) {
 static bool has_too_many(const struct runs *runs, uid_t user) {
     size_t count = 0;
     EACH (run, runs->computing)
-        count += (*run)->user == user;
+        count += (*run)->reader.user == user;
     return count >= MOST_IN_FLIGHT_FOR_A_USER;
 }
 
@@ -160,7 +166,7 @@ void run_await(struct mount *mount, struct waiter waiter) {
     pthread_mutex_lock(&mount->nodes->lock);
     run->references++;
     run->opened |= waiter.opens;
-    if (!run->computed && !run->computing && has_too_many(mount->runs, run->user))
+    if (!run->computed && !run->computing && has_too_many(mount->runs, run->reader.user))
         refuse(mount, run);
     if (!run->computed) {
         ready->next = run->waiters;

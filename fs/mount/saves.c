@@ -124,7 +124,7 @@ static uint64_t peek(const struct request *request, const char *name, struct buf
 bool save_read(const struct request *request, const char *name, struct saved_sql *sql) {
     const char *path = request_child_path(request, name);
     int fd = backing_open(request->mount, path, O_RDONLY | O_NONBLOCK, 0);
-    struct stat status;
+    struct stat status = {0};
     bool found = (fd >= 0           ? fstat(fd, &status)
                   : errno == EACCES ? backing_stat(request->mount, path, &status)
                                     : -1) == 0 &&

@@ -6,16 +6,19 @@
 #include "fs/result_names.h"
 
 #include <string.h>
+#include <unistd.h>
 #include <xxhash.h>
 
-static const struct report project_reports[] = {
-    {"project.error", .explain = problems_of_project}, {"history.csv", status_history, NULL}, {0}};
+static const struct report project_reports[] = {{"project.error", .explain = problems_of_project},
+                                                {"acl.error", .explain = problems_of_acl},
+                                                {"history.csv", status_history, .open_to_all = true},
+                                                {0}};
 static const struct report model_reports[] = {
     {"model.error", .explain = problems_of_model}, {"indexes.error", .explain = problems_of_indexes}, {0}};
-static const struct report status_reports[] = {{"segments.csv", status_segments, NULL},
-                                               {"indexes.csv", status_indexes, NULL},
-                                               {"jobs.csv", status_jobs, NULL},
-                                               {0}};
+static const struct report status_reports[] = {
+    {"segments.csv", .render = status_segments}, {"indexes.csv", .render = status_indexes},
+    {"jobs.csv", .render = status_jobs},         {"advice.json", .render = status_advice},
+    {"report.html", .render = status_report},    {0}};
 static const struct report no_reports[] = {{0}};
 
 static const struct fixture {
@@ -95,7 +98,7 @@ bool virtual_find(const struct request *request, const char *name, struct virtua
     struct folder folder;
     if (!place_folder(request, &folder))
         return false;
-    *found = (struct virtual){NODE_OUTPUT, folder.project, folder.generation,
+    *found = (struct virtual){NODE_OUTPUT, folder.project, folder.generation, folder.look->rules_name_groups,
                               .model = folder.model ? arena_text(request->arena, folder.model->name) : NULL};
     bool exists = find_in(request->arena, &folder, name, found);
     look_release(folder.look);
@@ -130,6 +133,19 @@ static void add_outputs(struct lister *lister, const struct folder *folder, cons
     add(lister, output_name(arena, stem, OUTPUT_ERROR), S_IFREG);
 }
 
+static strings dimensions_to_list(const struct request *request, const struct folder *folder) {
+    if (!folder->look->has_rules || request->user == geteuid())
+        return cube_dimensions(request->arena, folder->project, folder->model);
+    struct error ignored;
+    struct reader_id reader = request_reader(request, folder->look->rules_name_groups);
+    struct snapshot *snapshot = project_snapshot(folder->project, NULL, &ignored);
+    const struct snapshot *seen = snapshot ? access_restrict(request->arena, snapshot, &reader, &ignored) : NULL;
+    const struct store *store = seen ? snapshot_store(seen, folder->model->name) : NULL;
+    strings names = store ? cube_dimensions_seen(request->arena, seen->edition, store->model) : (strings){0};
+    snapshot_release(snapshot);
+    return names;
+}
+
 void virtual_list(const struct request *request, struct arena *arena, entries *listing) {
     struct folder folder;
     if (!place_folder(request, &folder))
@@ -139,11 +155,11 @@ void virtual_list(const struct request *request, struct arena *arena, entries *l
     EACH (entry, *listing)
         map_put(&lister.taken, entry->name, entry->name);
     for (const struct report *report = folder.reports; report->name; report++)
-        add(&lister, report->name, S_IFREG);
+        if (report->explain != problems_of_acl || folder.look->has_rules)
+            add(&lister, report->name, S_IFREG);
     for (size_t i = 0; folder.is_model && i < COUNT_OF(model_fixtures); i++)
         add(&lister, model_fixtures[i].name, model_fixtures[i].kind == NODE_CTL ? S_IFREG : S_IFDIR);
-    strings dimensions =
-        folder.cube_path ? cube_dimensions(request->arena, folder.project, folder.model) : (strings){0};
+    strings dimensions = folder.cube_path ? dimensions_to_list(request, &folder) : (strings){0};
     EACH (dimension, dimensions)
         add(&lister, output_name(request->arena, *dimension, 0), S_IFREG);
     for (size_t i = 0; i < real_count; i++) {

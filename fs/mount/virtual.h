@@ -9,12 +9,14 @@ struct report {
     const char *name;
     bool (*render)(const struct status_request *request);
     void (*explain)(struct project *project, const char *model, struct buf *out);
+    bool open_to_all; /* where there are rules, the others are for admins: they tell of every table */
 };
 
 struct virtual {
     enum node_kind kind;
     struct project *project;
     uint64_t generation;
+    bool groups_matter;
     const char *model; /* the one whose folder it is in or under, or NULL */
     /* An output has one of these three. */
     const struct report *report;

@@ -9,9 +9,10 @@
 #include <string.h>
 
 static struct answer *answer_to(const char *model, const char *sql) {
-    return engine_ask(site.engine,
-                      &(struct question){
-                          .project = site.project, .model = model, .sql = sql, .size = strlen(sql), .user = site.user});
+    return engine_ask(
+        site.engine,
+        &(struct question){
+            .project = site.project, .model = model, .sql = sql, .size = strlen(sql), .reader = &site.reader});
 }
 
 static const char *encoded(struct answer *answer, const char *format) {

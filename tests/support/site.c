@@ -28,7 +28,7 @@ void sites_end(void) {
 
 static void place(const char *name) {
     struct error err;
-    site = (struct site){.arena = arena_new(), .user = getuid()};
+    site = (struct site){.arena = arena_new(), .reader = {.user = getuid()}};
     site.root = text("%s/%s", all_sites, name);
     site.workspace = text("%s/workspace", site.root);
     site.folder = text("%s/shop", site.workspace);
@@ -193,7 +193,8 @@ const char *status_file(const char *model, const char *name) {
     struct buf out = {.arena = site.arena};
     struct error err;
     struct snapshot *snapshot = project_snapshot(site.project, NULL, &err);
-    struct status_request request = {site.engine, site.project, snapshot, model, site.user, site.arena, &out, &err};
+    struct status_request request = {site.engine, site.project, snapshot, model, site.reader.user,
+                                     site.arena,  &out,         &err,     NULL};
     bool (*render)(const struct status_request *) = text_equal(name, "jobs")       ? status_jobs
                                                     : text_equal(name, "segments") ? status_segments
                                                     : text_equal(name, "indexes")  ? status_indexes
@@ -206,6 +207,7 @@ const char *status_file(const char *model, const char *name) {
 const char *problems(void) {
     struct buf out = {.arena = site.arena};
     problems_of_project(site.project, NULL, &out);
+    problems_of_acl(site.project, NULL, &out);
     struct look *look = project_look(site.project, NULL);
     EACH (model, look->models) {
         problems_of_model(site.project, model->name, &out);

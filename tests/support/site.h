@@ -14,7 +14,7 @@ extern struct site {
     struct workspace_options options;
     struct engine *engine;
     struct project *project;
-    uid_t user; /* who asks */
+    struct reader_id reader; /* who asks */
 } site;
 
 #define text(...) arena_printf(site.arena, __VA_ARGS__)

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "engine/advice/wants.h"
+
+struct estimator {
+    struct db_call call; /* on the runner */
+    const struct model *model;
+    struct map counts; /* a query -> its count, so that each runs once */
+};
+
+struct estimate {
+    double rows, bytes, source_rows;
+};
+/* The size of an index, taking the dimensions of different lookup tables to be independent. */
+bool estimate_index(struct estimator *estimator, const struct want *want, struct estimate *estimate);

@@ -1,0 +1,72 @@
+#include "meta/acl_def.h"
+
+#include "base/number.h"
+#include "meta/document.h"
+
+#include <grp.h>
+#include <pwd.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { ENTRY_SIZE = 1 << 20 }; /* a group's entry lists all its members */
+
+bool ids_contain(unix_ids ids, uint32_t id) {
+    EACH (each, ids)
+        if (*each == id)
+            return true;
+    return false;
+}
+
+static int64_t id_named(const char *name, bool is_group) {
+    int128 number;
+    if (number_parse(name, strlen(name), 0, &number))
+        return number >= 0 && number < UINT32_MAX ? (int64_t)number : -1;
+    char *entry = heap_resize(NULL, ENTRY_SIZE);
+    struct passwd user, *found_user = NULL;
+    struct group group, *found_group = NULL;
+    if (is_group)
+        getgrnam_r(name, &group, entry, ENTRY_SIZE, &found_group);
+    else
+        getpwnam_r(name, &user, entry, ENTRY_SIZE, &found_user);
+    free(entry);
+    return found_group ? (int64_t)group.gr_gid : found_user ? (int64_t)user.pw_uid : -1;
+}
+
+static unix_ids read_ids(struct place list, bool is_group, bool lenient) {
+    unix_ids ids = {0};
+    for (size_t i = 0; i < place_array(list); i++) {
+        struct place item = place_item(list, i);
+        int64_t id = json_is_integer(item.json) ? place_integer(item, 0, UINT32_MAX - 1, -1)
+                                                : id_named(place_text(item, ""), is_group);
+        if (id >= 0)
+            PUSH(list.document->arena, ids, (uint32_t)id);
+        else if (!lenient)
+            place_fail(item, "this machine has no such %s", is_group ? "group" : "user");
+    }
+    return ids;
+}
+
+struct acl_def *acl_def_parse(struct arena *arena, const char *text, size_t size, bool lenient, struct error *err) {
+    struct document document = {.arena = arena, .file = "acl.json", .err = err};
+    struct place root = document_parse(&document, text, size), rules = place_key(root, "rules");
+    place_object(root, "$schema open admins rules");
+    struct acl_def *acl = NEW(arena, struct acl_def);
+    acl->open = place_bool(place_key(root, "open"), false);
+    acl->admins = read_ids(place_key(root, "admins"), false, lenient);
+    for (size_t i = 0; i < place_array(rules); i++) {
+        struct place place = place_item(rules, i), users = place_key(place, "users"),
+                     groups = place_key(place, "groups");
+        place_object(place, "users groups table hide_columns rows");
+        if (!users.json && !groups.json)
+            place_fail(place, "a rule needs \"users\" or \"groups\"");
+        struct rule_def rule = {read_ids(users, false, lenient), read_ids(groups, true, lenient),
+                                place_text(place_required(place, "table"), ""),
+                                place_text(place_key(place, "rows"), NULL),
+                                place_texts(place_key(place, "hide_columns"))};
+        acl->names_groups |= rule.groups.len > 0;
+        PUSH(arena, acl->rules, rule);
+    }
+    if (acl->open && acl->rules.len)
+        place_fail(rules, "rules have no effect while \"open\" is true; remove one or the other");
+    return document.failed ? NULL : acl;
+}
