@@ -1,4 +1,4 @@
-# make [test | demo | bench | lint | format | install | clean]
+# make [test | test-cluster | test-package | fuzz | demo | bench | bench-trino | lint | format | install | deb | clean]
 # SANITIZE=address,undefined or SANITIZE=thread builds in a folder of its own.
 # DUCKDB_PREFIX=/usr/local uses an installed DuckDB instead of fetching the pinned one.
 
@@ -6,7 +6,7 @@ VERSION := 0.1.0
 comma := ,
 OUT := build$(if $(SANITIZE),/$(subst $(comma),-,$(SANITIZE)))
 DUCKDB := $(or $(DUCKDB_PREFIX),$(CURDIR)/build/duckdb)
-LIBRARIES := fuse3 sqlite3 jansson libxxhash xlsxwriter zlib
+LIBRARIES := fuse3 sqlite3 jansson libxxhash xlsxwriter zlib hiredis
 MAKEFLAGS += $(if $(filter 0,$(MAKELEVEL)),-j$(shell nproc)) --no-print-directory
 
 CFLAGS ?= $(if $(SANITIZE),-O1,-O2) -g
@@ -15,7 +15,9 @@ PREPROCESS = -std=c11 -D_GNU_SOURCE -DFUSE_USE_VERSION=312 -D_FILE_OFFSET_BITS=6
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes -Wno-unused-parameter $(if $(WERROR),-Werror)
 INSTRUMENT := -pthread $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
 LINK = $(CC) $(INSTRUMENT) $(LDFLAGS) -o $@ $^ $(shell pkg-config --libs $(LIBRARIES)) -lroaring -lm \
-	-L$(DUCKDB)/lib -lduckdb -Wl,-rpath,$(DUCKDB)/lib
+	-L$(DUCKDB)/lib -lduckdb -Wl,-rpath,$(LIBRARY_PATH_AT_RUN_TIME)
+LIBRARY_PATH_AT_RUN_TIME = $(DUCKDB)/lib
+PREFIX := /usr/local
 
 objects = $(patsubst %.c,$(OUT)/%.o,$(wildcard $(1)))
 ENGINE := $(call objects,base/*.c meta/*.c engine/*.c engine/*/*.c)
@@ -24,10 +26,10 @@ TESTS := $(call objects,tests/*.c tests/support/*.c)
 BENCH := $(call objects,bench/*.c)
 SCALE := 10
 C_FILES = $(shell find base meta engine fs tests bench -name '*.[ch]')
-SCRIPTS = $(shell grep -rlE '^.!/bin/(ba)?sh' .ci scripts examples/flights/demo bench tests)
+SCRIPTS = $(shell grep -rlE '^.!/bin/(ba)?sh' .ci scripts examples/flights/demo bench tests packaging engine)
 TEST_PATHS = -DSOURCE_FOLDER='"$(CURDIR)"' -DPROGRAM='"$(CURDIR)/$(OUT)/cuboidfs"'
 
-.PHONY: all test demo bench bench-trino lint format clean
+.PHONY: all test test-cluster test-package fuzz demo bench bench-trino lint format install deb clean
 all: $(OUT)/cuboidfs
 
 build/packages: scripts/need
@@ -46,6 +48,8 @@ $(OUT)/%.o: %.c | build/packages $(DUCKDB)/include/duckdb.h
 	@echo "cc $<"
 	@$(CC) $(PREPROCESS) $(WARNINGS) $(INSTRUMENT) $(CFLAGS) -MMD -MP -c -o $@ $<
 
+$(OUT)/engine/cluster/spark.o: engine/cluster/driver.py engine/cluster/launch.sh
+
 # These have loops that gain from being vectorised.
 $(call objects,engine/build/tally*.c engine/native/*.c): CFLAGS += $(if $(SANITIZE),,-O3)
 
@@ -61,6 +65,35 @@ $(OUT)/run-tests: $(TESTS) $(ENGINE)
 
 test: $(OUT)/run-tests $(OUT)/cuboidfs
 	$(OUT)/run-tests
+
+test-cluster: $(OUT)/cuboidfs
+	@scripts/need redis-server redis-tools procps
+	@scripts/conda-env build/spark pyspark=3.5 openjdk=17 python=3.11
+	tests/cluster/run $< build/spark
+
+test-package: deb
+	tests/packages build/cuboidfs_$(VERSION)_*.deb
+
+$(OUT)/fuzz: $(OUT)/tests/fuzz/fuzz.o $(ENGINE)
+	@echo "link $@"
+	@$(LINK) -fsanitize=fuzzer
+
+FUZZER := build/fuzzer-no-link-address-undefined/fuzz
+fuzz:
+	@scripts/need clang libclang-rt-dev
+	@$(MAKE) CC=clang SANITIZE=fuzzer-no-link,address,undefined WERROR= WARNINGS= $(FUZZER)
+	tests/fuzz/run $(FUZZER) $(or $(RUNS),2000000)
+
+$(OUT)/installable: LIBRARY_PATH_AT_RUN_TIME = '$$ORIGIN/../lib/cuboidfs'
+$(OUT)/installable: $(COMMAND) $(ENGINE)
+	@echo "link $@"
+	@$(LINK)
+
+install: $(OUT)/installable
+	packaging/install $< $(DUCKDB) '$(PREFIX)' '$(DESTDIR)'
+
+deb: $(OUT)/installable
+	packaging/deb $< $(DUCKDB) $(VERSION)
 
 demo: $(OUT)/cuboidfs
 	@examples/flights/demo
@@ -78,9 +111,11 @@ bench-trino: $(OUT)/run-bench $(OUT)/cuboidfs
 	bench/with-trino $(OUT)/run-bench trino $(SCALE)
 
 lint: | build/test-packages
-	@scripts/need clang-format clang-tidy shellcheck
+	@scripts/need clang-format clang-tidy shellcheck flake8 mypy
 	@clang-format --dry-run --Werror $(C_FILES)
-	@shellcheck $(SCRIPTS)
+	@shellcheck $(SCRIPTS) packaging/completion.bash
+	@flake8 --max-line-length 120 engine/cluster/driver.py
+	@mypy --strict --cache-dir build/mypy engine/cluster/driver.py
 	@$(MAKE) $(patsubst %.c,build/tidy/%.ok,$(filter %.c,$(C_FILES)))
 
 build/tidy/%.ok: %.c .clang-tidy

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "engine/cluster/redis.h"
 #include "engine/query/bound.h"
 #include "engine/query/recorder.h"
 #include "engine/query/results.h"
@@ -19,15 +20,21 @@ struct engine {
     struct recorder *recorder;
     struct native *native;
     struct results *results;
+    struct redis *redis; /* or NULL */
     struct gate source_gate, index_gate;
 };
 
 struct engine *engine_open(const char *workspace_folder, struct workspace_options options, struct error *err) {
-    struct workspace *workspace = workspace_open(workspace_folder, options, err);
-    if (!workspace)
+    struct redis *redis = options.redis ? redis_new(options.redis, err) : NULL;
+    struct workspace *workspace = redis || !options.redis ? workspace_open(workspace_folder, options, err) : NULL;
+    if (!workspace) {
+        redis_free(redis);
         return NULL;
+    }
     struct engine *engine = heap_alloc(sizeof *engine);
-    *engine = (struct engine){.workspace = workspace, .recorder = recorder_start(workspace->catalog)};
+    *engine = (struct engine){.workspace = workspace,
+                              .recorder = recorder_start(workspace->catalog, workspace->options.follows),
+                              .redis = redis};
     size_t threads = options.threads ? options.threads : (size_t)sysconf(_SC_NPROCESSORS_ONLN);
     engine->native = native_new(workspace->options.memory / 5, threads);
     engine->results = results_new(MIN(workspace->options.memory / 20, MOST_CACHED_BYTES));
@@ -40,6 +47,7 @@ void engine_close(struct engine *engine) {
     if (!engine)
         return;
     recorder_stop(engine->recorder);
+    redis_free(engine->redis);
     results_free(engine->results);
     native_free(engine->native);
     workspace_close(engine->workspace);
@@ -72,6 +80,10 @@ static bool calls_for_retry(struct run *run, struct project *project, bool ok, s
         return false;
     if (!sources_unchanged(&run->plan, &stale)) {
         project_doubt(project, false);
+        return true;
+    }
+    if (!ok && text_equal(run->answer->engine, "spark")) {
+        run->indexes_barred = "Spark's partial results could not be merged";
         return true;
     }
     if (ok || !run->plan.indexes.len || !run->answer->seconds[TIMING_EXECUTE] || err->code == EFBIG)
@@ -129,6 +141,24 @@ static bool run_until_settled(const struct question *question, struct run *run, 
     return attempts == 1;
 }
 
+/* The local key has a generation, which means nothing to another process; these stand for the same. */
+static const char *shared_key(const struct question *question, const struct run *run) {
+    const struct edition *edition = run->snapshot->edition;
+    return digest_of(run->arena, arena_printf(run->arena, VERSION " %s %s %" PRId64 " %s/%s\n%s", edition->look->stamp,
+                                              edition->rights, run->snapshot->revision, project_name(question->project),
+                                              question->model ? question->model : "", run->tokens->text));
+}
+
+static struct answer *fetch_shared(struct engine *engine, const char *key, const struct answer *like) {
+    struct answer *found = answer_new(engine->workspace->scratch);
+    found->result.time_zone = arena_text(found->arena, like->result.time_zone);
+    found->result.guard_formulas = like->result.guard_formulas;
+    if (redis_fetch(engine->redis, key, found))
+        return found;
+    answer_release(found);
+    return NULL;
+}
+
 static void answer_on(struct engine *engine, const struct question *question, struct run *run) {
     double timeout = run->snapshot->edition->def->settings.timeout_seconds;
     struct answer *answer = run->answer;
@@ -138,11 +168,16 @@ static void answer_on(struct engine *engine, const struct question *question, st
                           : digest_of(run->arena, arena_printf(run->arena, "%s%s", run->context, run->tokens->text));
     bool claimed = false;
     answer->original = key ? results_find(engine->results, key, run->cancel, &claimed) : NULL;
-    bool settled_at_once = answer->original || run_until_settled(question, run, &err);
+    const char *shared = claimed && engine->redis ? shared_key(question, run) : NULL;
+    if (shared)
+        answer->original = fetch_shared(engine, shared, answer);
+    bool keeps = answer->original || run_until_settled(question, run, &err);
+    if (shared && keeps && !answer->original && !answer->failure && !answer->varies)
+        redis_store(engine->redis, shared, answer);
     if (answer->failure && answer->failure->code == ETIMEDOUT)
         error_hint(answer->failure, "the limit is settings.timeout_seconds in project.json, now %g", timeout);
     if (claimed)
-        results_settle(engine->results, key, settled_at_once ? answer : NULL);
+        results_settle(engine->results, key, !keeps ? NULL : answer->original ? answer->original : answer);
 }
 
 struct answer *engine_ask(struct engine *engine, const struct question *question) {
@@ -154,6 +189,7 @@ struct answer *engine_ask(struct engine *engine, const struct question *question
     struct run run = {.arena = arena_new(),
                       .home_model = question->model,
                       .native = engine->native,
+                      .sparks = engine->workspace->sparks,
                       .tokens = &tokens,
                       .cancel = &cancel,
                       .source_gate = &engine->source_gate,

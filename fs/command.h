@@ -10,13 +10,14 @@ struct invocation {
     strings arguments;
     struct workspace_options options;
     strings fuse_options;
-    const char *format;
-    bool foreground, exact_size;
+    const char *format, *spark;
+    bool foreground, exact_size, follower;
 };
 
 int command_mount(struct invocation *invocation);
 int command_build(struct invocation *invocation);
 int command_query(struct invocation *invocation);
+int command_task(struct invocation *invocation);
 int command_init(struct invocation *invocation);
 int command_check(struct invocation *invocation);
 

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "engine/cluster/redis.h"
 #include "fs/mount/mount.h"
 
 #include <string.h>
@@ -72,6 +73,27 @@ static bool claim_store(struct invocation *invocation, struct mount *mount, stru
     return true;
 }
 
+/* A follower's own catalog must be on its own machine. */
+static bool place_follower(struct invocation *invocation, const char *workspace, struct error *err) {
+    struct arena *arena = invocation->arena;
+    struct workspace_options *options = &invocation->options;
+    const char *state_home = getenv("XDG_STATE_HOME"), *home = getenv("HOME");
+    options->follows = options->follows ? options->follows : path_join(arena, workspace, STORE_FOLDER);
+    if (!options->state && (state_home || home))
+        options->state = arena_printf(arena, "%s%s/cuboidfs/%.16s", state_home ? state_home : home,
+                                      state_home ? "" : "/.local/state", digest_of(arena, options->mountpoint));
+    const char *own = options->state ? path_resolve(arena, options->state, NULL, NULL, err) : NULL;
+    return (options->state && !text_equal(own ? own : options->state, options->follows)) ||
+           fail(err, EINVAL, "a follower needs a folder of its own, on this machine: -o state=DIR");
+}
+
+static bool check_redis(const char *url, struct error *err) {
+    struct redis *redis = redis_new(url, err);
+    bool ok = redis != NULL;
+    redis_free(redis);
+    return ok;
+}
+
 static struct fuse_session *new_session(struct invocation *invocation, struct mount *mount) {
     struct fuse_args args = FUSE_ARGS_INIT(0, NULL);
     char *options = NULL;
@@ -127,6 +149,8 @@ int command_mount(struct invocation *invocation) {
     if (!(mount.session = new_session(invocation, &mount)))
         return report_usage("libfuse refused the options");
     bool ok =
+        (!invocation->follower || place_follower(invocation, mount.folder, &err)) &&
+        (!invocation->options.redis || check_redis(invocation->options.redis, &err)) &&
         claim_store(invocation, &mount, &err) &&
         (fuse_session_mount(mount.session, mountpoint) == 0 || fail(&err, EIO, "cannot mount on %s", mountpoint)) &&
         serve(invocation, &mount, &err);

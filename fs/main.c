@@ -22,6 +22,8 @@ static const char help[] =
     "  mount [-f] WORKSPACE MOUNTPOINT  show the workspace, with results beside each .sql file;\n"
     "                                   -f stays in the foreground; fusermount3 -u unmounts\n"
     "  build PATH                       build what is missing or outdated, and wait\n"
+    "  build --spark MASTER PATH [-- OPTION...]\n"
+    "                                   the same on Spark, with these spark-submit options\n"
     "  query [--format F] PATH [SQL]    answer one query, from standard input if not given;\n"
     "                                   F is csv, tsv, json, jsonl, md, xlsx, parquet,\n"
     "                                   excel.csv or plan.json\n"
@@ -35,6 +37,8 @@ static const char help[] =
     "  threads=N     for each query or build (all cores)\n"
     "  log=LEVEL     error, warning, info or debug (warning)\n"
     "  exact_size    mount: run a query on stat(), for programs that trust a file's size\n"
+    "  follower      mount: serve what another machine builds; follower=DIR if its store is elsewhere\n"
+    "  redis=URL     mount: share the result cache\n"
     "mount also takes libfuse's options, such as allow_other.\n"
     "\n"
     "Exit status: 0 done, 1 failed, 2 bad usage.\n";
@@ -44,8 +48,11 @@ static const struct command {
     size_t least, most; /* arguments */
     int (*run)(struct invocation *);
 } commands[] = {
-    {"mount", "WORKSPACE MOUNTPOINT", 2, 2, command_mount}, {"build", "PATH", 1, 1, command_build},
-    {"query", "PATH [SQL]", 1, 2, command_query},           {"check", "PATH", 1, 1, command_check},
+    {"mount", "WORKSPACE MOUNTPOINT", 2, 2, command_mount},
+    {"build", "PATH", 1, SIZE_MAX, command_build},
+    {"task", "< TASK", 0, 0, command_task},
+    {"query", "PATH [SQL]", 1, 2, command_query},
+    {"check", "PATH", 1, 1, command_check},
     {"init", "PROJECT FILE...", 1, SIZE_MAX, command_init},
 };
 
@@ -117,6 +124,11 @@ static int read_option(struct invocation *invocation, const struct command *comm
             return report_usage("log takes error, warning, info or debug, not \"%s\"", value);
     } else if (command->run != command_mount) {
         return report_usage("%s has no option \"%s\"", command->name, option);
+    } else if (text_equal(option, "follower") || text_starts(option, "follower=")) {
+        invocation->follower = true;
+        invocation->options.follows = *value ? absolute_path(invocation->arena, value) : NULL;
+    } else if (text_starts(option, "redis=")) {
+        invocation->options.redis = value;
     } else if (text_equal(option, "exact_size")) {
         invocation->exact_size = true;
     } else {
@@ -126,8 +138,10 @@ static int read_option(struct invocation *invocation, const struct command *comm
 }
 
 static int run(struct invocation *invocation, const struct command *command, int count, char **words) {
-    static const struct option long_options[] = {
-        {"format", required_argument, NULL, 'F'}, {"help", no_argument, NULL, 'h'}, {0}};
+    static const struct option long_options[] = {{"format", required_argument, NULL, 'F'},
+                                                 {"spark", required_argument, NULL, 'S'},
+                                                 {"help", no_argument, NULL, 'h'},
+                                                 {0}};
     opterr = 0;
     /* SQL may start with a comment, which is no option. */
     int scanned = command->run == command_query && count > 2 && strpbrk(words[count - 1], " \n") &&
@@ -145,9 +159,11 @@ static int run(struct invocation *invocation, const struct command *command, int
             invocation->foreground = true;
         else if (flag == 'F' && command->run == command_query)
             invocation->format = optarg;
+        else if (flag == 'S' && command->run == command_build)
+            invocation->spark = optarg;
         else if (flag != 'o')
             return report_usage("%s does not take %s, or it lacks its value", command->name,
-                                words[optind - 1 - (flag == 'F' && optarg == words[optind - 1])]);
+                                words[optind - 1 - (strchr("FS", flag) && optarg == words[optind - 1])]);
     }
     for (int i = optind; i < count; i++)
         PUSH(invocation->arena, invocation->arguments, words[i]);

@@ -127,6 +127,10 @@ const char *catalog_folder(const struct catalog *catalog) {
     return catalog->folder;
 }
 
+const char *catalog_path(const struct catalog *catalog) {
+    return catalog->path;
+}
+
 static bool step_through(struct catalog *catalog, struct arena *arena, grid *rows, struct error *err, const char *sql,
                          const char *kinds, va_list args) {
     sqlite3_stmt *statement = map_get(&catalog->statements, sql);

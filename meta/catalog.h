@@ -11,6 +11,7 @@ struct catalog;
 struct catalog *catalog_open(const char *state_folder, struct error *err);
 void catalog_close(struct catalog *catalog); /* accepts NULL */
 const char *catalog_folder(const struct catalog *catalog);
+const char *catalog_path(const struct catalog *catalog);
 
 /* The rest is for meta/. `kinds` has a letter for each parameter: t for text (or NULL), i for an int64_t. */
 bool catalog_run(struct catalog *catalog, struct error *err, const char *sql, const char *kinds, ...);

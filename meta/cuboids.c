@@ -81,24 +81,24 @@ bool cuboids_load(struct model_key key, struct arena *arena, struct model_record
     return true;
 }
 
+void cuboids_wake_watchers(struct catalog *catalog) {
+    struct arena *arena = arena_new();
+    int fd = open(path_join(arena, catalog_folder(catalog), PUBLISHED_FILE), O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    if (fd >= 0) { /* without it, watchers notice at their next periodic look */
+        futimens(fd, NULL);
+        close(fd);
+    }
+    arena_free(arena);
+}
+
 /* Ends a transaction that changed the model's records. The stamp is random so that a store that was deleted
  * and built again never repeats one. */
 static bool commit_revision(struct model_key key, bool ok, struct error *err) {
     ok = ok && catalog_run(key.catalog, err, "REPLACE INTO revision VALUES (?, random())", "t", key.project);
     if (!catalog_end(key.catalog, ok, err))
         return false;
-    struct arena *arena = arena_new();
-    int fd = open(path_join(arena, catalog_folder(key.catalog), PUBLISHED_FILE), O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
-    if (fd >= 0) { /* without it, watchers notice at their next periodic look */
-        futimens(fd, NULL);
-        close(fd);
-    }
-    arena_free(arena);
+    cuboids_wake_watchers(key.catalog);
     return true;
-}
-
-bool cuboids_announce(struct model_key key, struct error *err) {
-    return commit_revision(key, catalog_begin(key.catalog, true, err), err);
 }
 
 bool cuboids_add_slices(struct model_key key, slice_records slices, struct error *err) {

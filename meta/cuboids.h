@@ -70,7 +70,7 @@ struct cuboid_fate {
 typedef VEC(struct cuboid_fate) cuboid_fates;
 /* A batch with an id gains cuboids; one without is new. */
 bool cuboids_publish(struct model_key key, batch_records batches, cuboid_fates fates, struct error *err);
-bool cuboids_announce(struct model_key key, struct error *err); /* a new revision, for a change made in memos */
+void cuboids_wake_watchers(struct catalog *catalog);
 
 /* Sets an expiry on the cuboids of each model that `exists` does not know. */
 bool cuboids_expire_orphans(struct catalog *catalog, bool (*exists)(void *, const char *project, const char *model),

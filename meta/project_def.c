@@ -92,9 +92,20 @@ static strings read_formats(struct place place) {
     return listed;
 }
 
+static struct spark_settings read_spark(struct place place) {
+    enum { LEAST_MB = 1024 };
+    if (!place.json || json_is_string(place.json))
+        return (struct spark_settings){place_text(place, NULL), {0}, LEAST_MB, true};
+    place_object(place, "master options least_mb pushdown");
+    return (struct spark_settings){place_text(place_required(place, "master"), NULL),
+                                   place_texts(place_key(place, "options")),
+                                   (double)place_integer(place_key(place, "least_mb"), 0, INT32_MAX, LEAST_MB),
+                                   place_bool(place_key(place, "pushdown"), true)};
+}
+
 static struct settings read_settings(struct place place) {
     place_object(place, "time_zone default_schema pushdown default_limit timeout_seconds max_result_mb "
-                        "guard_formulas listed_formats advice_budget_mb");
+                        "guard_formulas listed_formats advice_budget_mb spark");
     return (struct settings){
         .time_zone = place_text(place_key(place, "time_zone"), "UTC"),
         .default_schema = home_if_default(place_text(place_key(place, "default_schema"), NULL)),
@@ -104,6 +115,7 @@ static struct settings read_settings(struct place place) {
         .timeout_seconds = place_positive(place_key(place, "timeout_seconds"), 300),
         .max_result_mb = place_positive(place_key(place, "max_result_mb"), 1024),
         .advice_budget_mb = place_positive(place_key(place, "advice_budget_mb"), 0),
+        .spark = read_spark(place_key(place, "spark")),
         .listed_formats = read_formats(place_key(place, "listed_formats")),
     };
 }

@@ -27,6 +27,13 @@ struct table_def {
     const char *reading; /* all that decides how a file is read, as canonical text */
 };
 
+struct spark_settings {
+    const char *master; /* NULL for no Spark */
+    strings options;    /* of spark-submit */
+    double least_mb;    /* of source to read, for it to be worth it */
+    bool pushdown;
+};
+
 struct settings {
     const char *time_zone, *default_schema;
     bool pushdown, guard_formulas;
@@ -34,6 +41,7 @@ struct settings {
     double timeout_seconds, max_result_mb;
     double advice_budget_mb; /* 0 for a share of the source */
     strings listed_formats;
+    struct spark_settings spark;
 };
 
 struct project_def {

@@ -47,19 +47,29 @@ bool usage_add(struct catalog *catalog, query_records queries, struct error *err
     return catalog_end(catalog, ok, err);
 }
 
+const char usage_history_sql[] = "SELECT model, at, user, rows, microseconds, sql, route, error, indexes, steps FROM "
+                                 "history WHERE project = ? ORDER BY id";
+
+struct query_record usage_record_of(const char *project, const char **row) {
+    return (struct query_record){project,
+                                 row[0],
+                                 cell_integer(row[1]),
+                                 cell_integer(row[2]),
+                                 cell_integer(row[3]),
+                                 cell_integer(row[4]),
+                                 row[5],
+                                 row[6],
+                                 row[7],
+                                 row[8],
+                                 row[9]};
+}
+
 bool usage_history(struct catalog *catalog, const char *project, struct arena *arena, query_records *oldest_first,
                    struct error *err) {
     grid rows;
-    bool ok = catalog_query(catalog, arena, &rows, err,
-                            "SELECT model, at, user, rows, microseconds, sql, route, error, indexes, steps FROM "
-                            "history WHERE project = ? ORDER BY id",
-                            "t", project);
-    EACH (each, rows) {
-        const char **row = *each;
-        PUSH(arena, *oldest_first,
-             (struct query_record){project, row[0], cell_integer(row[1]), cell_integer(row[2]), cell_integer(row[3]),
-                                   cell_integer(row[4]), row[5], row[6], row[7], row[8], row[9]});
-    }
+    bool ok = catalog_query(catalog, arena, &rows, err, usage_history_sql, "t", project);
+    EACH (row, rows)
+        PUSH(arena, *oldest_first, usage_record_of(project, *row));
     return ok;
 }
 

@@ -24,3 +24,7 @@ bool usage_history(struct catalog *catalog, const char *project, struct arena *a
                    struct error *err);
 /* Fills `uses`, which must have an arena, with an index's full name -> its struct index_use. */
 bool usage_of_indexes(struct catalog *catalog, const char *project, struct map *uses, struct error *err);
+
+/* For meta/: the query for a project's history, and what its rows mean. */
+extern const char usage_history_sql[];
+struct query_record usage_record_of(const char *project, const char **row);

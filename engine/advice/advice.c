@@ -215,9 +215,8 @@ static void write_proposal(struct adviser *adviser, const struct proposal *propo
 }
 
 static double budget_of(const struct adviser *adviser) {
-    double source = 0, given = adviser->request->snapshot->edition->def->settings.advice_budget_mb;
-    EACH (file, adviser->store->model->relations.at[0].table->files)
-        source += (double)(*file)->listed->size;
+    double source = (double)table_bytes(adviser->store->model->relations.at[0].table);
+    double given = adviser->request->snapshot->edition->def->settings.advice_budget_mb;
     return given > 0 ? given * (1 << 20) : fmax(source * SHARE_OF_SOURCE, LEAST_BUDGET);
 }
 

@@ -5,13 +5,14 @@
 #include "base/text.h"
 #include "engine/build/builder.h"
 #include "engine/build/fates.h"
+#include "meta/exchange.h"
 
 #include <fcntl.h>
 #include <string.h>
 #include <sys/file.h>
 #include <unistd.h>
 
-enum { WAVE_ROWS = 8000000, WAVE_UNITS = 128, BYTES_FOR_A_ROW = 256, ATTEMPTS = 3 };
+enum { WAVE_ROWS = 8000000, WAVE_UNITS = 128, SPARK_WAVE_UNITS = 4096, BYTES_FOR_A_ROW = 256, ATTEMPTS = 3 };
 
 /* Up to 2^16 combinations of codes are grouped in an array. */
 static const char tuning[] = "SET GLOBAL preserve_insertion_order = false; SET GLOBAL perfect_ht_threshold = 16";
@@ -44,9 +45,11 @@ static bool same_indexes(positions a, positions b) {
 
 static struct wave next_wave(const struct builder *builder, units *left, int64_t most_rows) {
     struct wave wave = {.arena = arena_new(), .units = {.at = left->at}};
-    for (const struct unit *unit = left->at; wave.units.len < MIN(left->len, WAVE_UNITS); unit++) {
-        if (wave.units.len &&
-            (wave.rows + unit->rows > most_rows || !same_indexes(unit->from_source, left->at[0].from_source)))
+    for (const struct unit *unit = left->at;
+         wave.units.len < MIN(left->len, builder->spark ? SPARK_WAVE_UNITS : WAVE_UNITS); unit++) {
+        if (wave.units.len && (builder->spark ? !unit->from_source.len != !left->at[0].from_source.len
+                                              : wave.rows + unit->rows > most_rows ||
+                                                    !same_indexes(unit->from_source, left->at[0].from_source)))
             break;
         struct batch_record batch = {.id = unit->batch ? unit->batch->record->id : 0,
                                      .built_at = clock_unix_ms(),
@@ -78,13 +81,20 @@ static bool sync_folders(struct wave *wave, const char *store, struct error *err
     return true;
 }
 
+bool builder_read_source(struct builder *builder, struct wave *wave) {
+    builder_order_groupings(builder, wave);
+    return builder_stage(builder, wave) && builder_aggregate(builder, wave) &&
+           sync_folders(wave, builder->workspace->builders_store, builder->call.err);
+}
+
 static bool build_wave(struct builder *builder, struct wave *wave) {
     struct job *job = builder->job;
     job_step(job, STEP_JOIN);
-    if (wave->units.at[0].from_source.len)
-        builder_order_groupings(builder, wave);
-    if (wave->units.at[0].from_source.len && !(builder_stage(builder, wave) && builder_aggregate(builder, wave)))
+    if (wave->units.at[0].from_source.len && !(builder->spark ? builder_on_spark : builder_read_source)(builder, wave))
         return false;
+    bool rolls_up = false;
+    EACH (unit, wave->units)
+        rolls_up |= unit->rollups.len > 0;
     for (size_t i = 0; i < wave->units.len; i++)
         EACH (rollup, wave->units.at[i].rollups)
             if (!builder_roll_up(builder, wave->arena, *rollup, &wave->batches.at[i]))
@@ -92,11 +102,27 @@ static bool build_wave(struct builder *builder, struct wave *wave) {
     job_step(job, STEP_PUBLISH);
     builder->rows_done += wave->rows;
     builder_show_progress(builder, 0);
-    return sync_folders(wave, catalog_folder(job->key.catalog), builder->call.err) &&
+    return (!rolls_up || sync_folders(wave, builder->workspace->builders_store, builder->call.err)) &&
            cuboids_publish(job->key, wave->batches, (cuboid_fates){0}, builder->call.err);
 }
 
+static void choose_engine(struct builder *builder, units planned) {
+    double to_read = 0, in_all = 0;
+    EACH (unit, planned)
+        to_read += unit->from_source.len ? (double)unit->rows : 0;
+    EACH (slice, builder->store->slices)
+        in_all += slice_is_live(slice) ? (double)slice->record->rows : 0;
+    double mb = to_read > 0
+                    ? (double)table_bytes(builder->store->model->relations.at[0].table) * to_read / in_all / (1 << 20)
+                    : -1;
+    if (builder->spark && builder->spark->master && mb >= builder->spark->least_mb)
+        job_set_engine(builder->job, "spark");
+    else
+        builder->spark = NULL;
+}
+
 static bool build_units(struct builder *builder, units left) {
+    choose_engine(builder, left);
     EACH (unit, left)
         builder->rows_in_all += unit->rows;
     bool ok = true;
@@ -140,7 +166,7 @@ static bool build_model(struct builder *builder, const struct model *model) {
     struct error *err = builder->call.err;
     struct layout layout;
     if (!command_fits(&job->command, model, err) || !check_sources(model, job->key, err) ||
-        !reopen_store(builder, model) || !db_run(builder->call, tuning))
+        !reopen_store(builder, model))
         return false;
     if (builder->store->unsurveyed.len && !(builder_survey(builder) && reopen_store(builder, model)))
         return false;
@@ -161,6 +187,14 @@ static const struct model *find_model(const struct edition *edition, const char 
     return entry ? entry->model : NULL;
 }
 
+bool builder_open(struct builder *builder, const struct edition *edition) {
+    struct db_options limits = {.memory = builder->memory,
+                                .threads = builder->workspace->options.threads,
+                                .spill_folder = path_join(builder->call.arena, builder->workspace->scratch, "build")};
+    return (builder->call.db = edition_new_instance(edition, limits, builder->call.err)) &&
+           db_run(builder->call, tuning);
+}
+
 static bool attempt(struct project *project, struct job *job, size_t memory, struct error *err) {
     const struct workspace *workspace = project_workspace(project);
     job_step(job, STEP_SURVEY);
@@ -169,11 +203,9 @@ static bool attempt(struct project *project, struct job *job, size_t memory, str
     const struct model *model = snapshot ? find_model(snapshot->edition, job->key.model, err) : NULL;
     struct builder builder = {
         .call = {.arena = arena_new(), .cancel = &job->cancel, .err = err}, .job = job, .memory = memory};
-    struct db_options limits = {.memory = memory,
-                                .threads = workspace->options.threads,
-                                .spill_folder = path_join(builder.call.arena, workspace->scratch, "build")};
-    bool ok = model && (builder.call.db = edition_new_instance(snapshot->edition, limits, err)) &&
-              build_model(&builder, model);
+    builder.workspace = workspace;
+    builder.spark = job->spark || !snapshot ? job->spark : &snapshot->edition->def->settings.spark;
+    bool ok = model && builder_open(&builder, snapshot->edition) && build_model(&builder, model);
     for (size_t n = 0; !ok && model && err->code != ECANCELED && n < model->relations.len; n++)
         files_unchanged(model->relations.at[n].table->files, err); /* a change is the likelier cause */
     db_close(builder.call.db);
@@ -189,7 +221,8 @@ bool build_run(struct project *project, struct job *job, size_t memory, struct e
         ok = attempt(project, job, memory, err);
     struct error unswept; /* after a failure too: its leftovers may be what fills the disk */
     job_step(job, STEP_SWEEP);
-    if (locked && !fates_sweep(project_workspace(project), ok ? err : &unswept))
+    if (locked && !(fates_sweep(project_workspace(project), ok ? err : &unswept) &&
+                    exchange_export(job->key.catalog, ok ? err : &unswept)))
         ok = false;
     if (lock >= 0)
         close(lock);

@@ -6,5 +6,7 @@
 
 /* Carries out a started job, in so much memory. The caller ends the job. */
 bool build_run(struct project *project, struct job *job, size_t memory, struct error *err);
+/* What a Spark executor does. The result lives in the arena. */
+json_t *build_run_task(json_t *task, struct arena *arena, const struct cancel *cancel, struct error *err);
 /* Whether a plain build would change anything. */
 bool build_is_due(struct model_key key, const struct store *store);

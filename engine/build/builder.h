@@ -3,6 +3,7 @@
 
 #include "engine/build/job.h"
 #include "engine/build/units.h"
+#include "engine/live/workspace.h"
 
 #define UNIT_COLUMN "\"#unit\""
 #define STAGE "\"#stage\""
@@ -15,6 +16,8 @@ struct lookup {
 struct builder {
     struct db_call call; /* on an instance of the builder's own */
     struct job *job;
+    const struct workspace *workspace;
+    const struct spark_settings *spark; /* NULL for a local build */
     const struct store *store;
     struct lookup *lookups; /* for each relation, once they have been read */
     bits coded;             /* the fields that are grouped as dictionary codes */
@@ -41,6 +44,11 @@ struct wave {
     VEC(struct grouped) groupings; /* parents first */
     batch_records batches;         /* what has been made: one for each unit */
 };
+
+bool builder_open(struct builder *builder, const struct edition *edition); /* its instance, which the caller closes */
+/* Each makes the cuboids that the wave needs from the source, and syncs them. */
+bool builder_read_source(struct builder *builder, struct wave *wave);
+bool builder_on_spark(struct builder *builder, struct wave *wave);
 
 /* Records which segments each unsurveyed file has rows in. */
 bool builder_survey(struct builder *builder);

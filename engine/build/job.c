@@ -87,6 +87,13 @@ void job_start(struct job *job) {
         job->monitored = false;
 }
 
+void job_set_engine(struct job *job, const char *engine) {
+    pthread_mutex_lock(&job->lock);
+    job->record.engine = engine;
+    record(job);
+    pthread_mutex_unlock(&job->lock);
+}
+
 void job_step(struct job *job, enum step step) {
     double now = clock_seconds();
     job->step_seconds[job->step] += now - job->step_began;

@@ -16,6 +16,7 @@ struct job {
     struct cancel cancel;
     /* Called a few times a second, from another thread, while it runs. May be NULL. */
     void (*show)(const struct job *job, const char *step, int percent);
+    const struct spark_settings *spark; /* to use whatever the size; NULL leaves it to project.json */
     atomic_int percent;
     size_t cuboids_written;
     struct job *next; /* for whoever queues it */
@@ -36,5 +37,6 @@ struct job *job_new(struct model_key key, const char *command, const struct canc
 /* Lists a line that was not accepted among the jobs, since a failed write can carry no message. */
 void job_record_refusal(struct model_key key, const char *line, const struct error *why);
 void job_start(struct job *job);
+void job_set_engine(struct job *job, const char *engine);
 void job_step(struct job *job, enum step step);
 void job_end(struct job *job, const struct error *failure); /* NULL for success. This frees the job. */

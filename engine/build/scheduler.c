@@ -47,7 +47,8 @@ static bool refresh_models(struct scheduler *scheduler, struct project *project)
     for (size_t i = 0; snapshot && i < snapshot->edition->models.len && !cancel_fired(&scheduler->stop); i++) {
         const struct store *store = snapshot->stores[i];
         struct model_key key = project_model_key(project, snapshot->edition->models.at[i].name);
-        if (!store || store->model->def->manual_refresh || !store->model->def->enabled || !build_is_due(key, store))
+        if (!store || scheduler->workspace->options.follows || store->model->def->manual_refresh ||
+            !store->model->def->enabled || !build_is_due(key, store))
             continue;
         struct job *job = job_new(key, "build", &scheduler->stop, &err);
         ok &= job && run(scheduler, project, job);
@@ -181,8 +182,11 @@ bool scheduler_submit(struct scheduler *scheduler, struct project *project, cons
     struct model_key key = project_model_key(project, model);
     struct snapshot *snapshot = project_snapshot(project, &scheduler->stop, err);
     const struct store *store = snapshot ? snapshot_store(snapshot, model) : NULL;
-    bool ok = snapshot && (access_is_admin(snapshot->edition, user) || fail(err, EACCES, "ctl is for admins")) &&
-              (store || fail(err, EINVAL, "%s has no good model.json; see model.error", model));
+    bool ok =
+        snapshot &&
+        (!scheduler->workspace->options.follows || fail(err, EACCES, "this is a follower; use ctl on the builder")) &&
+        (access_is_admin(snapshot->edition, user) || fail(err, EACCES, "ctl is for admins")) &&
+        (store || fail(err, EINVAL, "%s has no good model.json; see model.error", model));
     strings commands = text_split(arena, lines, "\r\n");
     EACH (line, commands)
         if (ok && !(ok = check_line(arena, key, store, *line, err)))

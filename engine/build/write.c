@@ -102,7 +102,7 @@ bool builder_write(struct builder *builder, struct arena *arena, const struct in
                                    .shape = index->shape,
                                    .states = stored_besides_keys(arena, model, index),
                                    .expires_at = clock_unix_ms() + UNREFERENCED_KEPT_MS};
-    const char *store = catalog_folder(key.catalog), *name = content_name(arena, &cuboid, batch);
+    const char *store = builder->workspace->builders_store, *name = content_name(arena, &cuboid, batch);
     const char *folder = arena_printf(arena, CUBOIDS_FOLDER "/%s/%s/%s/%s", folder_name(arena, key.project),
                                       folder_name(arena, key.model), folder_name(arena, batch->segment),
                                       folder_name(arena, index->def->name));

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "engine/cluster/spark.h"
 #include "engine/live/access.h"
 #include "engine/measure/sketch_sql.h"
 #include "engine/sql/dialect.h"
@@ -16,20 +17,24 @@ enum { BINDER_MEMORY = 256 << 20, RESTRICTED_SHARE = 4 };
 
 struct restricted_editions {
     struct db_options limits;
-    const char *store;
+    const char *store, *builders_store;
     pthread_mutex_t lock;
     struct map by_rights; /* under lock, with its arena */
 };
 
-struct db *edition_new_instance(const struct edition *edition, struct db_options limits, struct error *err) {
-    limits.time_zone = edition->def->settings.time_zone;
-    limits.default_schema = edition->def->settings.default_schema;
-    struct db_call call = {.db = db_open(limits, err), .arena = arena_new(), .err = err};
+struct db *instance_open(struct db_options options, struct error *err) {
+    struct db_call call = {.db = db_open(options, err), .arena = arena_new(), .err = err};
     bool ok = call.db && db_run(call, dialect_macros) && functions_learn(call) && sketches_register(call);
     arena_free(call.arena);
     if (!ok)
         db_close(call.db);
     return ok ? call.db : NULL;
+}
+
+struct db *edition_new_instance(const struct edition *edition, struct db_options limits, struct error *err) {
+    limits.time_zone = edition->def->settings.time_zone;
+    limits.default_schema = edition->def->settings.default_schema;
+    return instance_open(limits, err);
 }
 
 /* Kylin's DEFAULT schema is another name for main. */
@@ -85,7 +90,8 @@ static void grant_all(struct edition *edition) {
 static bool confine(struct edition *edition, struct error *err) {
     const char *store = edition->restricted->store;
     strings folders = {0};
-    PUSH(edition->arena, folders, path_join(edition->arena, store, CUBOIDS_FOLDER));
+    PUSH(edition->arena, folders, path_join(edition->arena, edition->restricted->builders_store, CUBOIDS_FOLDER));
+    PUSH(edition->arena, folders, path_join(edition->arena, edition->restricted->builders_store, SPARK_FOLDER));
     PUSH(edition->arena, folders, path_join(edition->arena, store, COPIES_FOLDER));
     for (size_t i = 0; i < edition->def->tables.len; i++)
         if (edition->look->listings[i].root)
@@ -143,8 +149,8 @@ static struct model_entry open_model(struct edition *edition, struct db_call cal
     return entry;
 }
 
-struct edition *edition_open(struct look *look, struct memo_topic project, struct db_options limits,
-                             const struct cancel *cancel, struct error *err) {
+struct edition *edition_open(struct look *look, struct memo_topic project, const char *builders_store,
+                             struct db_options limits, const struct cancel *cancel, struct error *err) {
     struct arena *arena = arena_new();
     struct edition *edition = NEW(arena, struct edition);
     *edition = (struct edition){.references = 1,
@@ -155,7 +161,7 @@ struct edition *edition_open(struct look *look, struct memo_topic project, struc
     edition->rights = "";
     edition->restricted = NEW(arena, struct restricted_editions);
     *edition->restricted = (struct restricted_editions){
-        limits, catalog_folder(project.catalog), PTHREAD_MUTEX_INITIALIZER, {.arena = arena_new()}};
+        limits, catalog_folder(project.catalog), builders_store, PTHREAD_MUTEX_INITIALIZER, {.arena = arena_new()}};
     edition->restricted->limits.spill_folder = arena_text(arena, limits.spill_folder);
     bool ok = open_instances(edition, limits, err);
     struct db_call call = {.db = edition->runner, .arena = arena, .cancel = cancel, .err = err};

@@ -39,8 +39,8 @@ struct edition {
 };
 
 /* The look must have a definition. `limits` gives the runner's memory, threads and spill folder. */
-struct edition *edition_open(struct look *look, struct memo_topic project, struct db_options limits,
-                             const struct cancel *cancel, struct error *err);
+struct edition *edition_open(struct look *look, struct memo_topic project, const char *builders_store,
+                             struct db_options limits, const struct cancel *cancel, struct error *err);
 struct edition *edition_retain(struct edition *edition);
 void edition_release(struct edition *edition); /* accepts NULL */
 
@@ -53,5 +53,6 @@ static inline bool edition_is_restricted(const struct edition *edition) {
 
 const struct table *edition_table(const struct edition *edition, const char *schema, const char *name);
 const struct model_entry *edition_model(const struct edition *edition, const char *name);
-/* A new instance that has our functions and the project's time zone. The caller closes it. */
+/* A new instance that has our functions; the second has the project's time zone too. The caller closes it. */
+struct db *instance_open(struct db_options options, struct error *err);
 struct db *edition_new_instance(const struct edition *edition, struct db_options limits, struct error *err);

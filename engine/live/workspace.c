@@ -2,9 +2,11 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "engine/live/scratch.h"
 #include "engine/live/watcher.h"
+#include "meta/exchange.h"
 
 #include <stdio.h>
 #include <unistd.h>
@@ -12,6 +14,9 @@
 struct open_workspace {
     struct workspace shown;
     struct scratch scratch;
+    pthread_mutex_t following; /* guards these two */
+    double followed_at;
+    char followed[128];   /* the fingerprint of the export that was last imported */
     pthread_mutex_t lock; /* guards all below */
     struct arena *arena;
     struct map projects;
@@ -38,12 +43,19 @@ struct project {
 struct workspace *workspace_open(const char *folder, struct workspace_options options, struct error *err) {
     struct arena *arena = arena_new();
     struct open_workspace *opened = NEW(arena, struct open_workspace);
-    *opened = (struct open_workspace){.lock = PTHREAD_MUTEX_INITIALIZER, .arena = arena, .projects = {.arena = arena}};
+    *opened = (struct open_workspace){.following = PTHREAD_MUTEX_INITIALIZER,
+                                      .lock = PTHREAD_MUTEX_INITIALIZER,
+                                      .arena = arena,
+                                      .projects = {.arena = arena}};
     options.state = options.state ? arena_text(arena, options.state) : path_join(arena, folder, STORE_FOLDER);
     options.mountpoint = arena_text(arena, options.mountpoint);
     if (!options.memory)
         options.memory = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE) / 2;
-    opened->shown = (struct workspace){arena_text(arena, folder), options, catalog_open(options.state, err), NULL};
+    options.follows = arena_text(arena, options.follows);
+    const char *builders_store = options.follows ? options.follows : options.state;
+    opened->shown =
+        (struct workspace){arena_text(arena, folder),  options, catalog_open(options.state, err), builders_store,
+                           sparks_new(builders_store), NULL};
     if (opened->shown.catalog && scratch_claim(arena, options.state, &opened->scratch, err)) {
         opened->shown.scratch = opened->scratch.folder;
         return &opened->shown;
@@ -62,6 +74,7 @@ void workspace_close(struct workspace *workspace) {
         look_release(project->look);
         watcher_close(&project->watcher);
     }
+    sparks_free(workspace->sparks);
     if (workspace->scratch)
         scratch_release(&opened->scratch);
     catalog_close(workspace->catalog);
@@ -123,7 +136,7 @@ static struct memo_topic topic_of(const struct project *project) {
 
 static void look_again(struct project *project) {
     const struct workspace_options *options = &project->workspace->options;
-    struct listing_context context = {project->folder, options->mountpoint, options->state,
+    struct listing_context context = {project->folder, options->mountpoint, project->workspace->builders_store,
                                       watcher_add,     &project->watcher,   options->shared};
     double started = clock_seconds();
     project->watcher.blind = false;
@@ -155,7 +168,30 @@ static void read_revision(struct project *project) {
     project->revision = revision;
 }
 
+/* A follower that is behind is still right: its cuboids are held against the sources, as anyone's are. */
+static void follow(struct open_workspace *opened) {
+    pthread_mutex_lock(&opened->following);
+    if (clock_seconds() >= opened->followed_at + FOLLOW_SECONDS) {
+        struct arena *arena = arena_new();
+        struct stat status;
+        struct error err;
+        const char *now = stat(exchange_export_path(arena, opened->shown.builders_store), &status) == 0
+                              ? file_fingerprint(arena, &status)
+                              : NULL;
+        if (now && !text_equal(now, opened->followed) &&
+            exchange_import(opened->shown.catalog, opened->shown.builders_store, &err))
+            snprintf(opened->followed, sizeof opened->followed, "%s", now);
+        else if (now && !text_equal(now, opened->followed))
+            log_error(LOG_WARNING, &err);
+        opened->followed_at = clock_seconds();
+        arena_free(arena);
+    }
+    pthread_mutex_unlock(&opened->following);
+}
+
 struct look *project_look(struct project *project, uint64_t *generation) {
+    if (project->workspace->options.follows)
+        follow((struct open_workspace *)project->workspace);
     pthread_mutex_lock(&project->looking);
     unsigned changed = watcher_drain(&project->watcher);
     if (clock_seconds() >= project->look_expires)
@@ -201,7 +237,9 @@ static struct edition *edition_for(struct project *project, struct look *look, c
         .threads = workspace->options.threads,
         .spill_folder = arena_printf(arena, "%s/%s-%u", workspace->scratch, project->name, project->editions++)};
     struct edition *edition =
-        folder_make(workspace->scratch, 0700, err) ? edition_open(look, topic_of(project), limits, cancel, err) : NULL;
+        folder_make(workspace->scratch, 0700, err)
+            ? edition_open(look, topic_of(project), workspace->builders_store, limits, cancel, err)
+            : NULL;
     arena_free(arena);
     return edition;
 }

@@ -1,6 +1,7 @@
 /* A workspace's projects, each kept up with its files. Any thread may use them. */
 #pragma once
 
+#include "engine/cluster/spark.h"
 #include "engine/live/edition.h"
 #include "engine/live/store.h"
 
@@ -8,10 +9,13 @@
 /* How old a look may be where the kernel reports changes, and where it may not, as on a network filesystem. */
 #define WATCHED_LOOK_SECONDS 60.0
 #define UNWATCHED_LOOK_SECONDS 2.0
+#define FOLLOW_SECONDS 1.0 /* between a follower's looks at the builder's export */
 
 struct workspace_options {
     const char *state;      /* absolute; NULL for STORE_FOLDER in the workspace */
     size_t memory, threads; /* 0 for half the machine's memory, and all its cores */
+    const char *follows;    /* a follower: the builder's store, and then `state` is this machine's own */
+    const char *redis;      /* a URL, or NULL */
     bool shared;            /* other users have the mount */
     const char *mountpoint; /* which no source may reach; may be NULL */
 };
@@ -20,6 +24,8 @@ struct workspace {
     const char *folder;
     struct workspace_options options; /* with the defaults filled in */
     struct catalog *catalog;
+    const char *builders_store; /* where the cuboids are */
+    struct sparks *sparks;
     const char *scratch; /* a folder of this process's own */
 };
 

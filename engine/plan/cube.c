@@ -96,7 +96,8 @@ static void add_source(struct buf *sql, const struct candidate *candidate, sourc
                          ? rows_of_lookup(arena, access_scan(arena, view->block->edition, model->relations.at[n].table,
                                                              model->relations.at[n].table->files))
                          : NULL;
-    buf_add(sql, " UNION ALL (SELECT true");
+    buf_separate(sql, " UNION ALL ");
+    buf_add(sql, "(SELECT true");
     strings groups = {0};
     for (size_t i = 0; i < candidate->lifter.used.len; i++) {
         buf_printf(sql, ", %s", rows_field(arena, candidate->lifter.used.at[i]));
@@ -113,6 +114,18 @@ static void add_source(struct buf *sql, const struct candidate *candidate, sourc
         buf_printf(sql, " GROUP BY %s HAVING count(*) > 0", groups.len ? text_join(arena, groups, ", ") : "()");
     /* It has its conditions already, and DuckDB fails on some that it pushes in here from outside. */
     buf_add(sql, " OFFSET 0)");
+}
+
+const char *candidate_partials(const struct candidate *candidate, source_files files, struct expr *where) {
+    struct buf rows = {.arena = candidate->lifter.arena}, items = rows, names = rows;
+    add_source(&rows, candidate, files, where);
+    EACH (field, candidate->lifter.used) {
+        buf_printf(&items, ", CAST(%s AS %s) AS %s", (*field)->stored, type_in_parquet((*field)->type),
+                   (*field)->stored);
+        buf_printf(&names, ", %s", (*field)->stored);
+    }
+    return arena_printf(rows.arena, "SELECT present%s FROM %s AS partials(present%s)", buf_text(&items), rows.bytes,
+                        buf_text(&names));
 }
 
 /* Files that are read for the same segments. */

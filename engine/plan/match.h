@@ -1,4 +1,4 @@
-/* The steps from a block and an index to a rewritten query; for engine/plan and engine/native. */
+/* The steps from a block and an index to a rewritten query; for the engine's own use. */
 #pragma once
 
 #include "engine/plan/block.h"
@@ -74,4 +74,6 @@ source_files candidate_unsurveyed(const struct candidate *candidate); /* those t
 bool candidate_reads_source(const struct candidate *candidate);
 /* A bracketed query for every column of all the cuboids that answer for its index. */
 const char *candidate_all_cuboids(const struct candidate *candidate);
+/* A query for the columns that it uses, from some of the fact table's files, as a cuboid file would hold them. */
+const char *candidate_partials(const struct candidate *candidate, source_files files, struct expr *where);
 void candidate_finish(struct candidate *candidate); /* gives its query a FROM */

@@ -91,14 +91,18 @@ static void add_text(struct buf *out, const char *before, const char *text) {
         buf_add(out, "null");
 }
 
+void answer_write_explanation(const struct answer *answer, struct buf *out) {
+    if (answer->explain)
+        answer->explain(answer->explanation, out);
+    else
+        buf_add(out, answer->explanation);
+}
+
 void answer_write_plan(const struct answer *answer, struct buf *out) {
     const struct answer *run = answer->original ? answer->original : answer;
     add_text(out, "{\n  \"route\": ", run->route);
     buf_add(out, ",\n");
-    if (run->explain)
-        run->explain(run->explanation, out);
-    else
-        buf_add(out, run->explanation);
+    answer_write_explanation(run, out);
     buf_add(out, "  \"columns\": [");
     EACH (column, run->result.columns) {
         add_text(out, column == run->result.columns.at ? "\n    {\"name\": " : ",\n    {\"name\": ", column->name);

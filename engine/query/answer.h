@@ -43,6 +43,7 @@ void answer_set_columns(struct answer *answer, columns described);
 /* Encodes it on first use. The bytes last as long as the answer. Fails as the query did. */
 const struct spool *answer_bytes(struct answer *answer, const struct format *format, struct error *err);
 const struct spool *answer_bytes_if_made(struct answer *answer, const struct format *format);
+void answer_write_explanation(const struct answer *answer, struct buf *out);
 void answer_write_plan(const struct answer *answer, struct buf *out);
 /* The query's error, or that of a format which could not hold its result; nothing if there is neither. */
 void answer_write_error(struct answer *answer, struct buf *out);

@@ -3,10 +3,12 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "meta/exchange.h"
 
 #include <string.h>
 
 #define FLUSH_SECONDS 2.0
+#define SHARE_SECONDS 10.0
 
 struct waiting {
     struct query_record record; /* but for its steps, which are slow to spell */
@@ -15,6 +17,8 @@ struct waiting {
 
 struct recorder {
     struct catalog *catalog;
+    const char *follows;
+    atomic_bool unshared;
     pthread_t thread;
     pthread_mutex_t writing; /* keeps batches in order; taken first */
     pthread_mutex_t lock;    /* guards all below */
@@ -63,27 +67,42 @@ void recorder_flush(struct recorder *recorder) {
     struct error err;
     if (records.len && !usage_add(recorder->catalog, records, &err))
         log_error(LOG_INFO, &err);
+    if (records.len)
+        recorder->unshared = true;
     arena_free(arena);
     pthread_mutex_unlock(&recorder->writing);
 }
 
 static void *serve(void *context) {
     struct recorder *recorder = context;
-    for (bool running = true; running; recorder_flush(recorder)) {
+    double shared_at = 0;
+    for (bool running = true; running;) {
         pthread_mutex_lock(&recorder->lock);
         if (recorder->running)
             clock_wait(&recorder->stopped, &recorder->lock, FLUSH_SECONDS);
         running = recorder->running;
         pthread_mutex_unlock(&recorder->lock);
+        recorder_flush(recorder);
+        if (recorder->follows && (!running || clock_seconds() > shared_at + SHARE_SECONDS) &&
+            atomic_exchange(&recorder->unshared, false)) {
+            struct error err;
+            if (!exchange_share_history(recorder->catalog, recorder->follows, &err))
+                log_error(LOG_INFO, &err);
+            shared_at = clock_seconds();
+        }
     }
     return NULL;
 }
 
-struct recorder *recorder_start(struct catalog *catalog) {
+struct recorder *recorder_start(struct catalog *catalog, const char *follows) {
     struct recorder *recorder = heap_alloc(sizeof *recorder);
-    *recorder = (struct recorder){
-        catalog,     0,  PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, true,
-        arena_new(), {0}};
+    *recorder = (struct recorder){.catalog = catalog,
+                                  .follows = follows,
+                                  .writing = PTHREAD_MUTEX_INITIALIZER,
+                                  .lock = PTHREAD_MUTEX_INITIALIZER,
+                                  .stopped = PTHREAD_COND_INITIALIZER,
+                                  .running = true,
+                                  .arena = arena_new()};
     if (pthread_create(&recorder->thread, NULL, serve, recorder) != 0)
         recorder->running = false;
     return recorder;

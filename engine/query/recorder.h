@@ -5,8 +5,8 @@
 #include "meta/usage.h"
 
 struct recorder;
-struct recorder *recorder_start(struct catalog *catalog);
-void recorder_stop(struct recorder *recorder); /* writes what is left */
+struct recorder *recorder_start(struct catalog *catalog, const char *follows); /* a follower shares its history there */
+void recorder_stop(struct recorder *recorder);                                 /* writes what is left */
 /* Fills in the rest of the record from the answer, and copies it all. */
 void recorder_add(struct recorder *recorder, struct query_record asked, size_t sql_size, const struct answer *answer);
 void recorder_flush(struct recorder *recorder);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "engine/cluster/partials.h"
 #include "engine/query/bound.h"
 #include "engine/query/plan_json.h"
 #include "engine/sql/print.h"
@@ -131,7 +132,14 @@ static bool run_on_duckdb(struct run *run, struct db_call call, const struct bou
     struct query *tree = bound->statement.tree;
     struct error *err = call.err;
     bool ok = true;
-    const char *sql = tree && (measure_use_sketches(run->arena, tree) || run->plan.indexes.len)
+    const struct spark_settings *spark = &edition->def->settings.spark;
+    bool on_spark =
+        tree && spark->master && spark->pushdown && !run->plan.indexes.len && !run->indexes_barred &&
+        check_route(run, err) &&
+        partials_push_down((struct plan_request){call, run->snapshot, run->home_model, run->hints}, run->sparks, tree);
+    if (on_spark)
+        run_end_step(run, TIMING_EXECUTE);
+    const char *sql = tree && (measure_use_sketches(run->arena, tree) || run->plan.indexes.len || on_spark)
                           ? print_query(run->arena, tree)
                           : bound->sql;
     answer->route = run->plan.route;
@@ -139,7 +147,7 @@ static bool run_on_duckdb(struct run *run, struct db_call call, const struct bou
     struct buf explanation = {.arena = answer->arena};
     plan_write_json(&run->plan, edition_is_restricted(edition) ? "" : sql, &explanation); /* it names hidden columns */
     answer->explanation = explanation.bytes;
-    answer->engine = "duckdb";
+    answer->engine = on_spark ? "spark" : "duckdb";
     run_end_step(run, TIMING_PLAN);
     EACH (table, run->plan.tables)
         ok = ok && table_readable(*table, err);

@@ -10,6 +10,7 @@ struct run {
     const char *home_model;
     const char *context; /* all but its text that the answer depends on */
     struct native *native;
+    struct sparks *sparks;
     const struct tokens *tokens;
     struct hints hints;
     const char *indexes_barred; /* a reason to use none, or NULL */

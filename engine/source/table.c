@@ -179,6 +179,13 @@ bool table_remember(const struct table *table, struct memo_topic project, struct
     return ok;
 }
 
+int64_t table_bytes(const struct table *table) {
+    int64_t bytes = 0;
+    EACH (file, table->files)
+        bytes += (*file)->listed->size;
+    return bytes;
+}
+
 strings table_notes(struct arena *arena, const struct table *table) {
     strings notes = {0};
     EACH (file, table->files)

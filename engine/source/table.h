@@ -42,6 +42,7 @@ struct table *table_open(struct db_call call, struct memo_topic project, const s
                          const struct listing *listing);
 /* Keeps the schema in the catalog, for when the files are gone. */
 bool table_remember(const struct table *table, struct memo_topic project, struct error *err);
+int64_t table_bytes(const struct table *table);
 strings table_notes(struct arena *arena, const struct table *table);
 bool table_readable(const struct table *table, struct error *err);
 const char *table_sql_name(struct arena *arena, const struct table *table); /* "schema"."name" */

@@ -30,7 +30,8 @@ struct index_state {
 };
 typedef VEC(struct index_state) index_states;
 bool states_of_indexes(const struct status_request *request, index_states *states);
-bool status_all_history(const struct status_request *request, query_records *oldest_first); /* of every user */
+bool status_all_history(const struct status_request *request,
+                        query_records *oldest_first); /* of every user; followers' come first */
 
 bool status_segments(const struct status_request *request);
 bool status_indexes(const struct status_request *request);

@@ -1,9 +1,11 @@
 /* Looking names up, making them, and removing them. */
 #include "fs/mount/operations.h"
 
+#include "engine/query/cube_path.h"
 #include "fs/mount/runs.h"
 
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 #define REAL_NAME_SECONDS 1.0
@@ -26,6 +28,8 @@ static int enter_real(const struct request *request, const char *name, struct fu
 static int enter_virtual(const struct request *request, const char *name, struct fuse_entry_param *entry) {
     struct virtual what;
     struct saved_sql sql;
+    if (request->node->kind != NODE_REAL && request->path && strlen(request->path) + strlen(name) > CUBE_PATH_LIMIT)
+        return ENAMETOOLONG;
     if (!virtual_find(request, name, &what) || (what.sql_name && !save_read(request, what.sql_name, &sql)))
         return ENOENT;
     if (what.kind == NODE_OUTPUT) {

@@ -60,8 +60,6 @@ static bool place_folder(const struct request *request, struct folder *folder) {
 
 static bool find_in_cube(struct arena *arena, const struct folder *folder, const char *name, struct virtual *found) {
     strings dimensions = cube_dimensions(arena, folder->project, folder->model);
-    if (strlen(folder->cube_path) + strlen(name) > CUBE_PATH_LIMIT)
-        return false;
     if (cube_is_filter(arena, dimensions, name)) {
         found->kind = NODE_VIRTUAL_FOLDER;
         return true;

@@ -1,0 +1,168 @@
+/* Building on Spark: a task for each unit. A task writes its cuboids, and only the coordinator publishes them. */
+#include "engine/build/build.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "engine/build/builder.h"
+#include "engine/live/scratch.h"
+#include "meta/document.h"
+#include "meta/exchange.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+static json_t *batch_to_json(const struct batch_record *batch) {
+    json_t *joins = json_array(), *cuboids = json_array();
+    EACH (join, batch->joins)
+        json_array_append_new(joins, json_pack("[ssII]", join->signature, join->version, (json_int_t)join->unmatched,
+                                               (json_int_t)join->multiplied));
+    EACH (cuboid, batch->cuboids) {
+        json_t *files = json_array();
+        EACH (file, cuboid->files)
+            json_array_append_new(
+                files, json_pack("[ssII]", file->path, file->digest, (json_int_t)file->bytes, (json_int_t)file->mtime));
+        json_array_append_new(cuboids, json_pack("[IssIo]", (json_int_t)cuboid->rows, cuboid->shape, cuboid->states,
+                                                 (json_int_t)cuboid->expires_at, files));
+    }
+    return json_pack("[oo]", joins, cuboids);
+}
+
+static const char *text_at(json_t *array, size_t i) {
+    return json_string_value(json_array_get(array, i));
+}
+
+static int64_t integer_at(json_t *array, size_t i) {
+    return json_integer_value(json_array_get(array, i));
+}
+
+static void batch_from_json(struct arena *arena, json_t *json, struct batch_record *batch) {
+    size_t i, n;
+    json_t *each, *file;
+    json_array_foreach (json_array_get(json, 0), i, each)
+        PUSH(arena, batch->joins,
+             (struct join_record){text_at(each, 0), text_at(each, 1), integer_at(each, 2), integer_at(each, 3)});
+    json_array_foreach (json_array_get(json, 1), i, each) {
+        struct cuboid_record cuboid = {0,  integer_at(each, 0), text_at(each, 1), text_at(each, 2), integer_at(each, 3),
+                                       {0}};
+        json_array_foreach (json_array_get(each, 4), n, file)
+            PUSH(arena, cuboid.files,
+                 (struct cuboid_file){text_at(file, 0), text_at(file, 1), integer_at(file, 2), integer_at(file, 3)});
+        PUSH(arena, batch->cuboids, cuboid);
+    }
+}
+
+/* A task names indexes by their place, so both ends must have bound the same model. */
+static const char *model_stamp(struct arena *arena, const struct model *model) {
+    struct buf all = {.arena = arena};
+    for (size_t n = 0; n < model->relations.len; n++)
+        buf_printf(&all, "%s %s\n", model->relations.at[n].signature,
+                   n ? model->relations.at[n].table->version : model->segmenting.signature);
+    EACH (index, model->indexes) {
+        buf_add(&all, index->shape);
+        EACH (state, index->states)
+            buf_add(&all, (*state)->stored);
+    }
+    return digest_of(arena, buf_text(&all));
+}
+
+bool builder_on_spark(struct builder *builder, struct wave *wave) {
+    struct arena *arena = wave->arena;
+    const struct workspace *workspace = builder->workspace;
+    struct model_key key = builder->job->key;
+    const char *stamp = model_stamp(arena, builder->store->model);
+    json_t *tasks = json_in_arena(arena, json_array());
+    for (size_t i = 0; i < wave->units.len; i++) {
+        json_t *slices = json_array(), *indexes = json_array();
+        EACH (id, wave->batches.at[i].slice_ids)
+            json_array_append_new(slices, json_integer(*id));
+        EACH (index, wave->units.at[i].from_source)
+            json_array_append_new(indexes, json_integer((json_int_t)*index));
+        json_array_append_new(tasks, json_pack("{ssssssssssss so so}", "workspace", workspace->folder, "store",
+                                               workspace->options.state, "project", key.project, "model", key.model,
+                                               "stamp", stamp, "segment", wave->units.at[i].segment, "slices", slices,
+                                               "indexes", indexes));
+    }
+    json_t *results = exchange_export(key.catalog, builder->call.err)
+                          ? spark_run((struct spark_call){workspace->sparks, builder->spark, arena,
+                                                          builder->call.cancel, builder->call.err},
+                                      tasks)
+                          : NULL;
+    for (size_t i = 0; i < json_array_size(results); i++)
+        batch_from_json(arena, json_array_get(results, i), &wave->batches.at[i]);
+    for (size_t n = 0; results && n < builder->store->model->relations.len; n++)
+        if (!files_unchanged(builder->store->model->relations.at[n].table->files, builder->call.err))
+            return false;
+    return results;
+}
+
+static bool read_unit(struct arena *arena, json_t *task, const struct store *store, struct wave *wave) {
+    struct unit unit = {.segment = json_string_value(json_object_get(task, "segment"))};
+    struct batch_record batch = {.segment = unit.segment};
+    json_t *slices = json_object_get(task, "slices"), *indexes = json_object_get(task, "indexes");
+    bits wanted = {0};
+    for (size_t i = 0; i < json_array_size(slices); i++)
+        bits_add(arena, &wanted, (size_t)integer_at(slices, i));
+    EACH (slice, store->slices) {
+        if (slice->file && bits_have(wanted, (size_t)slice->record->id)) {
+            PUSH(arena, unit.slices, (size_t)(slice - store->slices.at));
+            PUSH(arena, batch.slice_ids, slice->record->id);
+            unit.rows += slice->record->rows;
+        }
+    }
+    for (size_t i = 0; i < json_array_size(indexes); i++)
+        PUSH(arena, unit.from_source, (size_t)integer_at(indexes, i));
+    *wave = (struct wave){.arena = arena, .rows = unit.rows};
+    PUSH(arena, wave->units, unit);
+    PUSH(arena, wave->batches, batch);
+    return unit.slices.len == json_array_size(slices) &&
+           text_equal(json_string_value(json_object_get(task, "stamp")), model_stamp(arena, store->model));
+}
+
+static json_t *build_unit(struct project *project, const char *model, json_t *task, struct db_call call) {
+    struct snapshot *snapshot = project_snapshot(project, call.cancel, call.err);
+    const struct workspace *workspace = project_workspace(project);
+    struct job job = {.key = project_model_key(project, model)};
+    struct builder builder = {.call = call,
+                              .job = &job,
+                              .workspace = workspace,
+                              .store = snapshot ? snapshot_store(snapshot, model) : NULL,
+                              .memory = workspace->options.memory};
+    struct wave wave;
+    bool ok =
+        snapshot &&
+        ((builder.store && read_unit(call.arena, task, builder.store, &wave)) ||
+         fail(call.err, ESTALE, "%s changed while it was being built, or this machine sees other files", model)) &&
+        builder_open(&builder, snapshot->edition);
+    builder.rows_in_all = ok ? wave.rows : 0;
+    json_t *result =
+        ok && builder_read_source(&builder, &wave) ? json_in_arena(call.arena, batch_to_json(wave.batches.at)) : NULL;
+    db_close(builder.call.db);
+    snapshot_release(snapshot);
+    return result;
+}
+
+json_t *build_run_task(json_t *task, struct arena *arena, const struct cancel *cancel, struct error *err) {
+    enum { TASK_MEMORY = 1 << 30 };
+    const char *folder, *name, *model, *temporary = getenv("TMPDIR");
+    struct workspace_options options = {.memory = TASK_MEMORY, .threads = 1};
+    struct scratch own;
+    bool ok =
+        (json_unpack(task, "{ssssssss}", "workspace", &folder, "store", &options.follows, "project", &name, "model",
+                     &model) == 0 ||
+         fail(err, EINVAL, "this is no task")) &&
+        scratch_claim(arena, arena_printf(arena, "%s/cuboidfs-tasks-%u", temporary ? temporary : "/tmp", geteuid()),
+                      &own, err);
+    options.state = ok ? path_join(arena, own.folder, "state") : NULL;
+    struct workspace *workspace = ok ? workspace_open(folder, options, err) : NULL;
+    struct project *project = workspace ? workspace_project(workspace, name) : NULL;
+    if (workspace && !project)
+        error_set(err, ENOENT, "this machine has no %s/%s; every machine must see the workspace under one path", folder,
+                  name);
+    json_t *result =
+        project ? build_unit(project, model, task, (struct db_call){.arena = arena, .cancel = cancel, .err = err})
+                : NULL;
+    workspace_close(workspace);
+    if (ok)
+        scratch_release(&own);
+    return result;
+}

@@ -1,0 +1,59 @@
+"""Runs cuboidfs's tasks on Spark. Requests and replies are files in a folder that all machines share."""
+
+import json
+import os
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+
+from pyspark import SparkContext, SparkFiles  # type: ignore[import]
+
+POLL_SECONDS = 0.02
+
+
+def run_task(task: str) -> str:
+    """Runs on an executor. An exception makes Spark try again, and in the end reaches the reply."""
+    home = SparkFiles.get("cuboidfs") if os.path.isdir(SparkFiles.get("cuboidfs")) else os.path.abspath("cuboidfs")
+    done = subprocess.run([f"{home}/cuboidfs", "task"], input=task, capture_output=True, encoding="utf-8",
+                          env={**os.environ, "LD_LIBRARY_PATH": home}, check=False)
+    if done.returncode != 0:
+        raise RuntimeError(f"<<{done.stderr.strip() or f'the task ended with status {done.returncode}'}>>")
+    return done.stdout
+
+
+def cause_of(error: Exception) -> str:
+    text = str(error)
+    return text.split("RuntimeError: <<")[1].split(">>")[0] if "RuntimeError: <<" in text else text[:800]
+
+
+def answer(context: SparkContext, request: Path) -> None:
+    reply: dict[str, object]
+    try:
+        tasks = [json.dumps(task) for task in json.loads(request.read_text(encoding="utf-8"))]
+        results = context.parallelize(tasks, len(tasks)).map(run_task).collect()
+        reply = {"results": [json.loads(result) for result in results]}
+    except Exception as error:
+        reply = {"error": cause_of(error), "lost": "SparkContext" in str(error) and "<<" not in str(error)}
+    if request.exists():
+        request.with_suffix(".draft").write_text(json.dumps(reply), encoding="utf-8")
+        request.with_suffix(".draft").rename(request.with_suffix(".reply"))
+
+
+def serve(folder: Path) -> None:
+    context = SparkContext(appName="cuboidfs")
+    context.parallelize([0], 1).count()  # ready means that an executor has answered
+    (folder / "ready").touch()
+    taken: set[Path] = set()
+    while (folder / "ready").exists():
+        waiting = set(folder.glob("*.request"))
+        for request in waiting - taken:
+            threading.Thread(target=answer, args=(context, request), daemon=True).start()
+        taken = waiting
+        time.sleep(POLL_SECONDS)
+    context.stop()
+
+
+if __name__ == "__main__":
+    serve(Path(sys.argv[1]))

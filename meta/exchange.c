@@ -1,0 +1,125 @@
+#include "meta/exchange.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "meta/cuboids.h"
+#include "meta/memo.h"
+
+#include <limits.h>
+#include <sqlite3.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#define HISTORIES_FOLDER "followers"
+#define SHARED_MEMOS "topic = '" MEMO_SCHEMA "' OR topic LIKE '" MEMO_DROPPED "%' OR topic LIKE '" MEMO_MERGED "%'"
+#define LAST_GOOD_RULES "topic = '" MEMO_DEFINITION "' AND key = 'acl.json'"
+enum { BUSY_TIMEOUT_MS = 30000 };
+
+static const char *const tables[] = {"revision",   "slice",  "batch",      "batch_slice",
+                                     "batch_join", "cuboid", "cuboid_file"};
+
+static const char *frozen(struct arena *arena, const char *path) {
+    return arena_printf(arena, "file:%s?immutable=1", percent_encode(arena, path, "?#"));
+}
+
+/* Runs a script on one database, with another attached as "other". */
+static bool run_between(const char *own, const char *other, const char *script, struct error *err) {
+    sqlite3 *db;
+    char *attach = sqlite3_mprintf("ATTACH %Q AS other", other);
+    bool ok = (sqlite3_open_v2(own, &db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_URI, NULL) == SQLITE_OK &&
+               sqlite3_busy_timeout(db, BUSY_TIMEOUT_MS) == SQLITE_OK &&
+               sqlite3_exec(db, attach, NULL, NULL, NULL) == SQLITE_OK &&
+               sqlite3_exec(db, script, NULL, NULL, NULL) == SQLITE_OK) ||
+              fail(err, EIO, "%s: %s", own, sqlite3_errmsg(db));
+    sqlite3_free(attach);
+    sqlite3_close(db);
+    return ok;
+}
+
+static bool write_frozen(struct arena *arena, struct catalog *catalog, const char *path, const char *script,
+                         struct error *err) {
+    const char *draft = arena_printf(arena, "%s.new", path);
+    unlink(draft);
+    bool ok = (mknod(draft, S_IFREG | 0600, 0) == 0 || fail_errno(err, "cannot write %s", draft)) &&
+              run_between(draft, catalog_path(catalog),
+                          arena_printf(arena, "PRAGMA main.journal_mode = OFF; BEGIN; %s COMMIT", script), err) &&
+              file_sync(draft, err) && (rename(draft, path) == 0 || fail_errno(err, "cannot write %s", path));
+    unlink(draft);
+    return ok;
+}
+
+/* The format is in the name, so that a release never reads another's. */
+const char *exchange_export_path(struct arena *arena, const char *builders_store) {
+    return arena_printf(arena, "%s/export-%d.sqlite", builders_store, catalog_format);
+}
+
+bool exchange_export(struct catalog *catalog, struct error *err) {
+    struct arena *arena = arena_new();
+    struct buf script = {.arena = arena};
+    for (size_t i = 0; i < COUNT_OF(tables); i++)
+        buf_printf(&script, "CREATE TABLE main.%s AS SELECT * FROM other.%s;", tables[i], tables[i]);
+    buf_add(&script,
+            "CREATE TABLE main.memo AS SELECT * FROM other.memo WHERE " SHARED_MEMOS " OR " LAST_GOOD_RULES ";");
+    bool ok = write_frozen(arena, catalog, exchange_export_path(arena, catalog_folder(catalog)), script.bytes, err);
+    arena_free(arena);
+    return ok;
+}
+
+bool exchange_import(struct catalog *catalog, const char *builders_store, struct error *err) {
+    struct arena *arena = arena_new();
+    struct buf script = {.arena = arena};
+    buf_add(&script, "BEGIN; DELETE FROM main.memo WHERE " SHARED_MEMOS
+                     "; INSERT OR IGNORE INTO main.memo SELECT * FROM other.memo;");
+    for (size_t i = 0; i < COUNT_OF(tables); i++)
+        buf_printf(&script, "DELETE FROM main.%s; INSERT INTO main.%s SELECT * FROM other.%s;", tables[i], tables[i],
+                   tables[i]);
+    buf_add(&script, "UPDATE main.cuboid_file SET path = ");
+    buf_quoted(&script, '\'', builders_store);
+    buf_add(&script, " || '/' || path; COMMIT");
+    bool ok = run_between(catalog_path(catalog), frozen(arena, exchange_export_path(arena, builders_store)),
+                          script.bytes, err);
+    arena_free(arena);
+    if (ok)
+        cuboids_wake_watchers(catalog);
+    return ok;
+}
+
+bool exchange_share_history(struct catalog *catalog, const char *builders_store, struct error *err) {
+    struct arena *arena = arena_new();
+    char host[HOST_NAME_MAX + 1] = "";
+    gethostname(host, HOST_NAME_MAX);
+    const char *folder = path_join(arena, builders_store, HISTORIES_FOLDER);
+    const char *path = arena_printf(arena, "%s/%.16s.sqlite", folder,
+                                    digest_of(arena, arena_printf(arena, "%s:%s", host, catalog_folder(catalog))));
+    bool ok = folder_make(folder, 0700, err) &&
+              write_frozen(arena, catalog, path, "CREATE TABLE main.history AS SELECT * FROM other.history;", err);
+    arena_free(arena);
+    return ok;
+}
+
+static void read_history(const char *path, const char *project, struct arena *arena, query_records *into) {
+    sqlite3 *db;
+    sqlite3_stmt *rows = NULL;
+    if (sqlite3_open_v2(frozen(arena, path), &db, SQLITE_OPEN_READONLY | SQLITE_OPEN_URI, NULL) == SQLITE_OK &&
+        sqlite3_prepare_v2(db, usage_history_sql, -1, &rows, NULL) == SQLITE_OK)
+        sqlite3_bind_text(rows, 1, project, -1, SQLITE_STATIC);
+    while (rows && sqlite3_step(rows) == SQLITE_ROW) {
+        const char **cells = NEW_ARRAY(arena, const char *, (size_t)sqlite3_column_count(rows));
+        for (int i = 0; i < sqlite3_column_count(rows); i++)
+            cells[i] = arena_text(arena, (const char *)sqlite3_column_text(rows, i));
+        PUSH(arena, *into, usage_record_of(project, cells));
+    }
+    sqlite3_finalize(rows);
+    sqlite3_close(db);
+}
+
+void exchange_read_histories(const char *builders_store, const char *project, struct arena *arena,
+                             query_records *into) {
+    const char *folder = path_join(arena, builders_store, HISTORIES_FOLDER);
+    strings names = {0};
+    struct error none;
+    folder_list(arena, folder, &names, &none);
+    EACH (name, names)
+        if (text_ends(*name, ".sqlite"))
+            read_history(path_join(arena, folder, *name), project, arena, into);
+}

@@ -1,0 +1,15 @@
+/* What machines tell each other through the store. A live SQLite file is never shared: each of these files is
+ * written whole under another name, renamed, and never changed. */
+#pragma once
+
+#include "meta/usage.h"
+
+/* In the builder's store: what is built, for followers and Spark's tasks. */
+bool exchange_export(struct catalog *catalog, struct error *err);
+const char *exchange_export_path(struct arena *arena, const char *builders_store);
+/* Makes a follower's own catalog say what the builder's export does. */
+bool exchange_import(struct catalog *catalog, const char *builders_store, struct error *err);
+
+/* A follower's history, for the builder's advice. */
+bool exchange_share_history(struct catalog *catalog, const char *builders_store, struct error *err);
+void exchange_read_histories(const char *builders_store, const char *project, struct arena *arena, query_records *into);

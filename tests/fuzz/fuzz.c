@@ -1,0 +1,120 @@
+/* libFuzzer's entry for all that we parse ourselves. FUZZ_TARGET chooses one; tests/fuzz/seeds has a file for each. */
+#include "base/text.h"
+#include "engine/build/command.h"
+#include "engine/measure/sketch.h"
+#include "engine/native/program.h"
+#include "engine/query/cube_path.h"
+#include "engine/source/csv_shape.h"
+#include "meta/acl_def.h"
+
+#include <assert.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+static void fuzz_dialect(struct arena *arena, const char *text, size_t size) {
+    struct tokens tokens = tokenize(arena, text);
+    hints_read(arena, &tokens);
+    struct translation translation = dialect_translate(arena, &tokens, size % 2);
+    for (size_t offset = 0, length = strlen(translation.text); offset < length; offset += 7)
+        assert(dialect_original_offset(&translation, offset) <= size);
+}
+
+static void fuzz_constants(struct arena *arena, const char *text, size_t size) {
+    struct tokens tokens = tokenize(arena, text);
+    struct shape shape = shape_of(arena, &tokens);
+    for (size_t i = 0; i < shape.literals.len; i++) {
+        const char *value = shape_literal_value(arena, &shape, i);
+        int128 rank;
+        char spelled[NUMBER_TEXT_SIZE];
+        period_started_by(value);
+        rank_read(DOMAIN_TIME, (struct cell){value, strlen(value)}, &rank);
+        if (rank_read(DOMAIN_NUMBER, (struct cell){value, strlen(value)}, &rank)) {
+            int128 again;
+            assert(rank_read(DOMAIN_NUMBER, (struct cell){spelled, number_format(spelled, rank, RANK_SCALE)}, &again) &&
+                   again == rank);
+        }
+    }
+}
+
+static void fuzz_definitions(struct arena *arena, const char *text, size_t size) {
+    struct error err = {0};
+    assert(project_def_parse(arena, "project.json", text, size, &err) || err.code);
+    model_def_parse(arena, "model.json", text, size, &err);
+    indexes_def_parse(arena, "indexes.json", text, size, &err);
+    acl_def_parse(arena, text, size, true, &err);
+}
+
+static void fuzz_cube(struct arena *arena, const char *text, size_t size) {
+    strings dimensions = text_split(arena, "day shop.city a%2Cb", " "), parts = text_split(arena, text, "/");
+    EACH (part, parts)
+        assert(!(cube_is_filter(arena, dimensions, *part) && cube_is_grouping(arena, dimensions, *part)));
+}
+
+static void fuzz_ctl(struct arena *arena, const char *text, size_t size) {
+    struct command command;
+    struct error err;
+    struct model model = {.name = "m", .def = &(struct model_def){.segments = {.column = "t", .every = PERIOD_MONTH}}};
+    if (command_parse(arena, text, &command, &err) && command_fits(&command, &model, &err))
+        command_names_segment(&command, "2024-01/x");
+}
+
+/* Past the checksum, which would stop nearly every input. The text is also made into a state and damaged. */
+static void fuzz_sketches(struct arena *arena, const char *text, size_t size) {
+    for (const struct sketch_kind *const *each = sketch_kinds; *each; each++) {
+        const struct sketch_kind *kind = *each;
+        void *made = sketch_new(kind), *read = sketch_new(kind);
+        struct buf encoded = {.arena = arena};
+        for (size_t i = 0; i < size; i++)
+            kind->add(made, &(struct sample){(int64_t)text[i] * text[size - 1 - i] * 70001, text[i], (double)i,
+                                             text + i, size - i});
+        kind->encode(made, &encoded);
+        if (size > 1 && encoded.len)
+            encoded.bytes[(unsigned char)text[0] % encoded.len] ^= text[1];
+        double value;
+        if (kind->absorb(read,
+                         size % 2 ? &(struct cursor){text, size} : &(struct cursor){buf_text(&encoded), encoded.len}))
+            for (const struct sketch_reading *reading = kind->readings; reading->name; reading++)
+                reading->read(read, 0.5, &value);
+        sketch_free(kind, made);
+        sketch_free(kind, read);
+    }
+}
+
+static void fuzz_csv(struct arena *arena, const char *text, size_t size) {
+    int fd = memfd_create("csv", 0);
+    struct error err;
+    struct table_def def = {.csv = {.skip = -1, .header = -1, .footer = (int64_t)(size % 3) - 1}};
+    assert(pwrite(fd, text, size, 0) == (ssize_t)size);
+    struct csv_records records = {
+        .file = gzdopen(fd, "rb"), .name = "t.csv", .err = &err, .arena = arena, .text = {.arena = arena}};
+    struct csv_shape shape = {.options = &def.csv};
+    if (csv_find_layout(&records, &shape) && shape.columns.len)
+        csv_learn_spellings(&records, &shape, &def);
+    gzclose(records.file);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
+    static const struct {
+        const char *name;
+        void (*run)(struct arena *, const char *, size_t);
+    } targets[] = {{"dialect", fuzz_dialect},
+                   {"constants", fuzz_constants},
+                   {"definitions", fuzz_definitions},
+                   {"cube", fuzz_cube},
+                   {"ctl", fuzz_ctl},
+                   {"sketches", fuzz_sketches},
+                   {"csv", fuzz_csv}};
+    size_t chosen = 0;
+    while (chosen < COUNT_OF(targets) && !text_equal(targets[chosen].name, getenv("FUZZ_TARGET")))
+        chosen++;
+    assert(chosen < COUNT_OF(targets));
+    struct arena *arena = arena_new();
+    char *text = heap_alloc(size + 1); /* on the heap, where a read past its end is caught */
+    memcpy(text, bytes, size);
+    targets[chosen].run(arena, text, size);
+    free(text);
+    arena_free(arena);
+    return 0;
+}
