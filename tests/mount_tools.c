@@ -34,7 +34,7 @@ TEST(site_mounted, git_works_in_the_mount) {
                         "shop/m/{model,indexes}.json shop/data; git commit -qm one;"
                         " sed -i s/1/2/ shop/q.sql; tail -1 shop/q.csv; git stash -q; tail -1 shop/q.csv; git stash "
                         "pop -q; git commit -qam two; git clean -qfd;"
-                        " git checkout -q HEAD~; tail -1 shop/q.csv; git gc -q; git fsck; git clone -qb main . copy; "
+                        " git checkout -q HEAD~; tail -1 shop/q.csv; git gc -q; git fsck --no-dangling; git clone -qb main . copy; "
                         "cat copy/shop/q.sql"),
                      "2\n1\n1\nSELECT 2 AS v\n");
 }
