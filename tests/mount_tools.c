@@ -28,15 +28,16 @@ TEST(site_small, exact_size_and_listed_formats) {
 }
 
 TEST(site_mounted, git_works_in_the_mount) {
-    ck_assert_str_eq(sh("cd $M/..; export GIT_CONFIG_GLOBAL=/dev/null; git() { command git -c user.name=t -c "
-                        "user.email=t@example.com -c init.defaultBranch=main \"$@\"; };"
-                        " git init -q; echo 'SELECT 1 AS v' > shop/q.sql; git add shop/q.sql shop/project.json "
-                        "shop/m/{model,indexes}.json shop/data; git commit -qm one;"
-                        " sed -i s/1/2/ shop/q.sql; tail -1 shop/q.csv; git stash -q; tail -1 shop/q.csv; git stash "
-                        "pop -q; git commit -qam two; git clean -qfd;"
-                        " git checkout -q HEAD~; tail -1 shop/q.csv; git gc -q; git fsck --no-dangling; git clone -qb main . copy; "
-                        "cat copy/shop/q.sql"),
-                     "2\n1\n1\nSELECT 2 AS v\n");
+    ck_assert_str_eq(
+        sh("cd $M/..; export GIT_CONFIG_GLOBAL=/dev/null; git() { command git -c user.name=t -c "
+           "user.email=t@example.com -c init.defaultBranch=main \"$@\"; };"
+           " git init -q; echo 'SELECT 1 AS v' > shop/q.sql; git add shop/q.sql shop/project.json "
+           "shop/m/{model,indexes}.json shop/data; git commit -qm one;"
+           " sed -i s/1/2/ shop/q.sql; tail -1 shop/q.csv; git stash -q; tail -1 shop/q.csv; git stash "
+           "pop -q; git commit -qam two; git clean -qfd;"
+           " git checkout -q HEAD~; tail -1 shop/q.csv; git gc -q; git fsck --no-dangling; git clone -qb main . copy; "
+           "cat copy/shop/q.sql"),
+        "2\n1\n1\nSELECT 2 AS v\n");
 }
 
 TEST(site_mounted, advice_is_applied_as_a_small_diff) {

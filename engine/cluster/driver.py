@@ -10,12 +10,13 @@ from pathlib import Path
 
 from pyspark import SparkContext, SparkFiles  # type: ignore[import]
 
+ARCHIVE = "cuboidfs.tar.gz"
 POLL_SECONDS = 0.02
 
 
 def run_task(task: str) -> str:
     """Runs on an executor. An exception makes Spark try again, and in the end reaches the reply."""
-    home = SparkFiles.get("cuboidfs") if os.path.isdir(SparkFiles.get("cuboidfs")) else os.path.abspath("cuboidfs")
+    home = SparkFiles.get(ARCHIVE)
     done = subprocess.run([f"{home}/cuboidfs", "task"], input=task, capture_output=True, encoding="utf-8",
                           env={**os.environ, "LD_LIBRARY_PATH": home}, check=False)
     if done.returncode != 0:
@@ -43,6 +44,7 @@ def answer(context: SparkContext, request: Path) -> None:
 
 def serve(folder: Path) -> None:
     context = SparkContext(appName="cuboidfs")
+    context.addArchive((folder / ARCHIVE).as_uri())  # --archives stays the user's
     context.parallelize([0], 1).count()  # ready means that an executor has answered
     (folder / "ready").touch()
     taken: set[Path] = set()

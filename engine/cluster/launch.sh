@@ -1,21 +1,16 @@
 #!/bin/sh
-# Usage: launch.sh FOLDER PROGRAM SPARK-SUBMIT-OPTION...
-# Packs the program with its libraries, and runs the driver until standard input is closed.
+# Usage: launch.sh FOLDER SPARK-SUBMIT-OPTION...
+# Packs what FOLDER/ship links to, and runs the driver until standard input is closed.
 set -eu
-folder=$1 program=$2
-shift 2
+folder=$1
+shift
 command -v spark-submit >/dev/null || { echo "spark-submit is not on PATH" && exit 1; }
 
-mkdir "$folder/ship"
-ln -s "$program" "$folder/ship/cuboidfs"
-# The C library must be the machine's own.
-ldd "$program" | awk '$3 ~ /^\// && $1 !~ /^lib(c|m|dl|pthread|rt)\.so/ {print $1, $3}' | while read -r name path; do
-    ln -s "$path" "$folder/ship/$name"
-done
-tar -chf "$folder/cuboidfs.tar" -C "$folder/ship" .
+# Spark keeps the run bit only in a compressed tar, and refuses an entry for the folder itself.
+(cd "$folder/ship" && tar -chf ../cuboidfs.tar.gz -I 'gzip -1' -- *)
 
 exec 3<&0
-spark-submit "$@" --archives "$folder/cuboidfs.tar#cuboidfs" "$folder/driver.py" "$folder" 3<&- &
+spark-submit "$@" "$folder/driver.py" "$folder" 3<&- &
 driver=$!
-{ read -r _ <&3 || kill "$driver"; } &
+{ read -r _ <&3 || kill "$driver" 2>/dev/null; } &
 wait "$driver"

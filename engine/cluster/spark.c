@@ -8,6 +8,7 @@
 #include "meta/document.h"
 
 #include <fcntl.h>
+#include <link.h>
 #include <signal.h>
 #include <spawn.h>
 #include <string.h>
@@ -99,6 +100,29 @@ static const char *log_path(struct spark_call call) {
     return path_join(call.arena, call.sparks->folder, "spark-submit.log");
 }
 
+struct shipment {
+    struct spark_call call;
+    const char *folder;
+};
+
+/* Links one loaded object into the shipment. The C library must be each machine's own. Returns nonzero on failure. */
+static int ship(struct dl_phdr_info *object, size_t size, void *context) {
+    static const char *const own[] = {"ld-", "libc.so", "libm.so", "libdl.so", "libpthread.so", "librt.so"};
+    const struct shipment *to = context;
+    struct arena *arena = to->call.arena;
+    bool program = !*object->dlpi_name;
+    const char *slash = strrchr(object->dlpi_name, '/');
+    if (!program && !slash)
+        return 0;
+    const char *name = program ? "cuboidfs" : slash + 1;
+    for (size_t i = 0; i < COUNT_OF(own); i++)
+        if (text_starts(name, own[i]))
+            return 0;
+    const char *file = program ? arena_printf(arena, "/proc/%d/exe", getpid()) : object->dlpi_name;
+    return symlink(file, path_join(arena, to->folder, name)) != 0 &&
+           !fail_errno(to->call.err, "cannot write in %s", to->folder);
+}
+
 static bool start_session(struct spark_call call, struct session *session) {
     struct arena *arena = call.arena;
     session->started_at = clock_seconds();
@@ -106,13 +130,14 @@ static bool start_session(struct spark_call call, struct session *session) {
     if (!scratch_claim(call.sparks->arena, call.sparks->folder, &session->scratch, call.err))
         return false;
     const char *folder = session->scratch.folder, *launcher = path_join(arena, folder, "launch.sh");
-    const char *fixed[] = {
-        "sh", launcher, folder, arena_printf(arena, "/proc/%d/exe", getpid()), "--master", call.settings->master};
+    const char *fixed[] = {"sh", launcher, folder, "--master", call.settings->master};
+    struct shipment shipment = {call, path_join(arena, folder, "ship")};
     strings words = {0};
     for (size_t i = 0; i < COUNT_OF(fixed) + call.settings->options.len; i++)
         PUSH(arena, words, i < COUNT_OF(fixed) ? fixed[i] : call.settings->options.at[i - COUNT_OF(fixed)]);
     PUSH(arena, words, NULL);
-    bool ok = file_replace(launcher, launch_script, strlen(launch_script), call.err) &&
+    bool ok = folder_make(shipment.folder, 0700, call.err) && dl_iterate_phdr(ship, &shipment) == 0 &&
+              file_replace(launcher, launch_script, strlen(launch_script), call.err) &&
               file_replace(path_join(arena, folder, "driver.py"), driver_script, strlen(driver_script), call.err) &&
               spawn(session, words, log_path(call), call.err);
     if (!ok)
@@ -166,11 +191,11 @@ static bool fail_lost(struct spark_call call) {
     struct buf log = {.arena = call.arena};
     file_read(log_path(call), MOST_OF_LOG, &log, call.err);
     strings lines = text_split(call.arena, buf_text(&log), "\n");
+    static const char *const marks[] = {"Error", "ERROR", "Exception"}; /* the last tells most */
     const char *cause = lines.len ? lines.at[lines.len - 1] : "it said nothing";
-    for (size_t i = lines.len; i--;)
-        cause = strstr(lines.at[i], "ERROR") || strstr(lines.at[i], "Exception") || strstr(lines.at[i], "Error")
-                    ? lines.at[i]
-                    : cause;
+    for (size_t m = 0; m < COUNT_OF(marks); m++)
+        for (size_t i = lines.len; i--;)
+            cause = strstr(lines.at[i], marks[m]) ? lines.at[i] : cause;
     error_set(call.err, EIO, "the Spark session ended: %.*s", (int)utf8_valid_length(cause, strlen(cause)), cause);
     error_hint(call.err, "its output is in %s", log_path(call));
     return false;
