@@ -8,8 +8,9 @@
 #include <string.h>
 
 /* Equal values give equal bytes, whatever the type. The bytes are DuckDB's, so a state that stores or hashes
- * them has the version in its name, to be changed if an upgrade changes them. */
-#define AS_IDENTITY "CASE WHEN $ IS NOT NULL THEN create_sort_key($, 'ASC NULLS LAST') END"
+ * them has the version in its name, to be changed if an upgrade changes them. Without the empty text, the key of a
+ * narrow type would be a BIGINT. */
+#define AS_IDENTITY "CASE WHEN $ IS NOT NULL THEN create_sort_key($, 'ASC NULLS LAST', '', 'ASC NULLS LAST') END"
 
 const struct state_kind state_rows = {"rows", "count_star", "$", "sum", "BIGINT", false};
 const struct state_kind state_count = {"count", "count", "$", "sum", "BIGINT", false};

@@ -96,10 +96,17 @@ static bool check_storable(struct binding *binding, const struct expr *expr, int
     return true;
 }
 
+/* Queries lose them too, before they are matched. */
+static struct expr *without_idle_casts(void *arena, struct expr *expr) {
+    return expr_is_idle_cast(expr) ? expr->args.at[0] : expr_map(arena, expr, without_idle_casts, arena);
+}
+
 struct expr *bind_sql(struct binding *binding, const char *sql, int aggregates) {
     struct expr *expr = guard_parse_expression(binding->call, sql);
     expr = expr ? resolve_names(binding->call.arena, expr, resolve_column, binding) : NULL;
-    return expr && check_storable(binding, expr, aggregates) && bind_type(binding, expr) ? expr : NULL;
+    return expr && check_storable(binding, expr, aggregates) && bind_type(binding, expr)
+               ? without_idle_casts(binding->call.arena, expr)
+               : NULL;
 }
 
 struct expr *bind_name(struct binding *binding, const char *name) {

@@ -14,8 +14,7 @@ struct renumbering {
 
 static struct expr *renumber(void *context, struct expr *expr) {
     const struct renumbering *renumbering = context;
-    if (expr->kind == EXPR_CAST && expr->args.at[0]->kind == EXPR_COLUMN &&
-        text_equal(expr->type, expr->args.at[0]->type))
+    if (expr_is_idle_cast(expr))
         return expr_aliased(renumbering->block->call.arena, renumber(context, expr->args.at[0]), expr->alias);
     struct expr *copy = expr_map(renumbering->block->call.arena, expr, renumber, context);
     if (copy->kind == EXPR_COLUMN)

@@ -37,6 +37,11 @@ struct expr *expr_column(struct arena *arena, size_t relation, const char *name,
     return column;
 }
 
+bool expr_is_idle_cast(const struct expr *expr) {
+    return expr->kind == EXPR_CAST && expr->args.at[0]->kind == EXPR_COLUMN &&
+           text_equal(expr->type, expr->args.at[0]->type);
+}
+
 struct expr *expr_cast(struct arena *arena, struct expr *expr, const char *type) {
     struct expr *cast = expr_new(arena, EXPR_CAST, "CAST", EXPRS(arena, expr));
     cast->type = type;

@@ -96,7 +96,7 @@ static int compare_rows(const void *left, const void *right, void *context) {
                 return !a[i] || !b[i] ? !a[i] - !b[i] : strcmp(a[i], b[i]);
             float x = strtof(a[i], NULL), y = strtof(b[i], NULL);
             if (x != y)
-                return (x > y) - (x < y);
+                return isnan(x) || isnan(y) ? !!isnan(x) - !!isnan(y) : (x > y) - (x < y);
         }
     }
     return 0;
