@@ -48,8 +48,10 @@ static void put_month(const struct sample *sample, int month) {
 
 /* The second time that a shape is seen, the native scan may take it. */
 static void expect_twice(const char *route, const char *sql) {
-    expect(route, sql);
-    expect(route, text("/*+ no_cache */ %s", sql));
+    struct reply first = expect(route, sql), second = ask(text("/*+ no_cache */ %s", sql));
+    const char *wrong = difference(second, first, true, 0);
+    ck_assert_msg(!wrong, "%s\n%s", wrong, sql);
+    ck_assert_str_eq(second.route, route);
 }
 
 static void check_queries(const struct sample *sample, const char *x, const char *exact, const char *route) {

@@ -1,13 +1,17 @@
 #include "tests/support/runner.h"
 
+#include "base/clock.h"
+
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { MOST_TESTS = 512, TEST_SECONDS = 900 };
+enum { MOST_TESTS = 512, MOST_WORKERS = 4, TEST_SECONDS = 900 };
 
 static struct registered {
     const char *file;
@@ -59,34 +63,60 @@ static void tear_down(void) {
     arena_free(site.arena);
 }
 
-int main(void) {
-    struct arena *arena = arena_new();
-    SRunner *runner = srunner_create(NULL);
-    Suite *suite = NULL;
-    bool has_fuse = access("/dev/fuse", R_OK | W_OK) == 0;
-    size_t skipped = 0;
-    for (size_t i = 0; i < test_count; i++) {
-        if (!i || !text_equal(tests[i].file, tests[i - 1].file)) {
-            const char *name = path_name(tests[i].file);
-            srunner_add_suite(runner, suite = suite_create(arena_slice(arena, name, strcspn(name, "."))));
-        }
-        if (!has_fuse && strstr(path_name(tests[i].file), "mount")) {
-            skipped++;
-            continue;
-        }
-        TCase *own = tcase_create(tests[i].test->name);
-        tcase_add_checked_fixture(own, tests[i].setup, tear_down);
-        tcase_set_timeout(own, TEST_SECONDS);
-        tcase_add_loop_test(own, tests[i].test, 0, tests[i].rounds);
-        suite_add_tcase(suite, own);
+/* Shared by the workers. */
+struct score {
+    atomic_size_t next, run, failed, skipped;
+};
+
+static void run_test(struct arena *arena, const struct registered *test, struct score *score) {
+    const char *file = path_name(test->file), *name = arena_slice(arena, file, strcspn(file, "."));
+    if (strstr(name, "mount") && access("/dev/fuse", R_OK | W_OK) != 0) {
+        score->skipped++;
+        return;
     }
-    sites_begin();
-    srunner_run_all(runner, CK_ENV);
-    sites_end();
-    if (skipped)
-        printf("Skipped %zu tests that need a mount: /dev/fuse cannot be opened.\n", skipped);
-    bool failed = srunner_ntests_failed(runner) || !srunner_ntests_run(runner) || (skipped && getenv("CI"));
+    TCase *own = tcase_create(test->test->name);
+    tcase_add_checked_fixture(own, test->setup, tear_down);
+    tcase_set_timeout(own, TEST_SECONDS);
+    tcase_add_loop_test(own, test->test, 0, test->rounds);
+    Suite *suite = suite_create(name);
+    suite_add_tcase(suite, own);
+    SRunner *runner = srunner_create(suite);
+    double began = clock_seconds();
+    srunner_run_all(runner, CK_SILENT);
+    int failed = srunner_ntests_failed(runner), run = srunner_ntests_run(runner);
+    if (run)
+        printf("%s %5.1f s  %s: %s\n", failed ? "FAIL" : "ok  ", clock_seconds() - began, name, test->test->name);
+    if (failed)
+        srunner_print(runner, CK_NORMAL);
+    fflush(stdout);
+    score->run += (size_t)run;
+    score->failed += (size_t)failed;
     srunner_free(runner);
+}
+
+static void work(struct score *score) {
+    struct arena *arena = arena_new();
+    sites_begin();
+    for (size_t i; (i = score->next++) < test_count;)
+        run_test(arena, &tests[i], score);
+    sites_end();
     arena_free(arena);
-    return failed;
+}
+
+int main(void) {
+    struct score *score = mmap(NULL, sizeof *score, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (score == MAP_FAILED)
+        abort();
+    for (long n = setting("JOBS", MIN(sysconf(_SC_NPROCESSORS_ONLN), MOST_WORKERS)); n > 0; n--) {
+        if (fork() == 0) {
+            work(score);
+            return 0;
+        }
+    }
+    for (int status; wait(&status) > 0;)
+        score->failed += status != 0;
+    printf("%zu checks, %zu failed\n", (size_t)score->run, (size_t)score->failed);
+    if (score->skipped)
+        printf("Skipped %zu tests that need a mount: /dev/fuse cannot be opened.\n", (size_t)score->skipped);
+    return score->failed || !score->run || (score->skipped && getenv("CI"));
 }
