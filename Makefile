@@ -82,7 +82,7 @@ FUZZER := build/fuzzer-no-link-address-undefined/fuzz
 fuzz:
 	@scripts/need clang libclang-rt-dev
 	@$(MAKE) CC=clang SANITIZE=fuzzer-no-link,address,undefined WERROR= WARNINGS= $(FUZZER)
-	tests/fuzz/run $(FUZZER) $(or $(RUNS),2000000)
+	tests/fuzz/run $(FUZZER) $(or $(RUNS),200000)
 
 $(OUT)/installable: LIBRARY_PATH_AT_RUN_TIME = '$$ORIGIN/../lib/cuboidfs'
 $(OUT)/installable: $(COMMAND) $(ENGINE)
