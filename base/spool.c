@@ -12,6 +12,8 @@
 enum { MOST_IN_MEMORY = 1 << 20, COPY_SIZE = 1 << 16 };
 
 bool spool_drain(struct spool *spool, struct error *err) {
+    if (spool->limit && spool_size(spool) > spool->limit)
+        return fail(err, EFBIG, "the result is larger than %zu bytes", spool->limit);
     if (spool->pending.len < MOST_IN_MEMORY)
         return true;
     if (!spool->spilled) {

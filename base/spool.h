@@ -7,7 +7,8 @@ struct spool {
     const char *folder; /* where to spill; borrowed */
     struct buf pending; /* writers append here, and call spool_drain() now and then */
     size_t spilled;
-    int fd; /* open when spilled > 0 */
+    size_t limit; /* past which draining fails with EFBIG; 0 for none */
+    int fd;       /* open when spilled > 0 */
 };
 
 bool spool_drain(struct spool *spool, struct error *err);

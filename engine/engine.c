@@ -51,6 +51,8 @@ void engine_close(struct engine *engine) {
     results_free(engine->results);
     native_free(engine->native);
     workspace_close(engine->workspace);
+    gate_destroy(&engine->source_gate);
+    gate_destroy(&engine->index_gate);
     free(engine);
 }
 
@@ -119,6 +121,9 @@ static bool use_snapshot(const struct question *question, struct run *run, const
                                 snapshot->generation, text_join(run->arena, run->hints.model_priority, "/"));
     run->answer->result.time_zone = arena_text(run->answer->arena, settings->time_zone);
     run->answer->result.guard_formulas = settings->guard_formulas;
+    run->answer->result.most_mb = settings->max_result_mb;
+    run->answer->result.default_limit =
+        settings->default_limit && !run->hints.no_limit ? (size_t)settings->default_limit : SIZE_MAX;
     return true;
 }
 
@@ -153,6 +158,7 @@ static struct answer *fetch_shared(struct engine *engine, const char *key, const
     struct answer *found = answer_new(engine->workspace->scratch);
     found->result.time_zone = arena_text(found->arena, like->result.time_zone);
     found->result.guard_formulas = like->result.guard_formulas;
+    found->result.most_mb = like->result.most_mb;
     if (redis_fetch(engine->redis, key, found))
         return found;
     answer_release(found);
@@ -188,6 +194,7 @@ struct answer *engine_ask(struct engine *engine, const struct question *question
     struct answer *answer = answer_new(engine->workspace->scratch);
     struct run run = {.arena = arena_new(),
                       .home_model = question->model,
+                      .user = question->reader ? question->reader->user : geteuid(),
                       .native = engine->native,
                       .sparks = engine->workspace->sparks,
                       .tokens = &tokens,
@@ -213,11 +220,10 @@ struct answer *engine_ask(struct engine *engine, const struct question *question
     run_end_step(&run, TIMING_ENCODE);
     arena_free(run.arena);
     answer->total_seconds = clock_seconds() - started;
-    recorder_add(engine->recorder,
-                 (struct query_record){project_name(question->project), question->model,
-                                       .user = question->reader ? question->reader->user : geteuid(),
-                                       .sql = question->sql},
-                 question->size, answer);
+    recorder_add(
+        engine->recorder,
+        (struct query_record){project_name(question->project), question->model, .user = run.user, .sql = question->sql},
+        question->size, answer);
     return answer;
 }
 

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "engine/sql/guard.h"
+#include "engine/status/status.h"
 #include "fs/result_names.h"
 
 #include <stdio.h>
@@ -81,6 +82,24 @@ static void warn_if_exposed(struct arena *arena, const char *workspace, const st
     }
 }
 
+static void check_rules(struct checker *checker, struct arena *arena) {
+    static const char *const guards[] = {"acl.json", "project.json"};
+    const struct edition *edition = checker->snapshot->edition;
+    note(checker, edition->acl_problem);
+    if (!edition->acl || edition->acl->open)
+        return;
+    struct buf notes = {.arena = arena};
+    notes_of_acl(edition, &notes);
+    fputs(buf_text(&notes), stderr);
+    for (size_t i = 0; i < edition->def->tables.len; i++)
+        warn_if_exposed(arena, project_workspace(checker->project)->folder, edition->tables[i]);
+    for (size_t i = 0; i < COUNT_OF(guards); i++) {
+        struct stat status;
+        if (stat(path_join(arena, checker->folder, guards[i]), &status) == 0 && (status.st_mode & S_IWOTH))
+            fprintf(stderr, "warning: anyone can write %s, and so lift the rules; chmod it to 644\n", guards[i]);
+    }
+}
+
 static bool check_project(struct arena *arena, struct project *project, const char *only) {
     struct error err;
     struct snapshot *snapshot = project_snapshot(project, NULL, &err);
@@ -94,9 +113,7 @@ static bool check_project(struct arena *arena, struct project *project, const ch
         note(&checker, edition->tables[i]->problem);
     print_notes(edition);
     bool tables_sound = !checker.problems;
-    note(&checker, edition->acl_problem);
-    for (size_t i = 0; edition->acl && !edition->acl->open && i < edition->def->tables.len; i++)
-        warn_if_exposed(arena, project_workspace(project)->folder, edition->tables[i]);
+    check_rules(&checker, arena);
     EACH (entry, edition->models) {
         if (only && !text_equal(entry->name, only))
             continue;

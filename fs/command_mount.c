@@ -6,9 +6,11 @@
 #include "engine/cluster/redis.h"
 #include "fs/mount/mount.h"
 
+#include <mntent.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/resource.h>
+#include <sys/statfs.h>
 #include <unistd.h>
 
 static const char *find_folder(struct arena *arena, const char *given, const char *role, struct error *err) {
@@ -16,7 +18,9 @@ static const char *find_folder(struct arena *arena, const char *given, const cha
     const char *path = arena_text(arena, real);
     free(real);
     struct stat status;
-    if (path && stat(path, &status) == 0 && (S_ISDIR(status.st_mode) || !(errno = ENOTDIR)))
+    struct statfs filesystem; /* the kernel may still have a dead mount's attributes, but it caches none of these */
+    if (path && statfs(path, &filesystem) == 0 && stat(path, &status) == 0 &&
+        (S_ISDIR(status.st_mode) || !(errno = ENOTDIR)))
         return path;
     error_from_errno(err, "cannot use %s as the %s", given, role);
     if (err->code == ENOTCONN)
@@ -24,6 +28,20 @@ static const char *find_folder(struct arena *arena, const char *given, const cha
     else if (err->code == ENOENT)
         error_hint(err, "make the folder first: mkdir -p %s", given);
     return NULL;
+}
+
+static bool check_vacant(const char *mountpoint, struct error *err) {
+    FILE *mounts = setmntent("/proc/self/mounts", "re");
+    bool taken = false;
+    for (const struct mntent *entry; mounts && (entry = getmntent(mounts));)
+        taken |= text_equal(entry->mnt_dir, mountpoint) && text_equal(entry->mnt_type, "fuse.cuboidfs");
+    if (mounts)
+        endmntent(mounts);
+    if (taken) {
+        error_set(err, EBUSY, "another daemon is serving on %s", mountpoint);
+        error_hint(err, "unmount it first: fusermount3 -u %s", mountpoint);
+    }
+    return !taken;
 }
 
 static bool check_places(struct arena *arena, const char *workspace, const char *mountpoint, const char *state,
@@ -142,7 +160,8 @@ int command_mount(struct invocation *invocation) {
                           .folder = find_folder(arena, invocation->arguments.at[0], "workspace", &err)};
     const char *mountpoint = invocation->options.mountpoint =
         mount.folder ? find_folder(arena, invocation->arguments.at[1], "mountpoint", &err) : NULL;
-    if (!mountpoint || !check_places(arena, mount.folder, mountpoint, invocation->options.state, &err) ||
+    if (!mountpoint || !check_vacant(mountpoint, &err) ||
+        !check_places(arena, mount.folder, mountpoint, invocation->options.state, &err) ||
         !((mount.root = open(mount.folder, O_PATH | O_DIRECTORY | O_CLOEXEC)) >= 0 ||
           fail_errno(&err, "cannot open %s", mount.folder)))
         return report_failure(&err);

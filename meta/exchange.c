@@ -3,16 +3,18 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "meta/cuboids.h"
+#include "meta/document.h"
 #include "meta/memo.h"
 
 #include <limits.h>
 #include <sqlite3.h>
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 #define HISTORIES_FOLDER "followers"
+#define RULES_FOLDER "rules"
 #define SHARED_MEMOS "topic = '" MEMO_SCHEMA "' OR topic LIKE '" MEMO_DROPPED "%' OR topic LIKE '" MEMO_MERGED "%'"
-#define LAST_GOOD_RULES "topic = '" MEMO_DEFINITION "' AND key = 'acl.json'"
 enum { BUSY_TIMEOUT_MS = 30000 };
 
 static const char *const tables[] = {"revision",   "slice",  "batch",      "batch_slice",
@@ -58,8 +60,7 @@ bool exchange_export(struct catalog *catalog, struct error *err) {
     struct buf script = {.arena = arena};
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         buf_printf(&script, "CREATE TABLE main.%s AS SELECT * FROM other.%s;", tables[i], tables[i]);
-    buf_add(&script,
-            "CREATE TABLE main.memo AS SELECT * FROM other.memo WHERE " SHARED_MEMOS " OR " LAST_GOOD_RULES ";");
+    buf_add(&script, "CREATE TABLE main.memo AS SELECT * FROM other.memo WHERE " SHARED_MEMOS ";");
     bool ok = write_frozen(arena, catalog, exchange_export_path(arena, catalog_folder(catalog)), script.bytes, err);
     arena_free(arena);
     return ok;
@@ -68,8 +69,8 @@ bool exchange_export(struct catalog *catalog, struct error *err) {
 bool exchange_import(struct catalog *catalog, const char *builders_store, struct error *err) {
     struct arena *arena = arena_new();
     struct buf script = {.arena = arena};
-    buf_add(&script, "BEGIN; DELETE FROM main.memo WHERE " SHARED_MEMOS
-                     "; INSERT OR IGNORE INTO main.memo SELECT * FROM other.memo;");
+    buf_add(&script,
+            "BEGIN; DELETE FROM main.memo WHERE " SHARED_MEMOS "; INSERT INTO main.memo SELECT * FROM other.memo;");
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         buf_printf(&script, "DELETE FROM main.%s; INSERT INTO main.%s SELECT * FROM other.%s;", tables[i], tables[i],
                    tables[i]);
@@ -122,4 +123,25 @@ void exchange_read_histories(const char *builders_store, const char *project, st
     EACH (name, names)
         if (text_ends(*name, ".sqlite"))
             read_history(path_join(arena, folder, *name), project, arena, into);
+}
+
+static const char *rules_path(struct arena *arena, const char *builders_store, const char *project) {
+    return arena_printf(arena, "%s/" RULES_FOLDER "/%s", builders_store, project);
+}
+
+bool exchange_recall_rules(struct arena *arena, const char *builders_store, const char *project, const char **text,
+                           struct error *err) {
+    struct buf stored = {.arena = arena};
+    bool found = file_read(rules_path(arena, builders_store, project), DEFINITION_SIZE_LIMIT, &stored, err);
+    *text = found ? buf_text(&stored) : NULL;
+    return found || err->code == ENOENT;
+}
+
+bool exchange_remember_rules(const char *builders_store, const char *project, const char *text, struct error *err) {
+    struct arena *arena = arena_new();
+    const char *path = rules_path(arena, builders_store, project), *known;
+    bool ok = (exchange_recall_rules(arena, builders_store, project, &known, err) && text_equal(known, text)) ||
+              (folder_make(path_folder(arena, path), 0700, err) && file_replace(path, text, strlen(text), err));
+    arena_free(arena);
+    return ok;
 }

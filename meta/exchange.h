@@ -13,3 +13,8 @@ bool exchange_import(struct catalog *catalog, const char *builders_store, struct
 /* A follower's history, for the builder's advice. */
 bool exchange_share_history(struct catalog *catalog, const char *builders_store, struct error *err);
 void exchange_read_histories(const char *builders_store, const char *project, struct arena *arena, query_records *into);
+
+/* A project's last good acl.json, which whichever machine saw it keeps for all. The text is NULL if there is none. */
+bool exchange_recall_rules(struct arena *arena, const char *builders_store, const char *project, const char **text,
+                           struct error *err);
+bool exchange_remember_rules(const char *builders_store, const char *project, const char *text, struct error *err);

@@ -95,6 +95,7 @@ TEST(site_with_rules, rules_fail_closed) {
     sh("mv acl.json ../bad");
     site_reopen();
     ck_assert_str_eq(ask(sql).csv, "n\n546\n");
+    ck_assert_has(problems(), "its last rules still hold");
     put_json("acl.json", "{`open`: true}");
     ck_assert_str_eq(ask(sql).csv, "n\n1092\n");
     site_close();
@@ -103,6 +104,23 @@ TEST(site_with_rules, rules_fail_closed) {
     ck_assert_int_eq(ask(sql).code, EACCES);
     put_json("acl.json", RULES);
     ck_assert_has(sh("$C check ."), "warning: other users can read data/sales/1.parquet directly");
+}
+
+TEST(site_small, a_follower_keeps_the_rules_that_only_the_builder_saw) {
+    const char *sql = "SELECT count(*) AS n FROM sales";
+    site.options.follows = text("%s/.cuboidfs", site.workspace);
+    site.options.state = text("%s/own", site.root);
+    site.reader.user = 1001;
+    put_json("acl.json", "{`open`: true}");
+    site_reopen();
+    ck_assert_str_eq(ask(sql).csv, "n\n1092\n");
+    put_json("acl.json", RULES);
+    ck_assert_has(sh("chmod 666 acl.json; $C check .; rm acl.json"), "anyone can write acl.json");
+    ck_assert_str_eq(ask(sql).csv, "n\n546\n");
+    site_close();
+    sh("rm -r %s; echo { > acl.json", site.options.state);
+    site_reopen();
+    ck_assert_str_eq(ask(sql).csv, "n\n546\n");
 }
 
 TEST(site_shop, a_restricted_reader_sees_a_copy_without_what_is_hidden) {

@@ -49,4 +49,6 @@ TEST(site_small, a_result_past_its_limit_is_refused) {
     edit("project.json", "`settings`: {", "`settings`: {`max_result_mb`: 2");
     ck_assert_has(ask("FROM range(10000000000)").error, "larger than the limit of 2 MB");
     ck_assert_uint_eq(ask("FROM range(300000)").rows.len, 300000);
+    ck_assert_has(sh("! $C query --format json . 'FROM range(300000)'"),
+                  ".json: the result is larger than the limit of 2 MB");
 }

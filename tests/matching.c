@@ -93,6 +93,7 @@ TEST(site_small, the_default_limit_cuts_only_queries_without_their_own) {
     ck_assert_has(cut.plan_text, "\"truncated\": true");
     ck_assert_has(ask("FROM stores").plan_text, "\"truncated\": false");
     ck_assert_uint_eq(ask("FROM sales LIMIT 10").rows.len, 10);
+    ck_assert_uint_eq(ask("/*+ no_limit */ FROM sales").rows.len, 1092);
 }
 
 TEST(site_built_shop, time_ranges_read_only_their_segments) {

@@ -52,6 +52,7 @@ TEST(site_empty, a_doubtful_file_gets_its_line_and_the_option) {
     static const char *const cases[][3] = {
         {"a,b\nx,01/01/2024\ny,01/02/2024\n", "t.csv, line 3: 01/02/2024", "date_format"},
         {"a,b\nx,1/20/24\n", "line 2", "date_format"},
+        {"a,b\nx,31.01.24\n", "line 2", "date_format"},
         {"a;b\nx;1.234\n", "line 2: 1.234", "decimal_separator"},
         {"a,b\nx,\"1,234\"\n", "line 2: 1,234", "decimal_separator"},
         {"a,b\nx,1\nJos\xE9,2\n", "line 3: this is not UTF-8", "encoding"},
@@ -67,8 +68,38 @@ TEST(site_empty, a_doubtful_file_gets_its_line_and_the_option) {
         ck_assert_has(problems(), cases[i][2]);
     }
     ck_assert_str_eq(read_csv("x,1\ny\n", "`header`: false, `pad`: true").csv, "column0,column1\nx,1\ny,\n");
+    ck_assert_str_eq(read_csv("a,b\nx,1,\ny,2,\n", "").csv, "a,b\nx,1\ny,2\n");
     put("t.xlsx", "");
     ck_assert_has(read_as("t.xlsx", "").error, "save each sheet as CSV");
+}
+
+TEST(site_empty, a_guess_that_could_be_wrong_gets_a_note) {
+    static const char *const cases[][3] = {
+        {"a,b\nx,3\ny,\"1,2\"\n", "a,b\nx,3.0\ny,1.2\n", "line 3: \"1,2\" makes the column b a number"},
+        {"a,b\nx,192.168.100.200\n", "a,b\nx,192.168.100.200\n", "makes the column b text"},
+        {"a,b\nx,$5\ny,$6\n", "a,b\nx,$5\ny,$6\n", "save it as plain numbers"},
+        {"a,b\nx,31/01/2024\ny,01/31/2024\n", "a,b\nx,31/01/2024\ny,01/31/2024\n", "line 3: \"01/31/2024\" makes"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        ck_assert_str_eq(read_csv(cases[i][0], "").csv, cases[i][1]);
+        ck_assert_has(problems(), cases[i][2]);
+    }
+}
+
+TEST(site_empty, a_column_that_another_file_makes_text_keeps_its_cells_as_written) {
+    put("a.csv", "day;amount;n\n31.01.2024;1,50;2,5\n;;1\n");
+    put("b.csv", "day;amount;n\nsoon;much;3\n");
+    ck_assert_str_eq(read_as("*.csv", "").csv, "day,amount,n\n31.01.2024,\"1,50\",2.5\n,,1.0\nsoon,much,3.0\n");
+    ck_assert_has(read_as("*.csv", ", `columns`: {`amount`: `DOUBLE`}").error,
+                  "b.csv: \"much\" in the column amount is no DOUBLE");
+}
+
+TEST(site_empty, an_unknown_type_or_encoding_leaves_the_last_good_project_serving) {
+    read_csv("a\n1\n", "");
+    ck_assert_str_eq(read_as("t.csv", ", `columns`: {`a`: `INTEGR`}").csv, "a\n1\n");
+    ck_assert_has(problems(), "tables.t: columns.a");
+    ck_assert_str_eq(read_csv("a\n2\n", "`encoding`: `utf-9`").csv, "a\n2\n");
+    ck_assert_has(problems(), "unknown encoding");
 }
 
 TEST(site_empty, a_type_that_changes_far_down_loses_nothing) {

@@ -35,6 +35,7 @@ struct adviser {
     struct arena *arena;
     const struct store *store;
     struct map shapes, used;
+    bool has_history;
     VEC(struct demand *) demands;
     VEC(struct proposal) proposals;
     struct estimator estimator;
@@ -78,6 +79,7 @@ static bool read_demands(struct adviser *adviser) {
         return false;
     read_saved_queries(adviser, path_join(adviser->arena, project_workspace(request->project)->folder,
                                           project_name(request->project)));
+    adviser->has_history = history.len > 0;
     for (size_t i = history.len; i--;) {
         strings indexes = text_split(adviser->arena, history.at[i].indexes, "\n");
         EACH (index, indexes)
@@ -246,8 +248,9 @@ json_t *advice_make(const struct status_request *request) {
     for (size_t i = 0; i < store->model->indexes.len; i++) {
         const struct index *index = &store->model->indexes.at[i];
         /* With no queries to go by, nothing is known to be unused. A group's indexes come and go together. */
-        if ((adviser.used.len || adviser.proposals.len) && !map_get(&adviser.used, index->full_name) &&
-            text_starts(index->def->path, "indexes") && index->def->enabled)
+        if (adviser.has_history && (adviser.used.len || adviser.proposals.len) &&
+            !map_get(&adviser.used, index->full_name) && text_starts(index->def->path, "indexes") &&
+            index->def->enabled)
             json_array_append_new(json_object_get(advice, "drop_indexes"), json_string(index->def->name));
         else
             left -= (double)store->coverage[i].bytes;

@@ -162,8 +162,12 @@ static bool apply_advice(struct scheduler *scheduler, struct arena *arena, struc
 static bool carry_out(struct scheduler *scheduler, struct arena *arena, struct model_key key, const char *line,
                       struct error *err) {
     struct command command;
-    if (command_parse(arena, line, &command, err) && command.verb == VERB_CANCEL)
-        return jobs_request_cancel(key, command.job, err);
+    if (command_parse(arena, line, &command, err) && command.verb == VERB_CANCEL) {
+        bool ok = jobs_request_cancel(key, command.job, err);
+        if (!ok)
+            job_record_refusal(key, line, err);
+        return ok;
+    }
     struct job *job = job_new(key, line, &scheduler->stop, err), **end = &scheduler->queue;
     if (job && command.verb == VERB_APPLY_ADVICE)
         return apply_advice(scheduler, arena, job, err);

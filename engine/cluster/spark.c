@@ -232,6 +232,7 @@ json_t *spark_run(struct spark_call call, json_t *tasks) {
     unlink(reply_path);
     json_t *results = json_object_get(json, "results");
     const char *cause = json_string_value(json_object_get(json, "error"));
+    cause = cause && text_starts(cause, "cuboidfs: ") ? cause + strlen("cuboidfs: ") : cause;
     if (ok && json_array_size(results) != json_array_size(tasks))
         error_set(call.err, cause && strstr(cause, "changed while") ? ESTALE : EIO, "on Spark: %s",
                   cause ? cause : "the reply cannot be read");

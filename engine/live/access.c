@@ -1,7 +1,9 @@
 #include "engine/live/access.h"
 
+#include "base/log.h"
 #include "base/text.h"
 #include "engine/sql/print.h"
+#include "meta/exchange.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -53,17 +55,25 @@ static bool bind_text(struct edition *edition, struct db_call call, const char *
     return acl;
 }
 
-void access_bind(struct edition *edition, struct db_call call, struct memo_topic project) {
+static void remember(const char *builders_store, const char *project, const char *text) {
+    struct error err;
+    if (!exchange_remember_rules(builders_store, project, text, &err))
+        log_error(LOG_WARNING, &err);
+}
+
+void access_bind(struct edition *edition, struct db_call call, const char *builders_store, const char *project) {
     static const struct acl_def all_closed = {0};
     const struct definition *file = &edition->look->acl;
     if (file->text && bind_text(edition, call, file->text, file->size, false)) {
-        definition_remember(project, file);
+        remember(builders_store, project, file->text);
         return;
     }
     edition->acl_problem = file->text ? arena_copy(call.arena, call.err, sizeof *call.err) : file->problem;
     const char *good = edition->look->good_acl;
     if (good ? !bind_text(edition, call, good, strlen(good), true) : edition->acl_problem != NULL)
         edition->acl = &all_closed;
+    if (edition->look->acl_is_absent)
+        edition->acl_problem = NULL;
 }
 
 bool access_is_admin(const struct edition *edition, uid_t user) {

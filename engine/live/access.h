@@ -12,7 +12,7 @@ struct reader_id {
 };
 
 /* Binds the look's rules, or failing that the last good ones, or failing that closes everything. */
-void access_bind(struct edition *edition, struct db_call call, struct memo_topic project);
+void access_bind(struct edition *edition, struct db_call call, const char *builders_store, const char *project);
 bool access_is_admin(const struct edition *edition, uid_t user);
 /* The snapshot as this reader sees it. It lives in the arena, and borrows the one given. */
 const struct snapshot *access_restrict(struct arena *arena, const struct snapshot *snapshot,

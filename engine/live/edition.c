@@ -174,7 +174,7 @@ struct edition *edition_open(struct look *look, struct memo_topic project, const
         PUSH(arena, edition->models, open_model(edition, call, project, &look->models.at[i]));
     if (ok) {
         grant_all(edition);
-        access_bind(edition, call, project);
+        access_bind(edition, call, builders_store, project.project);
     }
     if (ok && cancel_allows(cancel, err))
         return edition;

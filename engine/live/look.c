@@ -4,8 +4,9 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "engine/exec/db.h"
+#include "engine/source/table.h"
 #include "meta/document.h"
+#include "meta/exchange.h"
 
 #include <string.h>
 
@@ -93,14 +94,23 @@ static struct definition read_definition(struct looker *looker, const char *file
     return definition;
 }
 
-static bool check_time_zone(const char *zone, struct error *err) {
-    struct db *db = text_equal(zone, "UTC") ? NULL : db_open((struct db_options){.threads = 1, .time_zone = zone}, err);
-    db_close(db);
-    if (db || text_equal(zone, "UTC"))
+/* The names in project.json that only DuckDB or iconv can judge. */
+static bool check_names(struct arena *arena, const struct project_def *def, struct error *err) {
+    bool has_any = !text_equal(def->settings.time_zone, "UTC");
+    EACH (table, def->tables)
+        has_any |= table->column_types.len || table->csv.encoding;
+    if (!has_any)
         return true;
-    error_prefix(err, "settings.time_zone");
-    error_in_file(err, "project.json");
-    return false;
+    struct db *db = db_open((struct db_options){.threads = 1, .time_zone = def->settings.time_zone}, err);
+    if (!db)
+        error_prefix(err, "settings.time_zone");
+    bool ok = db && db_confine(db, (strings){0}, err);
+    EACH (table, def->tables)
+        ok = ok && table_check_def((struct db_call){.db = db, .arena = arena, .err = err}, table);
+    db_close(db);
+    if (!ok)
+        error_in_file(err, "project.json");
+    return ok;
 }
 
 static void parse_project(struct look *look, struct memo_topic project, const struct look *previous) {
@@ -110,7 +120,7 @@ static void parse_project(struct look *look, struct memo_topic project, const st
         current->text ? project_def_parse(look->arena, current->file, current->text, current->size, &err) : NULL;
     if (def && previous && !previous->problem && text_equal(previous->project.text, current->text)) {
         look->def = def;
-    } else if (def && check_time_zone(def->settings.time_zone, &err)) {
+    } else if (def && check_names(look->arena, def, &err)) {
         look->def = def;
         definition_remember(project, current);
     } else {
@@ -133,15 +143,21 @@ static void note_rules(struct looker *looker, const char *text) {
 /* Rules fail closed: a file that has gone is as good as there, for as long as anything remembers it. */
 static void read_rules(struct looker *looker, struct memo_topic project, const struct look *previous) {
     struct look *look = looker->look;
-    look->good_acl = definition_recall(look->arena, project, "acl.json");
-    if (!look->good_acl && previous)
+    struct error err;
+    if (!exchange_recall_rules(look->arena, looker->context->store, project.project, &look->good_acl, &err))
+        look->good_acl = "{\"rules\": []}";
+    else if (!look->good_acl && previous)
         look->good_acl = arena_text(look->arena, previous->good_acl);
     note_rules(looker, look->good_acl);
     look->acl = read_definition(looker, "acl.json", NULL);
-    if (!look->acl.text && !look->acl.problem && previous && previous->acl.text) {
+    look->acl_is_absent = !look->acl.text && !look->acl.problem;
+    /* The last look may have seen a text that is newer than any that was remembered. */
+    if (look->acl_is_absent && previous && previous->acl.text && text_equal(previous->good_acl, look->good_acl)) {
         look->acl.text = arena_slice(look->arena, previous->acl.text, look->acl.size = previous->acl.size);
-        buf_printf(&looker->seen, "acl.json\n%s\n", text_digest(look->arena, look->acl.text, look->acl.size));
+        buf_printf(&looker->seen, "absent\n%s\n", text_digest(look->arena, look->acl.text, look->acl.size));
     }
+    if (look->good_acl && !text_equal(look->good_acl, look->acl.text))
+        buf_printf(&looker->seen, "last good\n%s\n", digest_of(look->arena, look->good_acl));
     look->has_rules |= look->acl.text || look->acl.problem;
     note_rules(looker, look->acl.text);
 }

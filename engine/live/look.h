@@ -27,7 +27,8 @@ struct look {
     const char *stamp, *data_stamp; /* equal for equal looks; for equal tables */
     double forgets_at;              /* when a remembered definition lapses, or 0 */
     struct definition project, acl;
-    const char *good_acl;              /* the text of the last good one, or NULL */
+    const char *good_acl; /* the text of the last good one, or NULL */
+    bool acl_is_absent;
     bool has_rules, rules_name_groups; /* the second may be true needlessly */
     const struct project_def *def;     /* the last good one; NULL if there never was one */
     struct error *problem;             /* of project.json, or NULL */

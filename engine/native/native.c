@@ -118,7 +118,6 @@ static void describe(const struct native_call *call, struct program *program, si
 }
 
 static bool execute(const struct native_call *call, struct program *program, bool may_load) {
-    const struct settings *settings = &call->edition->def->settings;
     struct answer *answer = call->answer;
     struct scan scan = {
         call->arena,
@@ -135,9 +134,8 @@ static bool execute(const struct native_call *call, struct program *program, boo
         answer_set_columns(answer, program->result_columns);
     }
     ok = ok && scan_group(&scan, call->native->threads, &groups) &&
-         scan_emit(&scan, &groups, settings->default_limit ? (size_t)settings->default_limit : SIZE_MAX,
-                   &answer->result, &answer->truncated) &&
-         result_check_size(&answer->result, settings->max_result_mb, &too_large);
+         scan_emit(&scan, &groups, answer->result.default_limit, &answer->result, &answer->truncated) &&
+         result_check_size(&answer->result, &too_large);
     groups_free(program, &groups);
     for (size_t i = 0; i < program->columns.len; i++)
         column_release((void *)scan.columns[i]);

@@ -15,12 +15,15 @@ void result_add_cell(struct result *result, struct cell cell) {
         memcpy(into + sizeof length, cell.text, cell.length);
 }
 
-bool result_check_size(const struct result *result, double most_mb, struct error *err) {
+bool result_check_size(const struct result *result, struct error *err) {
     /* Counted as CSV: a cell's length takes four bytes here, and its delimiter one there. */
     size_t overhead = result->rows * result->columns.len * (sizeof(uint32_t) - 1);
-    if ((double)(spool_size(&result->cells) - overhead) <= most_mb * (1 << 20))
-        return true;
-    error_set(err, EFBIG, "the result is larger than the limit of %g MB", most_mb);
+    return (double)(spool_size(&result->cells) - overhead) <= result->most_mb * (1 << 20) ||
+           result_fail_too_large(result, err);
+}
+
+bool result_fail_too_large(const struct result *result, struct error *err) {
+    error_set(err, EFBIG, "the result is larger than the limit of %g MB", result->most_mb);
     error_hint(err, "ask for less, or raise settings.max_result_mb in project.json");
     return false;
 }

@@ -13,12 +13,15 @@ struct result {
     columns columns;
     const char *time_zone;
     bool guard_formulas;
+    size_t default_limit; /* in rows; SIZE_MAX for none */
+    double most_mb;
     size_t rows;
     struct spool cells; /* a row after another; a nested value is followed by its JSON */
 };
 
 void result_add_cell(struct result *result, struct cell cell);
-bool result_check_size(const struct result *result, double most_mb, struct error *err);
+bool result_check_size(const struct result *result, struct error *err);
+bool result_fail_too_large(const struct result *result, struct error *err); /* always false */
 /* SQL for the query's rows as the cells that the result takes. */
 const char *result_cells_sql(struct arena *arena, const struct result *result, const char *query);
 

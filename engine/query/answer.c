@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 
+#include <math.h>
 #include <string.h>
 
 const char *const timing_names[TIMING_COUNT] = {"parse", "bind", "plan", "execute", "encode"};
@@ -66,8 +67,11 @@ const struct spool *answer_bytes(struct answer *answer, const struct format *for
     pthread_mutex_lock(&answer->lock);
     if (!encoding->made) {
         encoding->bytes.folder = answer->result.cells.folder;
+        encoding->bytes.limit = (size_t)fmin(answer->result.most_mb * (1 << 20), INT64_MAX);
         encoding->made = format->encode(&answer->result, &encoding->bytes, err);
         if (!encoding->made) {
+            if (spool_size(&encoding->bytes) > encoding->bytes.limit)
+                result_fail_too_large(&answer->result, err);
             spool_free(&encoding->bytes);
             error_prefix(err, ".%s", format->suffix);
             encoding->problem = encoding->problem ? encoding->problem : NEW(answer->arena, struct error);

@@ -154,7 +154,7 @@ const char *cube_sql(struct arena *arena, const struct edition *edition, const s
             PUSH(arena, items,
                  arena_printf(arena, "%s AS %s", print_expr(arena, measure->expr), sql_name(arena, measure->name)));
     const char *keys = text_join(arena, ordinals, ", ");
-    return arena_printf(arena, "SELECT %s FROM %s%s%s", text_join(arena, items, ", "),
+    return arena_printf(arena, "SELECT /*+ no_limit */ %s FROM %s%s%s", text_join(arena, items, ", "),
                         model_tables(arena, edition, model), buf_text(&where),
                         ordinals.len ? arena_printf(arena, " GROUP BY %s ORDER BY %s", keys, keys) : "");
 }

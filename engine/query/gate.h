@@ -4,13 +4,18 @@
 #include "base/cancel.h"
 
 #include <pthread.h>
+#include <sys/types.h>
 
 struct gate {
     pthread_mutex_t lock;
     pthread_cond_t freed;
-    size_t free;
+    size_t width;
+    uid_t *inside; /* a user for each thread that is through */
+    size_t count;
 };
 
+/* One user may take the whole width. There is one more place, which only the others can take. */
 void gate_init(struct gate *gate, size_t width);
-bool gate_enter(struct gate *gate, const struct cancel *cancel, struct error *err);
-void gate_leave(struct gate *gate);
+void gate_destroy(struct gate *gate);
+bool gate_enter(struct gate *gate, uid_t user, const struct cancel *cancel, struct error *err);
+void gate_leave(struct gate *gate, uid_t user);

@@ -30,7 +30,6 @@ static bool check_route(const struct run *run, struct error *err) {
 struct collector {
     struct answer *answer;
     size_t most_rows;
-    double most_mb;
     struct error *err;
 };
 
@@ -56,8 +55,7 @@ static bool collect(void *context, duckdb_data_chunk chunk) {
             result_add_cell(result, cell);
         }
         result->rows++;
-        ok = spool_drain(&result->cells, collector->err) &&
-             result_check_size(result, collector->most_mb, collector->err);
+        ok = spool_drain(&result->cells, collector->err) && result_check_size(result, collector->err);
     }
     free(vectors);
     return ok;
@@ -76,7 +74,6 @@ static bool has_own_limit(const struct run *run, const struct bound *bound) {
 }
 
 static bool execute(struct run *run, struct db_call call, const struct bound *bound, const char *sql, bool retyped) {
-    const struct settings *settings = &run->snapshot->edition->def->settings;
     struct answer *answer = run->answer;
     columns described = bound->columns, actual = {0};
     if ((retyped || bound->statement.pivots) && !db_describe(call, sql, bound->statement.pivots ? &described : &actual))
@@ -84,9 +81,8 @@ static bool execute(struct run *run, struct db_call call, const struct bound *bo
     for (size_t i = 0; retyped && i < MIN(described.len, actual.len); i++)
         described.at[i].type = actual.at[i].type;
     answer_set_columns(answer, described);
-    struct collector collector = {
-        answer, settings->default_limit && !has_own_limit(run, bound) ? (size_t)settings->default_limit : SIZE_MAX,
-        settings->max_result_mb, call.err};
+    struct collector collector = {answer, has_own_limit(run, bound) ? SIZE_MAX : answer->result.default_limit,
+                                  call.err};
     sql = result_cells_sql(run->arena, &answer->result, sql);
     if (collector.most_rows != SIZE_MAX)
         sql = arena_printf(run->arena, "%s LIMIT %zu", sql, collector.most_rows + 1);
@@ -151,14 +147,15 @@ static bool run_on_duckdb(struct run *run, struct db_call call, const struct bou
     run_end_step(run, TIMING_PLAN);
     EACH (table, run->plan.tables)
         ok = ok && table_readable(*table, err);
-    struct gate *gate =
-        text_equal(run->plan.route, "index") || !run->plan.tables.len ? run->index_gate : run->source_gate;
-    if (!ok || !check_route(run, err) || !gate_enter(gate, run->cancel, err))
+    bool light = (text_equal(run->plan.route, "index") || !run->plan.tables.len) &&
+                 !bound->statement.mentions.table_functions.len;
+    struct gate *gate = light ? run->index_gate : run->source_gate;
+    if (!ok || !check_route(run, err) || !gate_enter(gate, run->user, run->cancel, err))
         return false;
     call.db = bound->about_schema ? edition->binder : edition->runner;
     /* DuckDB's own approx_quantile gives a decimal another type; ours keeps it. */
     ok = execute(run, call, bound, sql, tree && names_contain(bound->statement.mentions.functions, "approx_quantile"));
-    gate_leave(gate);
+    gate_leave(gate, run->user);
     run_end_step(run, TIMING_EXECUTE);
     return ok;
 }

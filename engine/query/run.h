@@ -8,6 +8,7 @@ struct run {
     struct arena *arena;
     const struct snapshot *snapshot;
     const char *home_model;
+    uid_t user;
     const char *context; /* all but its text that the answer depends on */
     struct native *native;
     struct sparks *sparks;

@@ -9,6 +9,21 @@
 #include <stdio.h>
 #include <unistd.h>
 
+static bool is_respelled(const struct csv_column *column) {
+    return column->spellings & column->respelled;
+}
+
+/* The mark keeps DuckDB from taking a date format from it. */
+static void add_as_written(struct buf *line, const char *cell) {
+    if (*cell) {
+        size_t start = line->len;
+        buf_byte(line, '"');
+        buf_quoted(line, '"', cell);
+        line->bytes[start + 1] = '#';
+    }
+    buf_byte(line, ',');
+}
+
 static void add_cell(struct buf *line, const struct csv_column *column, char *cell, const struct csv_options *options) {
     if (column->spellings)
         respell((enum spelling)column->spellings, trim_spaces(cell), options, line);
@@ -26,6 +41,8 @@ static bool write_copy(struct csv_records *records, struct csv_shape *shape, con
         for (size_t i = 0; i < shape->columns.len; i++) {
             if (!csv_column_is_kept(&shape->columns.at[i]))
                 continue;
+            if (is_respelled(&shape->columns.at[i]))
+                add_as_written(&line, records->cells.at[i]);
             add_cell(&line, &shape->columns.at[i], records->cells.at[i], shape->options);
             buf_byte(&line, ',');
         }
@@ -53,6 +70,9 @@ static bool find_types(struct db_call call, const struct csv_shape *shape, const
     EACH (column, shape->columns) {
         if (!csv_column_is_kept(column))
             continue;
+        if (is_respelled(column))
+            PUSH(call.arena, format->columns,
+                 (struct column){arena_printf(call.arena, AS_WRITTEN "%s", column->name), "VARCHAR"});
         const char *type =
             column->values && format->columns.len < found.len ? found.at[format->columns.len].type : TYPE_UNSEEN;
         if (text_equal(type, "DOUBLE") && column->has_long_integer && !column->has_fraction && column->spellings)
@@ -64,6 +84,35 @@ static bool find_types(struct db_call call, const struct csv_shape *shape, const
     }
     return !any_values || found.len == format->columns.len ||
            fail(call.err, EINVAL, "DuckDB finds %zu columns in %s, not %zu", found.len, path, format->columns.len);
+}
+
+/* So that a value which does not fit the type in "columns" is named now, and not by some later query. */
+static bool check_given_types(const struct probe *probe, const char *path) {
+    struct db_call call = probe->call;
+    struct arena *arena = call.arena;
+    struct buf names = {.arena = arena};
+    EACH (column, probe->format->columns) {
+        buf_separate(&names, ", ");
+        buf_printf(&names, "%s: 'VARCHAR'", sql_text(arena, column->name));
+    }
+    EACH (given, probe->def->column_types) {
+        const char *name = sql_name(arena, given->name);
+        grid misfits = {0};
+        if (columns_find(probe->format->columns, given->name) && !name_equal(given->text, "VARCHAR") &&
+            !db_query(
+                call,
+                arena_printf(arena,
+                             "SELECT left(%s, 40) FROM read_csv(%s, auto_detect = false, hive_partitioning = false, "
+                             "columns = {%s}%s) WHERE %s IS NOT NULL AND TRY_CAST(%s AS %s) IS NULL LIMIT 1",
+                             name, path_list_of(arena, path), names.bytes, probe->format->options, name, name,
+                             given->text),
+                &misfits))
+            return false;
+        if (misfits.len)
+            return fail(call.err, EINVAL, "%s: \"%s\" in the column %s is no %s, which \"columns\" asks for",
+                        probe->file->listed->name, misfits.at[0][0], given->name, given->text);
+    }
+    return true;
 }
 
 static bool examine(struct probe *probe, struct csv_records *records, bool transcoded) {
@@ -80,7 +129,7 @@ static bool examine(struct probe *probe, struct csv_records *records, bool trans
         !format->copied && shape.header_line ? "true" : "false", format->copied ? ", compression = 'none'" : "");
     const char *path = format->copied ? probe_draft_path(probe) : probe->file->listed->path;
     return path && (!format->copied || write_copy(records, &shape, path)) &&
-           find_types(probe->call, &shape, path, format);
+           find_types(probe->call, &shape, path, format) && check_given_types(probe, path);
 }
 
 static bool probe_file(struct probe *probe) {

@@ -101,7 +101,7 @@ static bool find_first_record(struct csv_records *records, struct csv_shape *sha
     while (csv_next(records)) {
         size_t width = filled_width(records, &filled);
         if (filled && (shape->options->skip >= 0 || !shape->options->header ||
-                       (width >= sample.last_filled && records->cells.len >= sample.width) ||
+                       (width >= sample.last_filled && (width > 1 || records->cells.len >= sample.width)) ||
                        (2 * filled > sample.most_filled && (filled > 2 || records->cells.len == sample.width))))
             break;
         titles += filled > 0;

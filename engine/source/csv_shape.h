@@ -15,9 +15,10 @@ struct csv_column {
     unsigned spellings; /* that all its values fit; once they are settled, the one to read it by, or 0 */
     unsigned respelled; /* those under which some value is not plain already */
     struct example first;
-    struct example doubt; /* the first value that two spellings read differently */
-    struct example odd;   /* the first that is no number and no date, or does not fit those before it */
-    size_t plain_values;  /* the numbers and dates before that one, and among the first few */
+    struct example doubt;   /* the first value that two spellings read differently */
+    struct example telling; /* the first that only a decimal comma fits */
+    struct example odd;     /* the first that is no number and no date, or does not fit those before it */
+    size_t plain_values;    /* the numbers and dates before that one, and among the first few */
     bool as_text, has_long_integer, has_fraction, unnamed;
 };
 

@@ -49,6 +49,11 @@ static bool is_an_amount(struct learner *learner, const char *value) {
            strlen(value) <= learner->plain[1].len + strlen(" EUR");
 }
 
+static bool is_a_date(struct learner *learner, const char *value) {
+    return respell(DAY_FIRST, value, learner->shape->options, &learner->plain[0]) ||
+           respell(MONTH_FIRST, value, learner->shape->options, &learner->plain[0]);
+}
+
 static void learn_value(struct learner *learner, struct csv_column *column, char *cell) {
     size_t length = strlen(cell);
     const char *value = column->spellings ? trim_spaces(cell) : cell;
@@ -56,10 +61,12 @@ static void learn_value(struct learner *learner, struct csv_column *column, char
     if (!*value)
         return;
     unsigned fitting = column->spellings ? spellings_of(learner, column, value, strlen(value) != length) : 0;
-    bool plain = fitting || (!column->spellings && !column->as_text && column->values < VALUES_TO_JUDGE_BY &&
-                             is_an_amount(learner, value));
+    bool plain = fitting || (!column->as_text && column->values < VALUES_TO_JUDGE_BY &&
+                             (is_an_amount(learner, value) || is_a_date(learner, value)));
     if (column->spellings && !fitting)
         column->odd = example_of(learner, value);
+    if (fitting == DECIMAL_COMMA && !column->telling.value)
+        column->telling = example_of(learner, value);
     column->plain_values += plain;
     column->spellings = fitting;
     column->values++;
@@ -119,16 +126,45 @@ static bool check_header(struct learner *learner) {
                     "this could be a header or a row of data");
 }
 
-static void note_text(struct learner *learner, const struct csv_column *column) {
+static void note(struct learner *learner, const struct csv_column *column, struct example example, const char *effect,
+                 const char *remedy) {
     struct arena *arena = learner->records->arena;
-    if (column->odd.value && 2 * column->plain_values > MIN(column->values, VALUES_TO_JUDGE_BY) &&
-        column->odd.value[0] != '0')
-        PUSH(arena, learner->shape->notes,
-             arena_printf(arena,
-                          "%s, line %zu: \"%s\" makes the column %s text; correct it, or set \"csv\": {\"null\": "
-                          "[\"%s\"]} if it means no value, or \"columns\": {\"%s\": \"VARCHAR\"}",
-                          learner->records->name, column->odd.line, column->odd.value, column->name, column->odd.value,
-                          column->name));
+    PUSH(arena, learner->shape->notes,
+         arena_printf(arena, "%s, line %zu: \"%s\" makes the column %s %s; %s, or \"columns\": {\"%s\": \"VARCHAR\"}",
+                      learner->records->name, example.line, example.value, column->name, effect, remedy, column->name));
+}
+
+static void note_text(struct learner *learner, const struct csv_column *column) {
+    const char *odd = column->odd.value;
+    if (!odd || 2 * column->plain_values <= MIN(column->values, VALUES_TO_JUDGE_BY))
+        return;
+    if (is_a_date(learner, odd))
+        note(learner, column, column->odd, "text", "write all its dates in one order");
+    else if (odd[0] != '0')
+        note(learner, column, column->odd, "text",
+             is_an_amount(learner, odd)
+                 ? "save it as plain numbers"
+                 : arena_printf(learner->records->arena,
+                                "correct it, or set \"csv\": {\"null\": [\"%s\"]} if it means no value", odd));
+}
+
+static bool has_decimal_commas(const struct csv_shape *shape) {
+    EACH (column, shape->columns)
+        if (column->values && column->spellings == DECIMAL_COMMA && column->has_fraction)
+            return true;
+    return false;
+}
+
+/* Without semicolons, 1,2 may be a list, and 192.168.100.200 is more likely an address than a number. */
+static void doubt_commas(struct learner *learner, struct csv_column *column, bool has_decimals) {
+    char delimiter = learner->records->delimiter;
+    if (column->spellings != DECIMAL_COMMA || learner->shape->options->decimal_separator ||
+        (has_decimals && delimiter != ','))
+        return;
+    if (!has_decimals && delimiter != ';')
+        column->spellings = 0;
+    note(learner, column, column->telling, column->spellings ? "a number" : "text",
+         "to be sure, set \"csv\": {\"decimal_separator\": \",\"}");
 }
 
 static bool is_a_total(const struct csv_records *records) {
@@ -167,6 +203,9 @@ bool csv_learn_spellings(struct csv_records *records, struct csv_shape *shape, c
     shape->needs_copy |= records->irregular;
     if (records->failed || !check_header(&learner))
         return false;
+    bool has_decimals = has_decimal_commas(shape);
+    EACH (column, shape->columns)
+        doubt_commas(&learner, column, has_decimals);
     unsigned numbers = evidence_for(shape, NUMBERS), dates = evidence_for(shape, DATES);
     EACH (column, shape->columns) {
         shape->needs_copy |= !csv_column_is_kept(column);

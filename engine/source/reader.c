@@ -52,8 +52,8 @@ const char *typed_columns(struct arena *arena, const struct table *table, const 
     struct buf types = {.arena = arena};
     EACH (column, format->columns) {
         buf_separate(&types, ", ");
-        buf_printf(&types, "%s: %s", sql_text(arena, column->name),
-                   sql_text(arena, columns_find(table->columns, column->name)->type));
+        const struct column *united = columns_find(table->columns, column->name);
+        buf_printf(&types, "%s: %s", sql_text(arena, column->name), sql_text(arena, (united ? united : column)->type));
     }
     return arena_printf(arena, "{%s}", types.bytes);
 }

@@ -1,19 +1,32 @@
 /* The SQL that reads a table's files. */
 #include "engine/source/reader.h"
 
+#include "base/text.h"
 #include "engine/sql/quote.h"
 
 enum { MOST_ORDERED_RUNS = 64 };
+
+static const char *value_in_file(struct arena *arena, const struct table *table, const struct file_format *format,
+                                 const struct column *column) {
+    const struct column *own = columns_find(table->hive_columns, column->name);
+    const char *as_written = !own && format->copied && text_equal(column->type, "VARCHAR")
+                                 ? arena_printf(arena, AS_WRITTEN "%s", column->name)
+                                 : NULL;
+    if (as_written && columns_find(format->columns, as_written))
+        return arena_printf(arena, "substr(%s, 2)", sql_name(arena, as_written));
+    own = own ? own : columns_find(format->columns, column->name);
+    return own ? sql_name(arena, own->name) : "NULL";
+}
 
 static void add_select(struct buf *sql, const struct table *table, source_files files, bool naming_files) {
     struct arena *arena = sql->arena;
     const struct file_format *format = files.len ? files.at[0]->format : NULL;
     buf_separate(sql, " UNION ALL ");
     EACH (column, table->columns) {
-        const struct column *own = !format ? NULL : columns_find(table->hive_columns, column->name);
-        own = own || !format ? own : columns_find(format->columns, column->name);
+
         buf_printf(sql, "%sCAST(%s AS %s) AS %s", column == table->columns.at ? "SELECT " : ", ",
-                   own ? sql_name(arena, own->name) : "NULL", column->type, sql_name(arena, column->name));
+                   format ? value_in_file(arena, table, format, column) : "NULL", column->type,
+                   sql_name(arena, column->name));
     }
     if (naming_files)
         buf_add(sql, format ? ", \"" FILE_COLUMN "\"" : ", '' AS \"" FILE_COLUMN "\"");

@@ -108,11 +108,14 @@ static bool respell_date(enum spelling spelling, const char *value, const struct
         {"%m-%d-%Y", MONTH_FIRST},
         {"%d/%m/%y", SHORT_YEAR},
         {"%m/%d/%y", SHORT_YEAR},
+        {"%d.%m.%y", SHORT_YEAR},
         {"%d-%b-%y", SHORT_YEAR},
         {"%d-%m-%y", SHORT_YEAR},
         {"%m-%d-%y", SHORT_YEAR},
         {"%y-%m-%d", SHORT_YEAR},
     };
+    if (spelling == SHORT_YEAR && strchr(value, '.') && strspn(value, DIGITS ".") != strlen("31.01.24")) /* a version */
+        return false;
     if (spelling != SHORT_YEAR && (respell_by(value, options->timestamp_format, true, plain) ||
                                    respell_by(value, options->date_format, false, plain)))
         return true;

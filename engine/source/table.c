@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "engine/source/formats.h"
 #include "engine/source/reader.h"
+#include "engine/source/transcode.h"
 #include "engine/sql/quote.h"
 
 #include <string.h>
@@ -43,6 +44,8 @@ static bool unite_formats(struct db_call call, struct table *table) {
         previous = (*file)->format;
         struct buf items = {.arena = call.arena};
         EACH (column, previous->columns) {
+            if (text_starts(column->name, AS_WRITTEN))
+                continue;
             buf_separate(&items, ", ");
             if (text_equal(column->type, TYPE_UNSEEN))
                 buf_printf(&items, "NULL AS %s", sql_name(call.arena, column->name));
@@ -120,6 +123,13 @@ static bool add_hive_columns(struct db_call call, struct table *table) {
     return true;
 }
 
+static const char *spell_type(struct db_call call, const char *written) {
+    columns spelled;
+    return db_describe(call, arena_printf(call.arena, "SELECT CAST(NULL AS %s)", written), &spelled)
+               ? spelled.at[0].type
+               : NULL;
+}
+
 static bool override_types(struct db_call call, struct table *table) {
     EACH (wanted, table->def->column_types) {
         struct column *column = (struct column *)columns_find(table->columns, wanted->name);
@@ -130,10 +140,8 @@ static bool override_types(struct db_call call, struct table *table) {
             error_suggest(call.err, wanted->name, names.at, names.len);
             return false;
         }
-        columns spelled;
-        if (!db_describe(call, arena_printf(call.arena, "SELECT CAST(NULL AS %s)", wanted->text), &spelled))
+        if (!(column->type = spell_type(call, wanted->text)))
             return false;
-        column->type = spelled.at[0].type;
         if (from_folders)
             from_folders->type = column->type;
     }
@@ -168,6 +176,16 @@ struct table *table_open(struct db_call call, struct memo_topic project, const s
     *table = (struct table){.def = def, .version = "", .problem = arena_copy(call.arena, &problem, sizeof problem)};
     recall_schema(call.arena, table, project);
     return table;
+}
+
+bool table_check_def(struct db_call call, const struct table_def *def) {
+    bool ok = !def->csv.encoding || transcode_knows(def->csv.encoding, call.err);
+    EACH (wanted, def->column_types)
+        if (ok && !(ok = spell_type(call, wanted->text)))
+            error_prefix(call.err, "columns.%s", wanted->name);
+    if (!ok)
+        error_prefix(call.err, "tables.%s", def->key);
+    return ok;
 }
 
 bool table_remember(const struct table *table, struct memo_topic project, struct error *err) {

@@ -8,6 +8,9 @@
 
 #define COPIES_FOLDER "copies" /* in the store */
 #define FILE_COLUMN "#file"
+/* + a name: the cells of a copy's column before respelling, each after a mark of one byte. Another file may make it
+ * text. */
+#define AS_WRITTEN "#as written:"
 #define TYPE_UNSEEN "\"NULL\"" /* of a text file's column that holds no value, and so fits any type */
 
 /* How to read a file. Files that read alike share one. */
@@ -40,6 +43,8 @@ struct table {
  * with its problem; NULL is for a cancelled call. Everything given must outlive the call's arena. */
 struct table *table_open(struct db_call call, struct memo_topic project, const struct table_def *def,
                          const struct listing *listing);
+/* Finds the mistakes in a definition that no file could mend. */
+bool table_check_def(struct db_call call, const struct table_def *def);
 /* Keeps the schema in the catalog, for when the files are gone. */
 bool table_remember(const struct table *table, struct memo_topic project, struct error *err);
 int64_t table_bytes(const struct table *table);

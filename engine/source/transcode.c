@@ -33,13 +33,24 @@ static bool convert(iconv_t converter, gzFile from, FILE *to, const struct liste
     }
 }
 
+static bool open_converter(const char *encoding, iconv_t *converter, struct error *err) {
+    *converter = iconv_open("UTF-8", name_equal(encoding, "latin-1") ? "latin1" : encoding);
+    if ((intptr_t)*converter != -1)
+        return true;
+    error_set(err, EINVAL, "csv.encoding: unknown encoding \"%s\"", encoding);
+    error_hint(err, "iconv --list names them; common ones are windows-1252, latin1, utf-16 and shift_jis");
+    return false;
+}
+
+bool transcode_knows(const char *encoding, struct error *err) {
+    iconv_t converter;
+    return open_converter(encoding, &converter, err) && iconv_close(converter) == 0;
+}
+
 bool transcode(const struct listed_file *file, const char *encoding, const char *path, struct error *err) {
-    iconv_t converter = iconv_open("UTF-8", name_equal(encoding, "latin-1") ? "latin1" : encoding);
-    if ((intptr_t)converter == -1) {
-        error_set(err, EINVAL, "csv.encoding: unknown encoding \"%s\"", encoding);
-        error_hint(err, "iconv --list names them; common ones are windows-1252, latin1, utf-16 and shift_jis");
+    iconv_t converter;
+    if (!open_converter(encoding, &converter, err))
         return false;
-    }
     gzFile from = gzopen(file->path, "rbe");
     FILE *to = from ? fopen(path, "we") : NULL;
     bool ok =

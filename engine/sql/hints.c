@@ -27,6 +27,7 @@ struct hints hints_read(struct arena *arena, const struct tokens *tokens) {
             hints.require_index |= token_is_word(token, "require_index");
             hints.no_cache |= token_is_word(token, "no_cache");
             hints.no_native |= token_is_word(token, "no_native");
+            hints.no_limit |= token_is_word(token, "no_limit");
             bool lists_models = token_is_word(token, "model_priority") && token_is_symbol(token + 1, '(');
             token = lists_models ? read_names(arena, token + 2, &hints.model_priority) : token + 1;
         }

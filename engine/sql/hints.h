@@ -3,7 +3,7 @@
 #include "engine/sql/token.h"
 
 struct hints {
-    bool no_index, require_index, no_cache, no_native;
+    bool no_index, require_index, no_cache, no_native, no_limit;
     strings model_priority;
 };
 

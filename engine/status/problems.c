@@ -30,10 +30,18 @@ void problems_of_project(struct project *project, const char *unused, struct buf
     snapshot_release(snapshot);
 }
 
+void notes_of_acl(const struct edition *edition, struct buf *out) {
+    if (edition->look->acl_is_absent && edition->acl && !edition->acl->open)
+        buf_add(out,
+                "note: acl.json is missing, so its last rules still hold; one that says {\"open\": true} lifts them\n");
+}
+
 void problems_of_acl(struct project *project, const char *unused, struct buf *out) {
     struct error err;
     struct snapshot *snapshot = project_snapshot(project, NULL, &err);
     add(snapshot ? snapshot->edition->acl_problem : &err, out);
+    if (snapshot)
+        notes_of_acl(snapshot->edition, out);
     snapshot_release(snapshot);
 }
 

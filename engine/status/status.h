@@ -41,7 +41,8 @@ bool status_report(const struct status_request *request);
 bool status_history(const struct status_request *request);
 
 /* Each of these writes nothing when all is well. */
-void notes_of_project(const struct edition *edition, struct buf *out);                  /* on how its files are read */
+void notes_of_project(const struct edition *edition, struct buf *out); /* on how its files are read */
+void notes_of_acl(const struct edition *edition, struct buf *out);
 void problems_of_project(struct project *project, const char *unused, struct buf *out); /* with those of its tables */
 void problems_of_acl(struct project *project, const char *unused, struct buf *out);
 void problems_of_model(struct project *project, const char *model, struct buf *out);
