@@ -173,7 +173,10 @@ bool run_query(struct run *run, struct error *err) {
         return true;
 
     struct bound bound;
+    if (!gate_enter(run->index_gate, run->user, run->cancel, err)) /* binding can be slow, and cannot be stopped */
+        return false;
     ok = bound_make(call, edition, run->home_model, run->tokens, &bound);
+    gate_leave(run->index_gate, run->user);
     run->step_began += bound.parse_seconds;
     answer->seconds[TIMING_PARSE] += bound.parse_seconds;
     run_end_step(run, TIMING_BIND);

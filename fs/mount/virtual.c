@@ -132,6 +132,8 @@ static void add_outputs(struct lister *lister, const struct folder *folder, cons
 }
 
 static strings dimensions_to_list(const struct request *request, const struct folder *folder) {
+    if (!folder->model)
+        return (strings){0};
     if (!folder->look->has_rules || request->user == geteuid())
         return cube_dimensions(request->arena, folder->project, folder->model);
     struct error ignored;

@@ -70,7 +70,7 @@ static void fuzz_sketches(struct arena *arena, const char *text, size_t size) {
                                              text + i, size - i});
         kind->encode(made, &encoded);
         if (size > 1 && encoded.len)
-            encoded.bytes[(unsigned char)text[0] % encoded.len] ^= text[1];
+            ((unsigned char *)encoded.bytes)[(unsigned char)text[0] % encoded.len] ^= (unsigned char)text[1];
         double value;
         if (kind->absorb(read,
                          size % 2 ? &(struct cursor){text, size} : &(struct cursor){buf_text(&encoded), encoded.len}))
