@@ -63,6 +63,10 @@ $(OUT)/run-tests: $(TESTS) $(ENGINE)
 	@echo "link $@"
 	@$(LINK) -rdynamic $$(pkg-config --libs check)
 
+# DuckDB's allocator takes more locks around a fork than the deadlock detector can hold, and the list of
+# addresses in its suppressed reports would grow until the tests crawl.
+export TSAN_OPTIONS := halt_on_error=1 die_after_fork=0 detect_deadlocks=0 suppress_equal_addresses=0 \
+	suppressions=$(CURDIR)/tests/support/tsan.supp
 test: $(OUT)/run-tests $(OUT)/cuboidfs
 	$(OUT)/run-tests
 
@@ -116,7 +120,7 @@ lint: | build/test-packages
 	@shellcheck $(SCRIPTS) packaging/completion.bash
 	@flake8 --max-line-length 120 engine/cluster/driver.py
 	@mypy --strict --cache-dir build/mypy engine/cluster/driver.py
-	@$(MAKE) $(patsubst %.c,build/tidy/%.ok,$(filter %.c,$(C_FILES)))
+	@$(MAKE) -s $(patsubst %.c,build/tidy/%.ok,$(filter %.c,$(C_FILES)))
 
 build/tidy/%.ok: %.c .clang-tidy
 	@echo "tidy $<"

@@ -23,7 +23,7 @@ static const char *find_folder(struct arena *arena, const char *given, const cha
         (S_ISDIR(status.st_mode) || !(errno = ENOTDIR)))
         return path;
     error_from_errno(err, "cannot use %s as the %s", given, role);
-    if (err->code == ENOTCONN)
+    if (err->code == ENOTCONN || err->code == ECONNABORTED)
         error_hint(err, "a daemon that was killed left its mount here; remove it with: fusermount3 -u %s", given);
     else if (err->code == ENOENT)
         error_hint(err, "make the folder first: mkdir -p %s", given);

@@ -101,7 +101,7 @@ TEST(site_mounted, one_daemon_a_store_and_a_clean_end) {
     ck_assert_has(sh("mkdir ../../second; ! $C mount .. ../../second"), "another daemon is serving from");
     ck_assert_has(sh("! $C mount -o state=../../other .. ../../mnt"), "another daemon is serving on");
     kill(daemon_pid(), SIGKILL);
-    ck_assert_has(sh("sleep 0.2; ! $C mount .. ../../mnt"), "remove it with: fusermount3 -u ../../mnt");
+    ck_assert_has(sh("! $C mount .. ../../mnt"), "remove it with: fusermount3 -u ../../mnt");
     ck_assert_int_eq(unmount_site(), -1);
     mount_site("rw");
     put("q.sql", "SELECT count(*) AS n FROM range(300000000) r(i) WHERE hash(i) > 0");

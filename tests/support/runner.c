@@ -70,6 +70,9 @@ struct score {
 
 static void run_test(struct arena *arena, const struct registered *test, struct score *score) {
     const char *file = path_name(test->file), *name = arena_slice(arena, file, strcspn(file, "."));
+    const char *only = getenv("ONLY");
+    if (only && !name_listed(name, only) && !name_listed(test->test->name, only))
+        return;
     if (strstr(name, "mount") && access("/dev/fuse", R_OK | W_OK) != 0) {
         score->skipped++;
         return;
