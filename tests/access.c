@@ -145,9 +145,6 @@ TEST(site_shop, a_restricted_reader_sees_a_copy_without_what_is_hidden) {
         struct reply wanted = ask(query.sql);
         site.project = guarded;
         struct reply got = ask(query.sql);
-        /* DuckDB's answer to such a comparison depends on the query's form; see docs/matching.md. */
-        if (strstr(got.plan_text, "starts no period"))
-            continue;
         const char *wrong = wanted.error && got.error ? NULL : difference(got, wanted, query.ordered, 0);
         ck_assert_msg(!wrong, "%.1500s\n%.600s", query.sql, wrong);
         by_index += text_equal(got.route, "index");

@@ -21,8 +21,6 @@ TEST(site_built_shop, each_refusal_says_what_to_do) {
         {"SELECT count(price) FROM targets LEFT JOIN sales ON goal = qty", "orders/by_day", "optional side"},
         {"SELECT (SELECT count(*) FROM sales WHERE qty = goal) FROM targets", "orders/by_basket",
          "goal belongs to an outer query"},
-        {"SELECT count(*) FROM sales WHERE date_trunc('month', ts) <> '2024-02-03'", "orders/by_day",
-         "starts no period"},
         {"SELECT /*+ no_index */ count(*) FROM sales", "orders/by_day", "no_index"},
         {"SELECT count(price) FROM sales", "orders/by_place", "it could answer, but"},
     };

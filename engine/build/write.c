@@ -66,13 +66,21 @@ static const char *sorted_rows(struct arena *arena, const struct model *model, c
     return arena_printf(arena, "SELECT %s FROM %s AS grouped%s%s", items.bytes, relation, where, buf_text(&order));
 }
 
-static bool write_file(struct db_call call, const char *rows, int row_group, const char *path,
+/* A Bloom filter that has -0.0 denies having 0.0. */
+static const char *file_options(struct arena *arena, const struct index *index) {
+    bool has_floats = false;
+    EACH (key, index->keys)
+        has_floats |= type_is_float((*key)->type);
+    return arena_printf(arena, "ROW_GROUP_SIZE %d%s", index->def->detail ? DETAIL_ROW_GROUP : ROW_GROUP,
+                        has_floats ? ", WRITE_BLOOM_FILTER false" : "");
+}
+
+static bool write_file(struct db_call call, const char *rows, const char *options, const char *path,
                        struct cuboid_file *file) {
     struct stat status;
-    if (!db_run(call, arena_printf(
-                          call.arena,
-                          "COPY (%s) TO %s (FORMAT parquet, COMPRESSION zstd, ROW_GROUP_SIZE %d, USE_TMP_FILE false)",
-                          rows, sql_text(call.arena, path), row_group)) ||
+    if (!db_run(call,
+                arena_printf(call.arena, "COPY (%s) TO %s (FORMAT parquet, COMPRESSION zstd, %s, USE_TMP_FILE false)",
+                             rows, sql_text(call.arena, path), options)) ||
         !file_sync(path, call.err) || !(file->digest = file_digest(call.arena, path, call.err)))
         return false;
     if (stat(path, &status) != 0)
@@ -113,7 +121,7 @@ bool builder_write(struct builder *builder, struct arena *arena, const struct in
         struct cuboid_file file = {.path = arena_printf(arena, "%s/%s%s.parquet", folder, name,
                                                         index->shard ? arena_printf(arena, "-%zu", shard) : "")};
         if (!write_file(call, sorted_rows(arena, model, index, relation, is_sorted, shard, shard_count),
-                        index->def->detail ? DETAIL_ROW_GROUP : ROW_GROUP, path_join(arena, store, file.path), &file))
+                        file_options(arena, index), path_join(arena, store, file.path), &file))
             return false;
         PUSH(arena, cuboid.files, file);
     }

@@ -74,6 +74,9 @@ struct db *db_open(struct db_options options, struct error *err) {
     *db = (struct db){.arena = arena, .lock = PTHREAD_MUTEX_INITIALIZER, .greeting = "SET errors_as_json = true"};
     const char *setup = arena_printf(arena, "SET GLOBAL TimeZone = %s; SET GLOBAL Calendar = 'gregorian'",
                                      sql_text(arena, options.time_zone ? options.time_zone : "UTC"));
+    /* From a column's least and greatest values, DuckDB 1.4 casts a date to an instant as if the zone were UTC. */
+    if (options.time_zone && !text_equal(options.time_zone, "UTC"))
+        setup = arena_printf(arena, "%s; SET GLOBAL disabled_optimizers = 'statistics_propagation'", setup);
     if (options.default_schema && !name_equal(options.default_schema, "main")) {
         const char *schema = sql_name(arena, options.default_schema);
         setup = arena_printf(arena, "%s; CREATE SCHEMA %s", setup, schema);

@@ -16,6 +16,10 @@ const char *rows_segment_name(struct arena *arena, const struct model *model, co
                                       day, day, patterns[def->every]);
     if (!def->by)
         return period;
+    by = arena_printf(arena,
+                      "CASE WHEN contains(CAST(%s AS VARCHAR), chr(0)) THEN error('a value of segments.by holds a NUL "
+                      "character') ELSE %s END",
+                      by, by);
     /* The text "NULL" and the like are escaped, so that no two values share a name. */
     return arena_printf(
         arena,

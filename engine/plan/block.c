@@ -15,6 +15,7 @@ enum preference { COLUMN_FIRST, GROUPED_COLUMN_FIRST, NEITHER_FIRST };
 struct resolver {
     struct block *block;
     scope visible;
+    scope grouped;         /* the same outside WHERE and aggregates, if that differs */
     struct query *clauses; /* so far */
     strings aliases;       /* for each item: the one written, or NULL */
     enum preference preference;
@@ -49,11 +50,28 @@ static bool is_grouped(const struct resolver *resolver, const struct expr *colum
     return false;
 }
 
+static scope outer_scope(const struct resolver *resolver) {
+    return resolver->grouped.len ? resolver->grouped : resolver->visible;
+}
+
+/* In grouping sets a subquery's column turns NULL apart from the expression that it stands for, so the two must differ.
+ */
+static scope set_apart(struct arena *arena, scope visible) {
+    scope apart = {0};
+    EACH (column, visible) {
+        PUSH(arena, apart, *column);
+        if (column->expr->kind != EXPR_COLUMN)
+            apart.at[apart.len - 1].expr = FORM(arena, "coalesce($, NULL)", column->expr);
+    }
+    return apart;
+}
+
 static struct expr *resolve_name(void *context, struct expr *name, bool within_aggregate) {
     const struct resolver *resolver = context;
     struct arena *arena = resolver->block->call.arena;
     bool ambiguous;
-    struct expr *column = scope_find(arena, resolver->visible, name->names, &ambiguous);
+    struct expr *column =
+        scope_find(arena, within_aggregate ? resolver->visible : outer_scope(resolver), name->names, &ambiguous);
     ptrdiff_t position = find_item(resolver, name, true);
     struct expr *item = position > 0 ? expr_aliased(arena, resolver->clauses->items.at[position - 1], NULL) : NULL;
     if (column &&
@@ -76,37 +94,6 @@ struct inspection {
     size_t nodes_left;
 };
 
-static bool is_off_period(struct block *block, struct expr *truncated, struct expr *constant) {
-    struct arena *arena = block->call.arena;
-    while (truncated->kind == EXPR_CAST)
-        truncated = truncated->args.at[0];
-    if (!expr_is(truncated, EXPR_CALL, "date_trunc datetrunc") || !expr_find_kind(truncated, EXPR_COLUMN) ||
-        expr_find_kind(constant, EXPR_COLUMN) || expr_find_kind(constant, EXPR_QUERY))
-        return false;
-    struct period_use use = period_use_of(truncated);
-    if (use.truncates && time_literal(constant) && period_started_by(time_literal(constant)->value) >= use.grain)
-        return false;
-    const char *time = print_expr(arena, expr_cast(arena, constant, "TIMESTAMP"));
-    grid starts;
-    return !db_query(block->call,
-                     arena_printf(arena, "SELECT date_trunc(%s, %s) = %s", print_expr(arena, truncated->args.at[0]),
-                                  time, time),
-                     &starts) ||
-           text_equal(starts.at[0][0], "false");
-}
-
-/* DuckDB 1.4 simplifies date_trunc(t) <> c and <= c wrongly if c starts no period, and whether it does so depends on
- * the query's form. Only the source is sure to give its answer. */
-static bool compares_off_period(struct block *block, const struct expr *expr) {
-    struct expr **args = expr->args.at;
-    if (expr_is(expr, EXPR_OPERATOR, "= <> < <= > >="))
-        return is_off_period(block, args[0], args[1]) || is_off_period(block, args[1], args[0]);
-    for (size_t i = 1; (expr->kind == EXPR_BETWEEN || expr->kind == EXPR_IN) && i < expr->args.len; i++)
-        if (is_off_period(block, args[0], args[i]))
-            return true;
-    return false;
-}
-
 static bool is_unmatchable(void *context, const struct expr *expr) {
     struct inspection *inspection = context;
     struct block *block = inspection->block;
@@ -115,9 +102,8 @@ static bool is_unmatchable(void *context, const struct expr *expr) {
         return !block_refuse(block, "an expression has more than %d parts", MOST_NODES);
     if (expr->kind == EXPR_UNSEEN || expr->kind == EXPR_STAR)
         return !block_refuse(block, "COLUMNS() and #n cannot be matched; name the columns");
-    if (compares_off_period(block, expr))
-        return !block_refuse(block, "in %s the constant starts no period; use one that does",
-                             print_for_user(block->call.arena, expr));
+    if (expr_is(expr, EXPR_CALL, "alias"))
+        return !block_refuse(block, "alias() gives a column's name, which an index does not keep");
     if (expr->query && !db_describe(block->call, print_query(block->call.arena, expr->query), &ignored))
         return !block_refuse(block, "a subquery refers to the outer query; join to a grouped subquery instead");
     return false;
@@ -144,7 +130,8 @@ static bool add_item(struct resolver *resolver, struct expr *expr, const char *n
 
 static bool expand_star(struct resolver *resolver, const struct star *star) {
     size_t before = resolver->aliases.len;
-    EACH (column, resolver->visible) {
+    scope visible = outer_scope(resolver);
+    EACH (column, visible) {
         if ((star->relation ? !name_equal(star->relation, column->qualifier) : column->merged) ||
             names_contain(star->excluded, column->name))
             continue;
@@ -268,8 +255,14 @@ bool block_add_query(struct block *block, struct query *query, bool names_matter
     struct expr *where = NULL;
     if (query->sample)
         return block_refuse(block, "a sample is drawn from rows, which an index has merged");
-    if (!block_add_from(block, query->from, &resolver.visible) || !read_items(&resolver, query->items, names_matter) ||
-        (query->where && !(where = resolve(&resolver, query->where, COLUMN_FIRST))))
+    if (!block_add_from(block, query->from, &resolver.visible))
+        return false;
+    resolver.grouped = query->sets.len > 1 ? set_apart(block->call.arena, resolver.visible) : (scope){0};
+    if (!read_items(&resolver, query->items, names_matter))
+        return false;
+    struct resolver of_rows = resolver;
+    of_rows.grouped = (scope){0};
+    if (query->where && !(where = resolve(&of_rows, query->where, COLUMN_FIRST)))
         return false;
     expr_conjuncts(block->call.arena, where, &block->conjuncts);
     return read_groups(&resolver, query) &&

@@ -89,9 +89,8 @@ static bool keeps_rows_apart(struct arena *arena, struct query *query) {
 /* A bare literal takes its type from where it stands, but a subquery's column does not. */
 static void pin_literals(struct arena *arena, exprs items) {
     EACH (item, items)
-        if ((*item)->kind == EXPR_LITERAL)
-            *item = expr_aliased(arena, expr_cast(arena, *item, (*item)->value ? (*item)->type : "INTEGER"),
-                                 (*item)->alias);
+        if ((*item)->kind == EXPR_LITERAL && (*item)->value)
+            *item = expr_aliased(arena, expr_cast(arena, *item, (*item)->type), (*item)->alias);
 }
 
 /* On the right of a LEFT JOIN only plain columns of one table can be dissolved: anything else must turn NULL. */

@@ -138,7 +138,8 @@ static struct expr *derive(struct lifter *lifter, const struct state_kind *kind,
         return from_coalesce(lifter, kind, arg);
     if (expr_is(arg, EXPR_OPERATOR, "* / + -") && arg->args.len == 2)
         return from_arithmetic(lifter, kind, arg);
-    if (!expr_is(arg, EXPR_OPERATOR, "-") || !type_is_number(lift_type(lifter, arg)) ||
+    const char *type = expr_is(arg, EXPR_OPERATOR, "-") ? lift_type(lifter, arg) : NULL;
+    if (!type || !type_is_number(type) || type[0] == 'U' || /* an unsigned number wraps around */
         !(found = derive(lifter, kind, arg->args.at[0])))
         return NULL;
     return kind == &state_sum ? OPERATOR(lifter->arena, "-", found) : found;

@@ -56,8 +56,10 @@ static bool row_order_matters(struct planner *planner) {
     EACH (each, all) {
         struct query *query = *each;
         expr_places places = query_expressions(planner->arena, query);
-        planner->row_order_matters |= ((query->limit || query->offset) && !query->order.len) ||
-                                      query->distinct_on.len || query->sample || joins_by_position(query->from);
+        bool limits = query->limit || query->offset,
+             outer_keeps_order = query != planner->statement && query->order.len && !limits;
+        planner->row_order_matters |= (limits && !query->order.len) || outer_keeps_order || query->distinct_on.len ||
+                                      query->sample || joins_by_position(query->from);
         EACH (place, places)
             planner->row_order_matters |= expr_find(**place, sees_row_order, NULL) != NULL;
     }

@@ -6,6 +6,7 @@
 #include "engine/query/bound.h"
 #include "engine/query/plan_json.h"
 #include "engine/sql/print.h"
+#include "engine/sql/shield.h"
 
 void run_end_step(struct run *run, enum timing step) {
     double now = clock_seconds();
@@ -135,7 +136,8 @@ static bool run_on_duckdb(struct run *run, struct db_call call, const struct bou
         partials_push_down((struct plan_request){call, run->snapshot, run->home_model, run->hints}, run->sparks, tree);
     if (on_spark)
         run_end_step(run, TIMING_EXECUTE);
-    const char *sql = tree && (measure_use_sketches(run->arena, tree) || run->plan.indexes.len || on_spark)
+    bool shielded = tree && shield_statement(run->arena, tree);
+    const char *sql = tree && (measure_use_sketches(run->arena, tree) || shielded || run->plan.indexes.len || on_spark)
                           ? print_query(run->arena, tree)
                           : bound->sql;
     answer->route = run->plan.route;

@@ -205,7 +205,8 @@ static struct expr *import_function(struct importer *importer, const json_t *nod
         struct expr *arg = *each;
         if (args.len && expr_is(arg, EXPR_OPERATOR, "->") && (function_traits(name) & FUNCTION_TAKES_LAMBDA))
             arg = arrow_as_lambda(importer, arg);
-        if (name_equal(name, "struct_pack") && !arg->alias && arg->kind == EXPR_NAME) /* fields take columns' names */
+        if (name_listed(name, args.len ? "struct_pack struct_insert struct_update" : "struct_pack union_value") &&
+            !arg->alias && arg->kind == EXPR_NAME) /* fields take columns' names */
             arg->alias = arg->names.at[arg->names.len - 1];
         PUSH(arena, args, arg);
     }

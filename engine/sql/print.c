@@ -2,6 +2,7 @@
 
 #include "base/buf.h"
 #include "base/text.h"
+#include "engine/sql/shield.h"
 
 #include <string.h>
 
@@ -161,6 +162,11 @@ static void put_subquery(struct printer *printer, const struct query *query) {
 static void put_expr(struct printer *printer, const struct expr *expr) {
     if (printer->style == AS_KEY && expr->key && !printer->relations) {
         put(printer, expr->key);
+        return;
+    }
+    const struct expr *shielded = printer->style == AS_SQL ? shield_node(printer->out.arena, expr) : NULL;
+    if (shielded) {
+        put_expr(printer, shielded);
         return;
     }
     switch (expr->kind) {
