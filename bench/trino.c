@@ -65,8 +65,8 @@ void bench_trino(double scale, const char *address) {
     const char *workspace = ssb_workspace(scale);
     strings names = ssb_query_names();
     samples trino = {0}, hits = {0}, pushed = {0};
-    sh("'" PROGRAM "' build '%s'", workspace);
     declare_tables(address, workspace);
+    sh("'" PROGRAM "' build '%s'", workspace); /* after the links, which count as changes */
     EACH (name, names) /* a whole pass warms its JVM */
         trino_ask(address, ssb_query(*name, 0));
     mount_workspace(workspace);
