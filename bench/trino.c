@@ -67,7 +67,7 @@ void bench_trino(double scale, const char *address) {
     samples trino = {0}, hits = {0}, pushed = {0};
     declare_tables(address, workspace);
     sh("'" PROGRAM "' build '%s'", workspace); /* after the links, which count as changes */
-    EACH (name, names) /* a whole pass warms its JVM */
+    EACH (name, names)                         /* a whole pass warms its JVM */
         trino_ask(address, ssb_query(*name, 0));
     mount_workspace(workspace);
     printf("ms          Trino  pushdown     mount\n");

@@ -128,6 +128,9 @@ TEST(site_built, what_is_dropped_stays_so_until_it_is_built_by_name) {
 TEST(site_small, days_merge_into_a_month) {
     edit("m/model.json", "`month`", "`day`");
     ck_assert_uint_eq(ctl("m", "build"), 182);
+    ctl("m", "drop segment=2024-03");
+    ck_assert_has(status_file("m", "segments"), "\n2024-03-31,dropped,");
+    ck_assert_uint_eq(ctl("m", "build segment=2024-03"), 62);
     ck_assert_uint_eq(ctl("m", "merge 2024-02-01 2024-02-29"), 2);
     ck_assert_int_eq(segment_count(expect("index", DAILY), "read"), 63);
     ck_assert_has(status_file("m", "segments"), "\n2024-02-01..2024-02-29,ready,348,");

@@ -136,6 +136,8 @@ TEST(site_empty, json_and_json_lines) {
     struct reply reply = read_as("[ab].json*", "");
     ck_assert_str_eq(reply.csv, "id,day,tags\n1.0,2024-01-05,[x]\n2.5,2024-01-06,\n3.0,,\n");
     ck_assert_str_eq(reply.columns.at[1].type, "DATE");
+    put_json("c.jsonl", "{`at`: `2024-01-05T10:00:00Z`, `day`: `01-02-2024`, `in`: {`day`: `01-02-2024`}}");
+    ck_assert_str_eq(read_as("c.jsonl", "").csv, "at,day,in\n2024-01-05 10:00:00,01-02-2024,{'day': 01-02-2024}\n");
 }
 
 TEST(site_empty, sqlite_tables_follow_their_log) {

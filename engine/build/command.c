@@ -76,7 +76,17 @@ bool command_names_index(const struct command *command, const char *index) {
     return any_names(command->indexes, index, ':');
 }
 
+/* A month or a year stands for the segments that lie wholly within it. */
+static bool spans(const char *period, const char *segment) {
+    const char *range = strstr(segment, "..");
+    return !period[strspn(period, "0123456789-")] && names(period, segment, '-') &&
+           (!range || names(period, range + 2, '-'));
+}
+
 bool command_names_segment(const struct command *command, const char *segment) {
+    EACH (given, command->segments)
+        if (spans(*given, segment))
+            return true;
     return any_names(command->segments, segment, '/');
 }
 

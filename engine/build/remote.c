@@ -87,8 +87,10 @@ bool builder_on_spark(struct builder *builder, struct wave *wave) {
                                                           builder->call.cancel, builder->call.err},
                                       tasks)
                           : NULL;
-    for (size_t i = 0; i < json_array_size(results); i++)
+    for (size_t i = 0; i < json_array_size(results); i++) {
         batch_from_json(arena, json_array_get(results, i), &wave->batches.at[i]);
+        builder->job->cuboids_written += wave->batches.at[i].cuboids.len;
+    }
     for (size_t n = 0; results && n < builder->store->model->relations.len; n++)
         if (!files_unchanged(builder->store->model->relations.at[n].table->files, builder->call.err))
             return false;

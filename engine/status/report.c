@@ -35,7 +35,8 @@ static const char head[] =
     "div{flex:1;min-height:3px}\n"
     ".ends{display:flex;justify-content:space-between}i{display:inline-block;width:.8em;height:.8em;margin:0 .3em 0 "
     "1em}\n"
-    ".ready{background:#2e8b62}.partial{background:#e0a526}.outdated{background:#c4483c}.unbuilt{background:#aab2bd}\n<"
+    ".ready{background:#2e8b62}.partial{background:#e0a526}.outdated{background:#c4483c}.unbuilt,.dropped{background:#"
+    "aab2bd}\n<"
     "/style>\n";
 
 static const char *escaped(struct arena *arena, const char *text, size_t longest) {

@@ -40,6 +40,13 @@ static size_t indexes_whole_in(const struct segment *segment, const bits *covere
     return whole;
 }
 
+static bool is_dropped(const struct layout *layout, const struct model *model, const char *segment) {
+    EACH (index, model->indexes)
+        if (!layout_drops(layout, segment, index->def->name))
+            return false;
+    return true;
+}
+
 bool states_of_segments(const struct status_request *request, segment_states *states) {
     struct arena *arena = request->arena;
     const struct store *store = snapshot_store(request->snapshot, request->model);
@@ -63,10 +70,11 @@ bool states_of_segments(const struct status_request *request, segment_states *st
         size_t whole = indexes_whole_in(segment, covered, count);
         PUSH(arena, *states,
              (struct segment_state){segment->name,
-                                    whole == count        ? "ready"
-                                    : tally->bytes        ? "partial"
-                                    : tally->built_before ? "outdated"
-                                                          : "unbuilt",
+                                    whole == count                                     ? "ready"
+                                    : tally->bytes                                     ? "partial"
+                                    : is_dropped(&layout, store->model, segment->name) ? "dropped"
+                                    : tally->built_before                              ? "outdated"
+                                                                                       : "unbuilt",
                                     segment->rows, (int64_t)files.len, (int64_t)whole, tally->bytes, tally->built_at});
     }
     return true;
