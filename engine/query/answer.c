@@ -67,7 +67,7 @@ const struct spool *answer_bytes(struct answer *answer, const struct format *for
     pthread_mutex_lock(&answer->lock);
     if (!encoding->made) {
         encoding->bytes.folder = answer->result.cells.folder;
-        encoding->bytes.limit = (size_t)fmin(answer->result.most_mb * (1 << 20), INT64_MAX);
+        encoding->bytes.limit = (size_t)fmin(answer->result.most_mb * (1 << 20), (double)INT64_MAX);
         encoding->made = format->encode(&answer->result, &encoding->bytes, err);
         if (!encoding->made) {
             if (spool_size(&encoding->bytes) > encoding->bytes.limit)
