@@ -114,8 +114,11 @@ bench: $(OUT)/run-bench $(OUT)/cuboidfs
 bench-trino: $(OUT)/run-bench $(OUT)/cuboidfs
 	bench/with-trino $(OUT)/run-bench trino $(SCALE)
 
-lint: | build/test-packages
+build/lint-packages: | build/test-packages
 	@scripts/need clang-format clang-tidy shellcheck flake8 mypy
+	@touch $@
+
+lint: | build/lint-packages
 	@clang-format --dry-run --Werror $(C_FILES)
 	@shellcheck $(SCRIPTS) packaging/completion.bash
 	@flake8 --max-line-length 120 engine/cluster/driver.py
