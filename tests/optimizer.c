@@ -61,3 +61,11 @@ TEST(site_edges, a_rewrite_keeps_what_depends_on_a_querys_form) {
     expect_like("source", "SELECT sum(-u) AS s FROM t", "SELECT sum(-(u::UTINYINT)) AS s FROM t");
     ck_assert_str_eq(ask("WITH s AS (SELECT id FROM t WHERE id < 4 ORDER BY id DESC) FROM s").csv, "id\n3\n2\n1\n");
 }
+
+TEST(site_edges, a_respelled_column_keeps_its_name) {
+    expect_count("(SELECT v IS DISTINCT FROM 1 FROM t) WHERE \"(v IS DISTINCT FROM 1)\"", 99);
+    ck_assert_str_eq(ask("SELECT s FROM (SELECT v IS DISTINCT FROM 1 FROM t WHERE id = 1 LIMIT 1) s").csv,
+                     "s\n{'(v IS DISTINCT FROM 1)': false}\n");
+    ck_assert_str_eq(ask("WITH s AS (SELECT approx_count_distinct(v) FROM t) SELECT s FROM s").csv,
+                     "s\n{'approx_count_distinct(v)': 2}\n");
+}

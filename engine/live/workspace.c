@@ -288,15 +288,11 @@ struct snapshot *project_snapshot(struct project *project, const struct cancel *
     uint64_t generation;
     struct look *look = project_look(project, &generation);
     pthread_mutex_lock(&project->opening);
-    struct snapshot *snapshot =
-        catch_up(project, look, generation, cancel, err) ? snapshot_retain(project->snapshot) : NULL;
+    struct snapshot *snapshot = catch_up(project, look, generation, cancel, err) ? project->snapshot : NULL;
+    if (snapshot)
+        snapshot->references++;
     pthread_mutex_unlock(&project->opening);
     look_release(look);
-    return snapshot;
-}
-
-struct snapshot *snapshot_retain(struct snapshot *snapshot) {
-    snapshot->references++;
     return snapshot;
 }
 

@@ -58,6 +58,5 @@ bool project_knows_its_tables(struct project *project); /* so that a snapshot wo
 /* Makes the next look read the folders again; if `thoroughly`, the next snapshot keeps nothing of the last. */
 void project_doubt(struct project *project, bool thoroughly);
 
-struct snapshot *snapshot_retain(struct snapshot *snapshot);
 void snapshot_release(struct snapshot *snapshot); /* accepts NULL */
 const struct store *snapshot_store(const struct snapshot *snapshot, const char *model);

@@ -17,7 +17,7 @@ const struct state_kind state_count = {"count", "count", "$", "sum", "BIGINT", f
 const struct state_kind state_sum = {"sum", "sum", "$", "sum", NULL, false};
 const struct state_kind state_min = {"min", "min", "$", "min", NULL, true};
 const struct state_kind state_max = {"max", "max", "$", "max", NULL, true};
-const struct state_kind state_hll = {"hll-1.4", "cuboidfs_hll", AS_IDENTITY, "cuboidfs_hll_merge", "BLOB", true};
+static const struct state_kind state_hll = {"hll-1.4", "cuboidfs_hll", AS_IDENTITY, "cuboidfs_hll_merge", "BLOB", true};
 const struct state_kind state_quantiles = {
     "quantiles", "cuboidfs_quantiles", "cuboidfs_to_number($)", "cuboidfs_quantiles_merge", "BLOB", false};
 static const struct state_kind state_all = {"all", "bool_and", "$", "bool_and", "BOOLEAN", true};

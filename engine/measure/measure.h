@@ -12,7 +12,7 @@ struct state_kind {
     const char *type;  /* of the state; NULL for the argument's own, or a sum's */
     bool ignores_repeats;
 };
-extern const struct state_kind state_rows, state_count, state_sum, state_min, state_max, state_quantiles, state_hll;
+extern const struct state_kind state_rows, state_count, state_sum, state_min, state_max, state_quantiles;
 
 enum { MOST_STATES = 2 };
 

@@ -65,7 +65,6 @@ int code_compare(const struct loaded_column *column, uint32_t code, enum domain 
 
 bool scan_bind_filter(struct scan *scan);
 void scan_find_spans(struct scan *scan); /* the rows that may pass */
-bool filter_may_pass(const struct filter *filter, struct span span);
 /* Lists the rows of a span within one block that pass, counted from its start. */
 size_t filter_select(const struct filter *filter, struct span span, uint16_t selected[BLOCK_ROWS]);
 

@@ -16,7 +16,7 @@ static bool overlaps(code_ranges ranges, struct code_range other) {
     return low < ranges.len && ranges.at[low].first <= other.last;
 }
 
-bool filter_may_pass(const struct filter *filter, struct span span) {
+static bool filter_may_pass(const struct filter *filter, struct span span) {
     if (filter->column)
         return overlaps(filter->ranges, filter->column->blocks[span.start / BLOCK_ROWS]);
     EACH (part, filter->parts)

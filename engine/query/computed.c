@@ -72,17 +72,6 @@ static struct expr *replace(void *context, struct expr *expr) {
     return expr == expansion->name ? expansion->spelled : expr_map(expansion->arena, expr, replace, context);
 }
 
-/* Printing respells expressions, and so would rename the columns that are named after them. */
-static void pin_names(struct db_call call, queries all) {
-    EACH (query, all)
-        EACH (each, (*query)->items) {
-            struct expr *item = *each;
-            if (!item->alias && item->kind != EXPR_NAME && !expr_find_kind(item, EXPR_STAR) &&
-                !expr_find_kind(item, EXPR_UNSEEN))
-                item->alias = parse_column_name(call, item);
-        }
-}
-
 bool bound_expand_computed(struct db_call call, const struct edition *edition, const char *home_model,
                            struct query *statement, ptrdiff_t offset) {
     queries all = offset < 0 ? (queries){0} : query_all(call.arena, statement);
@@ -96,7 +85,8 @@ bool bound_expand_computed(struct db_call call, const struct edition *edition, c
                 spell(&expansion, home_model);
             if (!expansion.spelled)
                 continue;
-            pin_names(call, all);
+            EACH (named, all)
+                parse_pin_names(call, *named);
             const char *alias =
                 (*place)->alias ? (*place)->alias : expansion.name->names.at[expansion.name->names.len - 1];
             *place = expr_aliased(call.arena, replace(&expansion, *place), alias);

@@ -185,9 +185,11 @@ bool run_query(struct run *run, struct error *err) {
     if (!ok)
         return false;
 
+    struct query *tree = bound.statement.tree;
+    if (tree)
+        parse_pin_inner_names(call, tree);
     plan(run, call, &bound);
     run_end_step(run, TIMING_PLAN);
-    struct query *tree = bound.statement.tree;
     answer->varies = bound.statement.mentions.varies;
     struct compilation compilation = {&run->plan,    tree,
                                       bound.columns, run->tokens,

@@ -171,3 +171,30 @@ const char *parse_column_name(struct db_call call, const struct expr *item) {
         return NULL;
     return text.at[0][0] + strlen("SELECT ");
 }
+
+void parse_pin_names(struct db_call call, struct query *query) {
+    while (query->set_operation)
+        query = query->left;
+    EACH (each, query->items) {
+        struct expr *item = *each;
+        bool reads_its_name = expr_is(item, EXPR_CALL, "alias");
+        if (!item->alias && item->kind != EXPR_NAME && !reads_its_name && !expr_find_kind(item, EXPR_STAR) &&
+            !expr_find_kind(item, EXPR_UNSEEN))
+            item->alias = parse_column_name(call, item);
+    }
+}
+
+void parse_pin_inner_names(struct db_call call, struct query *statement) {
+    queries all = query_all(call.arena, statement);
+    EACH (each, all) {
+        struct query *query = *each;
+        if (query->set_operation && strstr(query->set_operation, "BY NAME")) {
+            parse_pin_names(call, query->left);
+            parse_pin_names(call, query->right);
+        }
+        froms leaves = query_leaves(call.arena, query);
+        EACH (leaf, leaves)
+            if ((*leaf)->query || (*leaf)->cte)
+                parse_pin_names(call, (*leaf)->query ? (*leaf)->query : (*leaf)->cte->query);
+    }
+}

@@ -28,3 +28,7 @@ bool parse_statement(struct db_call call, const char *sql, struct statement *sta
 struct expr *parse_expression(struct db_call call, const char *sql);
 /* The name that DuckDB gives a select item that has no alias and is no plain column. */
 const char *parse_column_name(struct db_call call, const struct expr *item);
+/* Printing respells expressions, and so would rename the columns that are named after them: this gives them aliases. */
+void parse_pin_names(struct db_call call, struct query *query);
+/* The same for each query whose names another part of the statement sees. */
+void parse_pin_inner_names(struct db_call call, struct query *statement);
