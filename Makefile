@@ -9,7 +9,7 @@ DUCKDB := $(or $(DUCKDB_PREFIX),$(CURDIR)/build/duckdb)
 LIBRARIES := fuse3 sqlite3 jansson libxxhash xlsxwriter zlib hiredis
 MAKEFLAGS += $(if $(filter 0,$(MAKELEVEL)),-j$(shell nproc)) --no-print-directory
 
-CFLAGS ?= $(if $(SANITIZE),-O1,-O2) -g
+CFLAGS ?= $(if $(SANITIZE),-Og -g1,-O2 -g)
 PREPROCESS = -std=c11 -D_GNU_SOURCE -DFUSE_USE_VERSION=312 -D_FILE_OFFSET_BITS=64 -DVERSION='"$(VERSION)"' -I. -isystem $(DUCKDB)/include \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES))) $(CPPFLAGS)
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes -Wno-unused-parameter $(if $(WERROR),-Werror)
@@ -125,9 +125,10 @@ lint: | build/lint-packages
 	@mypy --strict --cache-dir build/mypy engine/cluster/driver.py
 	@$(MAKE) -s $(patsubst %.c,build/tidy/%.ok,$(filter %.c,$(C_FILES)))
 
+ANALYZER = $(if $(NODES),-Xclang -analyzer-config -Xclang max-nodes=$(NODES))
 build/tidy/%.ok: %.c .clang-tidy
 	@echo "tidy $<"
-	@clang-tidy --quiet $< -- $(PREPROCESS) $(TEST_PATHS) 2>/dev/null
+	@clang-tidy --quiet $< -- $(PREPROCESS) $(TEST_PATHS) $(ANALYZER) 2>/dev/null
 	@mkdir -p $(@D) && touch $@
 
 format:

@@ -80,7 +80,10 @@ static void run_test(struct arena *arena, const struct registered *test, struct 
     TCase *own = tcase_create(test->test->name);
     tcase_add_checked_fixture(own, test->setup, tear_down);
     tcase_set_timeout(own, TEST_SECONDS);
-    tcase_add_loop_test(own, test->test, 0, test->rounds);
+    for (int chosen = (int)MIN(test->rounds, setting("ROUNDS", test->rounds)), i = 1; i <= chosen; i++) {
+        int end = i * test->rounds / chosen; /* evenly spread */
+        tcase_add_loop_test(own, test->test, end - 1, end);
+    }
     Suite *suite = suite_create(name);
     suite_add_tcase(suite, own);
     SRunner *runner = srunner_create(suite);
