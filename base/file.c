@@ -1,5 +1,6 @@
 #include "base/file.h"
 
+#include "base/clock.h"
 #include "base/text.h"
 
 #include <dirent.h>
@@ -164,6 +165,16 @@ bool uid_is_ours(uid_t user) {
 
 int64_t file_mtime_ns(const struct stat *status) {
     return status->st_mtim.tv_sec * 1000000000 + status->st_mtim.tv_nsec;
+}
+
+int64_t file_ctime_ms(const struct stat *status) {
+    return status->st_ctim.tv_sec * 1000 + status->st_ctim.tv_nsec / 1000000;
+}
+
+void file_wait_out_tick(int64_t changed_ms) {
+    enum { TICK_MS = 12 };
+    if (llabs(clock_unix_ms() - changed_ms) <= TICK_MS)
+        clock_sleep(TICK_MS / 1000.0);
 }
 
 char *file_fingerprint(struct arena *arena, const struct stat *status) {

@@ -27,6 +27,10 @@ char *file_digest(struct arena *arena, const char *path, struct error *err);
 char *file_fingerprint(struct arena *arena, const struct stat *status);
 bool uid_is_ours(uid_t user); /* this process's, or root */
 int64_t file_mtime_ns(const struct stat *status);
+int64_t file_ctime_ms(const struct stat *status);
+/* A second write within one tick of the kernel's clock leaves a fingerprint as it is. After this, any write to a file
+ * that last changed at that time shows. */
+void file_wait_out_tick(int64_t changed_ms);
 
 bool folder_make(const char *path, mode_t mode, struct error *err); /* with its parents; it may exist */
 bool folder_list(struct arena *arena, const char *path, strings *names, struct error *err); /* sorted */

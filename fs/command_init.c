@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "engine/infer/infer.h"
+#include "engine/source/file_names.h"
 #include "engine/source/reader.h"
 #include "fs/result_names.h"
 #include "meta/document.h"
@@ -13,12 +14,15 @@
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
+#include <zlib.h>
 
 /* A path from the project's folder, so that the two can move together. */
 static const char *relative_to(struct arena *arena, const char *folder, const char *path) {
     struct buf up = {.arena = arena};
     for (; !path_below(path, folder); folder = path_folder(arena, folder))
         buf_add(&up, "../");
+    if (text_equal(path, folder))
+        return up.len ? arena_slice(arena, up.bytes, up.len - 1) : ".";
     return text_equal(folder, "/") ? path : arena_printf(arena, "%s%s", buf_text(&up), path_below(path, folder));
 }
 
@@ -37,50 +41,78 @@ static void add_table(struct arena *arena, json_t *tables, const char *name, jso
     json_object_set_new(tables, unique, table);
 }
 
-/* sales-2023.csv and sales-2024.csv are one table, which next year's file will join. NULL if the file stands alone. */
+static bool matches_only(const char *pattern, strings all, size_t *count) {
+    glob_t found = {0};
+    bool exact = glob(pattern, 0, NULL, &found) == 0;
+    for (size_t i = 0; exact && i < found.gl_pathc; i++)
+        exact = texts_contain(all, found.gl_pathv[i]);
+    *count = found.gl_pathc;
+    globfree(&found);
+    return exact;
+}
+
+/* sales-2023.csv and sales-2024.csv.gz are one table, which next year's file will join. NULL if the file stands alone.
+ */
 static const char *series_pattern(struct arena *arena, const char *path, strings all) {
     const char *name = path_name(path), *digits = strpbrk(name, "0123456789"),
                *rest = digits ? digits + strspn(digits, "0123456789-_") : NULL;
     if (!digits)
         return NULL;
-    const char *pattern = arena_printf(arena, "%.*s[0-9]*%s", (int)(digits - path), path, rest);
-    glob_t found = {0};
-    bool exact = glob(pattern, 0, NULL, &found) == 0 && found.gl_pathc > 1;
-    for (size_t i = 0; exact && i < found.gl_pathc; i++)
-        exact = texts_contain(all, found.gl_pathv[i]);
-    globfree(&found);
-    return exact ? pattern : NULL;
+    int plain_length = (int)(name_compression(rest) ? (size_t)(name_compression(rest) - rest) : strlen(rest));
+    const char *pattern = arena_printf(arena, "%.*s[0-9]*%s", (int)(digits - path), path, rest),
+               *wider = arena_printf(arena, "%.*s[0-9]*%.*s*", (int)(digits - path), path, plain_length, rest);
+    size_t count, wider_count;
+    bool exact = matches_only(pattern, all, &count);
+    if (matches_only(wider, all, &wider_count) && wider_count > count)
+        return wider;
+    return exact && count > 1 ? pattern : NULL;
 }
 
-static void ignore_path(void *unused, const char *path) {
+/* Hive leaves out the suffix. NULL if the file is not there. */
+static const char *format_by_content(const char *path) {
+    char start[16] = "";
+    gzFile file = gzopen(path, "rbe");
+    if (!file)
+        return NULL;
+    gzread(file, start, sizeof start - 1);
+    gzclose(file);
+    const char *text = start + utf8_bom_length(start, strlen(start));
+    return text_starts(start, "PAR1") ? "parquet" : *text == '{' || text_starts(text, "[{") ? "json" : "csv";
 }
 
-static const char *folder_pattern(struct arena *arena, const char *folder, struct error *err) {
-    struct listing listing =
-        listing_make(arena, "**", &(struct listing_context){.project_folder = folder, .watch = ignore_path});
-    EACH (file, listing.files)
-        if (reader_for_file(file->name, err))
-            return arena_printf(arena, "%s/**/*%s", folder,
-                                strchr(path_name(file->name), '.') && name_ends(file->name, ".gz")
-                                    ? strchr(path_name(file->name), '.')
-                                    : strrchr(file->name, '.'));
-    error_set(err, EINVAL, "%s holds no data file", folder);
-    return NULL;
+/* The format that a folder's files need, if none has a suffix that tells. */
+static bool examine_folder(struct arena *arena, const char *folder, const char **format, struct error *err) {
+    struct listing_context context = {.project_folder = path_folder(arena, folder)};
+    struct table_def def = {.path = path_name(folder)};
+    struct listing by_suffix = listing_make(arena, &def, &context);
+    def.format = "csv";
+    struct listing all = listing_make(arena, &def, &context);
+    *format = NULL;
+    EACH (file, all.files) {
+        if (strchr(path_name(file->name), '.') != name_compression(file->name) || *format)
+            continue;
+        *format = format_by_content(file->path);
+        EACH (other, by_suffix.files)
+            if (!text_equal(name_format(other->name), *format))
+                *format = NULL;
+    }
+    if (by_suffix.problem)
+        *err = *by_suffix.problem;
+    return !by_suffix.problem || (*format && err->code == ENOENT);
 }
 
 static bool add_source(struct arena *arena, json_t *tables, const char *folder, const char *path, strings all,
                        strings *patterns, struct error *err) {
     struct stat status;
+    const char *format = NULL, *name = path_name(path);
     bool is_folder = stat(path, &status) == 0 && S_ISDIR(status.st_mode);
-    const struct reader *reader = is_folder ? NULL : reader_for_file(path_name(path), err);
-    const char *series = reader && reader != &sqlite_reader ? series_pattern(arena, path, all) : NULL;
-    const char *pattern = is_folder ? folder_pattern(arena, path, err)
-                          : series  ? series
-                          : reader  ? path
-                                    : NULL,
-               *name = path_name(path);
-    if (!pattern || texts_contain(*patterns, pattern))
-        return pattern;
+    const struct reader *reader = is_folder ? NULL : reader_for_file(name, NULL, err);
+    if (is_folder ? !examine_folder(arena, path, &format, err) : !reader)
+        return false;
+    const char *series = reader && reader != &sqlite_reader ? series_pattern(arena, path, all) : NULL,
+               *pattern = series ? series : path;
+    if (texts_contain(*patterns, pattern))
+        return true;
     PUSH(arena, *patterns, pattern);
     strings inner = reader == &sqlite_reader ? sqlite_table_names(arena, path) : (strings){0};
     EACH (table, inner)
@@ -91,7 +123,7 @@ static bool add_source(struct arena *arena, json_t *tables, const char *folder, 
                                              : arena_slice(arena, name, strcspn(name, "0123456789"));
     if (!inner.len)
         add_table(arena, tables, table_name(arena, name),
-                  json_pack("{ss}", "path", relative_to(arena, folder, pattern)));
+                  json_pack("{ssss*}", "path", relative_to(arena, folder, pattern), "format", format));
     return true;
 }
 
@@ -101,12 +133,13 @@ static bool write_project(struct invocation *invocation, const char *given, stru
     for (size_t i = 1; i < invocation->arguments.len; i++) {
         const char *path = path_resolve(arena, absolute_path(arena, invocation->arguments.at[i]), NULL, NULL, err);
         struct stat status;
-        if (!path || (stat(path, &status) == 0 && S_ISREG(status.st_mode) && !reader_for_file(path_name(path), err)))
+        if (!path ||
+            (stat(path, &status) == 0 && S_ISREG(status.st_mode) && !reader_for_file(path_name(path), NULL, err)))
             return false;
         PUSH(arena, files, path);
     }
     const char *folder = folder_make(given, 0777, err) ? path_resolve(arena, given, NULL, NULL, err) : NULL;
-    json_t *project = json_in_arena(arena, json_pack("{sis{}}", "format", 1, "tables"));
+    json_t *project = json_in_arena(arena, json_pack("{sis{}}", "format", PROJECT_FORMAT, "tables"));
     EACH (file, files)
         if (!folder || !add_source(arena, json_object_get(project, "tables"), folder, *file, files, &patterns, err))
             return false;
@@ -114,7 +147,7 @@ static bool write_project(struct invocation *invocation, const char *given, stru
 }
 
 /* Results are named after their queries, so every file of their kinds is ignored, and the sources excepted. */
-static const char *ignore_list(struct arena *arena, const struct project_def *project) {
+static const char *ignore_list(struct arena *arena, const struct edition *edition) {
     struct buf list = {.arena = arena};
     buf_add(&list, "# Results, as the mount shows them\n");
     for (size_t output = 0; output < OUTPUT_COUNT; output++)
@@ -122,9 +155,11 @@ static const char *ignore_list(struct arena *arena, const struct project_def *pr
             buf_printf(&list, "*.%s\n", output_suffix(output));
     buf_add(&list, "/*/ctl\n/*/cube/\n/*/status/\n# Definitions and "
                    "sources\n!project.json\n!acl.json\n!model.json\n!indexes.json\n");
-    EACH (table, project->tables)
-        if (!strchr("./", table->path[0]))
-            buf_printf(&list, "!/%s\n", table->path);
+    for (size_t i = 0; i < edition->def->tables.len; i++) {
+        const struct table *table = edition->tables[i];
+        if (!strchr("./", table->def->path[0]))
+            buf_printf(&list, table->listing->is_folder ? "!/%s/**\n" : "!/%s\n", table->def->path);
+    }
     return list.bytes;
 }
 
@@ -150,7 +185,7 @@ static bool write_model(struct invocation *invocation, struct project *project, 
          tidy_save(path_join(arena, model, "indexes.json"), inference.indexes, err) &&
          tidy_save(path_join(arena, model, "model.json"), inference.model, err) &&
          save_new(path_join(arena, model, "query.sql"), inference.query, err) &&
-         save_new(path_join(arena, folder, ".gitignore"), ignore_list(arena, snapshot->edition->def), err);
+         save_new(path_join(arena, folder, ".gitignore"), ignore_list(arena, snapshot->edition), err);
     if (ok) {
         print_notes(snapshot->edition);
         printf("%s\nWrote %s/project.json, and model.json, indexes.json and query.sql in %s. Next:\n  cuboidfs build "

@@ -5,8 +5,6 @@
 
 #include <string.h>
 
-enum { PROJECT_FORMAT = 1 };
-
 static const char *home_if_default(const char *schema) {
     return !schema || name_equal(schema, "default") ? "main" : schema;
 }
@@ -51,15 +49,21 @@ static struct csv_options read_csv_options(struct place place) {
     };
 }
 
+static const char *read_file_format(struct place place) {
+    place_choice(place, "parquet csv json sqlite", 0);
+    return place_text(place, NULL);
+}
+
 static struct table_def read_table(struct place place, const char *key) {
     struct arena *arena = place.document->arena;
-    place_object(place, "path table columns csv");
+    place_object(place, "path format table columns csv");
     const char *dot = strchr(key, '.');
     struct table_def table = {
         .key = key,
         .schema = home_if_default(dot ? arena_slice(arena, key, (size_t)(dot - key)) : NULL),
         .name = dot ? dot + 1 : key,
         .path = place_text(place_required(place, "path"), ""),
+        .format = read_file_format(place_key(place, "format")),
         .sqlite_table = place_text(place_key(place, "table"), NULL),
         .csv = read_csv_options(place_key(place, "csv")),
     };
@@ -124,8 +128,9 @@ struct project_def *project_def_parse(struct arena *arena, const char *file, con
                                       struct error *err) {
     struct document document = {.arena = arena, .file = file, .err = err};
     struct place root = document_parse(&document, text, size), format = place_key(root, "format");
-    if (place_integer(format, 1, INT32_MAX, PROJECT_FORMAT) > PROJECT_FORMAT)
-        place_fail(format, "this release reads format %d only; upgrade cuboidfs", PROJECT_FORMAT);
+    int64_t project_format = place_integer(format, 1, INT32_MAX, 1);
+    if (project_format > PROJECT_FORMAT)
+        place_fail(format, "this release reads formats up to %d; upgrade cuboidfs", PROJECT_FORMAT);
     place_object(root, "$schema format tables settings");
 
     struct project_def *project = NEW(arena, struct project_def);
@@ -133,6 +138,7 @@ struct project_def *project_def_parse(struct arena *arena, const char *file, con
     strings keys = place_object(tables, NULL), schemas = text_split(arena, "main", " ");
     EACH (key, keys) {
         struct table_def table = read_table(place_required(tables, *key), *key);
+        table.project_format = (int)project_format;
         const struct table_def *twin = table_in(project, table.schema, table.name);
         if (twin)
             place_fail(place_key(tables, *key), "SQL cannot tell this table from \"%s\"", twin->key);

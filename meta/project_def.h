@@ -3,6 +3,8 @@
 
 #include "base/error.h"
 
+enum { PROJECT_FORMAT = 2 }; /* the latest */
+
 struct named_text {
     const char *name, *text;
 };
@@ -21,10 +23,12 @@ struct table_def {
     const char *key;    /* as written: "name" or "schema.name" */
     const char *schema; /* "main" when none is given, and for Kylin's DEFAULT */
     const char *name, *path;
+    const char *format;       /* of its files; NULL leaves it to their suffixes */
     const char *sqlite_table; /* NULL for the table's own name */
     named_texts column_types;
     struct csv_options csv;
-    const char *reading; /* all that decides how a file is read, as canonical text */
+    int project_format;  /* in 1, fewer spellings are inferred */
+    const char *reading; /* all else that decides how a file is read, as canonical text */
 };
 
 struct spark_settings {

@@ -22,7 +22,7 @@ TEST(site_small, each_mistake_has_its_place_and_the_last_good_definition_serves)
          "\"revenue\""},
         {"project.json", "`settings`: {", "`settings`: {`time_zone`: `Europe/Zurik`", "settings.time_zone", "Zurich"},
         {"project.json", "`path`", "`pth`", "project.json: tables.sales", "\"path\""},
-        {"project.json", "{", "{`format`: 2,", "format", "upgrade"},
+        {"project.json", "{", "{`format`: 3,", "format", "upgrade"},
     };
     ctl("m", "build");
     for (size_t i = 0; i < COUNT_OF(cases); i++) {

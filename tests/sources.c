@@ -5,13 +5,6 @@
 
 #define CLEAN "id,day,name,zip,amount\n1,2024-01-05,\"Müller, A\",01234,1234.5\n2,2024-01-20,José,80331,-0.25\n"
 
-static struct reply read_as(const char *path, const char *options) {
-    put_json("project.json", text("{`tables`: {`t`: {`path`: `%s`%s}}}", path, options));
-    if (!site.engine)
-        site_reopen();
-    return ask("FROM t");
-}
-
 static struct reply read_csv(const char *content, const char *options) {
     put("t.csv", content);
     return read_as("t.csv", text(", `csv`: {%s}", options));

@@ -16,6 +16,7 @@ enum { BACKGROUND_NICENESS = 15 };
 struct watch {
     uint64_t generation, examined;
     double changed_at, retry_at;
+    bool polls;
     const char *failed_look; /* the files with which a build last failed */
 };
 
@@ -57,6 +58,14 @@ static bool refresh_models(struct scheduler *scheduler, struct project *project)
     return ok;
 }
 
+static void log_polling(struct project *project, struct watch *watch) {
+    struct blind_spot blind = project_blind_spot(project);
+    if (blind.why[0] && !watch->polls)
+        log_line(LOG_WARNING, "%s: polling for changes every %g seconds: %s", project_name(project),
+                 POLLED_LOOK_SECONDS, blind.why);
+    watch->polls = blind.why[0];
+}
+
 /* A build that failed or was cancelled is not tried again until a file changes, or much later. */
 static void refresh_project(struct scheduler *scheduler, struct project *project) {
     struct watch *watch = map_get(&scheduler->watches, project_name(project));
@@ -64,6 +73,7 @@ static void refresh_project(struct scheduler *scheduler, struct project *project
         map_put(&scheduler->watches, project_name(project), watch = NEW(scheduler->watches.arena, struct watch));
     uint64_t generation;
     struct look *look = project_look(project, &generation);
+    log_polling(project, watch);
     double now = clock_seconds();
     if (generation != watch->generation)
         watch->changed_at = now;
@@ -153,7 +163,8 @@ static bool apply_advice(struct scheduler *scheduler, struct arena *arena, struc
     job_start(job);
     struct snapshot *snapshot = project_snapshot(project, &job->cancel, err);
     bool ok = snapshot && advice_apply(&(struct status_request){scheduler->engine, project, snapshot, job->key.model,
-                                                                geteuid(), arena, NULL, err, &job->cancel});
+                                                                &(struct reader_id){.user = geteuid()}, arena, NULL,
+                                                                err, &job->cancel});
     snapshot_release(snapshot);
     job_end(job, ok ? NULL : err);
     return ok;

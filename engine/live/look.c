@@ -78,7 +78,7 @@ static struct definition read_definition(struct looker *looker, const char *file
     const char *path =
         path_resolve(arena, path_join(arena, context->project_folder, file), context->mountpoint, &links, &err);
     if (path && links.len)
-        context->watch(context->watcher, path_folder(arena, path));
+        context->watch(context->watcher, path_folder(arena, path), false);
     if (path && check_owners(looker, file, path, links, &err) && file_read(path, DEFINITION_SIZE_LIMIT, &text, &err)) {
         definition.text = buf_text(&text);
         definition.size = text.len;
@@ -173,7 +173,7 @@ static void find_models(struct looker *looker, const struct look *previous) {
         struct stat status;
         if (**name == '.' || lstat(folder, &status) != 0 || !S_ISDIR(status.st_mode))
             continue;
-        context->watch(context->watcher, folder);
+        context->watch(context->watcher, folder, false);
         const struct model_look *before = previous ? look_model(previous, *name) : NULL;
         struct model_look model = {.name = *name};
         model.model = read_definition(looker, path_join(arena, *name, "model.json"), before ? &before->model : NULL);
@@ -189,11 +189,15 @@ static void list_tables(struct looker *looker) {
     struct look *look = looker->look;
     struct listing *listings = NEW_ARRAY(look->arena, struct listing, look->def->tables.len);
     for (size_t i = 0; i < look->def->tables.len; i++) {
-        listings[i] = listing_make(look->arena, look->def->tables.at[i].path, looker->context);
+        listings[i] = listing_make(look->arena, &look->def->tables.at[i], looker->context);
         buf_printf(&looker->seen, "%s\n%s\n", look->def->tables.at[i].path,
                    listings[i].problem ? listings[i].problem->message : "");
         EACH (file, listings[i].files)
             buf_printf(&looker->seen, "%s\n%s\n", file->name, file->fingerprint);
+        EACH (file, listings[i].empty_files)
+            buf_printf(&looker->seen, "%s\n%s\n", file->name, file->fingerprint);
+        EACH (note, listings[i].notes)
+            buf_printf(&looker->seen, "%s\n", *note);
     }
     look->listings = listings;
 }
@@ -203,7 +207,7 @@ struct look *look_take(const struct listing_context *context, struct memo_topic 
     struct look *look = NEW(arena, struct look);
     *look = (struct look){.references = 1, .arena = arena};
     struct looker looker = {look, context, .checks_owners = context->shared};
-    context->watch(context->watcher, context->project_folder);
+    context->watch(context->watcher, context->project_folder, false);
     read_rules(&looker, project, previous);
     look->project = read_definition(&looker, "project.json", previous ? &previous->project : NULL);
     if (!look->project.text && !look->project.problem) {

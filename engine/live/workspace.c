@@ -5,7 +5,6 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "engine/live/scratch.h"
-#include "engine/live/watcher.h"
 #include "meta/exchange.h"
 
 #include <stdio.h>
@@ -14,6 +13,7 @@
 struct open_workspace {
     struct workspace shown;
     struct scratch scratch;
+    struct notifier *notifier;
     pthread_mutex_t following; /* guards these two */
     double followed_at;
     char followed[128];   /* the fingerprint of the export that was last imported */
@@ -27,7 +27,7 @@ struct project {
     const char *name, *folder;
 
     pthread_mutex_t looking; /* guards these */
-    struct watcher watcher;
+    struct watcher *watcher;
     struct look *look;
     double look_expires;
     int64_t revision;
@@ -43,7 +43,8 @@ struct project {
 struct workspace *workspace_open(const char *folder, struct workspace_options options, struct error *err) {
     struct arena *arena = arena_new();
     struct open_workspace *opened = NEW(arena, struct open_workspace);
-    *opened = (struct open_workspace){.following = PTHREAD_MUTEX_INITIALIZER,
+    *opened = (struct open_workspace){.notifier = notifier_open(),
+                                      .following = PTHREAD_MUTEX_INITIALIZER,
                                       .lock = PTHREAD_MUTEX_INITIALIZER,
                                       .arena = arena,
                                       .projects = {.arena = arena}};
@@ -72,8 +73,8 @@ void workspace_close(struct workspace *workspace) {
     for (struct project *project; (project = map_next(&opened->projects, &cursor));) {
         snapshot_release(project->snapshot);
         look_release(project->look);
-        watcher_close(&project->watcher);
     }
+    notifier_close(opened->notifier);
     sparks_free(workspace->sparks);
     if (workspace->scratch)
         scratch_release(&opened->scratch);
@@ -108,9 +109,9 @@ struct project *workspace_project(struct workspace *workspace, const char *name)
         *project = (struct project){.workspace = workspace,
                                     .name = arena_text(opened->arena, name),
                                     .folder = path_join(opened->arena, workspace->folder, name),
+                                    .watcher = watcher_new(opened->notifier),
                                     .looking = PTHREAD_MUTEX_INITIALIZER,
                                     .opening = PTHREAD_MUTEX_INITIALIZER};
-        watcher_open(&project->watcher);
         map_put(&opened->projects, project->name, project);
     }
     pthread_mutex_unlock(&opened->lock);
@@ -134,18 +135,45 @@ static struct memo_topic topic_of(const struct project *project) {
     return (struct memo_topic){project->workspace->catalog, project->name, NULL};
 }
 
+static struct listing_context listing_context_of(const struct project *project) {
+    const struct workspace *workspace = project->workspace;
+    return (struct listing_context){project->folder, workspace->options.mountpoint, workspace->builders_store,
+                                    .shared = workspace->options.shared};
+}
+
+struct listing project_list_files(const struct project *project, struct arena *arena, const struct table_def *def) {
+    struct listing_context context = listing_context_of(project);
+    context.lists_left_out = true;
+    return listing_make(arena, def, &context);
+}
+
+static bool is_polled(const struct project *project) {
+    return watcher_blind_spot(project->watcher)->why[0];
+}
+
+struct blind_spot project_blind_spot(struct project *project) {
+    pthread_mutex_lock(&project->looking);
+    struct blind_spot spot = *watcher_blind_spot(project->watcher);
+    pthread_mutex_unlock(&project->looking);
+    return spot;
+}
+
 static void look_again(struct project *project) {
-    const struct workspace_options *options = &project->workspace->options;
-    struct listing_context context = {project->folder, options->mountpoint, project->workspace->builders_store,
-                                      watcher_add,     &project->watcher,   options->shared};
+    enum { RESTS_FOR_A_LOOK = 200 };
+    struct listing_context context = listing_context_of(project);
+    context.watch = watcher_add;
+    context.watcher = project->watcher;
     double started = clock_seconds();
-    project->watcher.blind = false;
-    watcher_add(&project->watcher, project->workspace->folder);
+    watcher_begin(project->watcher);
+    watcher_add(project->watcher, project->workspace->folder, false);
     struct look *look = look_take(&context, topic_of(project), project->look);
+    watcher_end(project->watcher);
+    double rest = RESTS_FOR_A_LOOK * (clock_seconds() - started);
     project->generation += !look || !project->look || !text_equal(look->stamp, project->look->stamp);
     look_release(project->look);
     project->look = look;
-    project->look_expires = started + (project->watcher.blind ? UNWATCHED_LOOK_SECONDS : WATCHED_LOOK_SECONDS);
+    project->look_expires =
+        started + (is_polled(project) ? POLLED_LOOK_SECONDS : MIN(MAX(rest, LEAST_LOOK_SECONDS), MOST_LOOK_SECONDS));
     if (look && look->forgets_at)
         project->look_expires = MIN(project->look_expires, look->forgets_at);
 }
@@ -154,15 +182,13 @@ static void read_revision(struct project *project) {
     int64_t revision;
     struct error ignored;
     cuboids_revision(project->workspace->catalog, project->name, &revision,
-                     &ignored); /* this remakes a deleted store */
-    int watched = project->watcher.published;
-    watcher_add_catalog(&project->watcher, project->workspace->options.state);
-    if (watched != project->watcher.published) { /* a new store, without the copies of source files */
+                     &ignored);                                                     /* this remakes a deleted store */
+    if (watcher_add_catalog(project->watcher, project->workspace->options.state)) { /* without the copies of sources */
         project->edition_is_spoiled = true;
         project->generation++;
     }
-    if (project->watcher.blind)
-        project->look_expires = MIN(project->look_expires, clock_seconds() + UNWATCHED_LOOK_SECONDS);
+    if (is_polled(project))
+        project->look_expires = MIN(project->look_expires, clock_seconds() + POLLED_LOOK_SECONDS);
     cuboids_revision(project->workspace->catalog, project->name, &revision, &ignored);
     project->generation += revision != project->revision;
     project->revision = revision;
@@ -193,7 +219,7 @@ struct look *project_look(struct project *project, uint64_t *generation) {
     if (project->workspace->options.follows)
         follow((struct open_workspace *)project->workspace);
     pthread_mutex_lock(&project->looking);
-    unsigned changed = watcher_drain(&project->watcher);
+    unsigned changed = watcher_drain(project->watcher);
     if (clock_seconds() >= project->look_expires)
         changed = CHANGED_FILES | CHANGED_CATALOG;
     if (changed & CHANGED_FILES)

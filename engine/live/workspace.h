@@ -4,11 +4,13 @@
 #include "engine/cluster/spark.h"
 #include "engine/live/edition.h"
 #include "engine/live/store.h"
+#include "engine/live/watcher.h"
 
 #define STORE_FOLDER ".cuboidfs"
-/* How old a look may be where the kernel reports changes, and where it may not, as on a network filesystem. */
-#define WATCHED_LOOK_SECONDS 60.0
-#define UNWATCHED_LOOK_SECONDS 2.0
+/* How old a look may be. Where the kernel reports changes, that grows with the time that a look takes. */
+#define LEAST_LOOK_SECONDS 5.0
+#define MOST_LOOK_SECONDS 60.0
+#define POLLED_LOOK_SECONDS 2.0
 #define FOLLOW_SECONDS 1.0 /* between a follower's looks at the builder's export */
 
 struct workspace_options {
@@ -55,6 +57,9 @@ struct model_key project_model_key(const struct project *project, const char *mo
 struct look *project_look(struct project *project, uint64_t *generation);
 struct snapshot *project_snapshot(struct project *project, const struct cancel *cancel, struct error *err);
 bool project_knows_its_tables(struct project *project); /* so that a snapshot would read no source file */
+/* A fresh listing, with the files that are left out. */
+struct listing project_list_files(const struct project *project, struct arena *arena, const struct table_def *def);
+struct blind_spot project_blind_spot(struct project *project); /* why its folders are polled, as of the last look */
 /* Makes the next look read the folders again; if `thoroughly`, the next snapshot keeps nothing of the last. */
 void project_doubt(struct project *project, bool thoroughly);
 

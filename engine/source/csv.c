@@ -124,9 +124,10 @@ static bool examine(struct probe *probe, struct csv_records *records, bool trans
     format->notes = shape.notes;
     format->copied = shape.needs_copy && shape.columns.len;
     format->options = arena_printf(
-        arena, ", delim = %s, quote = '\"', escape = '\"', comment = '', skip = 0, header = %s%s",
+        arena, ", delim = %s, quote = '\"', escape = '\"', comment = '', skip = 0, header = %s, compression = '%s'",
         sql_text(arena, format->copied ? "," : (char[]){records->delimiter, '\0'}),
-        !format->copied && shape.header_line ? "true" : "false", format->copied ? ", compression = 'none'" : "");
+        !format->copied && shape.header_line ? "true" : "false",
+        format->copied || gzdirect(records->file) ? "none" : "gzip");
     const char *path = format->copied ? probe_draft_path(probe) : probe->file->listed->path;
     return path && (!format->copied || write_copy(records, &shape, path)) &&
            find_types(probe->call, &shape, path, format) && check_given_types(probe, path);
@@ -159,5 +160,4 @@ static const char *open_call(struct arena *arena, const struct table *table, con
                         typed_columns(arena, table, format), format->options);
 }
 
-const struct reader csv_reader = {"csv", ".csv .tsv .txt .csv.gz .tsv.gz .txt.gz", .probe = probe_file,
-                                  .open_call = open_call};
+const struct reader csv_reader = {"csv", .probe = probe_file, .open_call = open_call};

@@ -85,7 +85,7 @@ static bool probe_some(struct learner *learner, source_files *unknown) {
     const struct reader *chosen = NULL;
     source_files taken = {0}, left = {0};
     EACH (file, *unknown) {
-        const struct reader *reader = reader_for_file((*file)->listed->name, call.err);
+        const struct reader *reader = reader_for_file((*file)->listed->name, learner->def->format, call.err);
         if (!reader)
             return false;
         if (access((*file)->listed->path, R_OK) != 0)

@@ -9,13 +9,16 @@
 #include <string.h>
 #include <zlib.h>
 
-static bool has_byte_order_mark(const char *path) {
+static bool look_at_start(struct probe *probe) {
     char start[3];
-    gzFile file = gzopen(path, "rbe");
-    bool marked = file && gzread(file, start, sizeof start) == sizeof start && utf8_bom_length(start, sizeof start);
-    if (file)
-        gzclose(file);
-    return marked;
+    gzFile file = gzopen(probe->file->listed->path, "rbe");
+    if (!file)
+        return fail_errno(probe->call.err, "cannot read %s", probe->file->listed->name);
+    bool copied = probe->format->copied =
+        gzread(file, start, sizeof start) == sizeof start && utf8_bom_length(start, sizeof start);
+    probe->format->options = copied || gzdirect(file) ? ", compression = 'uncompressed'" : ", compression = 'gzip'";
+    gzclose(file);
+    return true;
 }
 
 static bool describe(const struct probe *probe, const char *path, const char *options, columns *found) {
@@ -64,8 +67,8 @@ static bool find_types(const struct probe *probe, const char *path) {
 
 static bool probe_file(struct probe *probe) {
     struct file_format *format = probe->format;
-    format->copied = has_byte_order_mark(probe->file->listed->path);
-    format->options = format->copied ? ", compression = 'uncompressed'" : "";
+    if (!look_at_start(probe))
+        return false;
     const char *path = format->copied ? probe_draft_path(probe) : probe->file->listed->path;
     if (!probe->file->listed->size)
         return true;
@@ -79,5 +82,4 @@ static const char *open_call(struct arena *arena, const struct table *table, con
                         typed_columns(arena, table, format), format->options);
 }
 
-const struct reader json_reader = {"json", ".json .jsonl .ndjson .json.gz .jsonl.gz .ndjson.gz", .probe = probe_file,
-                                   .open_call = open_call};
+const struct reader json_reader = {"json", .probe = probe_file, .open_call = open_call};

@@ -1,26 +1,43 @@
 #include "engine/source/listing.h"
 
-#include "base/clock.h"
 #include "base/file.h"
+#include "base/map.h"
 #include "base/text.h"
+#include "engine/source/file_names.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-enum { FILE_TIME_TICK_MS = 12 };
+enum { MOST_HIDDEN_ENTRIES = 10000 }; /* a hidden folder may hold a whole backup */
 
 struct walk {
     struct arena *arena;
+    const struct table_def *def;
     const struct listing_context *context;
     strings pattern;
     struct listing *listing;
+    listed_files descriptions; /* README.txt and its kin */
+    struct map by_fingerprint; /* -> the first name of a file */
+    size_t hidden_entries;
     int64_t newest_change_ms;
+};
+
+struct step {
+    const char *name, *path; /* as in a listed file */
+    const char *real;        /* the path without links, which is what must stay out of the mount */
+    size_t depth;            /* how many of the pattern's components it has matched */
+    const char *left_out;    /* why, or NULL */
 };
 
 static bool is_pattern(const char *component) {
     return strpbrk(component, "*?[") != NULL;
+}
+
+static void watch(const struct walk *walk, const char *path, bool spare) {
+    if (walk->context->watch)
+        walk->context->watch(walk->context->watcher, path, spare);
 }
 
 /* What is merely absent matches nothing; any other failure would hide rows, so it fails the table. */
@@ -29,137 +46,275 @@ static void note_problem(struct walk *walk, const struct error *err) {
         walk->listing->problem = arena_copy(walk->arena, err, sizeof *err);
 }
 
-static bool look_at(struct walk *walk, const char *path, struct stat *status, bool *is_link) {
+#define NOTE(walk, ...) PUSH((walk)->arena, (walk)->listing->notes, arena_printf((walk)->arena, __VA_ARGS__))
+
+static void leave_out(struct walk *walk, const char *name, const char *why, int64_t size) {
+    if (walk->context->lists_left_out)
+        PUSH(walk->arena, walk->listing->left_out, (struct left_out){name, why, size});
+}
+
+static void leave_out_aloud(struct walk *walk, const char *name, const char *why, int64_t size) {
+    leave_out(walk, name, why, size);
+    NOTE(walk, "%s is left out: %s", name, why);
+}
+
+static const char *follow_link(struct walk *walk, const char *path, struct error *err) {
+    strings links = {0};
+    const char *target = path_resolve(walk->arena, path, walk->context->mountpoint, &links, err);
+    EACH (link, links) {
+        struct stat status;
+        watch(walk, path_folder(walk->arena, *link), false);
+        if (walk->context->shared && (lstat(*link, &status) != 0 || !uid_is_ours(status.st_uid)) &&
+            !fail(err, EACCES, "the link %s belongs to another user", *link))
+            target = NULL;
+    }
+    if (target)
+        watch(walk, path_folder(walk->arena, target), false);
+    return target;
+}
+
+/* Follows a link, in the step's real path. */
+static bool look_at(struct walk *walk, struct step *step, struct stat *status, bool *is_link) {
     const struct listing_context *context = walk->context;
-    struct error err;
+    const char *path = step->real;
+    struct error err = {0};
+    if (text_equal(path, context->mountpoint) && !path_resolve(walk->arena, path, context->mountpoint, NULL, &err) &&
+        !step->left_out)
+        note_problem(walk, &err);
+    if (text_equal(path, context->mountpoint) || text_equal(path, context->store))
+        return false;
     bool ok = lstat(path, status) == 0 || fail_errno(&err, "cannot read %s", path);
-    *is_link = ok && S_ISLNK(status->st_mode);
-    if (*is_link) {
-        strings links = {0};
-        const char *target = path_resolve(walk->arena, path, context->mountpoint, &links, &err);
-        EACH (link, links) {
-            context->watch(context->watcher, path_folder(walk->arena, *link));
-            if (context->shared && (lstat(*link, status) != 0 || !uid_is_ours(status->st_uid)) &&
-                !fail(&err, EACCES, "the link %s belongs to another user", *link))
-                target = NULL;
-        }
-        if (target)
-            context->watch(context->watcher, path_folder(walk->arena, target));
-        ok = target && (stat(target, status) == 0 || fail_errno(&err, "cannot read %s", path));
-    }
-    if (ok && S_ISREG(status->st_mode) && status->st_nlink > 1) { /* it can change by a name in another folder */
-        context->watch(context->watcher, path);
-        ok = stat(path, status) == 0 || fail_errno(&err, "cannot read %s", path);
-    }
-    if (!ok)
+    if ((*is_link = ok && S_ISLNK(status->st_mode)))
+        ok = (step->real = follow_link(walk, path, &err)) &&
+             (stat(step->real, status) == 0 || fail_errno(&err, "cannot read %s", path));
+    if (!ok && !step->left_out)
         note_problem(walk, &err);
     return ok;
 }
 
-static struct listed_file describe_file(struct arena *arena, const char *name, const char *path,
-                                        const struct stat *status) {
-    struct listed_file file = {name, path, file_fingerprint(arena, status), status->st_size, false};
+static void fingerprint(struct arena *arena, struct listed_file *file, const struct stat *status, int64_t *changed_ms) {
     struct stat log;
-    file.has_log = strrchr(name, '.') && name_listed(strrchr(name, '.'), SQLITE_SUFFIXES) &&
-                   stat(arena_printf(arena, "%s-wal", path), &log) == 0 && log.st_size;
-    if (file.has_log)
-        file.fingerprint =
-            arena_printf(arena, "%s %jd %jd", file.fingerprint, (intmax_t)log.st_size, (intmax_t)file_mtime_ns(&log));
-    return file;
+    file->size = status->st_size;
+    file->fingerprint = file_fingerprint(arena, status);
+    file->has_log = file->log && stat(file->log, &log) == 0 && log.st_size;
+    *changed_ms = MAX(*changed_ms, MAX(file_ctime_ms(status), file->has_log ? file_ctime_ms(&log) : 0));
+    if (file->has_log)
+        file->fingerprint =
+            arena_printf(arena, "%s %jd %jd", file->fingerprint, (intmax_t)log.st_size, (intmax_t)file_mtime_ns(&log));
 }
 
-static void walk_folder(struct walk *walk, const char *name, const char *path, const char *real, size_t depth);
-
-/* `real` is the folder's path without links, which is what must stay out of the mount. */
-static void walk_entry(struct walk *walk, const char *folder_name, const char *folder, const char *real,
-                       const char *entry, size_t depth, bool follow_links) {
-    const struct listing_context *context = walk->context;
-    struct arena *arena = walk->arena;
-    bool dots = text_equal(entry, "..") || text_equal(entry, "."), is_link;
-    const char *name = path_join(arena, folder_name, entry), *path = path_join(arena, folder, entry);
-    real = !dots ? path_join(arena, real, entry) : entry[1] ? path_folder(arena, real) : real;
-    struct error err;
-    struct stat status;
-    if (text_equal(real, context->mountpoint) && !path_resolve(arena, real, context->mountpoint, NULL, &err))
-        note_problem(walk, &err);
-    if (text_equal(real, context->mountpoint) || text_equal(real, context->store) ||
-        !look_at(walk, real, &status, &is_link))
+static void take_file(struct walk *walk, struct step step, struct stat status) {
+    struct listing *listing = walk->listing;
+    const char *why, *format = walk->def->format ? walk->def->format : name_format(step.name);
+    enum name_role role =
+        listing->is_folder ? name_role_in_folder(path_name(step.name), walk->def->format, &why) : NAME_IS_DATA;
+    if (role == NAME_IS_NO_DATA || role == NAME_MAY_BE_DATA) {
+        (role == NAME_MAY_BE_DATA && status.st_size ? leave_out_aloud : leave_out)(walk, step.name, why,
+                                                                                   status.st_size);
         return;
-    if (depth < walk->pattern.len && S_ISDIR(status.st_mode) && (follow_links || !is_link)) {
-        real = is_link ? path_resolve(arena, real, context->mountpoint, NULL, &err) : real;
-        if (real)
-            walk_folder(walk, name, dots ? real : path, real, depth);
-    } else if (depth == walk->pattern.len && S_ISREG(status.st_mode)) {
-        PUSH(arena, walk->listing->files, describe_file(arena, name, path, &status));
-        walk->newest_change_ms =
-            MAX(walk->newest_change_ms, status.st_ctim.tv_sec * 1000 + status.st_ctim.tv_nsec / 1000000);
+    }
+    watch(walk, step.real, status.st_nlink == 1);
+    if (stat(step.real, &status) != 0) /* again, now that no change can be missed */
+        return;
+    struct listed_file file = {step.name, step.path,
+                               .log = text_equal(format, "sqlite") ? arena_printf(walk->arena, "%s-wal", step.real)
+                                                                   : NULL};
+    fingerprint(walk->arena, &file, &status, &walk->newest_change_ms);
+    const char *component = walk->pattern.at[step.depth - 1];
+    if (role == NAME_DESCRIBES_DATA) {
+        PUSH(walk->arena, walk->descriptions, file);
+    } else if (!file.size && is_pattern(component) && !text_equal(component, path_name(step.name))) {
+        PUSH(walk->arena, listing->empty_files, file);
+        leave_out(walk, step.name, "it is empty", 0);
+    } else {
+        PUSH(walk->arena, listing->files, file);
+        if (map_get(&walk->by_fingerprint, file.fingerprint))
+            NOTE(walk, "%s and %s are one file, so its rows count twice",
+                 (const char *)map_get(&walk->by_fingerprint, file.fingerprint), file.name);
+        map_put(&walk->by_fingerprint, file.fingerprint, file.name);
     }
 }
 
-static void walk_folder(struct walk *walk, const char *name, const char *path, const char *real, size_t depth) {
-    const char *component = walk->pattern.at[depth];
-    walk->context->watch(walk->context->watcher, real);
-    if (!walk->listing->root && (is_pattern(component) || depth + 1 == walk->pattern.len))
-        walk->listing->root = path;
+static void walk_folder(struct walk *walk, struct step folder);
+
+static struct step step_into(struct arena *arena, struct step folder, const char *entry, size_t depth) {
+    bool is_dots = text_equal(entry, "..") || text_equal(entry, ".");
+    const char *real = !is_dots   ? path_join(arena, folder.real, entry)
+                       : entry[1] ? path_folder(arena, folder.real)
+                                  : folder.real;
+    return (struct step){path_join(arena, folder.name, entry), is_dots ? real : path_join(arena, folder.path, entry),
+                         real, depth, folder.left_out};
+}
+
+/* Brackets in a path are no wildcard if a folder has that very name. */
+static bool is_spelled_out(const struct walk *walk, struct step step) {
+    return !walk->listing->is_folder && !strchr(walk->def->path, '*') &&
+           text_equal(step.name + (step.name[0] == '/'), text_join(walk->arena, walk->pattern, "/"));
+}
+
+static void walk_entry(struct walk *walk, struct step step, bool follows_links) {
+    struct stat status;
+    bool is_link, is_last = step.depth == walk->pattern.len;
+    if ((step.left_out && !walk->context->lists_left_out) || !look_at(walk, &step, &status, &is_link))
+        return;
+    if (is_last && S_ISREG(status.st_mode) && step.left_out) {
+        leave_out(walk, step.name, step.left_out, status.st_size);
+    } else if (is_last && S_ISREG(status.st_mode)) {
+        take_file(walk, step, status);
+    } else if (!S_ISDIR(status.st_mode)) {
+        return;
+    } else if (is_last && is_spelled_out(walk, step)) {
+        walk->listing->is_folder = true;
+        walk->listing->root = NULL;
+        PUSH(walk->arena, walk->pattern, "**");
+        PUSH(walk->arena, walk->pattern, "*");
+        walk_folder(walk, step);
+    } else if (is_last) { /* Spark names its folders like files */
+        if (!step.left_out && !walk->listing->is_folder && name_format(step.name))
+            leave_out_aloud(walk, step.name, "it is a folder, and a glob takes only files", -1);
+    } else if (step.left_out && (is_link || walk->hidden_entries > MOST_HIDDEN_ENTRIES)) {
+        leave_out(walk, step.name, step.left_out, -1);
+    } else if (is_link && !follows_links) {
+        leave_out_aloud(walk, step.name, "it is a link to a folder, which only * or its name would follow", -1);
+    } else {
+        walk_folder(walk, step);
+    }
+}
+
+static const char *uncompressed(struct arena *arena, const char *name) {
+    return name_compression(name) ? arena_slice(arena, name, (size_t)(name_compression(name) - name)) : name;
+}
+
+static void note_near_miss(struct walk *walk, struct step step, const char *component) {
+    struct stat status;
+    bool is_link;
+    const char *entry = path_name(step.name);
+    if (step.left_out || !name_format(entry) || name_why_hidden(entry) ||
+        fnmatch(uncompressed(walk->arena, component), uncompressed(walk->arena, entry), FNM_CASEFOLD) != 0)
+        return;
+    step.left_out =
+        arena_printf(walk->arena, "%s just misses it; a folder as the path takes every data file", walk->def->path);
+    if (look_at(walk, &step, &status, &is_link) && S_ISREG(status.st_mode) && status.st_size)
+        leave_out_aloud(walk, step.name, step.left_out, status.st_size);
+}
+
+/* Such a folder keeps the files of deleted and rewritten rows. */
+static void note_lake(struct walk *walk, struct step folder, const char *entry) {
+    const char *lake = folder.left_out ? NULL : name_lake_format(path_name(folder.real), entry);
+    struct error err;
+    if (!lake)
+        return;
+    error_set(&err, EINVAL, "%s holds the metadata of a %s table, whose files may hold deleted rows",
+              *folder.name ? folder.name : ".", lake);
+    error_hint(&err, "export the table as Parquet files");
+    if (walk->listing->is_folder)
+        note_problem(walk, &err);
+    else if (!texts_contain(walk->listing->notes, err.message))
+        NOTE(walk, "%s", err.message);
+}
+
+static void match_entries(struct walk *walk, struct step folder, strings entries) {
+    const char *component = walk->pattern.at[folder.depth];
+    bool any_depth = text_equal(component, "**"), asks_for_hidden = name_why_hidden(component);
+    EACH (entry, entries) {
+        struct step step = step_into(walk->arena, folder, *entry, folder.depth + !any_depth);
+        if (!any_depth && fnmatch(component, *entry, 0) != 0 && !text_equal(component, *entry)) {
+            if (step.depth == walk->pattern.len)
+                note_near_miss(walk, step, component);
+            continue;
+        }
+        if (!step.left_out && !asks_for_hidden)
+            step.left_out = name_why_hidden(*entry);
+        walk_entry(walk, step, !any_depth);
+    }
+}
+
+static void walk_folder(struct walk *walk, struct step folder) {
+    const char *component = walk->pattern.at[folder.depth];
+    watch(walk, folder.real, false);
+    if (!walk->listing->root && (is_pattern(component) || folder.depth + 1 == walk->pattern.len))
+        walk->listing->root = folder.path;
     if (!is_pattern(component)) {
-        walk_entry(walk, name, path, real, component, depth + 1, true);
+        walk_entry(walk, step_into(walk->arena, folder, component, folder.depth + 1), true);
         return;
     }
     strings entries = {0};
     struct error err;
-    if (!folder_list(walk->arena, real, &entries, &err))
+    if (!folder_list(walk->arena, folder.real, &entries, &err) && !folder.left_out)
         note_problem(walk, &err);
-    bool any_depth = text_equal(component, "**");
-    if (any_depth)
-        walk_folder(walk, name, path, real, depth + 1);
+    walk->hidden_entries += folder.left_out ? entries.len : 0;
     EACH (entry, entries)
-        if (any_depth || fnmatch(component, *entry, 0) == 0 || text_equal(component, *entry))
-            walk_entry(walk, name, path, real, *entry, depth + !any_depth, !any_depth);
+        note_lake(walk, folder, *entry);
+    if (text_equal(component, "**"))
+        walk_folder(walk, (struct step){folder.name, folder.path, folder.real, folder.depth + 1, folder.left_out});
+    match_entries(walk, folder, entries);
 }
 
 static int compare_names(const void *a, const void *b) {
     return strcmp(((const struct listed_file *)a)->name, ((const struct listed_file *)b)->name);
 }
 
-static struct listing list_once(struct arena *arena, const char *pattern, const struct listing_context *context,
-                                int64_t *newest_change_ms) {
+static void sort_by_name(listed_files files) {
+    if (files.len)
+        qsort(files.at, files.len, sizeof *files.at, compare_names);
+}
+
+static void note_twins(struct walk *walk) {
+    listed_files files = walk->listing->files;
+    EACH (file, files) {
+        struct listed_file plain = {.name = uncompressed(walk->arena, file->name)};
+        if (plain.name != file->name && bsearch(&plain, files.at, files.len, sizeof *files.at, compare_names))
+            NOTE(walk, "%s and %s are both read; if one is a copy, its rows count twice", plain.name, file->name);
+    }
+}
+
+static void fail_without_files(struct walk *walk) {
+    struct listing *listing = walk->listing;
+    struct error err;
+    if (listing->empty_files.len)
+        error_set(&err, EINVAL, "%s is empty", listing->empty_files.at[0].name);
+    else
+        error_set(&err, ENOENT, listing->is_folder ? "%s holds no data file" : "no file matches %s", walk->def->path);
+    error_hint(&err, "%s",
+               listing->notes.len ? listing->notes.at[0]
+                                  : "a path is relative to the project's folder: a file, a folder, or data/*.parquet");
+    listing->problem = arena_copy(walk->arena, &err, sizeof err);
+}
+
+struct listing listing_make(struct arena *arena, const struct table_def *def, const struct listing_context *context) {
+    const char *path = def->path, *start = path[0] == '/' ? "/" : context->project_folder;
     struct listing listing = {0};
-    struct walk walk = {arena, context, text_split(arena, pattern, "/"), &listing, 0};
+    struct walk walk = {arena, def, context, text_split(arena, path, "/"), &listing, .by_fingerprint.arena = arena};
     struct error err;
     if (!walk.pattern.len || text_equal(walk.pattern.at[walk.pattern.len - 1], "**"))
         PUSH(arena, walk.pattern, "*");
-    const char *start = pattern[0] == '/' ? "/" : context->project_folder;
-    if (strstr(pattern, "**") && strstr(strstr(pattern, "**") + 2, "**"))
-        error_set(&err, EINVAL, "the path %s has ** more than once", pattern);
-    else {
-        walk_folder(&walk, pattern[0] == '/' ? "/" : "", start, start, 0);
-        error_set(&err, ENOENT, "no file matches %s", pattern);
-        error_hint(&err, "paths are relative to the project's folder, and name files: data/*.parquet");
-    }
-    if (listing.files.len)
-        qsort(listing.files.at, listing.files.len, sizeof *listing.files.at, compare_names);
-    else if (!listing.problem)
-        listing.problem = arena_copy(arena, &err, sizeof err);
-    *newest_change_ms = walk.newest_change_ms;
-    return listing;
-}
-
-struct listing listing_make(struct arena *arena, const char *pattern, const struct listing_context *context) {
-    int64_t started = clock_unix_ms(), newest_change_ms;
-    struct listing listing = list_once(arena, pattern, context, &newest_change_ms);
-    /* A second write within one tick of the kernel's clock leaves the fingerprint as it is. Nothing is read from
-     * the files before this returns, so waiting out the tick is enough to make any later write show. */
-    if (llabs(started - newest_change_ms) <= FILE_TIME_TICK_MS ||
-        (newest_change_ms > started && newest_change_ms <= clock_unix_ms()))
-        clock_sleep(FILE_TIME_TICK_MS / 1000.0);
+    if (strstr(path, "**") && strstr(strstr(path, "**") + 2, "**") &&
+        !fail(&err, EINVAL, "the path %s has ** more than once", path))
+        note_problem(&walk, &err);
+    else
+        walk_folder(&walk, (struct step){path[0] == '/' ? "/" : "", start, start, 0, NULL});
+    if (!listing.files.len)
+        listing.files = walk.descriptions;
+    else
+        EACH (file, walk.descriptions)
+            leave_out(&walk, file->name, "by its name it describes the data", file->size);
+    sort_by_name(listing.files);
+    sort_by_name(listing.empty_files);
+    note_twins(&walk);
+    if (!listing.files.len && !listing.problem)
+        fail_without_files(&walk);
+    file_wait_out_tick(walk.newest_change_ms); /* nothing is read from the files before this returns */
     return listing;
 }
 
 bool listed_file_unchanged(const struct listed_file *file, struct error *err) {
     struct arena *arena = arena_new();
+    struct listed_file now = *file;
     struct stat status;
-    bool same = stat(file->path, &status) == 0 &&
-                text_equal(describe_file(arena, file->name, file->path, &status).fingerprint, file->fingerprint);
+    bool same = stat(file->path, &status) == 0;
+    if (same)
+        fingerprint(arena, &now, &status, &(int64_t){0});
+    same = same && text_equal(now.fingerprint, file->fingerprint);
     arena_free(arena);
     return same || fail(err, ESTALE, "%s changed while it was being read", file->name);
 }

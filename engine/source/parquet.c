@@ -29,4 +29,4 @@ static const char *open_call(struct arena *arena, const struct table *table, con
     return arena_printf(arena, "read_parquet(%s", path_list);
 }
 
-const struct reader parquet_reader = {"parquet", ".parquet .parq .pq", find_twins, probe_file, open_call};
+const struct reader parquet_reader = {"parquet", find_twins, probe_file, open_call};

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "engine/source/file_names.h"
 #include "engine/sql/quote.h"
 
 #include <string.h>
@@ -16,25 +17,25 @@ const struct reader *reader_named(const char *name) {
     return NULL;
 }
 
-const struct reader *reader_for_file(const char *name, struct error *err) {
+const struct reader *reader_for_file(const char *name, const char *format, struct error *err) {
+    const struct reader *reader = reader_named(format ? format : name_format(name));
+    const char *compression = name_compression(name);
     struct arena *arena = arena_new();
-    const struct reader *found = NULL;
-    struct buf known = {.arena = arena};
-    for (size_t i = 0; i < COUNT_OF(readers); i++) {
-        strings suffixes = text_split(arena, readers[i]->suffixes, " ");
-        EACH (suffix, suffixes)
-            found = name_ends(name, *suffix) ? readers[i] : found;
-        buf_printf(&known, " %s", readers[i]->suffixes);
-    }
-    if (!found && strrchr(name, '.') && name_listed(strrchr(name, '.'), ".xlsx .xlsm .xlsb .xls .ods .numbers")) {
+    if (name_is_workbook(name)) {
         error_set(err, EINVAL, "%s is a workbook, which cannot be a source", name);
         error_hint(err, "save each sheet as CSV (in Excel: \"CSV UTF-8\"), and name those files");
-    } else if (!found) {
+        reader = NULL;
+    } else if (!reader) {
         error_set(err, EINVAL, "cannot tell from its name what kind of file %s is", name);
-        error_hint(err, "a source file ends in one of:%s", known.bytes);
+        error_hint(err, "give the table a \"format\", or the file one of these suffixes: %s", format_suffixes(arena));
+    } else if (compression && reader != &parquet_reader && /* there, the suffix names the codec inside */
+               (reader == &sqlite_reader || !name_listed(compression, ".gz .gzip"))) {
+        error_set(err, EINVAL, "%s is compressed in a way that cannot be read", name);
+        error_hint(err, "unpack it; only CSV and JSON files may be compressed, and only with gzip");
+        reader = NULL;
     }
     arena_free(arena);
-    return found;
+    return reader;
 }
 
 const char *files_path_list(struct arena *arena, source_files files) {

@@ -15,8 +15,7 @@ struct probe {
 const char *probe_draft_path(const struct probe *probe);
 
 struct reader {
-    const char *name;     /* stored in catalogs */
-    const char *suffixes; /* with a space between each two */
+    const char *name; /* stored in catalogs */
     /* If given: fills `layouts` with a path -> text that is equal for files that need only one probe. */
     bool (*find_twins)(struct db_call call, source_files files, struct map *layouts);
     bool (*probe)(struct probe *probe);
@@ -29,7 +28,8 @@ struct reader {
 extern const struct reader parquet_reader, csv_reader, json_reader, sqlite_reader;
 
 const struct reader *reader_named(const char *name);
-const struct reader *reader_for_file(const char *name, struct error *err);
+/* `format` is the table's own, or NULL. */
+const struct reader *reader_for_file(const char *name, const char *format, struct error *err);
 strings sqlite_table_names(struct arena *arena, const char *path);
 
 const char *files_path_list(struct arena *arena, source_files files);

@@ -172,4 +172,4 @@ static const char *open_call(struct arena *arena, const struct table *table, con
     return parquet_reader.open_call(arena, table, format, path_list);
 }
 
-const struct reader sqlite_reader = {"sqlite", SQLITE_SUFFIXES, .probe = probe_file, .open_call = open_call};
+const struct reader sqlite_reader = {"sqlite", .probe = probe_file, .open_call = open_call};

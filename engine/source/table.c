@@ -12,24 +12,33 @@
 /* A table of one file this small is known by its content, so that a checkout or a touch outdates nothing. */
 enum { DIGESTED_SIZE_LIMIT = 16 << 20 };
 
+static const char *describe_version(struct arena *arena, const struct table_def *def, const struct listed_file *file,
+                                    const char *content) {
+    return arena_printf(arena, "%s\n%s\n%s\n", file->name, content, def->reading);
+}
+
+/* The table's version counts its empty files, as it does in every store. */
 static bool set_versions(struct db_call call, struct table *table, const struct listing *listing,
                          struct source_file *files) {
-    struct buf all = {0};
+    struct arena *passing = arena_new();
+    strings all = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < listing->files.len; i++) {
         const struct listed_file *listed = &listing->files.at[i];
-        bool digested = listing->files.len == 1 && listed->size <= DIGESTED_SIZE_LIMIT &&
-                        !strchr(table->def->path, '*') && !listed->has_log;
-        const char *content = digested ? file_digest(call.arena, listed->path, call.err) : listed->fingerprint;
+        bool digested = listing->files.len + listing->empty_files.len == 1 && listed->size <= DIGESTED_SIZE_LIMIT &&
+                        !strchr(table->def->path, '*') && !listing->is_folder && !listed->has_log;
+        const char *content = digested ? file_digest(passing, listed->path, call.err) : listed->fingerprint;
         if (!(ok = content && (!digested || listed_file_unchanged(listed, call.err))))
             break;
-        size_t start = all.len;
-        buf_printf(&all, "%s\n%s\n%s\n", listed->name, content, table->def->reading);
-        files[i] = (struct source_file){listed, digest_of(call.arena, all.bytes + start), NULL, listed->path};
+        PUSH(passing, all, describe_version(passing, table->def, listed, content));
+        files[i] = (struct source_file){listed, digest_of(call.arena, all.at[i]), .path = listed->path};
         PUSH(call.arena, table->files, &files[i]);
     }
-    table->version = digest_of(call.arena, buf_text(&all));
-    buf_free(&all);
+    EACH (empty, listing->empty_files)
+        PUSH(passing, all, describe_version(passing, table->def, empty, empty->fingerprint));
+    texts_sort(all);
+    table->version = digest_of(call.arena, text_join(passing, all, ""));
+    arena_free(passing);
     return ok;
 }
 
@@ -161,7 +170,7 @@ struct table *table_open(struct db_call call, struct memo_topic project, const s
     struct table *table = NEW(call.arena, struct table);
     struct source_file *files = NEW_ARRAY(call.arena, struct source_file, listing->files.len);
     struct error problem = listing->problem ? *listing->problem : (struct error){0}, *err = call.err;
-    table->def = def;
+    *table = (struct table){.def = def, .listing = listing};
     call.err = &problem;
     if (!listing->problem && set_versions(call, table, listing, files) &&
         formats_learn(call, project, def, files, listing->files.len) && unite_formats(call, table) &&
@@ -173,7 +182,8 @@ struct table *table_open(struct db_call call, struct memo_topic project, const s
         error_prefix(&problem, "tables.%s", def->key);
         error_in_file(&problem, "project.json");
     }
-    *table = (struct table){.def = def, .version = "", .problem = arena_copy(call.arena, &problem, sizeof problem)};
+    *table = (struct table){
+        .def = def, .listing = listing, .version = "", .problem = arena_copy(call.arena, &problem, sizeof problem)};
     recall_schema(call.arena, table, project);
     return table;
 }
@@ -206,6 +216,8 @@ int64_t table_bytes(const struct table *table) {
 
 strings table_notes(struct arena *arena, const struct table *table) {
     strings notes = {0};
+    EACH (note, table->listing->notes)
+        PUSH(arena, notes, *note);
     EACH (file, table->files)
         EACH (note, (*file)->format->notes)
             PUSH(arena, notes, *note);

@@ -32,6 +32,7 @@ typedef VEC(const struct source_file *) source_files;
 
 struct table {
     const struct table_def *def;
+    const struct listing *listing;
     source_files files;
     columns columns;       /* if the files cannot be read: as they were at the last build, or none */
     columns hive_columns;  /* those that come from key=value folders */

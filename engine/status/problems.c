@@ -27,6 +27,9 @@ void problems_of_project(struct project *project, const char *unused, struct buf
         add(snapshot->edition->tables[i]->problem, out);
     if (snapshot)
         notes_of_project(snapshot->edition, out);
+    struct blind_spot blind = project_blind_spot(project);
+    if (blind.is_mendable)
+        buf_printf(out, "note: polling for changes every %g seconds: %s\n", POLLED_LOOK_SECONDS, blind.why);
     snapshot_release(snapshot);
 }
 

@@ -9,7 +9,7 @@ struct status_request {
     struct project *project;
     const struct snapshot *snapshot;
     const char *model; /* NULL for a project's own files */
-    uid_t user;
+    const struct reader_id *reader;
     struct arena *arena;
     struct buf *out;
     struct error *err;
@@ -39,6 +39,9 @@ bool status_jobs(const struct status_request *request);
 bool status_advice(const struct status_request *request);
 bool status_report(const struct status_request *request);
 bool status_history(const struct status_request *request);
+bool status_sources(const struct status_request *request);
+bool status_files(const struct status_request *request);
+bool status_tables(const struct status_request *request); /* those that the reader may see */
 
 /* Each of these writes nothing when all is well. */
 void notes_of_project(const struct edition *edition, struct buf *out); /* on how its files are read */

@@ -94,7 +94,7 @@ bool status_history(const struct status_request *request) {
         return false;
     CSV_LINE(request->out, "time", "user", "sql", "route", "indexes", "rows", "total_ms", "steps_ms", "error");
     EACH (query, history)
-        if (query->user == request->user || access_is_admin(request->snapshot->edition, request->user))
+        if (query->user == request->reader->user || access_is_admin(request->snapshot->edition, request->reader->user))
             CSV_LINE(request->out, moment(arena, query->at), user_name(&names, query->user), query->sql, query->route,
                      or_null(text_join(arena, text_split(arena, query->indexes, "\n"), " ")),
                      number(arena, query->rows), arena_printf(arena, "%.3f", (double)query->microseconds / 1000),

@@ -77,9 +77,14 @@ static bool is_virtual(const struct request *request, const char *name) {
                                S_ISREG(status.st_mode)));
 }
 
+static bool yields_its_name(const struct request *request, const char *name) {
+    struct virtual what;
+    return virtual_find(request, name, &what) && what.report && what.report->yields_to;
+}
+
 int name_check_free(const struct request *request, const char *name) {
-    return backing_is_hidden(request->mount, request_child_path(request, name)) || is_virtual(request, name) ? EPERM
-                                                                                                             : 0;
+    bool is_taken = is_virtual(request, name) && !yields_its_name(request, name);
+    return is_taken || backing_is_hidden(request->mount, request_child_path(request, name)) ? EPERM : 0;
 }
 
 /* Only root can give a file away. A folder with the set-group-ID bit has chosen the group already. */

@@ -26,7 +26,7 @@ static bool may_read_report(const struct file_run *run, const struct snapshot *s
 static bool render_report(struct mount *mount, struct file_run *run, struct arena *arena, struct error *err) {
     const struct virtual *what = &run->what;
     struct snapshot *snapshot = project_snapshot(what->project, &run->cancel, err);
-    struct status_request request = {mount->engine, what->project,        snapshot, what->model, run->reader.user,
+    struct status_request request = {mount->engine, what->project,        snapshot, what->model, &run->reader,
                                      arena,         &run->report.pending, err,      &run->cancel};
     buf_truncate(request.out, 0);
     bool ok = may_read_report(run, snapshot) || fail(err, EACCES, "only admins may read this");

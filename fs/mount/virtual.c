@@ -9,16 +9,22 @@
 #include <unistd.h>
 #include <xxhash.h>
 
-static const struct report project_reports[] = {{"project.error", .explain = problems_of_project},
-                                                {"acl.error", .explain = problems_of_acl},
-                                                {"history.csv", status_history, .open_to_all = true},
-                                                {0}};
+static const struct report project_reports[] = {
+    {"project.error", .explain = problems_of_project},
+    {"acl.error", .explain = problems_of_acl},
+    {"history.csv", status_history, .open_to_all = true},
+    {"tables.csv", status_tables, .open_to_all = true, .yields_to = "tables.sql"},
+    {"files.csv", status_files, .yields_to = "files.sql"},
+    {0}};
 static const struct report model_reports[] = {
     {"model.error", .explain = problems_of_model}, {"indexes.error", .explain = problems_of_indexes}, {0}};
-static const struct report status_reports[] = {
-    {"segments.csv", .render = status_segments}, {"indexes.csv", .render = status_indexes},
-    {"jobs.csv", .render = status_jobs},         {"advice.json", .render = status_advice},
-    {"report.html", .render = status_report},    {0}};
+static const struct report status_reports[] = {{"segments.csv", .render = status_segments},
+                                               {"indexes.csv", .render = status_indexes},
+                                               {"jobs.csv", .render = status_jobs},
+                                               {"advice.json", .render = status_advice},
+                                               {"report.html", .render = status_report},
+                                               {"sources.csv", .render = status_sources},
+                                               {0}};
 static const struct report no_reports[] = {{0}};
 
 static const struct fixture {
@@ -71,9 +77,18 @@ static bool find_in_cube(struct arena *arena, const struct folder *folder, const
     return true;
 }
 
-static bool find_in(struct arena *arena, const struct folder *folder, const char *name, struct virtual *found) {
+static bool has_yielded(const struct request *request, const struct report *report) {
+    struct stat status;
+    return report->yields_to &&
+           backing_stat(request->mount, request_child_path(request, report->yields_to), &status) == 0 &&
+           S_ISREG(status.st_mode);
+}
+
+static bool find_in(const struct request *request, const struct folder *folder, const char *name,
+                    struct virtual *found) {
+    struct arena *arena = request->arena;
     for (const struct report *report = folder->reports; report->name; report++) {
-        if (text_equal(report->name, name)) {
+        if (text_equal(report->name, name) && !has_yielded(request, report)) {
             found->report = report;
             found->stem = name;
             return true;
@@ -98,7 +113,7 @@ bool virtual_find(const struct request *request, const char *name, struct virtua
         return false;
     *found = (struct virtual){NODE_OUTPUT, folder.project, folder.generation, folder.look->rules_name_groups,
                               .model = folder.model ? arena_text(request->arena, folder.model->name) : NULL};
-    bool exists = find_in(request->arena, &folder, name, found);
+    bool exists = find_in(request, &folder, name, found);
     look_release(folder.look);
     return exists;
 }
@@ -155,7 +170,7 @@ void virtual_list(const struct request *request, struct arena *arena, entries *l
     EACH (entry, *listing)
         map_put(&lister.taken, entry->name, entry->name);
     for (const struct report *report = folder.reports; report->name; report++)
-        if (report->explain != problems_of_acl || folder.look->has_rules)
+        if ((report->explain != problems_of_acl || folder.look->has_rules) && !has_yielded(request, report))
             add(&lister, report->name, S_IFREG);
     for (size_t i = 0; folder.is_model && i < COUNT_OF(model_fixtures); i++)
         add(&lister, model_fixtures[i].name, model_fixtures[i].kind == NODE_CTL ? S_IFREG : S_IFDIR);

@@ -9,7 +9,8 @@ struct report {
     const char *name;
     bool (*render)(const struct status_request *request);
     void (*explain)(struct project *project, const char *model, struct buf *out);
-    bool open_to_all; /* where there are rules, the others are for admins: they tell of every table */
+    bool open_to_all;      /* where there are rules, the others are for admins: they tell of every table */
+    const char *yields_to; /* a saved query that keeps the name for its result, or NULL */
 };
 
 struct virtual {

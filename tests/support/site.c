@@ -193,15 +193,24 @@ const char *status_file(const char *model, const char *name) {
     struct buf out = {.arena = site.arena};
     struct error err;
     struct snapshot *snapshot = project_snapshot(site.project, NULL, &err);
-    struct status_request request = {site.engine, site.project, snapshot, model, site.reader.user,
+    struct status_request request = {site.engine, site.project, snapshot, model, &site.reader,
                                      site.arena,  &out,         &err,     NULL};
     bool (*render)(const struct status_request *) = text_equal(name, "jobs")       ? status_jobs
                                                     : text_equal(name, "segments") ? status_segments
                                                     : text_equal(name, "indexes")  ? status_indexes
+                                                    : text_equal(name, "files")    ? status_files
+                                                    : text_equal(name, "tables")   ? status_tables
                                                                                    : status_history;
     ck_assert_msg(snapshot && render(&request), "%s", err.message);
     snapshot_release(snapshot);
     return buf_text(&out);
+}
+
+struct reply read_in_format(int format, const char *path, const char *options) {
+    put_json("project.json", text("{`format`: %d, `tables`: {`t`: {`path`: `%s`%s}}}", format, path, options));
+    if (!site.engine)
+        site_reopen();
+    return ask("FROM t");
 }
 
 const char *problems(void) {

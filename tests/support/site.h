@@ -57,6 +57,9 @@ struct reply {
 struct reply ask(const char *sql);
 struct reply ask_in(const char *model, const char *sql);
 const char *ask_as(const char *format, const char *sql);
+/* Makes this path the project's one table, t, and reads it. The options are more keys, each after a comma. */
+struct reply read_in_format(int format, const char *path, const char *options);
+#define read_as(path, options) read_in_format(1, path, options)
 /* Plain DuckDB on the project's files. */
 struct reply peer(const char *sql);
 /* NULL if names, types and rows agree; floats may differ by this share. */

@@ -1,0 +1,102 @@
+/* Which files count as a table's. */
+#include "tests/support/runner.h"
+
+#define SUM "SELECT sum(n) AS n FROM t"
+
+static void put_number(const char *path, int n) {
+    put(path, text("n\n%d\n", n));
+}
+
+static const char *sum_of(const char *path, const char *options) {
+    read_as(path, options);
+    struct reply reply = ask(SUM);
+    return reply.error ? reply.error : reply.rows.at[0][0];
+}
+
+TEST(site_empty, staging_and_hidden_copies_are_left_out_unless_spelled_out) {
+    static const char *const litter[] = {"d/_temporary/0/a.csv", "d/.ipynb_checkpoints/a.csv", "d/._a.csv",
+                                         "d/__MACOSX/a.csv",     "d/y/.hive-staging/a.csv",    "d/~$a.csv"};
+    put_number("d/a.csv", 1);
+    put_number("d/_b.csv", 2);
+    put("d/empty.csv", "");
+    for (size_t i = 0; i < COUNT_OF(litter); i++)
+        put_number(litter[i], 100);
+    ck_assert_str_eq(sum_of("d/**/*.csv", ""), "3");
+    ck_assert_str_eq(sum_of("d", ""), "3");
+    ck_assert_str_eq(problems(), "");
+    ck_assert_has(status_file(NULL, "files"), "t,d/_b.csv,read,,4\n");
+    ck_assert_has(status_file(NULL, "files"), "t,d/_temporary/0/a.csv,left out,a writer's staging,6\n");
+    ck_assert_has(status_file(NULL, "files"), "t,d/empty.csv,left out,it is empty,0\n");
+    ck_assert_str_eq(sum_of("d/_temporary/*/*.csv", ""), "100");
+    ck_assert_str_eq(sum_of("d/.*.csv", ""), "100");
+    ck_assert_str_eq(sum_of("d/_temporary", ""), "100");
+    ck_assert_has(sum_of("d/e*.csv", ""), "d/empty.csv is empty");
+}
+
+TEST(site_empty, a_folder_takes_every_data_file_and_a_glob_names_those_that_it_just_misses) {
+    put_number("d/a.csv", 1);
+    put_number("d/B.CSV", 2);
+    put_number("d/c.csv", 4);
+    put_number("d/deep/er/D.CSV", 8);
+    put_json("d/e.jsonl", "{`n`: 16}");
+    put("d/README.txt", "Numbers, by the day.\n");
+    put("d/_SUCCESS", "{}");
+    sh("gzip d/c.csv && gzip -S .GZ d/deep/er/D.CSV");
+    ck_assert_str_eq(sum_of("d/", ""), "31");
+    ck_assert_str_eq(problems(), "");
+    ck_assert_str_eq(sum_of("d/*.csv", ""), "1");
+    ck_assert_has(problems(), "d/B.CSV is left out: d/*.csv just misses it");
+    ck_assert_has(problems(), "d/c.csv.gz is left out");
+    sh("gzip -k d/a.csv && ln -s B.CSV d/latest.csv && ln -s deep d/more && cp d/a.csv d/book.xlsx");
+    sum_of("d", "");
+    ck_assert_has(problems(), "d/a.csv and d/a.csv.gz are both read");
+    ck_assert_has(problems(), "d/B.CSV and d/latest.csv are one file");
+    ck_assert_has(problems(), "d/more is left out: it is a link to a folder");
+    ck_assert_has(problems(), "d/book.xlsx is left out: its format cannot be read");
+    put_number("d/f.csv.bz2", 32);
+    ck_assert_has(sum_of("d", ""), "d/f.csv.bz2 is compressed in a way that cannot be read");
+}
+
+TEST(site_empty, the_project_itself_may_be_the_folder) {
+    put_number("a.csv", 1);
+    put_json("m/model.json", "{`fact`: `t`}");
+    put("m/query.sql", SUM);
+    ck_assert_str_eq(sum_of(".", ""), "1");
+}
+
+TEST(site_empty, format_reads_files_without_a_suffix) {
+    put_number("d/y=1/000000_0", 1);
+    put_number("d/y=2/000000_0", 2);
+    put("d/README.md", "# Numbers\n");
+    sh("gzip d/y=2/000000_0 && mv d/y=2/000000_0.gz d/y=2/000000_0");
+    ck_assert_has(sum_of("d", ""), "which \"format\" can name");
+    ck_assert_str_eq(sum_of("d", ", `format`: `csv`"), "3");
+    ck_assert_str_eq(status_file(NULL, "tables"), "table,column,type\nt,n,BIGINT\nt,y,BIGINT\n");
+    put_json("events.log", "{`n`: 5}");
+    sh("gzip < events.log > packed");
+    ck_assert_str_eq(sum_of("events.log", ", `format`: `json`"), "5");
+    ck_assert_str_eq(sum_of("packed", ", `format`: `json`"), "5");
+    sum_of("d", ", `format`: `cvs`");
+    ck_assert_has(problems(), "tables.t.format");
+}
+
+TEST(site_empty, a_lake_table_is_not_read_by_listing) {
+    put_rows("d/part-0.parquet", "SELECT 1 AS n");
+    put_json("d/_delta_log/00000000000000000000.json", "{`commitInfo`: {}}");
+    ck_assert_has(sum_of("d", ""), "d holds the metadata of a Delta Lake table");
+    ck_assert_str_eq(sum_of("d/*.parquet", ""), "1");
+    ck_assert_has(problems(), "may hold deleted rows");
+}
+
+TEST(site_empty, init_takes_every_data_file_and_no_other) {
+    put_number("../in/t/sales.2024-01.csv", 1);
+    put_number("../in/t/sales.2024-02.csv", 2);
+    put_number("../in/t/_temporary/sales.2024-03.csv", 4);
+    put_number("../in/hive/t/000000_0", 8);
+    sh("gzip ../in/t/sales.2024-02.csv");
+    ck_assert_has(sh("$C init . ../in/t && $C query . '" SUM "'"), "\nn\n3\n");
+    ck_assert_has(slurp("project.json"), "\"format\": 2");
+    ck_assert_has(sh("$C init ../series ../in/t/sales* && $C query ../series 'SELECT sum(n) AS n FROM sales'"),
+                  "\nn\n3\n");
+    ck_assert_has(sh("$C init ../hive ../in/hive/t && $C query ../hive '" SUM "'"), "\nn\n8\n");
+}
