@@ -112,6 +112,9 @@ static bool check_project(struct arena *arena, struct project *project, const ch
     for (size_t i = 0; i < edition->def->tables.len; i++)
         note(&checker, edition->tables[i]->problem);
     print_notes(edition);
+    struct buf notes = {.arena = arena};
+    notes_of_gains(edition, &notes);
+    fputs(buf_text(&notes), stderr);
     bool tables_sound = !checker.problems;
     check_rules(&checker, arena);
     EACH (entry, edition->models) {

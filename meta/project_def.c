@@ -31,7 +31,8 @@ static const char *read_character(struct place place) {
 static struct csv_options read_csv_options(struct place place) {
     place_object(
         place, "delimiter decimal_separator date_format timestamp_format encoding skip header footer escape null pad");
-    struct place header = place_key(place, "header"), decimal = place_key(place, "decimal_separator");
+    struct place header = place_key(place, "header"), decimal = place_key(place, "decimal_separator"),
+                 footer = place_key(place, "footer");
     return (struct csv_options){
         .delimiter = read_character(place_key(place, "delimiter")),
         .escape = read_character(place_key(place, "escape")),
@@ -44,7 +45,8 @@ static struct csv_options read_csv_options(struct place place) {
         .timestamp_format = place_text(place_key(place, "timestamp_format"), NULL),
         .encoding = place_text(place_key(place, "encoding"), NULL),
         .skip = place_integer(place_key(place, "skip"), 0, INT32_MAX, -1),
-        .footer = place_integer(place_key(place, "footer"), 0, 1000, -1),
+        .drops_totals = json_is_string(footer.json) && place_choice(footer, "total", 0) == 0,
+        .footer = json_is_string(footer.json) ? 0 : place_integer(footer, 0, 1000, -1),
         .header = header.json ? place_bool(header, true) : -1,
     };
 }

@@ -13,8 +13,9 @@ typedef VEC(struct named_text) named_texts;
 /* NULL, or -1, leaves an option to detection. */
 struct csv_options {
     const char *delimiter, *decimal_separator, *date_format, *timestamp_format, *encoding, *escape;
-    strings nulls; /* cells that mean no value */
-    bool pad;      /* rows may leave out their last cells */
+    strings nulls;     /* cells that mean no value */
+    bool pad;          /* rows may leave out their last cells */
+    bool drops_totals; /* a last row that is labelled as one; `footer` is 0 then */
     int64_t skip, footer;
     int header;
 };

@@ -100,3 +100,44 @@ TEST(site_empty, init_takes_every_data_file_and_no_other) {
                   "\nn\n3\n");
     ck_assert_has(sh("$C init ../hive ../in/hive/t && $C query ../hive '" SUM "'"), "\nn\n8\n");
 }
+
+TEST(site_empty, files_that_disagree_are_named) {
+    put("d/a.csv", "day,n\n2024-01-05,1\n");
+    put("d/b.csv", "day,total\n2024-01-06,2\n");
+    put("d/c.csv", "day\n");
+    ck_assert_str_eq(sum_of("d", ""), "1");
+    ck_assert_str_eq(problems(), "note: d/b.csv has no column n, so it is NULL there\n"
+                                 "note: d/a.csv has no column total, so it is NULL there\n");
+    put("d/b.csv", "day,n\nsoon,2\n");
+    ck_assert_has(problems(), "d/b.csv makes the column day text, though in d/a.csv it is a DATE");
+    put("d/0.csv", "2024-01-06,2\n2024-01-07,4\n");
+    ck_assert_has(sum_of("d", ", `csv`: {`header`: true}"), "d/0.csv shares no column name with d/a.csv");
+}
+
+TEST(site_empty, a_footer_takes_no_row_of_data_unnoticed) {
+    put("d/a.csv", "name,n\nx,1\ny,2\nTotal,3\n");
+    put("d/b.csv", "name,n\nx,10\ny,20\n");
+    ck_assert_has(sum_of("d", ""), "\"footer\": \"total\"");
+    ck_assert_has(sum_of("d", ", `csv`: {`footer`: 1}"), "d/a.csv ends in a total, but d/b.csv in a row of data");
+    ck_assert_str_eq(sum_of("d", ", `csv`: {`footer`: `total`}"), "33");
+    put("d/a.csv", "name,n\nx,1\ny,2\nAll regions,3\n");
+    put("d/c.csv", "name,n\nx,100\nExported on Monday\n");
+    ck_assert_str_eq(sum_of("d", ", `csv`: {`footer`: 1}"), "113");
+    ck_assert_str_eq(problems(), "note: d/b.csv, line 3: \"footer\" leaves out a row that looks like data; \"csv\": "
+                                 "{\"footer\": \"total\"} leaves out only totals\n");
+}
+
+TEST(site_empty, a_gzip_file_that_is_cut_off_is_refused) {
+    sh("(echo n; seq 100000) | gzip > whole; head -c -8 whole > t.csv.gz; "
+       "seq -f '{\"n\": %%g}' 100000 | gzip | head -c -8 > t.jsonl.gz");
+    ck_assert_has(sum_of("t.csv.gz", ""), "unexpected end of file");
+    ck_assert_has(sum_of("t.csv.gz", ", `csv`: {`encoding`: `latin1`}"),
+                  "cannot read t.csv.gz: unexpected end of file");
+    ck_assert_has(sum_of("t.jsonl.gz", ""), "cannot read t.jsonl.gz: unexpected end of file");
+}
+
+TEST(site_empty, a_file_with_only_a_header_is_told_plainly) {
+    put("t.csv", "day,n\n");
+    ck_assert_has(sum_of("t.csv", ""), "t.csv has only a header, so t has no rows");
+    ck_assert_has(sh("$C init ../new t.csv"), "only a header");
+}

@@ -70,7 +70,7 @@ TEST(site_empty, a_guess_that_could_be_wrong_gets_a_note) {
     static const char *const cases[][3] = {
         {"a,b\nx,3\ny,\"1,2\"\n", "a,b\nx,3.0\ny,1.2\n", "line 3: \"1,2\" makes the column b a number"},
         {"a,b\nx,192.168.100.200\n", "a,b\nx,192.168.100.200\n", "makes the column b text"},
-        {"a,b\nx,$5\ny,$6\n", "a,b\nx,$5\ny,$6\n", "save it as plain numbers"},
+        {"a,b\nx,$5\ny,$6\n", "a,b\nx,$5\ny,$6\n", "convert it with \"columns\""},
         {"a,b\nx,31/01/2024\ny,01/31/2024\n", "a,b\nx,31/01/2024\ny,01/31/2024\n", "line 3: \"01/31/2024\" makes"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -151,4 +151,39 @@ TEST(site_empty, sqlite_tables_follow_their_log) {
     ck_assert_uint_eq(ask("FROM t").rows.len, 1);
     sqlite3_close(db);
     ck_assert_uint_eq(ask("FROM t").rows.len, 1);
+}
+
+static void commit_row(sqlite3 *db) {
+    ck_assert_int_eq(sqlite3_exec(db, "INSERT INTO t VALUES (1)", NULL, NULL, NULL), SQLITE_OK);
+}
+
+static sqlite3 *open_in_wal_mode(void) {
+    sqlite3 *db;
+    sh("mkdir -p ../../own && ln -sf ../../own/real.db t.db");
+    sqlite3_open(text("%s/own/real.db", site.root), &db);
+    sqlite3_exec(db, "PRAGMA journal_mode = WAL; CREATE TABLE IF NOT EXISTS t(n INTEGER)", NULL, NULL, NULL);
+    commit_row(db);
+    return db;
+}
+
+TEST(site_empty, sqlite_is_followed_behind_a_link_and_gets_no_side_files) {
+    sqlite3 *db = open_in_wal_mode();
+    ck_assert_uint_eq(read_as("t.db", "").rows.len, 1);
+    commit_row(db);
+    ck_assert_uint_eq(ask("FROM t").rows.len, 2);
+    sh("mkdir ../../copy && cp ../../own/real.db ../../own/real.db-wal ../../copy");
+    sqlite3_close(db);
+    ck_assert_uint_eq(ask("FROM t").rows.len, 2);
+    ck_assert_uint_eq(read_as("../../copy/real.db", "").rows.len, 2);
+    ck_assert_str_eq(sh("cd ../..; ls own copy"), "copy:\nreal.db\nreal.db-wal\n\nown:\nreal.db\n");
+}
+
+/* A writer fills the log first, and then its index in the -shm file, which changes without a trace. */
+TEST(site_empty, a_query_that_meets_a_commit_does_not_pin_the_old_rows) {
+    sqlite3 *db = open_in_wal_mode();
+    sh("cp ../../own/real.db-shm ../../index");
+    commit_row(db);
+    sh("dd if=../../index of=../../own/real.db-shm conv=notrunc status=none");
+    ck_assert_uint_eq(read_as("t.db", "").rows.len, 2);
+    sqlite3_close(db);
 }

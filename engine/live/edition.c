@@ -5,6 +5,7 @@
 #include "engine/cluster/spark.h"
 #include "engine/live/access.h"
 #include "engine/measure/sketch_sql.h"
+#include "engine/source/text_columns.h"
 #include "engine/sql/dialect.h"
 #include "engine/sql/functions.h"
 #include "engine/sql/quote.h"
@@ -24,7 +25,8 @@ struct restricted_editions {
 
 struct db *instance_open(struct db_options options, struct error *err) {
     struct db_call call = {.db = db_open(options, err), .arena = arena_new(), .err = err};
-    bool ok = call.db && db_run(call, dialect_macros) && functions_learn(call) && sketches_register(call);
+    bool ok = call.db && db_run(call, dialect_macros) && functions_learn(call) && sketches_register(call) &&
+              text_columns_register(call);
     arena_free(call.arena);
     if (!ok)
         db_close(call.db);

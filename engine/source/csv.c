@@ -3,15 +3,13 @@
 
 #include "base/text.h"
 #include "engine/source/csv_shape.h"
+#include "engine/source/text_columns.h"
 #include "engine/source/transcode.h"
 #include "engine/sql/quote.h"
+#include "engine/sql/types.h"
 
 #include <stdio.h>
 #include <unistd.h>
-
-static bool is_respelled(const struct csv_column *column) {
-    return column->spellings & column->respelled;
-}
 
 /* The mark keeps DuckDB from taking a date format from it. */
 static void add_as_written(struct buf *line, const char *cell) {
@@ -24,10 +22,10 @@ static void add_as_written(struct buf *line, const char *cell) {
     buf_byte(line, ',');
 }
 
-static void add_cell(struct buf *line, const struct csv_column *column, char *cell, const struct csv_options *options) {
-    if (column->spellings)
-        respell((enum spelling)column->spellings, trim_spaces(cell), options, line);
-    else if (*cell && column->values)
+static void add_cell(struct buf *line, const struct sniffed_column *column, char *cell) {
+    bool respells = sniffed_is_respelled(column);
+    cell = respells ? trim_spaces(cell) : cell;
+    if (*cell && column->values && !(respells && respell((enum spelling)column->spellings, cell, &column->rules, line)))
         buf_quoted(line, '"', cell);
 }
 
@@ -38,12 +36,12 @@ static bool write_copy(struct csv_records *records, struct csv_shape *shape, con
     csv_rewind_to_rows(records, shape);
     while (ok && csv_next_row(records, shape)) {
         buf_truncate(&line, 0);
-        for (size_t i = 0; i < shape->columns.len; i++) {
-            if (!csv_column_is_kept(&shape->columns.at[i]))
+        for (size_t i = 0; i < shape->sniffer.columns.len; i++) {
+            if (!csv_column_is_kept(&shape->sniffer.columns.at[i]))
                 continue;
-            if (is_respelled(&shape->columns.at[i]))
+            if (sniffed_is_respelled(&shape->sniffer.columns.at[i]))
                 add_as_written(&line, records->cells.at[i]);
-            add_cell(&line, &shape->columns.at[i], records->cells.at[i], shape->options);
+            add_cell(&line, &shape->sniffer.columns.at[i], records->cells.at[i]);
             buf_byte(&line, ',');
         }
         line.bytes[line.len - 1] = '\n';
@@ -54,12 +52,30 @@ static bool write_copy(struct csv_records *records, struct csv_shape *shape, con
     return (ok || fail_errno(records->err, "cannot write %s", path)) && !records->failed;
 }
 
-/* The types are DuckDB's choice over all the rows, but that it may not round long integers or guess at dates. */
-static bool find_types(struct db_call call, const struct csv_shape *shape, const char *path,
-                       struct file_format *format) {
+/* DuckDB may not round long integers or guess at dates. It also takes only one form of date from a file, and leaves the
+ * other columns text; format 1 keeps to that. */
+static const char *choose_type(struct probe *probe, struct sniffed_column *column, const char *found) {
+    const char *own = sniffed_type(probe->call.arena, column);
+    const struct number_range *range = &column->ranges[column->spellings == DECIMAL_COMMA];
+    if (column->spellings & NUMBERS)
+        return text_equal(found, "DOUBLE") && (range->past_bigint || range->past_double) ? own : found;
+    if (own && probe->def->project_format > 1)
+        return own;
+    if (!own && name_listed(found, "DATE TIMESTAMP"))
+        found = "VARCHAR";
+    if (own && (column->traits & (HAS_ZONE | HAS_FORMATS_ZONE)) == HAS_FORMATS_ZONE && type_is_timestamp(found))
+        found = "TIMESTAMP";
+    column->gain = own ? own : column->gain;
+    column->gain = text_equal(column->gain, found) ? NULL : column->gain;
+    return found;
+}
+
+static bool find_types(struct probe *probe, struct csv_shape *shape, const char *path) {
+    struct db_call call = probe->call;
+    struct file_format *format = probe->format;
     columns found = {0};
     bool any_values = false;
-    EACH (column, shape->columns)
+    EACH (column, shape->sniffer.columns)
         any_values |= column->values > 0;
     if (any_values &&
         !db_describe(call,
@@ -67,70 +83,48 @@ static bool find_types(struct db_call call, const struct csv_shape *shape, const
                                   path_list_of(call.arena, path), format->options),
                      &found))
         return false;
-    EACH (column, shape->columns) {
+    EACH (column, shape->sniffer.columns) {
         if (!csv_column_is_kept(column))
             continue;
-        if (is_respelled(column))
+        if (sniffed_is_respelled(column))
             PUSH(call.arena, format->columns,
                  (struct column){arena_printf(call.arena, AS_WRITTEN "%s", column->name), "VARCHAR"});
-        const char *type =
-            column->values && format->columns.len < found.len ? found.at[format->columns.len].type : TYPE_UNSEEN;
-        if (text_equal(type, "DOUBLE") && column->has_long_integer && !column->has_fraction && column->spellings)
-            type = "HUGEINT";
-        if (!column->spellings && (text_equal(type, "DATE") || text_starts(type, "TIMESTAMP")) &&
-            !text_starts(type, "TIMESTAMP WITH"))
-            type = "VARCHAR";
+        const char *type = column->values && format->columns.len < found.len
+                               ? choose_type(probe, column, found.at[format->columns.len].type)
+                               : TYPE_UNSEEN;
         PUSH(call.arena, format->columns, (struct column){column->name, type});
+        sniffed_record(probe, column, false);
     }
     return !any_values || found.len == format->columns.len ||
            fail(call.err, EINVAL, "DuckDB finds %zu columns in %s, not %zu", found.len, path, format->columns.len);
 }
 
-/* So that a value which does not fit the type in "columns" is named now, and not by some later query. */
-static bool check_given_types(const struct probe *probe, const char *path) {
-    struct db_call call = probe->call;
-    struct arena *arena = call.arena;
-    struct buf names = {.arena = arena};
-    EACH (column, probe->format->columns) {
-        buf_separate(&names, ", ");
-        buf_printf(&names, "%s: 'VARCHAR'", sql_text(arena, column->name));
-    }
-    EACH (given, probe->def->column_types) {
-        const char *name = sql_name(arena, given->name);
-        grid misfits = {0};
-        if (columns_find(probe->format->columns, given->name) && !name_equal(given->text, "VARCHAR") &&
-            !db_query(
-                call,
-                arena_printf(arena,
-                             "SELECT left(%s, 40) FROM read_csv(%s, auto_detect = false, hive_partitioning = false, "
-                             "columns = {%s}%s) WHERE %s IS NOT NULL AND TRY_CAST(%s AS %s) IS NULL LIMIT 1",
-                             name, path_list_of(arena, path), names.bytes, probe->format->options, name, name,
-                             given->text),
-                &misfits))
-            return false;
-        if (misfits.len)
-            return fail(call.err, EINVAL, "%s: \"%s\" in the column %s is no %s, which \"columns\" asks for",
-                        probe->file->listed->name, misfits.at[0][0], given->name, given->text);
-    }
-    return true;
+static bool check_requested(struct probe *probe, const char *path) {
+    struct arena *arena = probe->call.arena;
+    columns texts = {0};
+    EACH (column, probe->format->columns)
+        PUSH(arena, texts, (struct column){column->name, "VARCHAR"});
+    const char *from =
+        arena_printf(arena, "read_csv(%s, auto_detect = false, hive_partitioning = false, columns = %s%s)",
+                     path_list_of(arena, path), columns_as_argument(arena, texts), probe->format->options);
+    return text_columns_check_requested(probe, from, column_names(arena, texts));
 }
 
 static bool examine(struct probe *probe, struct csv_records *records, bool transcoded) {
     struct arena *arena = probe->call.arena;
     struct file_format *format = probe->format;
-    struct csv_shape shape = {&probe->def->csv, .needs_copy = transcoded};
-    if (!csv_find_layout(records, &shape) || (shape.columns.len && !csv_learn_spellings(records, &shape, probe->def)))
+    struct csv_shape shape = {&probe->def->csv, .sniffer = sniffer_new(probe), .needs_copy = transcoded};
+    if (!csv_find_layout(records, &shape) || (shape.sniffer.columns.len && !csv_learn_values(records, &shape)))
         return false;
-    format->notes = shape.notes;
-    format->copied = shape.needs_copy && shape.columns.len;
+    format->copied = shape.needs_copy && shape.sniffer.columns.len;
     format->options = arena_printf(
         arena, ", delim = %s, quote = '\"', escape = '\"', comment = '', skip = 0, header = %s, compression = '%s'",
         sql_text(arena, format->copied ? "," : (char[]){records->delimiter, '\0'}),
         !format->copied && shape.header_line ? "true" : "false",
         format->copied || gzdirect(records->file) ? "none" : "gzip");
     const char *path = format->copied ? probe_draft_path(probe) : probe->file->listed->path;
-    return path && (!format->copied || write_copy(records, &shape, path)) &&
-           find_types(probe->call, &shape, path, format) && check_given_types(probe, path);
+    return path && (!format->copied || write_copy(records, &shape, path)) && find_types(probe, &shape, path) &&
+           check_requested(probe, path);
 }
 
 static bool probe_file(struct probe *probe) {
@@ -141,10 +135,11 @@ static bool probe_file(struct probe *probe) {
                *path = draft ? arena_printf(call.arena, "%s.utf8", draft) : file->path;
     struct csv_records records = {.name = file->name,
                                   .escape = (char)(options->escape ? options->escape[0] : '\0'),
+                                  .cancel = call.cancel,
                                   .err = call.err,
                                   .arena = call.arena,
                                   .text = {.arena = call.arena}};
-    bool ok = (!options->encoding || (draft && transcode(file, options->encoding, path, call.err))) &&
+    bool ok = (!options->encoding || (draft && transcode(call, file, options->encoding, path))) &&
               ((records.file = gzopen(path, "rbe")) || fail_errno(call.err, "cannot read %s", file->name)) &&
               examine(probe, &records, draft);
     if (records.file)

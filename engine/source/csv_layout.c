@@ -75,16 +75,15 @@ static void add_column(struct csv_records *records, struct csv_shape *shape, cha
     char *name = trim_spaces(written);
     for (char *c = name; (c = strchr(c, '\n'));)
         *c = ' ';
-    const char *base = *name ? name : arena_printf(records->arena, "column%zu", shape->columns.len),
+    const char *base = *name ? name : arena_printf(records->arena, "column%zu", shape->sniffer.columns.len),
                *unique = arena_text(records->arena, base);
-    for (size_t i = 0, suffix = 0; i < shape->columns.len; i++) {
-        if (name_equal(shape->columns.at[i].name, unique)) {
+    for (size_t i = 0, suffix = 0; i < shape->sniffer.columns.len; i++) {
+        if (name_equal(shape->sniffer.columns.at[i].name, unique)) {
             unique = arena_printf(records->arena, "%s_%zu", base, ++suffix);
             i = SIZE_MAX;
         }
     }
-    PUSH(records->arena, shape->columns,
-         (struct csv_column){.name = unique, .spellings = ANY_SPELLING, .unnamed = !*name && shape->header_line});
+    sniffer_add(&shape->sniffer, unique)->unnamed = !*name && shape->header_line;
 }
 
 static bool has_space_after_each_delimiter(const struct csv_records *records) {
@@ -108,10 +107,8 @@ static bool find_first_record(struct csv_records *records, struct csv_shape *sha
         filled = 0;
     }
     if (titles)
-        PUSH(records->arena, shape->notes,
-             arena_printf(records->arena,
-                          "%s: the header is taken from line %zu; \"csv\": {\"skip\": N} says otherwise", records->name,
-                          records->line));
+        probe_note(shape->sniffer.probe, "%s: the header is taken from line %zu; \"csv\": {\"skip\": N} says otherwise",
+                   records->name, records->line);
     shape->lines_before = records->line - 1;
     return filled && !records->failed;
 }
@@ -124,6 +121,23 @@ static void find_footer(struct csv_records *records, struct csv_shape *shape) {
             latest[count++ % length] = records->line;
     shape->end_line = latest[count < length ? 0 : count % length];
     shape->needs_copy = true;
+}
+
+bool csv_is_a_total(const struct csv_records *records) {
+    size_t first = 0;
+    while (!*records->cells.at[first] && first + 1 < records->cells.len)
+        first++;
+    return name_listed(records->cells.at[first], "total totals total: sum summe gesamt") ||
+           name_equal(records->cells.at[first], "grand total");
+}
+
+static void find_total(struct csv_records *records, struct csv_shape *shape) {
+    size_t line = 0, filled;
+    for (csv_rewind_to_rows(records, shape); csv_next(records);)
+        if (filled_width(records, &filled))
+            line = csv_is_a_total(records) ? records->line : 0;
+    shape->end_line = line;
+    shape->needs_copy |= line > 0;
 }
 
 bool csv_find_layout(struct csv_records *records, struct csv_shape *shape) {
@@ -141,6 +155,8 @@ bool csv_find_layout(struct csv_records *records, struct csv_shape *shape) {
         add_column(records, shape, shape->header_line ? *cell : (char[]){""});
     if (shape->options->footer > 0)
         find_footer(records, shape);
+    else if (shape->options->drops_totals)
+        find_total(records, shape);
     return !records->failed;
 }
 
@@ -151,35 +167,35 @@ void csv_rewind_to_rows(struct csv_records *records, const struct csv_shape *sha
 }
 
 static bool repeats_header(const struct csv_records *records, const struct csv_shape *shape) {
-    for (size_t i = 0; i < shape->columns.len; i++)
-        if (!text_equal(records->cells.at[i], shape->columns.at[i].name))
+    for (size_t i = 0; i < shape->sniffer.columns.len; i++)
+        if (!text_equal(records->cells.at[i], shape->sniffer.columns.at[i].name))
             return false;
-    return shape->columns.len > 1;
+    return shape->sniffer.columns.len > 1;
 }
 
 bool csv_next_row(struct csv_records *records, struct csv_shape *shape) {
-    size_t filled = 0, width = 0, named = shape->columns.len;
+    size_t filled = 0, width = 0, named = shape->sniffer.columns.len;
     while (!filled && csv_next(records) && records->line != shape->end_line) {
         width = filled_width(records, &filled);
-        shape->needs_copy |= !filled || records->cells.len != shape->columns.len;
+        shape->needs_copy |= !filled || records->cells.len != shape->sniffer.columns.len;
     }
-    while (named && shape->columns.at[named - 1].unnamed)
+    while (named && shape->sniffer.columns.at[named - 1].unnamed)
         named--;
     if (!filled)
         return false;
-    if (width > shape->columns.len)
+    if (width > shape->sniffer.columns.len)
         return csv_fail(
             records,
             "put quotes around a value that holds the delimiter, or set \"delimiter\" or \"skip\" under \"csv\"",
-            "the row has %zu cells, but the header has %zu", width, shape->columns.len);
+            "the row has %zu cells, but the header has %zu", width, shape->sniffer.columns.len);
     if (records->cells.len < named && !shape->options->pad)
         return csv_fail(records,
                         "if rows leave out their last cells, set \"csv\": {\"pad\": true}; {\"footer\": N} leaves out "
                         "the last N rows",
                         "the row has %zu cells, but the header has %zu", records->cells.len, named);
-    while (records->cells.len < shape->columns.len)
+    while (records->cells.len < shape->sniffer.columns.len)
         PUSH(records->arena, records->cells, records->text.bytes + records->text.len);
-    for (size_t i = 0; i < shape->columns.len; i++)
+    for (size_t i = 0; i < shape->sniffer.columns.len; i++)
         if (texts_contain(shape->options->nulls, records->cells.at[i]) && (shape->needs_copy = true))
             records->cells.at[i][0] = '\0';
     return !repeats_header(records, shape) ||

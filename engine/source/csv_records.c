@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-enum { LONGEST_RECORD = 1 << 20, CRLF = '\r' << 8 | '\n' };
+enum { LONGEST_RECORD = 1 << 20, LINES_BETWEEN_CHECKS = 256, CRLF = '\r' << 8 | '\n' };
 
 bool csv_fail(struct csv_records *records, const char *hint, const char *format, ...) {
     va_list args;
@@ -31,7 +31,10 @@ static int take(struct csv_records *records, bool quoted) {
         c = c << 8 | gzgetc(records->file);
     records->line_end = records->line_end || quoted ? records->line_end : c;
     records->irregular |= c == '\r' || (quoted ? c == CRLF : c != records->line_end);
-    records->next_line++;
+    if (++records->next_line % LINES_BETWEEN_CHECKS == 0 && !cancel_allows(records->cancel, records->err)) {
+        records->failed = true;
+        return EOF;
+    }
     return '\n';
 }
 
@@ -42,7 +45,8 @@ void csv_rewind(struct csv_records *records, size_t lines) {
         gzrewind(records->file);
     records->next_line = 1;
     records->line_end = 0;
-    records->irregular = records->failed = false;
+    records->irregular = false;
+    records->failed = !cancel_allows(records->cancel, records->err);
     while (records->next_line <= lines && take(records, false) != EOF)
         ;
 }
@@ -65,7 +69,8 @@ static int read_quoted(struct csv_records *records) {
         }
         buf_byte(&records->text, (char)c);
     }
-    csv_fail(records, "a quote inside quotes is written twice", "a quote is never closed");
+    if (!records->failed)
+        csv_fail(records, "a quote inside quotes is written twice", "a quote is never closed");
     return EOF;
 }
 

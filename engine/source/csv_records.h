@@ -2,7 +2,7 @@
  * looking at a file first, since DuckDB's own guesses drop rows without a word. */
 #pragma once
 
-#include "base/error.h"
+#include "base/cancel.h"
 
 #include <zlib.h>
 
@@ -15,6 +15,7 @@ struct csv_records {
     size_t line, next_line;
     VEC(char *) cells; /* of the current record */
     bool irregular;    /* so far it has had a form that DuckDB would read differently */
+    const struct cancel *cancel;
     struct error *err;
     bool failed;
 

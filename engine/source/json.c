@@ -2,6 +2,8 @@
 #include "engine/source/reader.h"
 
 #include "base/text.h"
+#include "engine/source/json_numbers.h"
+#include "engine/source/text_columns.h"
 #include "engine/source/transcode.h"
 #include "engine/sql/quote.h"
 #include "engine/sql/types.h"
@@ -9,16 +11,33 @@
 #include <string.h>
 #include <zlib.h>
 
-static bool look_at_start(struct probe *probe) {
-    char start[3];
+enum { CHUNK = 1 << 16, DOUBLE_DIGITS = 15 };
+
+/* DuckDB takes a gzip file that is cut off for a shorter one. */
+static bool read_through(struct probe *probe, gzFile file, bool *has_long_digits) {
+    char *bytes = arena_alloc(probe->call.arena, CHUNK);
+    int got, digits = 0;
+    for (bool first = true; cancel_allows(probe->call.cancel, probe->call.err); first = false) {
+        if ((got = gzread(file, bytes, CHUNK)) <= 0)
+            return gzip_ended_well(file, probe->file->listed->name, probe->call.err);
+        probe->format->copied |= first && utf8_bom_length(bytes, (size_t)got);
+        for (int i = 0; i < got && !*has_long_digits; i++) { /* a fraction's digits do not count */
+            digits = bytes[i] == '.' ? -1 : bytes[i] < '0' || bytes[i] > '9' ? 0 : digits + (digits >= 0);
+            *has_long_digits = digits > DOUBLE_DIGITS;
+        }
+    }
+    return false;
+}
+
+static bool look_at_bytes(struct probe *probe, bool *has_long_digits) {
     gzFile file = gzopen(probe->file->listed->path, "rbe");
     if (!file)
         return fail_errno(probe->call.err, "cannot read %s", probe->file->listed->name);
-    bool copied = probe->format->copied =
-        gzread(file, start, sizeof start) == sizeof start && utf8_bom_length(start, sizeof start);
-    probe->format->options = copied || gzdirect(file) ? ", compression = 'uncompressed'" : ", compression = 'gzip'";
+    bool ok = read_through(probe, file, has_long_digits);
+    probe->format->options =
+        probe->format->copied || gzdirect(file) ? ", compression = 'uncompressed'" : ", compression = 'gzip'";
     gzclose(file);
-    return true;
+    return ok;
 }
 
 static bool describe(const struct probe *probe, const char *path, const char *options, columns *found) {
@@ -33,13 +52,10 @@ static bool describe(const struct probe *probe, const char *path, const char *op
 static bool starts_with_years(const struct probe *probe, const char *path, const char *name, bool *always) {
     struct arena *arena = probe->call.arena;
     grid others;
+    columns as_text = {&(struct column){name, "VARCHAR"}, 1, 1};
     if (!db_query(probe->call,
-                  arena_printf(arena,
-                               "SELECT 1 FROM read_json(%s, format = 'auto', records = true, hive_partitioning = "
-                               "false, columns = {%s: 'VARCHAR'}%s)"
-                               " WHERE NOT regexp_matches(%s, '^[0-9]{4}-') LIMIT 1",
-                               path_list_of(arena, path), sql_text(arena, name), probe->format->options,
-                               sql_name(arena, name)),
+                  arena_printf(arena, "SELECT 1 FROM %s WHERE NOT regexp_matches(%s, '^[0-9]{4}-') LIMIT 1",
+                               json_read_as(probe, path, as_text), sql_name(arena, name)),
                   &others))
         return false;
     *always = !others.len;
@@ -65,15 +81,37 @@ static bool find_types(const struct probe *probe, const char *path) {
     return true;
 }
 
-static bool probe_file(struct probe *probe) {
-    struct file_format *format = probe->format;
-    if (!look_at_start(probe))
+static bool sniff_texts(struct probe *probe, const char *path) {
+    struct arena *arena = probe->call.arena;
+    columns texts = {0};
+    EACH (column, probe->format->columns)
+        if ((name_listed(column->type, "VARCHAR JSON") || type_is_time_point(column->type)) &&
+            !format_reading(probe->format, column->name))
+            PUSH(arena, texts, (struct column){column->name, "VARCHAR"});
+    grid count;
+    probe->rows = -1;
+    if (!text_columns_sniff(probe, json_read_as(probe, path, texts), column_names(arena, texts)))
         return false;
-    const char *path = format->copied ? probe_draft_path(probe) : probe->file->listed->path;
-    if (!probe->file->listed->size)
+    if (probe->rows >= 0)
         return true;
-    return path && (!format->copied || transcode(probe->file->listed, "UTF-8", path, probe->call.err)) &&
-           find_types(probe, path);
+    if (!db_query(probe->call,
+                  arena_printf(arena, "SELECT count(*) FROM %s", json_read_as(probe, path, probe->format->columns)),
+                  &count))
+        return false;
+    probe->rows = cell_integer(count.at[0][0]);
+    return true;
+}
+
+static bool probe_file(struct probe *probe) {
+    const struct listed_file *file = probe->file->listed;
+    bool has_long_digits = false;
+    if (!file->size)
+        return true;
+    if (!look_at_bytes(probe, &has_long_digits))
+        return false;
+    const char *path = probe->format->copied ? probe_draft_path(probe) : file->path;
+    return path && (!probe->format->copied || transcode(probe->call, file, "UTF-8", path)) && find_types(probe, path) &&
+           (!has_long_digits || json_widen_integers(probe, path)) && sniff_texts(probe, path);
 }
 
 static const char *open_call(struct arena *arena, const struct table *table, const struct file_format *format,

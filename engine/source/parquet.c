@@ -1,27 +1,46 @@
 #include "engine/source/reader.h"
 
-/* One pass over all the footers finds the files that share a schema, so that only one of each is bound. */
-static bool find_twins(struct db_call call, source_files files, struct map *layouts) {
+#include "base/text.h"
+#include "engine/source/text_columns.h"
+#include "engine/sql/types.h"
+
+/* The footers tell which files share a schema, so that only one of each is bound. */
+static bool read_footers(struct db_call call, source_files files, struct map *footers) {
+    const char *paths = files_path_list(call.arena, files);
     grid found;
-    if (!db_query(call,
-                  arena_printf(call.arena,
-                               "SELECT file_name, md5(list(row(name, type, repetition_type = 'REPEATED', num_children,"
-                               " converted_type, scale, precision, logical_type))::VARCHAR)"
-                               " FROM parquet_schema(%s) GROUP BY file_name",
-                               files_path_list(call.arena, files)),
-                  &found))
+    if (!db_query(
+            call,
+            arena_printf(call.arena,
+                         "SELECT file_name, layout, num_rows FROM parquet_file_metadata(%s) JOIN (SELECT file_name,"
+                         " md5(list(row(name, type, repetition_type = 'REPEATED', num_children,"
+                         " converted_type, scale, precision, logical_type))::VARCHAR) AS layout"
+                         " FROM parquet_schema(%s) GROUP BY file_name) USING (file_name)",
+                         paths, paths),
+            &found))
         return false;
     EACH (row, found)
-        map_put(layouts, (*row)[0], (*row)[1]);
+        map_put(footers, (*row)[0],
+                arena_copy(call.arena, &(struct file_footer){(*row)[1], cell_integer((*row)[2])},
+                           sizeof(struct file_footer)));
     return true;
 }
 
+/* Its text is text by its writer's choice, so only "columns" converts it. */
 static bool probe_file(struct probe *probe) {
     struct arena *arena = probe->call.arena;
-    return db_describe(
-        probe->call,
-        arena_printf(arena, "FROM read_parquet(%s, hive_partitioning = false)", path_list_of(arena, probe->file->path)),
-        &probe->format->columns);
+    const char *from =
+        arena_printf(arena, "read_parquet(%s, hive_partitioning = false)", path_list_of(arena, probe->file->path));
+    strings texts = {0};
+    if (!db_describe(probe->call, arena_printf(arena, "FROM %s", from), &probe->format->columns))
+        return false;
+    EACH (column, probe->format->columns) {
+        const struct column *requested = columns_find(probe->requested, column->name);
+        if (requested && text_equal(column->type, "VARCHAR") &&
+            (type_is_number(requested->type) || type_is_time_point(requested->type)))
+            PUSH(arena, texts, column->name);
+    }
+    probe->read_values = texts.len;
+    return text_columns_sniff(probe, from, texts);
 }
 
 static const char *open_call(struct arena *arena, const struct table *table, const struct file_format *format,
@@ -29,4 +48,4 @@ static const char *open_call(struct arena *arena, const struct table *table, con
     return arena_printf(arena, "read_parquet(%s", path_list);
 }
 
-const struct reader parquet_reader = {"parquet", find_twins, probe_file, open_call};
+const struct reader parquet_reader = {"parquet", read_footers, probe_file, open_call};

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "engine/source/file_names.h"
 #include "engine/sql/quote.h"
+#include "engine/sql/types.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -49,14 +50,45 @@ const char *path_list_of(struct arena *arena, const char *path) {
     return sql_path_list(arena, (strings){&path, 1, 1});
 }
 
-const char *typed_columns(struct arena *arena, const struct table *table, const struct file_format *format) {
+const char *columns_as_argument(struct arena *arena, columns typed) {
     struct buf types = {.arena = arena};
-    EACH (column, format->columns) {
+    EACH (column, typed) {
         buf_separate(&types, ", ");
-        const struct column *united = columns_find(table->columns, column->name);
-        buf_printf(&types, "%s: %s", sql_text(arena, column->name), sql_text(arena, (united ? united : column)->type));
+        buf_printf(&types, "%s: %s", sql_text(arena, column->name), sql_text(arena, column->type));
     }
-    return arena_printf(arena, "{%s}", types.bytes);
+    return arena_printf(arena, "{%s}", buf_text(&types));
+}
+
+const struct column_reading *format_reading(const struct file_format *format, const char *column) {
+    EACH (reading, format->readings)
+        if (name_equal(reading->name, column))
+            return reading;
+    return NULL;
+}
+
+bool scan_respells(const struct file_format *format, const struct column *column) {
+    const struct column_reading *reading = format_reading(format, column->name);
+    return reading && reading->spelling && (type_is_number(column->type) || type_is_time_point(column->type));
+}
+
+const char *typed_columns(struct arena *arena, const struct table *table, const struct file_format *format) {
+    columns typed = {0};
+    EACH (column, format->columns) {
+        const struct column *united = columns_find(table->columns, column->name);
+        /* DuckDB's JSON reader knows no zone but UTC; the scan's cast does. */
+        bool as_text = united && (scan_respells(format, united) ||
+                                  (format->reader == &json_reader && text_equal(united->type, TYPE_TIMESTAMPTZ)));
+        const char *type = as_text ? "VARCHAR" : united ? united->type : column->type;
+        PUSH(arena, typed, (struct column){column->name, type});
+    }
+    return columns_as_argument(arena, typed);
+}
+
+void probe_note(struct probe *probe, const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    PUSH(probe->call.arena, probe->format->notes, arena_vprintf(probe->call.arena, format, args));
+    va_end(args);
 }
 
 const char *probe_draft_path(const struct probe *probe) {

@@ -2,6 +2,8 @@
 #include "engine/source/reader.h"
 
 #include "base/text.h"
+#include "engine/source/hive.h"
+#include "engine/source/text_columns.h"
 #include "engine/sql/quote.h"
 
 enum { MOST_ORDERED_RUNS = 64 };
@@ -9,6 +11,10 @@ enum { MOST_ORDERED_RUNS = 64 };
 static const char *value_in_file(struct arena *arena, const struct table *table, const struct file_format *format,
                                  const struct column *column) {
     const struct column *own = columns_find(table->hive_columns, column->name);
+    if (own && names_contain(table->marked_columns, own->name))
+        return arena_printf(arena, "nullif(%s, '" HIVE_NULL "')", sql_name(arena, own->name));
+    if (!own && scan_respells(format, column))
+        return text_column_respelled(arena, table->def, format_reading(format, column->name));
     const char *as_written = !own && format->copied && text_equal(column->type, "VARCHAR")
                                  ? arena_printf(arena, AS_WRITTEN "%s", column->name)
                                  : NULL;
@@ -23,7 +29,6 @@ static void add_select(struct buf *sql, const struct table *table, source_files 
     const struct file_format *format = files.len ? files.at[0]->format : NULL;
     buf_separate(sql, " UNION ALL ");
     EACH (column, table->columns) {
-
         buf_printf(sql, "%sCAST(%s AS %s) AS %s", column == table->columns.at ? "SELECT " : ", ",
                    format ? value_in_file(arena, table, format, column) : "NULL", column->type,
                    sql_name(arena, column->name));
@@ -39,7 +44,8 @@ static void add_select(struct buf *sql, const struct table *table, source_files 
                table->hive_columns.len ? "true" : "false");
     EACH (column, table->hive_columns)
         buf_printf(sql, "%s%s: %s", column == table->hive_columns.at ? ", hive_types = {" : ", ",
-                   sql_text(arena, column->name), sql_text(arena, column->type));
+                   sql_text(arena, column->name),
+                   sql_text(arena, names_contain(table->marked_columns, column->name) ? "VARCHAR" : column->type));
     buf_add(sql, table->hive_columns.len ? "}" : "");
     buf_add(sql, naming_files ? ", filename = '" FILE_COLUMN "')" : ")");
 }

@@ -3,11 +3,14 @@
 #include "base/text.h"
 
 #include <ctype.h>
+#include <stdio.h>
 #include <string.h>
-#include <time.h>
 
-#define DIGITS "0123456789"
 #define NO_BREAK_SPACE "\xC2\xA0"
+#define NARROW_SPACE "\xE2\x80\xAF"
+#define MINUS_SIGN "\xE2\x88\x92"
+#define CAPITALS "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+enum { LONGEST_AMOUNT = 96 };
 
 char *trim_spaces(char *text) {
     while (isspace((unsigned char)*text) || text_starts(text, NO_BREAK_SPACE))
@@ -18,30 +21,42 @@ char *trim_spaces(char *text) {
     return text;
 }
 
+size_t space_length(const char *at) {
+    return *at == ' ' ? 1 : text_starts(at, NO_BREAK_SPACE) ? 2 : text_starts(at, NARROW_SPACE) ? 3 : 0;
+}
+
 /* A plain space only counts where there are decimals, since telephone numbers have such groups too. */
-static size_t group_mark_length(const char *at, char point) {
-    static const char *const marks[] = {"'", "\xE2\x80\x99", NO_BREAK_SPACE, "\xE2\x80\xAF"};
+static size_t group_mark_length(const char *at, char point, unsigned rules) {
+    static const char *const marks[] = {"'", "\xE2\x80\x99", NO_BREAK_SPACE, NARROW_SPACE};
     for (size_t i = 0; i < COUNT_OF(marks); i++)
         if (text_starts(at, marks[i]))
             return strlen(marks[i]);
-    return *at == (point == '.' ? ',' : '.') || (*at == ' ' && strchr(at, point));
+    return *at == (point == '.' ? ',' : '.') || (*at == ' ' && (strchr(at, point) || (rules & RULE_REQUESTED)));
 }
 
-static bool respell_number(const char *at, char point, struct buf *plain) {
+/* In India, all groups but the last have two digits. */
+static size_t group_length(const char *at, size_t mark, unsigned rules) {
+    size_t digits = strspn(at + mark, DIGITS);
+    bool is_indian = digits == 2 && *at == ',' && at[3] == ',' && (rules & RULE_REQUESTED);
+    return digits == 3 || is_indian ? digits : 0;
+}
+
+static bool respell_number(const char *at, char point, unsigned rules, struct buf *plain) {
     const char *closing = *at == '('                         ? ")"
                           : *at != '-' && text_ends(at, "-") ? "-"
                                                              : ""; /* as accountants write negatives */
-    size_t sign = text_starts(at, "\xE2\x88\x92") ? 3 : *at == '-' || *at == '(', digits = strspn(at + sign, DIGITS);
+    size_t sign = text_starts(at, MINUS_SIGN) ? 3 : *at == '-' || *at == '(', digits = strspn(at + sign, DIGITS);
     buf_add(plain, sign || *closing ? "-" : "");
     at += sign;
-    if (at[0] == '0' && digits > 1) /* a code, whose zeros matter */
+    if (at[0] == '0' && digits > 1 && !(rules & RULE_REQUESTED)) /* a code, whose zeros matter */
         return false;
     bool may_group = digits && digits <= 3 && at[0] != '0', any = digits;
     buf_append(plain, at, digits);
     at += digits;
-    for (size_t mark; may_group && *at && (mark = group_mark_length(at, point)) && strspn(at + mark, DIGITS) == 3;
-         at += mark + 3)
-        buf_append(plain, at + mark, 3);
+    for (size_t mark;
+         may_group && *at && (mark = group_mark_length(at, point, rules)) && (digits = group_length(at, mark, rules));
+         at += mark + digits)
+        buf_append(plain, at + mark, digits);
     if (*at == point && (digits = strspn(at + 1, DIGITS))) {
         buf_byte(plain, '.');
         buf_append(plain, at + 1, digits);
@@ -55,82 +70,96 @@ static bool respell_number(const char *at, char point, struct buf *plain) {
     return any && (!*at || (exponent && *exponent && !exponent[strspn(exponent, DIGITS)]));
 }
 
-static bool add_date(const struct tm *time, struct buf *plain) {
-    struct tm normal = {.tm_year = time->tm_year, .tm_mon = time->tm_mon, .tm_mday = time->tm_mday};
-    timegm(&normal);
-    buf_printf(plain, "%04d-%02d-%02d", time->tm_year + 1900, time->tm_mon + 1, time->tm_mday);
-    return normal.tm_mday == time->tm_mday && time->tm_year + 1900 >= 1000;
+static size_t currency_length(const char *at) {
+    static const char *const signs[] = {"$",  "€",   "£",  "¥",   "￥", "₹",   "₩",   "₽", "₺",
+                                        "₪",  "₫",   "₴",  "₦",   "₱",  "฿",   "元",  "円",  "zł",
+                                        "Kč", "kr.", "kr", "Fr.", "Ft", "lei", "Rs.", "Rs",  "Rp"};
+    size_t capitals = strspn(at, CAPITALS);
+    if (capitals && capitals <= 3 && at[capitals] == '$') /* US$, R$ */
+        return capitals + 1;
+    if (capitals == 3)
+        return capitals;
+    for (size_t i = 0; i < COUNT_OF(signs); i++)
+        if (text_starts(at, signs[i]))
+            return strlen(signs[i]);
+    return 0;
 }
 
-static bool add_time(const char *text, struct buf *plain) {
-    static const char *const patterns[] = {"%I:%M:%S %p", "%I:%M %p", "%H:%M:%S", "%H:%M"};
-    for (size_t i = 0; i < COUNT_OF(patterns); i++) {
-        struct tm time = {0};
-        const char *rest = strptime(text, patterns[i], &time);
-        if (rest && !rest[strspn(rest, DIGITS ".+-:Z")]) { /* a fraction and a zone stay as they are */
-            buf_printf(plain, " %02d:%02d:%02d%s", time.tm_hour, time.tm_min, time.tm_sec, rest);
-            return true;
-        }
+/* Where a currency may stand: before the digits or after them, with only signs, brackets and spaces between. */
+static const char *find_currency(const char *value) {
+    const char *last_digit = NULL, *at = value + strspn(value, "(+- ");
+    at += text_starts(at, MINUS_SIGN) ? strlen(MINUS_SIGN) : 0;
+    if (currency_length(at))
+        return at;
+    for (; *at; at++)
+        last_digit = isdigit((unsigned char)*at) ? at : last_digit;
+    at = last_digit ? last_digit + 1 + strspn(last_digit + 1, ")-") : at;
+    at += space_length(at);
+    return currency_length(at) ? at : NULL;
+}
+
+void amount_currency(const char *value, struct buf *currency) {
+    const char *at = find_currency(value);
+    buf_truncate(currency, 0);
+    if (at)
+        buf_append(currency, at, currency_length(at));
+}
+
+/* Copies an amount without its currency, plus sign, and the spaces that are not between digits. */
+static void strip_amount(const char *value, const char *currency, char *bare) {
+    for (const char *at = value, *start = bare; *at;) {
+        size_t space = space_length(at);
+        bool is_inside = bare > start && isdigit((unsigned char)bare[-1]) && isdigit((unsigned char)at[space]);
+        if (at == currency)
+            at += currency_length(at);
+        else if (space && !is_inside)
+            at += space;
+        else if (*at == '+' && bare == start)
+            at++;
+        else
+            *bare++ = *at++;
     }
-    return false;
+    *bare = '\0';
 }
 
-static bool respell_by(const char *value, const char *pattern, bool has_time, struct buf *plain) {
-    struct tm time = {.tm_mday = 1};
-    size_t before = plain->len;
-    const char *rest = pattern ? strptime(value, pattern, &time) : NULL;
-    bool ok =
-        rest && add_date(&time, plain) && (!*rest || (!has_time && strchr(" T,", *rest) && add_time(rest + 1, plain)));
-    if (ok && has_time)
-        buf_printf(plain, " %02d:%02d:%02d", time.tm_hour, time.tm_min, time.tm_sec);
-    if (!ok)
-        buf_truncate(plain, before);
-    return ok;
-}
-
-static bool respell_date(enum spelling spelling, const char *value, const struct csv_options *options,
-                         struct buf *plain) {
-    static const struct {
-        const char *pattern;
-        unsigned spellings;
-    } forms[] = {
-        {"%Y-%m-%d", DAY_FIRST | MONTH_FIRST},
-        {"%Y/%m/%d", DAY_FIRST | MONTH_FIRST},
-        {"%Y.%m.%d", DAY_FIRST | MONTH_FIRST},
-        {"%d.%m.%Y", DAY_FIRST | MONTH_FIRST},
-        {"%d %b %Y", DAY_FIRST | MONTH_FIRST},
-        {"%d-%b-%Y", DAY_FIRST | MONTH_FIRST},
-        {"%b %d, %Y", DAY_FIRST | MONTH_FIRST},
-        {"%b %d %Y", DAY_FIRST | MONTH_FIRST},
-        {"%d/%m/%Y", DAY_FIRST},
-        {"%d-%m-%Y", DAY_FIRST},
-        {"%m/%d/%Y", MONTH_FIRST},
-        {"%m-%d-%Y", MONTH_FIRST},
-        {"%d/%m/%y", SHORT_YEAR},
-        {"%m/%d/%y", SHORT_YEAR},
-        {"%d.%m.%y", SHORT_YEAR},
-        {"%d-%b-%y", SHORT_YEAR},
-        {"%d-%m-%y", SHORT_YEAR},
-        {"%m-%d-%y", SHORT_YEAR},
-        {"%y-%m-%d", SHORT_YEAR},
-    };
-    if (spelling == SHORT_YEAR && strchr(value, '.') && strspn(value, DIGITS ".") != strlen("31.01.24")) /* a version */
+/* As text, so that no digit is lost. */
+static bool divide_by_100(struct buf *plain, size_t start) {
+    start += plain->bytes[start] == '-';
+    size_t whole = strspn(plain->bytes + start, DIGITS);
+    char digits[LONGEST_AMOUNT + 4];
+    if (strpbrk(plain->bytes + start, "eE"))
         return false;
-    if (spelling != SHORT_YEAR && (respell_by(value, options->timestamp_format, true, plain) ||
-                                   respell_by(value, options->date_format, false, plain)))
-        return true;
-    for (size_t i = 0; i < COUNT_OF(forms); i++)
-        if ((forms[i].spellings & spelling) && respell_by(value, forms[i].pattern, false, plain))
-            return true;
-    return false;
+    const char *fraction = plain->bytes + start + whole;
+    snprintf(digits, sizeof digits, "00%.*s%s", (int)whole, plain->bytes + start, fraction + (*fraction == '.'));
+    size_t zeros = MIN(strspn(digits, "0"), whole);
+    buf_truncate(plain, start);
+    buf_printf(plain, "%s%.*s.%s", zeros == whole ? "0" : "", (int)(whole - zeros), digits + zeros, digits + whole);
+    return true;
 }
 
-bool respell(enum spelling spelling, const char *value, const struct csv_options *options, struct buf *plain) {
+static unsigned respell_amount(const char *value, char point, unsigned rules, struct buf *plain) {
+    char bare[LONGEST_AMOUNT];
+    size_t start = plain->len;
+    if (strlen(value) >= sizeof bare)
+        return respell_number(value, point, rules, plain);
+    const char *currency = find_currency(value);
+    strip_amount(value, currency, bare);
+    bool is_percentage = !currency && text_ends(bare, "%");
+    bare[strlen(bare) - is_percentage] = '\0';
+    if (!respell_number(bare, point, rules, plain) || (is_percentage && !divide_by_100(plain, start)))
+        return 0;
+    bool implies_point = currency && (*currency == '$' || text_starts(currency, "£") || text_starts(currency, "¥") ||
+                                      text_starts(currency, "₹") || text_starts(currency, "US"));
+    return IS_SPELLED | (implies_point ? IMPLIES_POINT : 0);
+}
+
+unsigned respell(enum spelling spelling, const char *value, const struct spelling_rules *rules, struct buf *plain) {
     size_t before = plain->len;
-    bool ok = spelling & (DECIMAL_POINT | DECIMAL_COMMA)
-                  ? respell_number(value, spelling == DECIMAL_POINT ? '.' : ',', plain)
-                  : respell_date(spelling, value, options, plain);
-    if (!ok)
+    char point = spelling == DECIMAL_POINT ? '.' : ',';
+    unsigned traits = !(spelling & NUMBERS)             ? respell_time(spelling, value, rules, plain)
+                      : (rules->flags & RULE_REQUESTED) ? respell_amount(value, point, rules->flags, plain)
+                                                        : respell_number(value, point, rules->flags, plain);
+    if (!traits)
         buf_truncate(plain, before);
-    return ok;
+    return traits;
 }

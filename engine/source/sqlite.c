@@ -2,52 +2,76 @@
  * takes the type that holds all its values. */
 #include "engine/source/reader.h"
 
+#include "base/number.h"
 #include "base/text.h"
+#include "engine/source/number_range.h"
+#include "engine/source/sqlite_file.h"
+#include "engine/source/text_columns.h"
 #include "engine/sql/quote.h"
+#include "engine/sql/types.h"
 
-#include <sqlite3.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
 
 #define STAGED "\"#sqlite\""
-enum { BUSY_TIMEOUT_MS = 5000 };
+enum { ATTEMPTS = 3, STEPS_BETWEEN_CHECKS = 10000, NUMBER_SIZE = 64 };
+
+enum staging { AS_TEXT, AS_BLOB, AS_DOUBLE, AS_BIGINT, AS_DIGITS /* numbers as text, where a DOUBLE would round */ };
+static const char *const staged_types[] = {"VARCHAR", "BLOB", "DOUBLE", "BIGINT", "VARCHAR"};
+
+struct imported {
+    unsigned classes; /* a bit for each storage class that it has */
+    bool has_long_integers;
+    enum staging staging;
+    struct number_range range; /* of AS_DIGITS */
+    const char *copied_type;
+};
 
 struct import {
     struct probe *probe;
-    sqlite3 *db;
+    struct sqlite_file file;
     sqlite3_stmt *rows;
-    unsigned *classes; /* for each column, a bit for each storage class that it has */
+    struct imported *columns;
 };
 
 static bool fail_sqlite(struct import *import) {
-    return fail(import->probe->call.err, EINVAL, "%s: %s", import->probe->file->listed->name,
-                sqlite3_errmsg(import->db));
+    struct db_call call = import->probe->call;
+    return cancel_allows(call.cancel, call.err) &&
+           fail(call.err, EINVAL, "%s: %s", import->probe->file->listed->name, sqlite3_errmsg(import->file.db));
 }
 
 strings sqlite_table_names(struct arena *arena, const char *path) {
     strings names = {0};
-    sqlite3 *db;
+    struct sqlite_file file;
     sqlite3_stmt *listing = NULL;
-    if (sqlite3_open_v2(path, &db, SQLITE_OPEN_READONLY, NULL) == SQLITE_OK)
-        sqlite3_prepare_v2(db,
+    if (sqlite_file_open(arena, path, &file))
+        sqlite3_prepare_v2(file.db,
                            "SELECT name FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT LIKE "
                            "'sqlite\\_%' ESCAPE '\\' ORDER BY 1",
                            -1, &listing, NULL);
     while (listing && sqlite3_step(listing) == SQLITE_ROW)
         PUSH(arena, names, arena_text(arena, (const char *)sqlite3_column_text(listing, 0)));
     sqlite3_finalize(listing);
-    sqlite3_close(db);
+    sqlite3_close(file.db);
     return names;
+}
+
+static int is_cancelled(void *cancel) {
+    return cancel_fired(cancel);
 }
 
 static bool open_rows(struct import *import) {
     struct db_call call = import->probe->call;
     const struct table_def *def = import->probe->def;
     const char *path = import->probe->file->listed->path, *name = def->sqlite_table ? def->sqlite_table : def->name;
-    if (sqlite3_open_v2(path, &import->db, SQLITE_OPEN_READONLY, NULL) == SQLITE_OK &&
-        sqlite3_busy_timeout(import->db, BUSY_TIMEOUT_MS) == SQLITE_OK &&
-        sqlite3_exec(import->db, "BEGIN", NULL, NULL, NULL) == SQLITE_OK &&
-        sqlite3_prepare_v2(import->db, arena_printf(call.arena, "SELECT * FROM %s", sql_name(call.arena, name)), -1,
-                           &import->rows, NULL) == SQLITE_OK)
+    if (sqlite_file_open(call.arena, path, &import->file) &&
+        sqlite3_prepare_v2(import->file.db, arena_printf(call.arena, "SELECT * FROM %s", sql_name(call.arena, name)),
+                           -1, &import->rows, NULL) == SQLITE_OK) {
+        sqlite3_progress_handler(import->file.db, STEPS_BETWEEN_CHECKS, is_cancelled, (void *)call.cancel);
         return true;
+    }
     fail_sqlite(import);
     strings known = sqlite_table_names(call.arena, path);
     if (known.len)
@@ -55,47 +79,106 @@ static bool open_rows(struct import *import) {
     return false;
 }
 
-static const char *stored_type(unsigned classes) {
-    classes &= ~(1U << SQLITE_NULL);
-    return classes & 1U << SQLITE_BLOB               ? "BLOB"
-           : !classes || classes & 1U << SQLITE_TEXT ? "VARCHAR"
-           : classes & 1U << SQLITE_FLOAT            ? "DOUBLE"
-                                                     : "BIGINT";
+static bool has_class(const struct imported *column, int class) {
+    return column->classes & 1U << class;
 }
 
-static bool append_value(duckdb_appender appender, sqlite3_stmt *rows, int i, const char *type) {
-    if (sqlite3_column_type(rows, i) == SQLITE_NULL)
+static bool find_classes(struct import *import) {
+    struct probe *probe = import->probe;
+    int width = sqlite3_column_count(import->rows);
+    import->columns = NEW_ARRAY(probe->call.arena, struct imported, (size_t)width);
+    for (probe->rows = 0; sqlite3_step(import->rows) == SQLITE_ROW; probe->rows++) {
+        for (int i = 0; i < width; i++) {
+            int class = sqlite3_column_type(import->rows, i);
+            int64_t integer = class == SQLITE_INTEGER ? sqlite3_column_int64(import->rows, i) : 0;
+            import->columns[i].classes |= 1U << class;
+            import->columns[i].has_long_integers |= (int128)(double)integer != integer;
+        }
+    }
+    for (int i = 0; i < width; i++) {
+        struct imported *column = &import->columns[i];
+        const char *name = arena_text(probe->call.arena, sqlite3_column_name(import->rows, i));
+        bool has_numbers = has_class(column, SQLITE_INTEGER) || has_class(column, SQLITE_FLOAT);
+        column->staging = has_class(column, SQLITE_BLOB)                   ? AS_BLOB
+                          : has_class(column, SQLITE_TEXT) || !has_numbers ? AS_TEXT
+                          : !has_class(column, SQLITE_FLOAT)               ? AS_BIGINT
+                          : column->has_long_integers                      ? AS_DIGITS
+                                                                           : AS_DOUBLE;
+        PUSH(probe->call.arena, probe->format->columns, (struct column){name, staged_types[column->staging]});
+    }
+    return sqlite3_reset(import->rows) == SQLITE_OK || fail_sqlite(import);
+}
+
+/* SQLite's own text of a REAL has only 15 digits. */
+static size_t write_digits(char text[NUMBER_SIZE], sqlite3_stmt *rows, int i) {
+    if (sqlite3_column_type(rows, i) == SQLITE_INTEGER)
+        return (size_t)snprintf(text, NUMBER_SIZE, "%" PRId64, (int64_t)sqlite3_column_int64(rows, i));
+    double value = sqlite3_column_double(rows, i);
+    int length = value == floor(value) && fabs(value) < 1e38 ? snprintf(text, NUMBER_SIZE, "%.0f", value) : 0;
+    for (int digits = 15; digits <= 17 && (!length || strtod(text, NULL) != value); digits++)
+        length = snprintf(text, NUMBER_SIZE, "%.*g", digits, value);
+    return (size_t)length;
+}
+
+static bool append_value(duckdb_appender appender, sqlite3_stmt *rows, int i, struct imported *column) {
+    int class = sqlite3_column_type(rows, i);
+    if (class == SQLITE_NULL)
         return duckdb_append_null(appender) == DuckDBSuccess;
-    if (type[0] == 'D' || type[1] == 'I')
-        return (type[0] == 'D' ? duckdb_append_double(appender, sqlite3_column_double(rows, i))
-                               : duckdb_append_int64(appender, sqlite3_column_int64(rows, i))) == DuckDBSuccess;
-    const char *bytes = (const char *)sqlite3_column_text(rows, i);
+    if (column->staging == AS_DOUBLE)
+        return duckdb_append_double(appender, sqlite3_column_double(rows, i)) == DuckDBSuccess;
+    if (column->staging == AS_BIGINT)
+        return duckdb_append_int64(appender, sqlite3_column_int64(rows, i)) == DuckDBSuccess;
+    if (column->staging == AS_DIGITS) {
+        char digits[NUMBER_SIZE];
+        size_t length = write_digits(digits, rows, i);
+        number_range_add(&column->range, digits, length);
+        return duckdb_append_varchar_length(appender, digits, length) == DuckDBSuccess;
+    }
+    /* As text, a blob in a UTF-16 database would be converted. */
+    const char *bytes =
+        class == SQLITE_BLOB ? sqlite3_column_blob(rows, i) : (const void *)sqlite3_column_text(rows, i);
     size_t size = (size_t)sqlite3_column_bytes(rows, i);
-    return type[0] == 'B' ? duckdb_append_blob(appender, bytes, size) == DuckDBSuccess
-                          : utf8_valid_length(bytes, size) == size &&
-                                duckdb_append_varchar_length(appender, bytes, size) == DuckDBSuccess;
+    return column->staging == AS_BLOB ? duckdb_append_blob(appender, size ? bytes : "", size) == DuckDBSuccess
+                                      : utf8_valid_length(bytes, size) == size &&
+                                            duckdb_append_varchar_length(appender, bytes, size) == DuckDBSuccess;
 }
 
-static bool stage_rows(struct import *import, columns stored) {
+static bool append_rows(struct import *import, duckdb_appender appender) {
+    columns staged = import->probe->format->columns;
+    struct error *err = import->probe->call.err;
+    const char *name = import->probe->file->listed->name;
+    for (size_t row = 1; sqlite3_step(import->rows) == SQLITE_ROW; row++) {
+        for (size_t i = 0; i < staged.len; i++)
+            if (!append_value(appender, import->rows, (int)i, &import->columns[i]))
+                return fail(err, EINVAL, "%s, row %zu, column %s: %s", name, row, staged.at[i].name,
+                            duckdb_appender_error(appender) ? duckdb_appender_error(appender)
+                                                            : "this is not text in the database's encoding");
+        if (duckdb_appender_end_row(appender) != DuckDBSuccess)
+            return fail(err, EINVAL, "%s, row %zu: %s", name, row, duckdb_appender_error(appender));
+    }
+    return (sqlite3_reset(import->rows) == SQLITE_OK || fail_sqlite(import)) &&
+           (duckdb_appender_close(appender) == DuckDBSuccess ||
+            fail(err, EINVAL, "%s: %s", name, duckdb_appender_error(appender)));
+}
+
+static bool stage_rows(struct import *import) {
     struct db_call call = import->probe->call;
-    duckdb_connection connection = db_borrow(call.db, call.err);
+    strings declared = {0};
+    EACH (column, import->probe->format->columns)
+        PUSH(call.arena, declared, arena_printf(call.arena, "%s %s", sql_name(call.arena, column->name), column->type));
+    duckdb_connection connection = db_run(call, arena_printf(call.arena, "CREATE OR REPLACE TABLE main." STAGED "(%s)",
+                                                             text_join(call.arena, declared, ", ")))
+                                       ? db_borrow(call.db, call.err)
+                                       : NULL;
     if (!connection)
         return false;
     duckdb_appender appender;
-    bool ok = duckdb_appender_create(connection, "main", "#sqlite", &appender) == DuckDBSuccess;
-    size_t row = 0;
-    sqlite3_reset(import->rows);
-    for (; ok && sqlite3_step(import->rows) == SQLITE_ROW; row++) {
-        for (size_t i = 0; ok && i < stored.len; i++)
-            ok = append_value(appender, import->rows, (int)i, stored.at[i].type);
-        ok = ok && duckdb_appender_end_row(appender) == DuckDBSuccess;
-    }
-    ok = (ok && duckdb_appender_close(appender) == DuckDBSuccess) ||
-         fail(call.err, EINVAL, "%s, row %zu: %s", import->probe->file->listed->name, row,
-              duckdb_appender_error(appender) ? duckdb_appender_error(appender) : "this is not UTF-8 text");
+    bool ok = (duckdb_appender_create(connection, "main", "#sqlite", &appender) == DuckDBSuccess ||
+               fail(call.err, EIO, "%s", duckdb_appender_error(appender))) &&
+              append_rows(import, appender);
     duckdb_appender_destroy(&appender);
     db_return(call.db, connection);
-    return ok && (sqlite3_reset(import->rows) == SQLITE_OK || fail_sqlite(import));
+    return ok;
 }
 
 /* A declared type counts if every value converts to it unchanged. */
@@ -124,47 +207,78 @@ static const char *declared_type(struct import *import, int i, const struct colu
                : stored->type;
 }
 
-static bool copy_rows(struct import *import, const char *path) {
-    struct db_call call = import->probe->call;
-    struct file_format *format = import->probe->format;
-    int width = sqlite3_column_count(import->rows);
-    import->classes = NEW_ARRAY(call.arena, unsigned, (size_t)width);
-    while (sqlite3_step(import->rows) == SQLITE_ROW)
-        for (int i = 0; i < width; i++)
-            import->classes[i] |= 1U << sqlite3_column_type(import->rows, i);
-    struct buf declared = {.arena = call.arena}, items = declared;
-    for (int i = 0; i < width; i++) {
-        PUSH(call.arena, format->columns,
-             (struct column){arena_text(call.arena, sqlite3_column_name(import->rows, i)),
-                             stored_type(import->classes[i])});
-        buf_printf(&declared, "%s%s %s", i ? ", " : "", sql_name(call.arena, format->columns.at[i].name),
-                   format->columns.at[i].type);
-        if (import->classes[i] & 1U << SQLITE_TEXT && import->classes[i] & (1U << SQLITE_INTEGER | 1U << SQLITE_FLOAT))
-            PUSH(call.arena, format->notes,
-                 arena_printf(call.arena, "%s: the column %s holds numbers and text, so it is text",
-                              import->probe->file->listed->name, format->columns.at[i].name));
+static bool is_in_utf16(struct import *import) {
+    sqlite3_stmt *pragma = NULL;
+    sqlite3_prepare_v2(import->file.db, "PRAGMA encoding", -1, &pragma, NULL);
+    bool is = sqlite3_step(pragma) == SQLITE_ROW && !text_equal((const char *)sqlite3_column_text(pragma, 0), "UTF-8");
+    sqlite3_finalize(pragma);
+    return is;
+}
+
+static bool find_types(struct import *import) {
+    struct probe *probe = import->probe;
+    struct arena *arena = probe->call.arena;
+    strings texts = {0};
+    EACH (column, probe->format->columns) {
+        int i = (int)(column - probe->format->columns.at);
+        struct imported *imported = &import->columns[i];
+        const struct column *requested = columns_find(probe->requested, column->name);
+        bool has_digits = imported->staging == AS_DIGITS;
+        column->type = has_digits ? number_range_type(arena, &imported->range) : declared_type(import, i, column);
+        imported->copied_type = has_digits ? "VARCHAR" : column->type;
+        bool as_written = type_is_timestamp(column->type) && requested && text_equal(requested->type, "VARCHAR");
+        if (has_digits || as_written || (imported->staging == AS_BLOB && is_in_utf16(import)))
+            PUSH(arena, probe->format->readings,
+                 (struct column_reading){column->name, .was_misread = true, .has_long_integers = has_digits});
+        else if (imported->staging == AS_TEXT)
+            PUSH(arena, texts, column->name);
     }
-    if (!db_run(call, arena_printf(call.arena, "CREATE OR REPLACE TABLE main." STAGED "(%s)", buf_text(&declared))) ||
-        !stage_rows(import, format->columns))
-        return false;
-    for (int i = 0; i < width; i++) {
-        const char *name = sql_name(call.arena, format->columns.at[i].name);
-        format->columns.at[i].type = declared_type(import, i, &format->columns.at[i]);
-        buf_printf(&items, "%sCAST(%s AS %s) AS %s", i ? ", " : "", name, format->columns.at[i].type, name);
+    return text_columns_sniff(probe, STAGED, texts);
+}
+
+/* A column that the scan has yet to convert stays as it was staged. */
+static bool write_copy(struct import *import, const char *path) {
+    struct probe *probe = import->probe;
+    struct arena *arena = probe->call.arena;
+    strings items = {0};
+    EACH (column, probe->format->columns) {
+        const struct imported *imported = &import->columns[column - probe->format->columns.at];
+        const struct column_reading *reading = format_reading(probe->format, column->name);
+        bool is_final = text_equal(column->type, imported->copied_type) &&
+                        !(reading && (reading->spelling || reading->was_misread));
+        const char *name = sql_name(arena, column->name);
+        PUSH(arena, items, is_final ? arena_printf(arena, "CAST(%s AS %s) AS %s", name, column->type, name) : name);
+        if (text_equal(column->type, "VARCHAR") && has_class(imported, SQLITE_TEXT) &&
+            (has_class(imported, SQLITE_INTEGER) || has_class(imported, SQLITE_FLOAT)))
+            probe_note(probe, "%s: the column %s holds numbers and text, so it is text", probe->file->listed->name,
+                       column->name);
     }
-    return db_run(call, arena_printf(call.arena,
-                                     "COPY (SELECT %s FROM " STAGED ") TO %s (FORMAT parquet); DROP TABLE " STAGED,
-                                     buf_text(&items), sql_text(call.arena, path)));
+    return db_run(probe->call, arena_printf(arena, "COPY (SELECT %s FROM " STAGED ") TO %s (FORMAT parquet)",
+                                            text_join(arena, items, ", "), sql_text(arena, path)));
+}
+
+static bool import_once(struct probe *probe, const char *path, bool *disturbed) {
+    struct import import = {.probe = probe};
+    *probe->format = (struct file_format){.reader = &sqlite_reader, .options = "", .copied = true};
+    bool ok = open_rows(&import) && find_classes(&import) && stage_rows(&import);
+    *disturbed = sqlite_file_was_disturbed(&import.file);
+    ok = ok && !*disturbed && find_types(&import) && write_copy(&import, path);
+    sqlite3_finalize(import.rows);
+    sqlite3_close(import.file.db);
+    struct error ignored;
+    db_run((struct db_call){.db = probe->call.db, .arena = probe->call.arena, .err = &ignored},
+           "DROP TABLE IF EXISTS main." STAGED);
+    return ok;
 }
 
 static bool probe_file(struct probe *probe) {
-    struct import import = {.probe = probe};
     const char *path = probe_draft_path(probe);
-    probe->format->copied = true;
-    bool ok = path && open_rows(&import) && copy_rows(&import, path);
-    sqlite3_finalize(import.rows);
-    sqlite3_close(import.db);
-    return ok;
+    bool ok = false, disturbed = path;
+    for (int attempt = 0; disturbed && attempt < ATTEMPTS; attempt++)
+        ok = import_once(probe, path, &disturbed);
+    probe->read_one_moment = ok;
+    return disturbed ? fail(probe->call.err, ESTALE, "%s changed while it was being read", probe->file->listed->name)
+                     : ok;
 }
 
 static const char *open_call(struct arena *arena, const struct table *table, const struct file_format *format,

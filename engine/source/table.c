@@ -2,7 +2,10 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "engine/source/agreement.h"
+#include "engine/source/format_text.h"
 #include "engine/source/formats.h"
+#include "engine/source/hive.h"
 #include "engine/source/reader.h"
 #include "engine/source/transcode.h"
 #include "engine/sql/quote.h"
@@ -31,7 +34,8 @@ static bool set_versions(struct db_call call, struct table *table, const struct 
         if (!(ok = content && (!digested || listed_file_unchanged(listed, call.err))))
             break;
         PUSH(passing, all, describe_version(passing, table->def, listed, content));
-        files[i] = (struct source_file){listed, digest_of(call.arena, all.at[i]), .path = listed->path};
+        files[i] = (struct source_file){listed, digest_of(call.arena, all.at[i]), .path = listed->path,
+                                        .is_digested = digested};
         PUSH(call.arena, table->files, &files[i]);
     }
     EACH (empty, listing->empty_files)
@@ -83,55 +87,6 @@ static bool unite_formats(struct db_call call, struct table *table) {
     return true;
 }
 
-static strings hive_keys(struct arena *arena, const char *folder) {
-    strings keys = {0}, components = text_split(arena, folder, "/");
-    EACH (component, components) {
-        const char *equals = strchr(*component, '=');
-        if (equals && equals != *component && !strchr(equals + 1, '='))
-            PUSH(arena, keys, arena_slice(arena, *component, (size_t)(equals - *component)));
-    }
-    texts_sort(keys);
-    return keys;
-}
-
-/* As in DuckDB, folders give columns only when every file has the same keys, and their types fit all the values. */
-static bool add_hive_columns(struct db_call call, struct table *table) {
-    struct arena *arena = call.arena;
-    source_files one_a_folder = {0};
-    strings keys = {0};
-    const char *previous = NULL;
-    EACH (file, table->files) {
-        const char *folder = path_folder(arena, (*file)->listed->name);
-        if (text_equal(folder, previous))
-            continue;
-        strings own = hive_keys(arena, folder);
-        if (!own.len || (previous && !text_equal(text_join(arena, own, "/"), text_join(arena, keys, "/"))))
-            return true;
-        keys = own;
-        previous = folder;
-        PUSH(arena, one_a_folder, *file);
-    }
-    columns found;
-    if (!db_describe(
-            call,
-            arena_printf(arena,
-                         "FROM read_csv(%s, auto_detect = false, columns = {'#': 'BLOB'}, hive_partitioning = true)",
-                         files_path_list(arena, one_a_folder)),
-            &found))
-        return false;
-    EACH (column, found) {
-        if (!names_contain(keys, column->name))
-            continue;
-        PUSH(arena, table->hive_columns, *column);
-        struct column *stored = (struct column *)columns_find(table->columns, column->name);
-        if (stored)
-            stored->type = column->type;
-        else
-            PUSH(arena, table->columns, *column);
-    }
-    return true;
-}
-
 static const char *spell_type(struct db_call call, const char *written) {
     columns spelled;
     return db_describe(call, arena_printf(call.arena, "SELECT CAST(NULL AS %s)", written), &spelled)
@@ -139,8 +94,17 @@ static const char *spell_type(struct db_call call, const char *written) {
                : NULL;
 }
 
-static bool override_types(struct db_call call, struct table *table) {
+static bool spell_requested(struct db_call call, struct table *table) {
     EACH (wanted, table->def->column_types) {
+        PUSH(call.arena, table->requested, (struct column){wanted->name, spell_type(call, wanted->text)});
+        if (!table->requested.at[table->requested.len - 1].type)
+            return false;
+    }
+    return true;
+}
+
+static bool override_types(struct db_call call, struct table *table) {
+    EACH (wanted, table->requested) {
         struct column *column = (struct column *)columns_find(table->columns, wanted->name);
         struct column *from_folders = (struct column *)columns_find(table->hive_columns, wanted->name);
         if (!column) {
@@ -149,8 +113,7 @@ static bool override_types(struct db_call call, struct table *table) {
             error_suggest(call.err, wanted->name, names.at, names.len);
             return false;
         }
-        if (!(column->type = spell_type(call, wanted->text)))
-            return false;
+        column->type = wanted->type;
         if (from_folders)
             from_folders->type = column->type;
     }
@@ -172,9 +135,9 @@ struct table *table_open(struct db_call call, struct memo_topic project, const s
     struct error problem = listing->problem ? *listing->problem : (struct error){0}, *err = call.err;
     *table = (struct table){.def = def, .listing = listing};
     call.err = &problem;
-    if (!listing->problem && set_versions(call, table, listing, files) &&
-        formats_learn(call, project, def, files, listing->files.len) && unite_formats(call, table) &&
-        add_hive_columns(call, table) && override_types(call, table))
+    if (!listing->problem && set_versions(call, table, listing, files) && spell_requested(call, table) &&
+        formats_learn(call, project, table, files) && unite_formats(call, table) && hive_add_columns(call, table) &&
+        override_types(call, table) && agreement_check(call.arena, table, call.err))
         return table;
     if (!cancel_allows(call.cancel, err))
         return NULL;
@@ -216,6 +179,8 @@ int64_t table_bytes(const struct table *table) {
 
 strings table_notes(struct arena *arena, const struct table *table) {
     strings notes = {0};
+    EACH (note, table->notes)
+        PUSH(arena, notes, *note);
     EACH (note, table->listing->notes)
         PUSH(arena, notes, *note);
     EACH (file, table->files)
@@ -232,6 +197,18 @@ bool table_readable(const struct table *table, struct error *err) {
 
 const char *table_sql_name(struct arena *arena, const struct table *table) {
     return arena_printf(arena, "%s.%s", sql_name(arena, table->def->schema), sql_name(arena, table->def->name));
+}
+
+int64_t files_rows(source_files files) {
+    int64_t rows = 0;
+    EACH (file, files)
+        rows += (*file)->rows;
+    return rows;
+}
+
+bool file_was_misread(const struct source_file *file, const char *column) {
+    const struct column_reading *reading = format_reading(file->format, column);
+    return (reading && reading->was_misread) || hive_marks_null(file, column);
 }
 
 bool files_unchanged(source_files files, struct error *err) {

@@ -13,6 +13,17 @@
 #define AS_WRITTEN "#as written:"
 #define TYPE_UNSEEN "\"NULL\"" /* of a text file's column that holds no value, and so fits any type */
 
+/* What there is to know of a file's column besides its type. */
+struct column_reading {
+    const char *name;
+    unsigned spelling, rules; /* if it has a spelling, the scan reads it as text and respells it */
+    bool was_misread;         /* by release 0.1, whose cuboids of it are wrong */
+    bool has_long_integers;   /* that a DOUBLE would round */
+    const char *gain;         /* the type that a project of format 2 would give it, or NULL */
+};
+
+enum footer { FOOTER_NONE, FOOTER_IS_A_TOTAL, FOOTER_IS_NO_ROW, FOOTER_LOOKS_LIKE_DATA };
+
 /* How to read a file. Files that read alike share one. */
 struct file_format {
     const struct reader *reader;
@@ -20,13 +31,18 @@ struct file_format {
     columns columns;
     bool copied;   /* DuckDB reads a copy in the store */
     strings notes; /* what the file's owner should know of how it is read */
+    VEC(struct column_reading) readings;
+    enum footer footer; /* what "footer": N leaves out */
 };
+const struct column_reading *format_reading(const struct file_format *format, const char *column); /* or NULL */
 
 struct source_file {
     const struct listed_file *listed;
     const char *version; /* differs whenever its rows may */
     const struct file_format *format;
     const char *path; /* that DuckDB reads */
+    int64_t rows;
+    bool is_digested; /* its version stands for its content, and so may come back */
 };
 typedef VEC(const struct source_file *) source_files;
 
@@ -34,10 +50,15 @@ struct table {
     const struct table_def *def;
     const struct listing *listing;
     source_files files;
-    columns columns;       /* if the files cannot be read: as they were at the last build, or none */
-    columns hive_columns;  /* those that come from key=value folders */
-    const char *version;   /* of all its files together */
-    struct error *problem; /* why the files cannot be read, or NULL */
+    columns columns;         /* if the files cannot be read: as they were at the last build, or none */
+    columns hive_columns;    /* those that come from key=value folders */
+    strings marked_columns;  /* those of them that have Hive's marker for NULL */
+    columns requested;       /* by "columns" */
+    columns gains;           /* the types that only a project of format 2 would infer */
+    strings misread_columns; /* in any file; see file_was_misread() */
+    strings notes;           /* on its files together */
+    const char *version;     /* of all its files together */
+    struct error *problem;   /* why the files cannot be read, or NULL */
 };
 
 /* Learns the files' formats, or recalls them from the catalog. A table that cannot be read is still returned,
@@ -52,6 +73,8 @@ int64_t table_bytes(const struct table *table);
 strings table_notes(struct arena *arena, const struct table *table);
 bool table_readable(const struct table *table, struct error *err);
 const char *table_sql_name(struct arena *arena, const struct table *table); /* "schema"."name" */
+int64_t files_rows(source_files files);
+bool file_was_misread(const struct source_file *file, const char *column); /* by release 0.1 */
 bool files_unchanged(source_files files, struct error *err);
 
 /* A bracketed query for the rows of some of the files, under the table's schema.

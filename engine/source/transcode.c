@@ -5,18 +5,30 @@
 #include <iconv.h>
 #include <stdio.h>
 #include <string.h>
-#include <zlib.h>
 
 enum { CHUNK = 1 << 14, MOST_GROWTH = 4 };
 
-static bool convert(iconv_t converter, gzFile from, FILE *to, const struct listed_file *file, const char *encoding,
-                    struct error *err) {
+bool gzip_ended_well(gzFile file, const char *name, struct error *err) {
+    int code;
+    const char *message = gzerror(file, &code), *after_path = strrchr(message, ':');
+    if (code == Z_OK)
+        return true;
+    error_set(err, code == Z_ERRNO ? EIO : EINVAL, "cannot read %s: %s", name, after_path ? after_path + 2 : message);
+    error_hint(err, "it may be only half written");
+    return false;
+}
+
+static bool convert(struct db_call call, iconv_t converter, gzFile from, FILE *to, const struct listed_file *file,
+                    const char *encoding) {
+    struct error *err = call.err;
     char in[CHUNK], out[CHUNK * MOST_GROWTH];
     size_t held = 0, line = 1;
     for (bool first = true;; first = false) {
         int got = gzread(from, in + held, (unsigned)(sizeof in - held));
-        if (got < 0 || (!got && !held))
-            return !got || fail(err, EIO, "cannot read %s: %s", file->name, gzerror(from, &got));
+        if (!cancel_allows(call.cancel, err) || (got <= 0 && !gzip_ended_well(from, file->name, err)))
+            return false;
+        if (got <= 0 && !held)
+            return true;
         char *in_at = in, *out_at = out;
         size_t out_left = sizeof out;
         held += (size_t)got;
@@ -47,14 +59,15 @@ bool transcode_knows(const char *encoding, struct error *err) {
     return open_converter(encoding, &converter, err) && iconv_close(converter) == 0;
 }
 
-bool transcode(const struct listed_file *file, const char *encoding, const char *path, struct error *err) {
+bool transcode(struct db_call call, const struct listed_file *file, const char *encoding, const char *path) {
+    struct error *err = call.err;
     iconv_t converter;
     if (!open_converter(encoding, &converter, err))
         return false;
     gzFile from = gzopen(file->path, "rbe");
     FILE *to = from ? fopen(path, "we") : NULL;
     bool ok =
-        (to || fail_errno(err, "cannot convert %s", file->name)) && convert(converter, from, to, file, encoding, err);
+        (to || fail_errno(err, "cannot convert %s", file->name)) && convert(call, converter, from, to, file, encoding);
     if (to && fclose(to) != 0 && ok)
         ok = fail_errno(err, "cannot convert %s", file->name);
     if (from)

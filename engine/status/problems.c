@@ -19,6 +19,16 @@ void notes_of_project(const struct edition *edition, struct buf *out) {
     arena_free(arena);
 }
 
+void notes_of_gains(const struct edition *edition, struct buf *out) {
+    for (size_t i = 0; i < edition->def->tables.len; i++) {
+        const struct table *table = edition->tables[i];
+        EACH (gain, table->gains)
+            if (!columns_find(table->requested, gain->name))
+                buf_printf(out, "note: with \"format\": 2 in project.json, %s.%s would be a %s, not a %s\n",
+                           table->def->key, gain->name, gain->type, columns_find(table->columns, gain->name)->type);
+    }
+}
+
 void problems_of_project(struct project *project, const char *unused, struct buf *out) {
     struct error err;
     struct snapshot *snapshot = project_snapshot(project, NULL, &err);

@@ -1,0 +1,101 @@
+#include "engine/source/hive.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "engine/source/reader.h"
+
+#include <string.h>
+
+bool hive_marks_null(const struct source_file *file, const char *column) {
+    const char *name = file->listed->name;
+    size_t length = strlen(column);
+    for (const char *at = name; (at = strstr(at, "=" HIVE_NULL "/")); at++)
+        if ((size_t)(at - name) >= length && strncasecmp(at - length, column, length) == 0 &&
+            (at - length == name || at[-1 - (ptrdiff_t)length] == '/'))
+            return true;
+    return false;
+}
+
+static strings keys_of(struct arena *arena, const char *folder) {
+    strings keys = {0}, components = text_split(arena, folder, "/");
+    EACH (component, components) {
+        const char *equals = strchr(*component, '=');
+        if (equals && equals != *component && !strchr(equals + 1, '='))
+            PUSH(arena, keys, arena_slice(arena, *component, (size_t)(equals - *component)));
+    }
+    texts_sort(keys);
+    return keys;
+}
+
+/* As in DuckDB, folders give columns only when every file has the same keys. */
+static strings common_keys(struct arena *arena, struct table *table, source_files *one_a_folder) {
+    strings keys = {0};
+    const char *previous = NULL;
+    EACH (file, table->files) {
+        const char *folder = path_folder(arena, (*file)->listed->name);
+        if (text_equal(folder, previous))
+            continue;
+        strings own = keys_of(arena, folder);
+        if (previous && !text_equal(text_join(arena, own, "/"), text_join(arena, keys, "/"))) {
+            PUSH(arena, table->notes,
+                 arena_printf(arena, "%s and %s lie under different key=value folders, so no folder gives a column",
+                              table->files.at[0]->listed->name, (*file)->listed->name));
+            return (strings){0};
+        }
+        keys = own;
+        previous = folder;
+        PUSH(arena, *one_a_folder, *file);
+    }
+    return keys;
+}
+
+static bool describe_folders(struct db_call call, source_files files, columns *found) {
+    return db_describe(
+        call,
+        arena_printf(call.arena,
+                     "FROM read_csv(%s, auto_detect = false, columns = {'#': 'BLOB'}, hive_partitioning = true)",
+                     files_path_list(call.arena, files)),
+        found);
+}
+
+/* DuckDB takes Hive's marker for text. Format 1 keeps that type. */
+static bool type_without_markers(struct db_call call, struct table *table, source_files files, struct column *column) {
+    source_files unmarked = {0};
+    columns found = {0};
+    EACH (file, files)
+        if (!hive_marks_null(*file, column->name))
+            PUSH(call.arena, unmarked, *file);
+    if (unmarked.len == files.len)
+        return true;
+    PUSH(call.arena, table->marked_columns, column->name);
+    PUSH(call.arena, table->misread_columns, column->name);
+    if (unmarked.len && !describe_folders(call, unmarked, &found))
+        return false;
+    const struct column *typed = columns_find(found, column->name);
+    if (typed && table->def->project_format > 1)
+        column->type = typed->type;
+    else if (typed && !text_equal(typed->type, column->type))
+        PUSH(call.arena, table->gains, *typed);
+    return true;
+}
+
+bool hive_add_columns(struct db_call call, struct table *table) {
+    source_files one_a_folder = {0};
+    strings keys = common_keys(call.arena, table, &one_a_folder);
+    columns found = {0};
+    if (keys.len && !describe_folders(call, one_a_folder, &found))
+        return false;
+    EACH (column, found) {
+        if (!names_contain(keys, column->name))
+            continue;
+        if (!type_without_markers(call, table, one_a_folder, column))
+            return false;
+        PUSH(call.arena, table->hive_columns, *column);
+        struct column *stored = (struct column *)columns_find(table->columns, column->name);
+        if (stored)
+            stored->type = column->type;
+        else
+            PUSH(call.arena, table->columns, *column);
+    }
+    return true;
+}
