@@ -25,6 +25,41 @@ TEST(site_small, kylin_forms_mean_what_they_do_there) {
         {"percentile_approx(5, 0.5)", "5"},
         {"(SELECT count(*) FROM DEFAULT.stores JOIN \"DEFAULT\".`stores` b USING (store))", "3"},
         {"'{fn x} `y`' /* {d 'z'} */", "{fn x} `y`"},
+        {"date_format(TIMESTAMP '2024-03-05 14:07:00', 'EEE M/d/yyyy h:mm a')", "Tue 3/5/2024 2:07 PM"},
+        {"date_format('2024-03-05 00:07:09.25', 'QQQ D k K S SSSS ''at'' h ''o''''clock'' XXX Z 5%')",
+         "Q1 65 24 0 2 2500 at 12 o'clock Z +0000 5%"},
+        {"to_char(DATE '2024-03-05', 'YYYY-MM-DD') || to_char(DATE '2024-03-05', ' MMMM') || to_char(DATE "
+         "'2024-03-05', 'MONTH')",
+         "2024-03-05 March3"},
+        {"to_timestamp('3/5/2024 2:07:01.5 PM', 'M/d/yyyy h:mm:ss.S a')", "2024-03-05 14:07:01.5"},
+        {"from_unixtime(86400, 'd MMM yy') || from_unixtime(0)", "2 Jan 701970-01-01 00:00:00"},
+        {"timestampdiff(SQL_TSI_FRAC_SECOND, '2024-01-01 00:00:00', '2024-01-01 00:00:01.5')", "1500"},
+        {"[timestampdiff(MONTH, '2024-01-31', '2024-02-29'), timestampdiff(MONTH, '2024-03-31', '2024-01-31'),"
+         " timestampdiff('YYYY', '2020-02-29', '2021-02-28'), timestampdiff(QUARTER, '2024-01-01 10:00', '2024-07-01 "
+         "09:00')]",
+         "[0, -2, 0, 1]"},
+        {"[CONVERT(2.7, SQL_INTEGER), CONVERT(-2.7::DOUBLE, BIGINT), CONVERT('-.9', SQL_SMALLINT), CONVERT(true, INT),"
+         " CONVERT(9007199254740993.9, SQL_BIGINT)]",
+         "[2, -2, 0, 1, 9007199254740993]"},
+        {"initcap('o''nEIL  mc-donald')", "O'neil  Mc-donald"},
+        {"[locate('a', 'abca', -1), locate('a', 'abca', 2), instr('abca', 'a', 2), locate('a', NULL, 0)]",
+         "[0, 4, 4, NULL]"},
+        {"{fn LENGTH(' a  ')}", "2"},
+        {"microsecond({fn CURRENT_TIMESTAMP(3)}) % 1000", "0"},
+        {"date_trunc('MM', DATE '2024-03-05') || ' ' || date_trunc('YYYY', '2024-03-05')::DATE || ' ' || "
+         "trunc('2024-03-05', 'MM')",
+         "2024-03-01 2024-01-01 2024-03-01"},
+        {"date_sub('2024-03-01', 1)", "2024-02-29"},
+        {"isnull(NULL) AND NOT isnull(1) AND NOT (1 ISNULL)", "true"},
+        {"(SELECT collect_set(x) || [size(collect_set(x)), size([1]), size(NULL)] FROM unnest([7, NULL, 5, 7]) t(x))",
+         "[5, 7, 2, 1, -1]"},
+        {"(SELECT percentile(x, 0.25) FROM unnest([1, 2]) t(x))", "1.25"},
+        {"overlay('666' PLACING 'KYLIN' FROM 2 FOR 2) || overlay('abcd' PLACING 'X' FROM 2) || overlay('abc', 'Y', 3)",
+         "6KYLINaXcdabY"},
+        {"CAST(1 AS WVARCHAR) || CAST(2 AS SQL_WVARCHAR(5)) || (SELECT 3 AS wvarchar)", "123"},
+        {"'abc' RLIKE 'b' AND 'abc' NOT RLIKE '^b' AND upper('abc') rlike 'x|' || upper('c$') AND 'a' REGEXP ('a')",
+         "true"},
+        {"(SELECT rlike FROM (SELECT 1 rlike) regexp)", "1"},
         {"{'d': 1}.d + {fn: 2}.fn", "3"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -32,6 +67,37 @@ TEST(site_small, kylin_forms_mean_what_they_do_there) {
         ck_assert_msg(!reply.error && text_equal(reply.rows.at[0][0], cases[i][1]), "%s gave %s", cases[i][0],
                       reply.csv);
     }
+}
+
+TEST(site_small, an_unknown_pattern_letter_or_unit_is_an_error) {
+    ck_assert_has(ask("SELECT date_format(ts, 'yyyy-MM-dd HH24:MI') FROM sales").error,
+                  "I is not known in the date pattern");
+    ck_assert_has(ask("SELECT date_format(ts, 'yyyy ''week') FROM sales").error, "never closed");
+    ck_assert_has(ask("SELECT to_date('Q1', 'QQQ')").error, "can be written, but not read");
+    ck_assert_has(ask("SELECT timestampdiff('fortnight', ts, ts) FROM sales").error, "fortnight");
+    ck_assert_has(ask("SELECT date_trunc('MMM', ts) FROM sales").error, "MMM");
+}
+
+TEST(site_small, hours_pass_over_a_clock_change_and_days_go_by_the_calendar) {
+    edit("project.json", "`settings`: {", "`settings`: {`time_zone`: `Europe/Zurich`");
+    ck_assert_str_eq(ask("SELECT timestampdiff(HOUR, a, b) AS h, timestampdiff(DAY, a, b) AS d, timestampadd(HOUR, 23, "
+                         "a) = b AS back,"
+                         " date_format(b, 'H XXX') AS f FROM"
+                         " (SELECT TIMESTAMPTZ '2024-03-30 12:00:00' AS a, TIMESTAMPTZ '2024-03-31 12:00:00' AS b)")
+                         .csv,
+                     "h,d,back,f\n23,1,true,12 +02:00\n");
+}
+
+TEST(site_small, kylin_forms_are_answered_from_indexes) {
+    edit("m/model.json", "`revenue`:", "`ids`: `sum(id)`, `revenue`:");
+    ctl("m", "build");
+    expect_like("index",
+                "SELECT date_trunc('MM', ts) AS m, sum({fn CONVERT(id, SQL_BIGINT)}) AS q FROM sales WHERE channel "
+                "RLIKE 'e' GROUP BY 1",
+                "SELECT date_trunc('month', ts) AS m, sum(id) AS q FROM sales WHERE contains(channel, 'e') GROUP BY 1");
+    expect_like("index",
+                "SELECT size(collect_set(channel)) AS n, overlay(max(channel) PLACING 'x' FROM 1) AS o FROM sales",
+                "SELECT count(DISTINCT channel) AS n, 'xeb' AS o FROM sales");
 }
 
 TEST(site_small, errors_point_into_the_text_as_written) {

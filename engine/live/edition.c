@@ -25,7 +25,7 @@ struct restricted_editions {
 
 struct db *instance_open(struct db_options options, struct error *err) {
     struct db_call call = {.db = db_open(options, err), .arena = arena_new(), .err = err};
-    bool ok = call.db && db_run(call, dialect_macros) && functions_learn(call) && sketches_register(call) &&
+    bool ok = call.db && dialect_register(call) && functions_learn(call) && sketches_register(call) &&
               text_columns_register(call);
     arena_free(call.arena);
     if (!ok)

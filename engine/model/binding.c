@@ -98,7 +98,8 @@ static bool check_storable(struct binding *binding, const struct expr *expr, int
 
 /* Queries lose them too, before they are matched. */
 static struct expr *without_idle_casts(void *arena, struct expr *expr) {
-    return expr_is_idle_cast(expr) ? expr->args.at[0] : expr_map(arena, expr, without_idle_casts, arena);
+    return expr_is_idle_cast(expr) ? without_idle_casts(arena, expr->args.at[0])
+                                   : expr_map(arena, expr, without_idle_casts, arena);
 }
 
 struct expr *bind_sql(struct binding *binding, const char *sql, int aggregates) {

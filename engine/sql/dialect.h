@@ -2,7 +2,9 @@
  * Only forms that DuckDB itself would not run are touched. */
 #pragma once
 
+#include "engine/exec/db.h"
 #include "engine/sql/token.h"
+#include "engine/sql/tree.h"
 
 struct respelling {
     size_t from, from_length; /* in the user's text */
@@ -18,5 +20,7 @@ struct translation {
 struct translation dialect_translate(struct arena *arena, const struct tokens *tokens, bool dates_as_text);
 size_t dialect_original_offset(const struct translation *translation, size_t offset);
 
-/* Statements that define the functions which translated SQL may call. */
-extern const char dialect_macros[];
+/* Defines the functions which translated SQL may call. */
+bool dialect_register(struct db_call call);
+/* Whether release 0.1 may have given this node another value. Its columns must have their types. */
+bool dialect_was_wrong(const struct expr *call, const char *time_zone);

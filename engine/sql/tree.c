@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "base/text.h"
+#include "engine/sql/types.h"
 
 struct expr *expr_new(struct arena *arena, enum expr_kind kind, const char *text, exprs args) {
     struct expr *expr = NEW(arena, struct expr);
@@ -38,8 +39,14 @@ struct expr *expr_column(struct arena *arena, size_t relation, const char *name,
 }
 
 bool expr_is_idle_cast(const struct expr *expr) {
-    return expr->kind == EXPR_CAST && expr->args.at[0]->kind == EXPR_COLUMN &&
-           text_equal(expr->type, expr->args.at[0]->type);
+    bool is_whole_part = expr_is(expr, EXPR_CALL, WHOLE_PART) && expr->args.len == 1;
+    if (expr->kind != EXPR_CAST && !is_whole_part)
+        return false;
+    const struct expr *column = expr->args.at[0];
+    if (column->kind == EXPR_CALL && expr_is_idle_cast(column))
+        column = column->args.at[0];
+    return column->kind == EXPR_COLUMN &&
+           (is_whole_part ? type_is_integer(column->type) : text_equal(expr->type, column->type));
 }
 
 struct expr *expr_cast(struct arena *arena, struct expr *expr, const char *type) {

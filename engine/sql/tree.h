@@ -122,7 +122,9 @@ exprs exprs_copy(struct arena *arena, struct expr *const *items, size_t count);
 #define OPERATOR(arena, symbol, ...) expr_new(arena, EXPR_OPERATOR, symbol, EXPRS(arena, __VA_ARGS__))
 
 bool expr_is(const struct expr *expr, enum expr_kind kind, const char *texts); /* any of these texts; accepts NULL */
-bool expr_is_idle_cast(const struct expr *expr);                               /* of a column to its own type */
+#define WHOLE_PART "kylin_whole" /* the dialect's function that cuts off a fraction */
+/* Of a column to its own type, or the whole part of an integer one: its operand, perhaps idle too, will do. */
+bool expr_is_idle_cast(const struct expr *expr);
 bool expr_is_null(const struct expr *expr);
 const char *from_binding_name(const struct from *from); /* what qualifies its columns; may be NULL */
 
