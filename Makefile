@@ -1,4 +1,5 @@
-# make [test | test-cluster | test-package | fuzz | demo | bench | bench-trino | lint | format | install | deb | clean]
+# make [test | test-upgrade | test-cluster | test-package | fuzz | demo | bench | bench-trino | lint | format | install |
+#       deb | clean]
 # SANITIZE=address,undefined or SANITIZE=thread builds in a folder of its own.
 # DUCKDB_PREFIX=/usr/local uses an installed DuckDB instead of fetching the pinned one.
 
@@ -29,7 +30,7 @@ C_FILES = $(shell find base meta engine fs tests bench -name '*.[ch]')
 SCRIPTS = $(shell grep -rlE '^.!/bin/(ba)?sh' .ci scripts examples/flights/demo bench tests packaging engine)
 TEST_PATHS = -DSOURCE_FOLDER='"$(CURDIR)"' -DPROGRAM='"$(CURDIR)/$(OUT)/cuboidfs"'
 
-.PHONY: all test test-cluster test-package fuzz demo bench bench-trino lint format install deb clean
+.PHONY: all test test-upgrade test-cluster test-package fuzz demo bench bench-trino lint format install deb clean
 all: $(OUT)/cuboidfs
 
 build/packages: scripts/need
@@ -69,6 +70,15 @@ export TSAN_OPTIONS := halt_on_error=1 die_after_fork=0 detect_deadlocks=0 suppr
 	suppressions=$(CURDIR)/tests/support/tsan.supp
 test: $(OUT)/run-tests $(OUT)/cuboidfs
 	$(OUT)/run-tests
+
+# The commit that wrote stores of format 1.
+RELEASE := a92840d1bdc61968c9914edfcace8f19cf7445ef
+build/released/build/cuboidfs: | build/test-packages
+	@mkdir -p build/released && git archive $(RELEASE) | tar x -C build/released
+	@$(MAKE) -s -C build/released DUCKDB_PREFIX=$(DUCKDB) SANITIZE= CFLAGS=-O0 >/dev/null
+
+test-upgrade: $(OUT)/run-tests $(OUT)/cuboidfs build/released/build/cuboidfs
+	RELEASED=$(CURDIR)/build/released/build/cuboidfs ONLY=upgrade $(OUT)/run-tests
 
 test-cluster: $(OUT)/cuboidfs
 	@scripts/need redis-server redis-tools procps

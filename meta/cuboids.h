@@ -10,6 +10,9 @@
 #define CUBOIDS_FOLDER "cuboids"   /* in the store */
 #define PUBLISHED_FILE "published" /* in the store; touched after each change, for processes that watch */
 
+/* Among a cuboid's states, unless release 0.1 built it. A later correction of values needs a mark of its own. */
+#define BUILT_AFTER_0_1 "#2"
+
 struct model_key {
     struct catalog *catalog;
     const char *project, *model;

@@ -74,3 +74,21 @@ TEST(site_empty, groups_expand_as_in_kylin) {
     ck_assert_has(err.message, "8191");
     ck_assert_uint_eq(cuboids_of(wide, 2, &err), 91);
 }
+
+TEST(site_small, joins_come_in_any_order) {
+    put("data/lands.csv", "code,continent\nCH,Europe\n");
+    edit("project.json", "`stores`:", "`lands`: {`path`: `data/lands.csv`}, `stores`:");
+    edit("m/model.json", "`joins`: [",
+         "`joins`: [{`table`: `lands`, `type`: `left`, `on`: `lands.code = stores.country`}, ");
+    edit("m/model.json", "`country`]", "`country`, `continent`]");
+    edit("m/indexes.json", "`country`,", "`country`, `continent`,");
+    ck_assert_str_eq(problems(), "");
+    ctl("m", "build");
+    expect(
+        "index",
+        "SELECT continent, count(*) FROM sales JOIN stores USING (store) LEFT JOIN lands ON code = country GROUP BY 1");
+    edit("m/model.json", "sales.store =", "sales.stor =");
+    ck_assert_has(problems(), "joins[1].on: unknown column \"sales.stor\"");
+    edit("m/model.json", "sales.stor =", "lands.code =");
+    ck_assert_has(problems(), "none of them to the fact table");
+}

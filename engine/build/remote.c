@@ -56,7 +56,7 @@ static const char *model_stamp(struct arena *arena, const struct model *model) {
     struct buf all = {.arena = arena};
     for (size_t n = 0; n < model->relations.len; n++)
         buf_printf(&all, "%s %s\n", model->relations.at[n].signature,
-                   n ? model->relations.at[n].table->version : model->segmenting.signature);
+                   n ? model->relations.at[n].version : model->segmenting.signature);
     EACH (index, model->indexes) {
         buf_add(&all, index->shape);
         EACH (state, index->states)

@@ -96,6 +96,7 @@ static const char *stored_besides_keys(struct arena *arena, const struct model *
         PUSH(arena, names, model->relations.at[n].matched->stored);
     EACH (state, index->states)
         PUSH(arena, names, (*state)->stored);
+    PUSH(arena, names, BUILT_AFTER_0_1);
     return text_join(arena, names, " ");
 }
 

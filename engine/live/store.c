@@ -2,12 +2,16 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "engine/model/corrections.h"
 
 #include <stdlib.h>
 
 const char *store_file_key(struct arena *arena, const struct model *model, const struct source_file *file) {
-    return digest_of(arena, arena_printf(arena, "%s %s %s", file->version, model->relations.at[0].signature,
-                                         model->segmenting.signature));
+    const struct segmenting *segmenting = &model->segmenting;
+    source_files own = {&file, 1, 1};
+    bool was_cut_wrongly = expr_was_wrong(model, segmenting->day, own) || expr_was_wrong(model, segmenting->by, own);
+    return digest_of(arena, arena_printf(arena, "%s %s %s%s", file->version, model->relations.at[0].signature,
+                                         segmenting->signature, was_cut_wrongly ? BUILT_AFTER_0_1 : ""));
 }
 
 static void match_slices(struct arena *arena, struct store *store) {
@@ -41,7 +45,7 @@ static void match_join(const struct model *model, const struct join_record *join
         return;
     }
     batch->named |= RELATION(n);
-    batch->known |= text_equal(model->relations.at[n].table->version, join->version) ? RELATION(n) : 0;
+    batch->known |= text_equal(model->relations.at[n].version, join->version) ? RELATION(n) : 0;
     batch->unmatched |= join->unmatched ? RELATION(n) : 0;
     batch->multiplied |= join->multiplied ? RELATION(n) : 0;
 }
@@ -92,6 +96,17 @@ struct opener {
     size_t built_segment_count;
 };
 
+static bool was_built_wrongly(const struct opener *opener, const struct index *index, const struct cuboid *cuboid) {
+    const struct model *model = opener->store->model;
+    source_files files = {0};
+    if (name_listed(BUILT_AFTER_0_1, cuboid->record->states))
+        return false;
+    EACH (slice, cuboid->batch->slices)
+        if (model->relations.at[0].table->misread_columns.len && opener->store->slices.at[*slice].file)
+            PUSH(opener->arena, files, opener->store->slices.at[*slice].file);
+    return index_was_wrong(model, index, files);
+}
+
 static struct cuboid *examine(struct opener *opener, const struct index *index, const struct cuboid *listed,
                               relation_set joins) {
     const struct model *model = opener->store->model;
@@ -103,7 +118,8 @@ static struct cuboid *examine(struct opener *opener, const struct index *index, 
     for (size_t n = 1; n < model->relations.len; n++)
         cuboid.joins |=
             name_listed(model->relations.at[n].matched->stored, cuboid.record->states) ? joins & RELATION(n) : 0;
-    bool usable = !(index->relations & ~cuboid.joins) && find_files(opener->arena, opener->folder, &cuboid);
+    bool usable = !(index->relations & ~cuboid.joins) && !was_built_wrongly(opener, index, &cuboid) &&
+                  find_files(opener->arena, opener->folder, &cuboid);
     return usable ? arena_copy(opener->arena, &cuboid, sizeof cuboid) : NULL;
 }
 

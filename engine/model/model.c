@@ -1,11 +1,13 @@
 #include "engine/model/binding.h"
 
 #include "base/text.h"
+#include "engine/model/corrections.h"
 #include "engine/sql/functions.h"
 #include "engine/sql/print.h"
 #include "engine/sql/quote.h"
 #include "engine/sql/token.h"
 #include "engine/sql/types.h"
+#include "meta/cuboids.h"
 
 #include <string.h>
 
@@ -69,7 +71,7 @@ static bool add_join_key(struct binding *binding, size_t number, struct expr *eq
     size_t own = is_equality && expr_relations(equality->args.at[1]) == RELATION(number);
     relation_set outer = is_equality ? expr_relations(equality->args.at[!own]) : 0;
     if (!outer || outer >= RELATION(number) || expr_relations(equality->args.at[own]) != RELATION(number)) {
-        error_set(binding->call.err, EINVAL, "%s does not equate %s with an earlier table",
+        error_set(binding->call.err, EINVAL, "%s does not equate %s with another table",
                   print_for_user(binding->call.arena, equality), relation->alias);
         error_hint(binding->call.err, "write equalities joined by AND: a.key = b.key AND a.day = b.day");
         return false;
@@ -107,6 +109,9 @@ static bool bind_join(struct binding *binding, const struct join_def *def) {
         if (text_equal(binding->model->relations.at[i].signature, relation->signature))
             return fail(binding->call.err, EINVAL, "this repeats the join of %s",
                         binding->model->relations.at[i].alias);
+    relation->def = def;
+    relation->version = arena_printf(arena, "%s%s", relation->table->version,
+                                     join_was_wrong(binding->model, relation) ? BUILT_AFTER_0_1 : "");
     relation->matched =
         bind_value_field(binding, relation->alias, expr_column(arena, number, MATCHED_COLUMN, "BOOLEAN"));
     return true;
@@ -148,18 +153,62 @@ static bool mentions_computed(struct binding *binding, const char *sql) {
     return false;
 }
 
+/* Leaves the model as it was if the join does not bind. */
+static bool try_join(struct binding *binding, struct model_sources sources, const struct join_def *join) {
+    struct model *model = binding->model;
+    size_t relations = model->relations.len, computed = model->computed.len;
+    ptrdiff_t i = join - model->def->joins.at;
+    if (!add_relation(binding, sources, join->table, join->alias))
+        return binding_fail_at(binding, MODEL_FILE, "joins[%td].table", i);
+    if (mentions_computed(binding, join->on))
+        bind_computed(binding, false);
+    if (bind_join(binding, join))
+        return true;
+    model->relations.len = relations;
+    model->computed.len = computed;
+    return binding_fail_at(binding, MODEL_FILE, "joins[%td].on", i);
+}
+
+static const char *alias_of(const struct join_def *join) {
+    return join->alias ? join->alias : strchr(join->table, '.') ? strchr(join->table, '.') + 1 : join->table;
+}
+
+/* Whether its condition names another of these joins. */
+static bool awaits_another(struct binding *binding, const struct join_def *join, positions unbound) {
+    struct tokens tokens = tokenize(binding->call.arena, join->on);
+    EACH (i, unbound) {
+        const struct join_def *other = &binding->model->def->joins.at[*i];
+        EACH (token, tokens.list)
+            if (other != join && token_is_symbol(token + 1, '.') &&
+                name_equal(token_value(binding->call.arena, token), alias_of(other)))
+                return true;
+    }
+    return false;
+}
+
+/* Joins come in any order. The mistake that is told is that of a join which waits for no other, if there is one. */
 static bool bind_relations(struct binding *binding, struct model_sources sources) {
     const struct model_def *def = binding->model->def;
+    positions unbound = {0};
     if (!add_relation(binding, sources, def->fact, NULL))
         return binding_fail_at(binding, MODEL_FILE, "fact");
-    for (size_t i = 0; i < def->joins.len; i++) {
-        const struct join_def *join = &def->joins.at[i];
-        if (!add_relation(binding, sources, join->table, join->alias))
-            return binding_fail_at(binding, MODEL_FILE, "joins[%zu].table", i);
-        if (mentions_computed(binding, join->on))
-            bind_computed(binding, false);
-        if (!bind_join(binding, join))
-            return binding_fail_at(binding, MODEL_FILE, "joins[%zu].on", i);
+    for (size_t i = 0; i < def->joins.len; i++)
+        PUSH(binding->call.arena, unbound, i);
+    while (unbound.len) {
+        size_t next = 0, culprit = 0;
+        while (next < unbound.len && !try_join(binding, sources, &def->joins.at[unbound.at[next]]))
+            next++;
+        if (next < unbound.len) {
+            unbound.len--;
+            memmove(unbound.at + next, unbound.at + next + 1, (unbound.len - next) * sizeof *unbound.at);
+            continue;
+        }
+        while (culprit < unbound.len && awaits_another(binding, &def->joins.at[unbound.at[culprit]], unbound))
+            culprit++;
+        try_join(binding, sources, &def->joins.at[unbound.at[culprit % unbound.len]]);
+        if (culprit == unbound.len)
+            error_hint(binding->call.err, "these joins lead to each other, and none of them to the fact table");
+        return false;
     }
     return true;
 }

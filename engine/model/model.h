@@ -1,5 +1,5 @@
 /* A model and its indexes, bound to the tables. Immutable.
- * In its expressions, relation 0 is the fact table and relation n is the nth join. */
+ * In its expressions, relation 0 is the fact table and each join comes after those that it goes through. */
 #pragma once
 
 #include "base/bits.h"
@@ -40,10 +40,12 @@ struct join_key {
 
 struct relation {
     const char *alias;
+    const struct join_def *def; /* NULL for the fact table */
     const struct table *table;
     VEC(struct join_key) keys;
     relation_set needs; /* itself and those that it is joined through */
     const char *signature;
+    const char *version;         /* of a lookup: differs whenever a row's match may */
     const struct field *matched; /* whether a row found a match; every cuboid has it */
 };
 

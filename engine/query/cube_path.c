@@ -119,7 +119,7 @@ static const char *model_tables(struct arena *arena, const struct edition *editi
     relation_set inner = 0;
     for (size_t n = 0; n < model->relations.len; n++) {
         tables[n] = table_sql_name(arena, model->relations.at[n].table);
-        inner |= n && !model->def->joins.at[n - 1].left ? RELATION(n) : 0;
+        inner |= n && !model->relations.at[n].def->left ? RELATION(n) : 0;
     }
     return arena_printf(arena, "%s AS %s%s", tables[0], print_relation(arena, 0),
                         rows_joins(arena, model, relations_seen(edition, model), inner, tables));

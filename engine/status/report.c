@@ -67,7 +67,7 @@ static void add_joins(struct arena *arena, struct buf *out, const struct model *
             y[n] = 1 + (int)(n - 1) * ROW_STEP;
             buf_printf(&shapes, "<path d=\"M%d %dh20V%dH%d\"%s/><text x=\"%d\" y=\"%d\">%s</text>\n",
                        x[parent] + BOX_WIDTH, y[parent] + BOX_HEIGHT / 2, y[n] + BOX_HEIGHT / 2, x[n],
-                       model->def->joins.at[n - 1].left ? " stroke-dasharray=\"5 3\"" : "", x[parent] + BOX_WIDTH + 26,
+                       relation->def->left ? " stroke-dasharray=\"5 3\"" : "", x[parent] + BOX_WIDTH + 26,
                        y[n] + BOX_HEIGHT / 2 - 5, escaped(arena, on, LONGEST_LABEL));
         }
         buf_printf(&shapes,

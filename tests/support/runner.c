@@ -73,6 +73,8 @@ static void run_test(struct arena *arena, const struct registered *test, struct 
     const char *only = getenv("ONLY");
     if (only && !name_listed(name, only) && !name_listed(test->test->name, only))
         return;
+    if (text_equal(name, "upgrade") && !getenv("RELEASED"))
+        return;
     if (strstr(name, "mount") && access("/dev/fuse", R_OK | W_OK) != 0) {
         score->skipped++;
         return;
