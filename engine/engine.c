@@ -65,8 +65,8 @@ void engine_flush_history(struct engine *engine) {
 }
 
 static bool sources_unchanged(const struct plan *plan, struct error *err) {
-    EACH (table, plan->tables)
-        if (!files_unchanged((*table)->files, err))
+    EACH (scanned, plan->scanned)
+        if (!files_unchanged(scanned->table->files, err))
             return false;
     return true;
 }

@@ -114,7 +114,6 @@ static bool check_project(struct arena *arena, struct project *project, const ch
     print_notes(edition);
     struct buf notes = {.arena = arena};
     notes_of_gains(edition, &notes);
-    fputs(buf_text(&notes), stderr);
     bool tables_sound = !checker.problems;
     check_rules(&checker, arena);
     EACH (entry, edition->models) {
@@ -123,7 +122,10 @@ static bool check_project(struct arena *arena, struct project *project, const ch
         if (entry->model_problem && !text_equal(entry->model_problem->file, "project.json"))
             note(&checker, entry->model_problem);
         note(&checker, entry->indexes_problem);
+        if (entry->model && !entry->model_problem)
+            notes_of_joins(edition, entry->model, &notes);
     }
+    fputs(buf_text(&notes), stderr);
     if (tables_sound)
         check_queries(&checker, only ? only : "", only);
     if (!checker.problems)

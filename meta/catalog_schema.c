@@ -37,6 +37,8 @@ const char *const catalog_migrations[] = {
     " user INTEGER NOT NULL, sql TEXT NOT NULL, route TEXT, indexes TEXT NOT NULL, rows INTEGER NOT NULL,"
     " microseconds INTEGER NOT NULL, steps TEXT NOT NULL, error TEXT);"
     "CREATE INDEX history_by_project ON history(project, id);",
+
+    "ALTER TABLE history ADD COLUMN scanned TEXT;",
 };
 
 const int catalog_format = COUNT_OF(catalog_migrations);

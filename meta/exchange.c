@@ -16,6 +16,7 @@
 #define RULES_FOLDER "rules"
 #define SHARED_MEMOS "topic = '" MEMO_SCHEMA "' OR topic LIKE '" MEMO_DROPPED "%' OR topic LIKE '" MEMO_MERGED "%'"
 enum { BUSY_TIMEOUT_MS = 30000 };
+enum { EXPORT_FORMAT = 1 }; /* rises when a migration changes one of the exported tables */
 
 static const char *const tables[] = {"revision",   "slice",  "batch",      "batch_slice",
                                      "batch_join", "cuboid", "cuboid_file"};
@@ -50,9 +51,9 @@ static bool write_frozen(struct arena *arena, struct catalog *catalog, const cha
     return ok;
 }
 
-/* The format is in the name, so that a release never reads another's. */
+/* The format is in the name, so that no release reads one that it does not know. */
 const char *exchange_export_path(struct arena *arena, const char *builders_store) {
-    return arena_printf(arena, "%s/export-%d.sqlite", builders_store, catalog_format);
+    return arena_printf(arena, "%s/export-%d.sqlite", builders_store, EXPORT_FORMAT);
 }
 
 bool exchange_export(struct catalog *catalog, struct error *err) {

@@ -33,9 +33,9 @@ bool usage_add(struct catalog *catalog, query_records queries, struct error *err
         if (!texts_contain(projects, query->project))
             PUSH(arena, projects, query->project);
         ok = ok &&
-             catalog_run(catalog, err, "INSERT INTO history VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                         "ttiitttiitt", query->project, query->model, query->at, query->user, query->sql, query->route,
-                         query->indexes, query->rows, query->microseconds, query->steps, query->error);
+             catalog_run(catalog, err, "INSERT INTO history VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                         "ttiitttiittt", query->project, query->model, query->at, query->user, query->sql, query->route,
+                         query->indexes, query->rows, query->microseconds, query->steps, query->error, query->scanned);
     }
     EACH (project, projects)
         ok = ok && add_hits(catalog, arena, queries, *project, err) &&
@@ -47,8 +47,10 @@ bool usage_add(struct catalog *catalog, query_records queries, struct error *err
     return catalog_end(catalog, ok, err);
 }
 
-const char usage_history_sql[] = "SELECT model, at, user, rows, microseconds, sql, route, error, indexes, steps FROM "
-                                 "history WHERE project = ? ORDER BY id";
+/* The subquery's own NULL stands in for the column that the history of a follower of release 0.1 lacks. */
+const char usage_history_sql[] =
+    "SELECT model, at, user, rows, microseconds, sql, route, error, indexes, steps, scanned FROM"
+    " (SELECT *, NULL AS scanned FROM history) WHERE project = ? ORDER BY id";
 
 struct query_record usage_record_of(const char *project, const char **row) {
     return (struct query_record){project,
@@ -61,7 +63,8 @@ struct query_record usage_record_of(const char *project, const char **row) {
                                  row[6],
                                  row[7],
                                  row[8],
-                                 row[9]};
+                                 row[9],
+                                 row[10]};
 }
 
 bool usage_history(struct catalog *catalog, const char *project, struct arena *arena, query_records *oldest_first,

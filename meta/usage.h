@@ -12,6 +12,7 @@ struct query_record {
     const char *sql, *route, *error; /* the last two may be NULL */
     const char *indexes;             /* full names, a line each */
     const char *steps;               /* as in a job's record */
+    const char *scanned;             /* source tables with their rows; NULL in a record of release 0.1 */
 };
 typedef VEC(struct query_record) query_records;
 

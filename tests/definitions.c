@@ -92,3 +92,11 @@ TEST(site_small, joins_come_in_any_order) {
     edit("m/model.json", "sales.stor =", "lands.code =");
     ck_assert_has(problems(), "none of them to the fact table");
 }
+
+TEST(site_small, check_notes_doubtful_joins_and_still_passes) {
+    ck_assert_str_eq(sh("$C check ."), "shop: ok (tables: 2, models: 1, queries: 0)\n");
+    put("data/stores.csv", "store,country\n00,CH\n01,BR\n01,CH\n,CH\n,BR\n");
+    const char *said = sh("$C check .");
+    ck_assert_has(said, "joins[0]: store is a BIGINT, but store is a VARCHAR");
+    ck_assert_has(said, "stores has duplicate keys (1 of them; store = 01 is in 2 rows)");
+}

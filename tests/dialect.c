@@ -159,14 +159,27 @@ TEST(site_small, sql_reaches_the_tables_and_nothing_else) {
         "SET threads = 1",
         "INSTALL httpfs",
         "ATTACH 'x.db'",
-        "PRAGMA version",
         "DROP VIEW stores",
-        "EXPLAIN FROM stores",
-        "SELECT 1; SELECT 2",
         "CREATE TABLE t AS SELECT 1",
     };
     for (size_t i = 0; i < COUNT_OF(statements); i++)
         ck_assert_msg(ask(statements[i]).code == EACCES, "%s gave %s", statements[i], ask(statements[i]).csv);
     edit("m/model.json", "ts::DATE", "current_setting('temp_directory')");
     ck_assert_has(problems(), "computed.day: the function current_setting is not available");
+}
+
+TEST(site_small, a_statement_that_changes_nothing_is_a_mistake_with_its_own_hint) {
+    static const char *const cases[][2] = {{"EXPLAIN SELECT 1", "NAME.plan.json"},
+                                           {"PRAGMA table_info('sales')", "DESCRIBE"},
+                                           {"SELECT 1; SELECT 2", "a file of its own"}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        ck_assert_int_eq(ask(cases[i][0]).code, EINVAL);
+        ck_assert_has(ask(cases[i][0]).error, cases[i][1]);
+    }
+}
+
+TEST(site_small, information_schema_lists_each_table_once) {
+    ck_assert_str_eq(ask("SELECT table_name AS t FROM information_schema.tables ORDER BY 1").csv, "t\nsales\nstores\n");
+    ck_assert_str_eq(ask("SELECT max(\"default\".store) AS s FROM \"default\".stores AS \"default\"").csv, "s\n2\n");
+    ck_assert_str_eq(ask("SELECT max(\"DEFAULT\".stores.store) AS s FROM memory.\"DEFAULT\".stores").csv, "s\n2\n");
 }

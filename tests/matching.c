@@ -190,3 +190,31 @@ TEST(site_small, a_model_of_100_dimensions_and_500_indexes) {
     ck_assert_str_eq(
         only_index(expect("index", "SELECT id // 1 % 3, id // 70 % 3, sum(price) FROM sales GROUP BY 1, 2")), "m/wide");
 }
+
+TEST(site_small, the_plan_and_the_history_list_the_source_tables_that_are_scanned) {
+    ctl("m", "build");
+    ck_assert_has(expect("index", "SELECT count(*) FROM sales").plan_text, "\"scanned\": [],");
+    ck_assert_has(expect("index", "SELECT count(*), (SELECT max(store) FROM stores) FROM sales").plan_text,
+                  "\"scanned\": [{\"table\": \"stores\", \"rows\": 3}],");
+    put_rows("data/sales/4.parquet", text("FROM '%s/data/sales/1.parquet' LIMIT 7", site.folder));
+    expect("mixed", "SELECT country, count(*) FROM sales JOIN stores USING (store) GROUP BY 1");
+    expect("source", "SELECT max(id) FROM sales");
+    const char *history = status_file(NULL, "history");
+    ck_assert_has(history, ",error,scanned\n");
+    ck_assert_has(history, ",sales=7 stores=3\n");
+    ck_assert_has(history, ",sales=1099\n");
+}
+
+TEST(site_small, a_rejection_names_the_measure_that_only_the_index_lacks) {
+    edit("m/model.json", "`revenue`:", "`priced`: `count(price)`, `ids`: `sum(id)`, `revenue`:");
+    edit("m/indexes.json", "[`day`, `channel`]", "[`day`, `channel`], `measures`: [`ids`]");
+    ctl("m", "build");
+    static const char *const cases[][2] = {
+        {"sum(price * 2)", "needs the measure revenue; add it to the index's"},
+        {"avg(price)", "needs the measure revenue and priced"},
+        {"sum(CASE WHEN channel = 'web' THEN price END)", "needs the measure revenue"},
+        {"max(price)", "is not a measure"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        ck_assert_has(reason(ask(text("SELECT %s FROM sales GROUP BY ts::DATE", cases[i][0])), "m/daily"), cases[i][1]);
+}

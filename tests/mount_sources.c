@@ -45,3 +45,24 @@ TEST(site_small, projects_share_one_inotify_instance_and_polling_is_told) {
     ck_assert_has(said, "is on a filesystem that does not report every change\n");
     ck_assert_has(said, ",polling,");
 }
+
+TEST(site_small, cube_paths_take_ranges_and_round_nothing) {
+    edit("m/model.json", "`country`]", "`country`, `sales.store`, `ts`]");
+    ctl("m", "build");
+    mount_site("rw");
+    static const char *const cases[][2] = {
+        {"day=2024-03-01..2024-03-03", "36"},
+        {"day=..2024-01-02,2024-03-31..", "36"},
+        {"ts=2024-03-01..2024-03-01", "12"},
+        {"day=2024-03-01 10:00:00", "0"},
+        {"store=1.6", "0"},
+        {"store=0.5..2", "728"},
+        {"store=-1..0", "364"},
+        {"channel=a..z", "0"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        ck_assert_str_eq(sh("tail -1 \"$M/m/cube/%s/total.csv\" | cut -d, -f1", cases[i][0]),
+                         text("%s\n", cases[i][1]));
+    ck_assert_has(sh("cat $M/m/cube/day=2024-03-01..2024-03-03/total.plan.json"), "\"route\": \"index\"");
+    ck_assert_has(sh("cat $M/m/cube/store=1x/total.error"), "sales.store takes numbers, and \"1x\" is none");
+}

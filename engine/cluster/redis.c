@@ -138,9 +138,9 @@ void redis_store(struct redis *redis, const char *key, const struct answer *answ
     json_t *names = json_array();
     EACH (column, answer->result.columns)
         json_array_append_new(names, json_pack("[ss]", column->name, column->type));
-    json_t *head =
-        json_in_arena(arena, json_pack("[sssssIbo]", key, answer->route, answer->engine, answer->indexes, plan.bytes,
-                                       (json_int_t)answer->result.rows, answer->truncated, names));
+    json_t *head = json_in_arena(arena, json_pack("[ssssssIbo]", key, answer->route, answer->engine, answer->indexes,
+                                                  answer->scanned, plan.bytes, (json_int_t)answer->result.rows,
+                                                  answer->truncated, names));
     if (head) {
         json_append(&entry, head, JSON_COMPACT);
         buf_byte(&entry, '\n');
@@ -162,8 +162,8 @@ static bool read_entry(const char *key, const char *entry, size_t size, struct a
     json_t *head = json_in_arena(arena, json_loadb(body, (size_t)(cells++ - body), 0, NULL)), *names;
     json_int_t rows;
     int truncated;
-    if (json_unpack(head, "[sssssIbo]", &own_key, &answer->route, &answer->engine, &answer->indexes, &plan, &rows,
-                    &truncated, &names) != 0 ||
+    if (json_unpack(head, "[ssssssIbo]", &own_key, &answer->route, &answer->engine, &answer->indexes, &answer->scanned,
+                    &plan, &rows, &truncated, &names) != 0 ||
         !text_equal(own_key, key))
         return false;
     for (size_t i = 0; i < json_array_size(names); i++) {

@@ -39,16 +39,10 @@ struct db *edition_new_instance(const struct edition *edition, struct db_options
     return instance_open(limits, err);
 }
 
-/* Kylin's DEFAULT schema is another name for main. */
 static bool declare(struct db_call call, const struct table *table, const char *rows) {
     struct arena *arena = call.arena;
-    const char *name = table_sql_name(arena, table);
-    const char *sql = arena_printf(arena, "CREATE SCHEMA IF NOT EXISTS %s; CREATE VIEW %s AS %s",
-                                   sql_name(arena, table->def->schema), name, rows);
-    if (name_equal(table->def->schema, "main"))
-        sql = arena_printf(arena, "%s; CREATE SCHEMA IF NOT EXISTS \"default\"; CREATE VIEW \"default\".%s AS FROM %s",
-                           sql, sql_name(arena, table->def->name), name);
-    return db_run(call, sql);
+    return db_run(call, arena_printf(arena, "CREATE SCHEMA IF NOT EXISTS %s; CREATE VIEW %s AS %s",
+                                     sql_name(arena, table->def->schema), table_sql_name(arena, table), rows));
 }
 
 static bool open_table(struct edition *edition, struct db_call call, struct memo_topic project, size_t i) {

@@ -196,22 +196,42 @@ static struct expr *lift_measure(struct lifter *lifter, const struct measure_kin
     return finished;
 }
 
-static struct expr *fail_lacking(struct lifter *lifter, const struct measure_kind *kind, struct expr *call) {
+/* The model's measures with which the index could answer, or NULL if none would do. */
+static const char *measures_lacked(const struct lifter *lifter, struct expr *call) {
+    struct arena *arena = lifter->arena;
+    struct index whole = *lifter->index;
+    struct lifter trial = {.arena = arena, .view = lifter->view, .index = &whole};
     const struct model *model = lifter->view->store->model;
-    const char *text = print_for_user(lifter->arena, call);
-    if (call->filter && !lift_value(lifter, call->filter))
+    bool lacks_any = false;
+    whole.holds = (bits){0};
+    size_t cursor = 0;
+    for (const struct field *field; (field = map_next(&model->fields, &cursor));) {
+        bool held = bits_have(lifter->index->holds, field->id);
+        lacks_any |= field->kind && !held;
+        if (field->kind || held)
+            bits_add(arena, &whole.holds, field->id);
+    }
+    strings names = {0};
+    if (!lacks_any || !lift_aggregate(&trial, call))
+        return NULL;
+    EACH (field, trial.used)
+        if (!bits_have(lifter->index->holds, (*field)->id) && !texts_contain(names, (*field)->name))
+            PUSH(arena, names, (*field)->name);
+    return text_join(arena, names, " and ");
+}
+
+static struct expr *fail_lacking(struct lifter *lifter, bool merges, struct expr *call) {
+    const char *text = print_for_user(lifter->arena, call), *lacked = merges ? measures_lacked(lifter, call) : NULL;
+    if (!lacked && call->filter && !lift_value(lifter, call->filter))
         return NULL;
     if (lifter->lacking == FACT || !lifter->lacking)
         lifter->lacking = expr_relations(call);
-    if (!kind)
+    if (!merges)
         return lift_fail(lifter,
                          "%s cannot be merged from partial results; only a detail index with its columns can answer it",
                          text);
-    const struct field *field =
-        map_get(&model->fields,
-                state_key(lifter->arena, kind->states[0], measure_state_args(lifter->arena, kind, call, NULL), NULL));
-    if (field && !bits_have(lifter->index->holds, field->id))
-        return lift_fail(lifter, "%s needs the measure %s; add it to the index's \"measures\"", text, field->name);
+    if (lacked)
+        return lift_fail(lifter, "%s needs the measure %s; add it to the index's \"measures\"", text, lacked);
     return lift_fail(lifter, "%s is not a measure; add it to \"measures\" in model.json", text);
 }
 
@@ -229,11 +249,10 @@ struct expr *lift_aggregate(struct lifter *lifter, struct expr *written) {
     if (intersects || kind)
         lifted = intersects ? lift_intersection(lifter, call) : lift_measure(lifter, kind, call, type);
     if (!lifted)
-        return fail_lacking(lifter,
-                            intersects ? measure_kind_of(measure_distinct_count(arena, call->args.at[0]), type) : kind,
+        return fail_lacking(lifter, intersects || kind,
                             intersects ? measure_distinct_count(arena, call->args.at[0]) : call);
     if (kind && kind->states[0] == &state_quantiles) /* it has its argument's type already */
         return lifted;
     const char *result_type = lift_type(lifter, written);
-    return result_type ? expr_cast(arena, lifted, result_type) : fail_lacking(lifter, NULL, call);
+    return result_type ? expr_cast(arena, lifted, result_type) : fail_lacking(lifter, false, call);
 }

@@ -208,11 +208,26 @@ static void visit(struct planner *planner, struct query *query) {
         visit(planner, *child);
 }
 
-static void note_table(struct planner *planner, const struct table *table) {
-    EACH (known, planner->plan.tables)
-        if (*known == table)
+/* A table that is scanned twice counts its rows once. */
+static void note_table(struct planner *planner, const struct table *table, int64_t rows) {
+    const struct grant *grant = access_grant(planner->request.snapshot->edition, table);
+    rows = grant && !grant->rows ? rows : -1;
+    EACH (known, planner->plan.scanned) {
+        if (known->table == table) {
+            known->rows = MAX(known->rows, rows);
             return;
-    PUSH(planner->arena, planner->plan.tables, table);
+        }
+    }
+    PUSH(planner->arena, planner->plan.scanned, (struct scanned){table, rows});
+}
+
+static int64_t rows_from_source(const struct candidate *candidate) {
+    int64_t rows = files_rows(candidate_unsurveyed(candidate));
+    EACH (slice, candidate->from_source)
+        rows += candidate->view->store->slices.at[*slice].record->rows;
+    EACH (slice, candidate->odd_days_from_source)
+        rows += candidate->view->store->slices.at[*slice].record->rows;
+    return rows;
 }
 
 static void note_segments(const struct store *store, positions slices, struct map *names) {
@@ -249,7 +264,8 @@ static bool note_replacement(struct planner *planner, const struct candidate *ca
     count_segments(planner, candidate);
     for (size_t n = 0; candidate_reads_source(candidate) && n < model->relations.len; n++)
         if (candidate->view->absorbed & RELATION(n))
-            note_table(planner, model->relations.at[n].table);
+            note_table(planner, model->relations.at[n].table,
+                       n ? files_rows(model->relations.at[n].table->files) : rows_from_source(candidate));
     return candidate_reads_source(candidate);
 }
 
@@ -261,7 +277,7 @@ static bool note_source_table(struct planner *planner, const struct table *table
     EACH (entry, planner->request.snapshot->edition->models)
         for (size_t n = 0; entry->model && n < entry->model->relations.len; n++)
             *(n ? &is_lookup : &is_fact) |= entry->model->relations.at[n].table == table;
-    note_table(planner, table);
+    note_table(planner, table, files_rows(table->files));
     if (!is_lookup && (is_fact || !planner->plan.indexes.len))
         planner->plan.missed = table;
     return is_fact && !is_lookup;

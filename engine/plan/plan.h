@@ -9,6 +9,11 @@ struct rejection {
     const char *index, *reason;
 };
 
+struct scanned {
+    const struct table *table;
+    int64_t rows; /* of the files or slices that the scan is given; -1 if the reader may not know */
+};
+
 struct candidate;
 
 struct plan {
@@ -16,10 +21,10 @@ struct plan {
     strings indexes;
     VEC(struct rejection) rejected;
     size_t segments_read, segments_pruned, segments_from_source;
-    bool as_built;                    /* it answers from cuboids that the source may have left behind */
-    const struct table *missed;       /* a table that no index answered for and that is no model's lookup, or NULL */
-    VEC(const struct table *) tables; /* whose files it reads */
-    const struct candidate *whole;    /* if one index answers the statement's outermost query */
+    bool as_built;                 /* it answers from cuboids that the source may have left behind */
+    const struct table *missed;    /* a table that no index answered for and that is no model's lookup, or NULL */
+    VEC(struct scanned) scanned;   /* the tables whose files it reads */
+    const struct candidate *whole; /* if one index answers the statement's outermost query */
 };
 
 struct plan_request {

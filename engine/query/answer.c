@@ -13,7 +13,7 @@ struct answer *answer_new(const char *scratch_folder) {
     answer->references = 1;
     answer->arena = arena;
     answer->result.cells.folder = scratch_folder;
-    answer->explanation = answer->indexes = "";
+    answer->explanation = answer->indexes = answer->scanned = "";
     pthread_mutex_init(&answer->lock, NULL);
     return answer;
 }

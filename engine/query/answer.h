@@ -23,6 +23,7 @@ struct answer {
     bool truncated, varies;
     const char *route, *engine;
     const char *indexes; /* full names, a line each */
+    const char *scanned; /* as plan_scanned_text() gives them */
     /* The planner's part of the plan, as plan_write_json() gives it: the text itself, or what `explain` takes. */
     const void *explanation;
     void (*explain)(const void *explanation, struct buf *out);

@@ -58,7 +58,7 @@ static void explain_table(struct arena *arena, const struct edition *edition, co
 
 static void explain_failure(struct arena *arena, const struct edition *edition, const struct bound *bound,
                             struct error *err) {
-    if (err->code == EACCES)
+    if (err->code == EACCES && !err->hint[0])
         error_hint(err, "SQL reaches the tables in project.json and nothing else");
     if (text_starts(err->message, "Table with name")) { /* DuckDB would suggest its own system tables */
         strings known = {0};

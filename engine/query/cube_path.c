@@ -3,7 +3,9 @@
 #include "base/text.h"
 #include "engine/sql/print.h"
 #include "engine/sql/quote.h"
+#include "engine/sql/types.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
 static strings spelled(struct arena *arena, strings names) {
@@ -43,7 +45,7 @@ static ptrdiff_t find_dimension(struct arena *arena, strings dimensions, const c
 
 struct filter {
     ptrdiff_t dimension;
-    strings values; /* NULL for NULL */
+    strings values; /* still encoded */
 };
 
 static bool read_filter(struct arena *arena, strings dimensions, const char *part, struct filter *filter) {
@@ -54,7 +56,7 @@ static bool read_filter(struct arena *arena, strings dimensions, const char *par
         const char *written = arena_slice(arena, at + 1, strcspn(at + 1, ",")), *value = percent_decode(arena, written);
         if (!value || value[utf8_valid_length(value, strlen(value))])
             return false;
-        PUSH(arena, filter->values, text_equal(written, "NULL") ? NULL : value);
+        PUSH(arena, filter->values, written);
     }
     return filter->dimension >= 0;
 }
@@ -80,15 +82,60 @@ bool cube_is_grouping(struct arena *arena, strings dimensions, const char *part)
     return read_grouping(arena, dimensions, part, &(positions){0});
 }
 
-static void add_filter(struct buf *where, const struct named_expr *dimension, strings values) {
-    struct arena *arena = where->arena;
-    const char *column = print_expr(arena, dimension->expr);
+static bool is_a_number(const char *value) {
+    char *end;
+    strtod(value, &end);
+    return end != value && !*end && !value[strspn(value, "+-.0123456789eE")];
+}
+
+static bool is_a_day(const char *value) {
+    return fnmatch("[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]", value, 0) == 0;
+}
+
+/* Cast to the dimension's type, 1.6 would be the integer 2, and a time would be its day. NULL if it is no value. */
+static const char *comparison(struct arena *arena, const struct named_expr *dimension, const char *symbol,
+                              const char *written, struct error *err) {
+    const char *type = dimension->fields.at[0]->type, *value = percent_decode(arena, written),
+               *column = print_expr(arena, dimension->expr), *literal = sql_text(arena, value);
+    if (type_is_exact_number(type) && !is_a_number(value)) {
+        error_set(err, EINVAL, "%s takes numbers, and \"%s\" is none", dimension->name, value);
+        return NULL;
+    }
+    if (type_is_exact_number(type))
+        literal = value;
+    else if (text_equal(type, "DATE") && !is_a_day(value))
+        literal = arena_printf(arena, "TIMESTAMP %s", literal);
+    else if (type_is_timestamp(type) && is_a_day(value) && text_equal(symbol, "<=")) /* all of that day */
+        return arena_printf(arena, "%s < DATE %s + 1", column, literal);
+    return arena_printf(arena, "%s %s %s", column, symbol, literal);
+}
+
+static const char *test_for(struct arena *arena, const struct named_expr *dimension, const char *written,
+                            struct error *err) {
+    const char *type = dimension->fields.at[0]->type,
+               *dots = type_is_number(type) || type_is_time_point(type) || text_equal(type, "TIME")
+                           ? strstr(written, "..")
+                           : NULL;
+    if (text_equal(written, "NULL") || (dots && text_equal(written, "..")))
+        return arena_printf(arena, "%s IS %sNULL", print_expr(arena, dimension->expr), dots ? "NOT " : "");
+    if (!dots)
+        return comparison(arena, dimension, "=", written, err);
+    const char *low = dots > written ? comparison(arena, dimension,
+                                                  ">=", arena_slice(arena, written, (size_t)(dots - written)), err)
+                                     : "",
+               *high = low && dots[2] ? comparison(arena, dimension, "<=", dots + 2, err) : "";
+    return low && high ? arena_printf(arena, "%s%s%s", low, *low && *high ? " AND " : "", high) : NULL;
+}
+
+static bool add_filter(struct buf *where, const struct named_expr *dimension, strings values, struct error *err) {
     strings tests = {0};
-    EACH (value, values)
-        PUSH(arena, tests,
-             *value ? arena_printf(arena, "%s = %s", column, sql_text(arena, *value))
-                    : arena_printf(arena, "%s IS NULL", column));
-    buf_printf(where, "%s(%s)", where->len ? " AND " : " WHERE ", text_join(arena, tests, " OR "));
+    EACH (value, values) {
+        PUSH(where->arena, tests, test_for(where->arena, dimension, *value, err));
+        if (!tests.at[tests.len - 1])
+            return false;
+    }
+    buf_printf(where, "%s(%s)", where->len ? " AND " : " WHERE ", text_join(where->arena, tests, " OR "));
+    return true;
 }
 
 static relation_set relations_seen(const struct edition *edition, const struct model *model) {
@@ -139,8 +186,8 @@ const char *cube_sql(struct arena *arena, const struct edition *edition, const s
                       parts.at[i]);
             return NULL;
         }
-        if (filter.values.len)
-            add_filter(&where, &model->dimensions.at[filter.dimension], filter.values);
+        if (filter.values.len && !add_filter(&where, &model->dimensions.at[filter.dimension], filter.values, err))
+            return NULL;
     }
     EACH (number, grouped) {
         const struct named_expr *dimension = &model->dimensions.at[*number];

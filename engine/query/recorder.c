@@ -32,12 +32,12 @@ void recorder_add(struct recorder *recorder, struct query_record asked, size_t s
     const struct answer *run = answer->original ? answer->original : answer;
     pthread_mutex_lock(&recorder->lock);
     struct arena *arena = recorder->arena;
-    struct waiting waiting = {{asked.project, arena_text(arena, asked.model), clock_unix_ms(), asked.user,
-                               (int64_t)run->result.rows, (int64_t)(answer->total_seconds * 1e6),
-                               arena_slice(arena, asked.sql, MIN(sql_size, HISTORY_SQL_LIMIT)), run->route,
-                               run->failure ? arena_text(arena, run->failure->message) : NULL,
-                               arena_text(arena, run->failure ? "" : run->indexes), NULL},
-                              {0}};
+    struct waiting waiting = {
+        {asked.project, arena_text(arena, asked.model), clock_unix_ms(), asked.user, (int64_t)run->result.rows,
+         (int64_t)(answer->total_seconds * 1e6), arena_slice(arena, asked.sql, MIN(sql_size, HISTORY_SQL_LIMIT)),
+         run->route, run->failure ? arena_text(arena, run->failure->message) : NULL,
+         arena_text(arena, run->failure ? "" : run->indexes), NULL, arena_text(arena, run->scanned)},
+        {0}};
     memcpy(waiting.seconds, answer->seconds, sizeof waiting.seconds);
     PUSH(arena, recorder->queue, waiting);
     pthread_mutex_unlock(&recorder->lock);

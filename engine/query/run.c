@@ -109,13 +109,14 @@ static bool may_scan_natively(const struct run *run) {
 static void keep_sources_private(struct run *run, struct db_call call) {
     struct error own = *call.err;
     bool is_own = own.code != EIO;
-    EACH (table, run->plan.tables) {
-        const struct grant *grant = access_grant(run->snapshot->edition, *table);
-        is_own = is_own && !(*table)->problem &&
+    EACH (scanned, run->plan.scanned) {
+        const struct table *table = scanned->table;
+        const struct grant *grant = access_grant(run->snapshot->edition, table);
+        is_own = is_own && !table->problem &&
                  (own.code != EINVAL || !grant ||
                   db_run(call, arena_printf(run->arena, "SELECT max(hash(COLUMNS(*))), count_if(%s) FROM %s AS %s",
                                             grant->rows ? print_expr(run->arena, grant->rows) : "true",
-                                            table_scan(run->arena, *table, (*table)->files, false),
+                                            table_scan(run->arena, table, table->files, false),
                                             print_relation(run->arena, 0))));
     }
     *call.err = own;
@@ -142,14 +143,15 @@ static bool run_on_duckdb(struct run *run, struct db_call call, const struct bou
                           : bound->sql;
     answer->route = run->plan.route;
     answer->indexes = text_join(answer->arena, run->plan.indexes, "\n");
+    answer->scanned = plan_scanned_text(answer->arena, &run->plan);
     struct buf explanation = {.arena = answer->arena};
     plan_write_json(&run->plan, edition_is_restricted(edition) ? "" : sql, &explanation); /* it names hidden columns */
     answer->explanation = explanation.bytes;
     answer->engine = on_spark ? "spark" : "duckdb";
     run_end_step(run, TIMING_PLAN);
-    EACH (table, run->plan.tables)
-        ok = ok && table_readable(*table, err);
-    bool light = (text_equal(run->plan.route, "index") || !run->plan.tables.len) &&
+    EACH (scanned, run->plan.scanned)
+        ok = ok && table_readable(scanned->table, err);
+    bool light = (text_equal(run->plan.route, "index") || !run->plan.scanned.len) &&
                  !bound->statement.mentions.table_functions.len;
     struct gate *gate = light ? run->index_gate : run->source_gate;
     if (!ok || !check_route(run, err) || !gate_enter(gate, run->user, run->cancel, err))

@@ -91,15 +91,32 @@ static void respell_rlike(struct pass *pass, const struct token *token) {
     edit_of(pass, last)->after = " || ')(?s:.*)')";
 }
 
+static bool is_quoted_default(struct pass *pass, const struct token *token) {
+    return (token->kind == TOKEN_QUOTED || token->kind == TOKEN_BACKTICKED) && token->length == strlen("'default'") &&
+           name_equal(token_value(pass->arena, token), "default");
+}
+
+/* Kylin's DEFAULT schema is another name for main. In quotes it may also be an alias, but not before two more names
+ * or where a table's name stands. */
+static bool is_default_schema(struct pass *pass, const struct token *token) {
+    bool follows_dot = token > pass->first && token_is_symbol(token - 1, '.');
+    if (token->kind == TOKEN_END || !token_is_symbol(token + 1, '.') ||
+        (follows_dot && (token - 1 == pass->first || !name_equal(token_value(pass->arena, token - 2), "memory"))))
+        return false;
+    return token_is_word(token, "DEFAULT") ||
+           (is_quoted_default(pass, token) &&
+            (!pass->names_default || (token > pass->first && token_is_word(token - 1, "from join")) ||
+             (token[2].kind != TOKEN_END && token_is_symbol(token + 3, '.'))));
+}
+
 static void respell(struct pass *pass, const struct token *token) {
     struct call call;
-    if (token->kind == TOKEN_BACKTICKED)
+    if (is_default_schema(pass, token))
+        replace(pass, token, "main");
+    else if (token->kind == TOKEN_BACKTICKED)
         replace(pass, token, sql_name(pass->arena, token_value(pass->arena, token)));
     else if (token_is_symbol(token, '{'))
         respell_escape(pass, token);
-    else if (token_is_word(token, "DEFAULT") && token_is_symbol(token + 1, '.') &&
-             !(token > pass->first && token_is_symbol(token - 1, '.')))
-        replace(pass, token, "main");
     else if (token_is_word(token, "rlike regexp"))
         respell_rlike(pass, token);
     else if (token->kind == TOKEN_WORD && !edit_of(pass, token)->instead && read_call(pass, token, &call))
@@ -113,9 +130,15 @@ static void add_change(struct translation *translation, struct buf *out, size_t 
 
 struct translation dialect_translate(struct arena *arena, const struct tokens *tokens, bool dates_as_text) {
     size_t count = tokens->list.len;
-    struct pass pass = {arena, tokens->list.at, NEW_ARRAY(arena, struct edit, count + 1),
-                        NEW_ARRAY(arena, struct links, count + 1), dates_as_text};
+    struct pass pass = {arena,
+                        tokens->list.at,
+                        NEW_ARRAY(arena, struct edit, count + 1),
+                        NEW_ARRAY(arena, struct links, count + 1),
+                        dates_as_text,
+                        false};
     link_brackets(&pass);
+    EACH (token, tokens->list)
+        pass.names_default |= is_quoted_default(&pass, token) && !token_is_symbol(token + 1, '.');
     EACH (token, tokens->list)
         respell(&pass, token);
     while (count && token_is_symbol(&pass.first[count - 1], ';'))

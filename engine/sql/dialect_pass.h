@@ -20,6 +20,7 @@ struct pass {
     struct edit *edits;
     struct links *links;
     bool dates_as_text;
+    bool names_default; /* the query calls something of its own "default" */
 };
 
 struct call {

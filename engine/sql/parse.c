@@ -69,15 +69,40 @@ static bool fail_not_a_query(struct error *err) {
     return false;
 }
 
+static bool fail_several_statements(struct error *err) {
+    error_set(err, EINVAL, "there are several statements, and a result is that of one");
+    error_hint(err, "put each query in a file of its own");
+    return false;
+}
+
+/* These change nothing, so they are mistakes and not trespasses. */
+static bool check_is_one_query(const struct tokens *tokens, struct error *err) {
+    EACH (token, tokens->list)
+        if (token_is_symbol(token, ';'))
+            return fail_several_statements(err);
+    if (token_is_word(tokens->list.at, "explain")) {
+        error_set(err, EINVAL, "EXPLAIN is not supported");
+        error_hint(err, "a query's plan is in NAME.plan.json, beside its result");
+        return false;
+    }
+    if (token_is_word(tokens->list.at, "pragma")) {
+        error_set(err, EINVAL, "PRAGMA is not supported");
+        error_hint(err,
+                   "DESCRIBE, SHOW TABLES and information_schema tell of the tables; settings are in project.json");
+        return false;
+    }
+    return token_is_word(tokens->list.at,
+                         "select with from values table pivot unpivot pivot_wider pivot_longer describe summarize") ||
+           token_is_symbol(tokens->list.at, '(') || fail_not_a_query(err);
+}
+
 static bool mention_in_tokens(struct db_call call, const char *sql, struct statement *statement) {
     struct mentions *mentions = &statement->mentions;
     struct tokens tokens = tokenize(call.arena, sql);
-    if (!token_is_word(tokens.list.at,
-                       "select with from values table pivot unpivot pivot_wider pivot_longer describe summarize") &&
-        !token_is_symbol(tokens.list.at, '('))
-        return fail_not_a_query(call.err);
+    if (!check_is_one_query(&tokens, call.err))
+        return false;
     EACH (token, tokens.list) {
-        if (token_is_symbol(token, ';') || token_is_word(token, "insert update delete merge"))
+        if (token_is_word(token, "insert update delete merge"))
             return fail_not_a_query(call.err);
         if (token->kind == TOKEN_ODD_STRING || (token->kind == TOKEN_STRING && token[1].kind == TOKEN_STRING))
             return fail(call.err, EACCES, "a PIVOT may hold only plain 'text', without prefixes, $$ or continuations");
@@ -120,7 +145,8 @@ bool parse_statement(struct db_call call, const char *sql, struct statement *sta
         return true;
     }
     if (json_array_size(statements) != 1)
-        return json_array_size(statements) ? fail_not_a_query(call.err) : fail(call.err, EINVAL, "there is no query");
+        return json_array_size(statements) ? fail_several_statements(call.err)
+                                           : fail(call.err, EINVAL, "there is no query");
 
     mention_in_tree(call.arena, statements, &statement->mentions);
     struct importer importer = {.arena = call.arena};

@@ -46,6 +46,7 @@ bool status_tables(const struct status_request *request); /* those that the read
 /* Each of these writes nothing when all is well. */
 void notes_of_project(const struct edition *edition, struct buf *out); /* on how its files are read */
 void notes_of_gains(const struct edition *edition, struct buf *out);   /* what format 2 would change */
+void notes_of_joins(const struct edition *edition, const struct model *model, struct buf *out); /* reads lookups */
 void notes_of_acl(const struct edition *edition, struct buf *out);
 void problems_of_project(struct project *project, const char *unused, struct buf *out); /* with those of its tables */
 void problems_of_acl(struct project *project, const char *unused, struct buf *out);

@@ -92,12 +92,13 @@ bool status_history(const struct status_request *request) {
     struct map names = {.arena = arena};
     if (!status_all_history(request, &history))
         return false;
-    CSV_LINE(request->out, "time", "user", "sql", "route", "indexes", "rows", "total_ms", "steps_ms", "error");
+    CSV_LINE(request->out, "time", "user", "sql", "route", "indexes", "rows", "total_ms", "steps_ms", "error",
+             "scanned");
     EACH (query, history)
         if (query->user == request->reader->user || access_is_admin(request->snapshot->edition, request->reader->user))
             CSV_LINE(request->out, moment(arena, query->at), user_name(&names, query->user), query->sql, query->route,
                      or_null(text_join(arena, text_split(arena, query->indexes, "\n"), " ")),
                      number(arena, query->rows), arena_printf(arena, "%.3f", (double)query->microseconds / 1000),
-                     query->steps, query->error);
+                     query->steps, query->error, or_null(query->scanned));
     return true;
 }
