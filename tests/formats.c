@@ -52,3 +52,32 @@ TEST(site_small, a_result_past_its_limit_is_refused) {
     ck_assert_has(sh("! $C query --format json . 'FROM range(300000)'"),
                   ".json: the result is larger than the limit of 2 MB");
 }
+
+TEST(site_small, parquet_keeps_nested_values) {
+    static const char sql[] =
+        "SELECT ['\\xFF\\x00\\x5C'::BLOB, NULL] AS blobs, [12345678901234567890.123456789::DECIMAL(38, 9)] AS exact,"
+        " ['NULL', NULL, '', ' a, ''b'' \\ \"c\" ]'] AS texts, ['nan'::DOUBLE, '-inf', 0.1, 1e-320] AS floats,"
+        " MAP {DATE '2024-03-05': {'it''s': [TIMESTAMPTZ '2024-03-05 01:02:03.5+00'], 'j': '{\"a\": [1]}'::JSON}} AS "
+        "deep,"
+        " MAP {[1, 2]: 'x=y'} AS keyed, [[], NULL, [NULL::INTEGER]] AS hollow, [0.1::FLOAT] AS small";
+    put("q.sql", sql);
+    sh("$C query --format parquet . < q.sql > out.parquet; $C query --format parquet ."
+       " \"SELECT [(2::HUGEINT << 100) + 1] AS l, row(1, TIMESTAMPTZ '2024-03-05', 'a, b') AS r, union_value(k := 2) "
+       "AS u\" > odd.parquet");
+    const char *wrong = difference(peer(text("FROM '%s/out.parquet'", site.folder)), ask(sql), true, 0);
+    ck_assert_msg(!wrong, "%s", wrong);
+    const char **odd = peer(text("SELECT l[1], r.v3 FROM '%s/odd.parquet'", site.folder)).rows.at[0];
+    ck_assert_str_eq(text("%s|%s", odd[0], odd[1]), "2535301200456458802993406410753|a, b");
+}
+
+TEST(site_small, xlsx_keeps_any_text_that_excel_can_hold) {
+    put("q.sql", "SELECT 'a' || chr(0) || chr(65535) || chr(65534) || chr(1) AS \"_x0041_\", '<r><t>x</t></r>' AS r, "
+                 "repeat('😀', 16383) AS l");
+    const char *sheet = sh("$C query --format xlsx . < q.sql > out.xlsx; unzip -p out.xlsx xl/worksheets/sheet1.xml");
+    ck_assert_has(sheet, "<t>_x005F_x0041_</t>");
+    ck_assert_has(sheet, "<t>a_x0000__xFFFF__xFFFE__x0001_</t>");
+    ck_assert_has(sheet, "<t>_x003C_r&gt;&lt;t&gt;x");
+    ck_assert_has(ask_as("xlsx", "SELECT repeat('😀', 16384) AS l"),
+                  "row 1, column l: the text is longer than Excel's limit");
+    ck_assert_has(ask_as("xlsx", text("SELECT 1 AS n, 2 AS \"%040000d\"", 0)), "the name of column 2");
+}

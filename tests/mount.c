@@ -124,3 +124,10 @@ TEST(site_mounted, a_source_in_the_mount_is_refused) {
     ck_assert_has(sh("cd $M; sed -i \"s|data/stores.csv|$M/data/stores.csv|\" project.json; cat project.error"),
                   "mount");
 }
+
+TEST(site_mounted, a_reader_that_is_stopped_and_continued_gets_its_result) {
+    ck_assert_str_eq(
+        sh("cd $M; echo 'SELECT count(*) AS n FROM range(6000000) r(i) WHERE md5(i::VARCHAR) > 0::VARCHAR' > q.sql;"
+           " cat q.csv & sleep 0.1; kill -STOP $!; sleep 0.2; kill -CONT $!; wait $!"),
+        "n\n6000000\n");
+}

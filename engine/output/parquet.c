@@ -3,12 +3,18 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "engine/output/parquet_types.h"
 #include "engine/sql/quote.h"
-#include "engine/sql/types.h"
 
+#include <string.h>
 #include <unistd.h>
 
 enum { WRITER_MEMORY = 512 << 20 };
+
+/* DuckDB's text of a value casts back to that value, but for a union's, which lacks the tag. */
+static bool needs_json(const char *type) {
+    return strstr(type, "UNION(");
+}
 
 static bool load_cells(struct db_call call, const struct result *result) {
     duckdb_connection connection = db_borrow(call.db, call.err);
@@ -19,7 +25,8 @@ static bool load_cells(struct db_call call, const struct result *result) {
     struct result_reader reader = result_read(result);
     while (ok && result_next_row(&reader)) {
         for (size_t i = 0; i < result->columns.len; i++) {
-            struct cell cell = reader.json[i].text ? reader.json[i] : reader.cells[i];
+            struct cell cell =
+                reader.json[i].text && needs_json(result->columns.at[i].type) ? reader.json[i] : reader.cells[i];
             ok &= (cell.text ? duckdb_append_varchar_length(appender, cell.text, cell.length)
                              : duckdb_append_null(appender)) == DuckDBSuccess;
         }
@@ -38,9 +45,8 @@ bool encode_parquet(const struct result *result, struct spool *out, struct error
     for (size_t i = 0; i < result->columns.len; i++) {
         const char *type = result->columns.at[i].type;
         buf_printf(&texts, "%sc%zu VARCHAR", i ? ", " : "", i);
-        buf_printf(&typed, "%sCAST(c%zu%s AS %s) AS %s", i ? ", " : "", i, type_is_nested(type) ? "::JSON" : "",
-                   type_integer_bits(type) >= 128 ? "DECIMAL(38,0)" : type, /* COPY would write a DOUBLE */
-                   sql_name(arena, result->columns.at[i].name));
+        buf_printf(&typed, "%sCAST(c%zu%s AS %s) AS %s", i ? ", " : "", i, needs_json(type) ? "::JSON" : "",
+                   parquet_result_type(arena, type), sql_name(arena, result->columns.at[i].name));
     }
     const char *path = encoding_scratch_file(arena, out, err);
     struct db_options options = {WRITER_MEMORY, 1, arena_printf(arena, "%s.spill", path ? path : ""), result->time_zone,

@@ -11,11 +11,12 @@
 #include <unistd.h>
 #include <xlsxwriter.h>
 
+enum { LONGEST_TEXT = 32767 };
 enum { EXCEL_DIGITS = 15, NARROWEST = 6, WIDEST = 60, EXCEL_DAYS_BEFORE_1970 = 25569, FIRST_EXACT_YEAR = 1901 };
 
 struct sheet_column {
     const char *type;
-    lxw_format *format;
+    lxw_format *format, *header_format;
     size_t width;
 };
 
@@ -60,16 +61,60 @@ static void fit(struct sheet_column *column, const char *text) {
     column->width = MAX(column->width, characters);
 }
 
-static lxw_error write_cell(lxw_worksheet *sheet, lxw_row_t row, lxw_col_t at, struct sheet_column *column,
-                            const char *text) {
+static bool looks_like_an_escape(const char *at) {
+    return at[0] == '_' && at[1] == 'x' && strspn(at + 2, "0123456789abcdefABCDEF") == 4 && at[6] == '_';
+}
+
+/* Excel spells as _xHHHH_ what XML cannot hold. The library does that for control characters only, and takes text
+ * that starts with <r> for markup. Gives the length in UTF-16 units, which is what Excel counts. */
+static size_t escape(struct buf *text, struct cell cell) {
+    size_t units = 0;
+    buf_truncate(text, 0);
+    buf_append(text, cell.text, cell.length);
+    if (!memchr(cell.text, '\0', cell.length) && cell.length <= LONGEST_TEXT && !strpbrk(buf_text(text), "_<\xEF"))
+        return cell.length;
+    struct buf plain = *text;
+    *text = (struct buf){0};
+    for (const char *at = plain.bytes; at < plain.bytes + plain.len; at++) {
+        units += !utf8_is_continuation(*at) + ((unsigned char)*at >= 0xF0);
+        if (!*at || looks_like_an_escape(at) || (at == plain.bytes && text_starts(at, "<r>"))) {
+            buf_printf(text, "_x%04X_", *at);
+        } else if (text_starts(at, "\xEF\xBF\xBE") || text_starts(at, "\xEF\xBF\xBF")) {
+            at += 2;
+            buf_add(text, *at == '\xBE' ? "_xFFFE_" : "_xFFFF_");
+        } else {
+            buf_byte(text, *at);
+        }
+    }
+    buf_free(&plain);
+    return units;
+}
+
+struct sheet {
+    lxw_worksheet *cells;
+    struct buf text; /* of the cell in hand */
+    struct error *err;
+};
+
+/* A header has no type. */
+static bool write_cell(struct sheet *sheet, lxw_row_t row, lxw_col_t at, struct sheet_column *column,
+                       struct cell cell) {
+    size_t units = escape(&sheet->text, cell);
+    const char *text = buf_text(&sheet->text), *type = row ? column->type : NULL;
     double number;
     fit(column, text);
-    if ((type_is_number(column->type) && read_number(text, column->type, &number)) ||
-        (type_is_time_point(column->type) && read_time(text, &number)))
-        return worksheet_write_number(sheet, row, at, number, column->format);
-    if (text_equal(column->type, "BOOLEAN"))
-        return worksheet_write_boolean(sheet, row, at, cell_true(text), NULL);
-    return worksheet_write_string(sheet, row, at, text, NULL);
+    lxw_error problem = units > LONGEST_TEXT ? LXW_ERROR_MAX_STRING_LENGTH_EXCEEDED
+                        : (type_is_number(type) && read_number(text, type, &number)) ||
+                                (type_is_time_point(type) && read_time(text, &number))
+                            ? worksheet_write_number(sheet->cells, row, at, number, column->format)
+                        : text_equal(type, "BOOLEAN")
+                            ? worksheet_write_boolean(sheet->cells, row, at, cell_true(text), NULL)
+                            : worksheet_write_string(sheet->cells, row, at, text, row ? NULL : column->header_format);
+    if (problem != LXW_ERROR_MAX_STRING_LENGTH_EXCEEDED)
+        return !problem || fail(sheet->err, EFBIG, "%s", lxw_strerror(problem));
+    error_set(sheet->err, EFBIG, "the text is longer than Excel's limit of %d UTF-16 units", LONGEST_TEXT);
+    error_hint(sheet->err, "read the .csv or the .parquet, or shorten it with left()");
+    return false;
 }
 
 static bool fill(lxw_workbook *book, struct arena *arena, const struct result *result, struct error *err) {
@@ -81,26 +126,20 @@ static bool fill(lxw_workbook *book, struct arena *arena, const struct result *r
     worksheet_freeze_panes(sheet, 1, 0);
     lxw_col_t width = (lxw_col_t)result->columns.len;
     struct sheet_column *all = NEW_ARRAY(arena, struct sheet_column, width);
-    for (lxw_col_t i = 0; i < width; i++) {
+    struct sheet writer = {sheet, .err = err};
+    bool ok = true;
+    for (lxw_col_t i = 0; ok && i < width; i++) {
         const struct column *column = &result->columns.at[i];
-        all[i] = (struct sheet_column){column->type, format_for(book, arena, column->type), NARROWEST};
-        fit(&all[i], column->name);
-        worksheet_write_string(sheet, 0, i, column->name, bold);
+        all[i] = (struct sheet_column){column->type, format_for(book, arena, column->type), bold, NARROWEST};
+        if (!(ok = write_cell(&writer, 0, i, &all[i], (struct cell){column->name, strlen(column->name)})))
+            error_prefix(err, "the name of column %d", i + 1);
     }
     struct result_reader reader = result_read(result);
-    struct buf text = {.arena = arena};
-    bool ok = true;
-    for (lxw_row_t row = 1; ok && result_next_row(&reader); row++) {
-        for (lxw_col_t i = 0; ok && i < width; i++) {
-            if (!reader.cells[i].text)
-                continue;
-            buf_truncate(&text, 0);
-            buf_append(&text, reader.cells[i].text, reader.cells[i].length);
-            lxw_error problem = write_cell(sheet, row, i, &all[i], buf_text(&text));
-            ok = !problem ||
-                 fail(err, EFBIG, "row %u, column %s: %s", row, result->columns.at[i].name, lxw_strerror(problem));
-        }
-    }
+    for (lxw_row_t row = 1; ok && result_next_row(&reader); row++)
+        for (lxw_col_t i = 0; ok && i < width; i++)
+            if (reader.cells[i].text && !(ok = write_cell(&writer, row, i, &all[i], reader.cells[i])))
+                error_prefix(err, "row %u, column %.100s", row, result->columns.at[i].name);
+    buf_free(&writer.text);
     for (lxw_col_t i = 0; i < width; i++)
         worksheet_set_column(sheet, i, i, (double)MIN(all[i].width, WIDEST) + 2, NULL);
     return result_end_reading(&reader, err) && ok;

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "fs/mount/signals.h"
 
 #include <string.h>
 
@@ -187,7 +188,7 @@ void run_await(struct mount *mount, struct waiter waiter) {
 static void dismiss_interrupted(struct file_run *run, double now) {
     for (struct waiter **link = &run->waiters; *link;) {
         struct waiter *waiter = *link;
-        if (fuse_req_interrupted(waiter->req)) {
+        if (fuse_req_interrupted(waiter->req) && thread_wants_to_leave(fuse_req_ctx(waiter->req)->pid)) {
             *link = waiter->next;
             fuse_reply_err(waiter->req, EINTR);
             free(waiter);
