@@ -29,6 +29,14 @@ def cause_of(error: Exception) -> str:
     return text.split("RuntimeError: <<")[1].split(">>")[0] if "RuntimeError: <<" in text else text[:800]
 
 
+def has_stopped(context: SparkContext) -> bool:
+    """Only the JVM knows: the trace of any failed job mentions SparkContext."""
+    try:
+        return bool(context._jsc.sc().isStopped())
+    except Exception:  # the JVM itself has gone
+        return True
+
+
 def answer(context: SparkContext, request: Path) -> None:
     reply: dict[str, object]
     try:
@@ -36,7 +44,7 @@ def answer(context: SparkContext, request: Path) -> None:
         results = context.parallelize(tasks, len(tasks)).map(run_task).collect()
         reply = {"results": [json.loads(result) for result in results]}
     except Exception as error:
-        reply = {"error": cause_of(error), "lost": "SparkContext" in str(error) and "<<" not in str(error)}
+        reply = {"error": cause_of(error), "lost": has_stopped(context)}
     if request.exists():
         request.with_suffix(".draft").write_text(json.dumps(reply), encoding="utf-8")
         request.with_suffix(".draft").rename(request.with_suffix(".reply"))

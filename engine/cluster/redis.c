@@ -7,6 +7,7 @@
 #include "meta/document.h"
 
 #include <hiredis/hiredis.h>
+#include <poll.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -31,23 +32,30 @@ struct redis {
     bool failing;
 };
 
+/* A stray % stands for itself. */
+static const char *decoded(struct arena *arena, const char *text) {
+    const char *plain = text ? percent_decode(arena, text) : NULL;
+    return plain ? plain : arena_text(arena, text);
+}
+
 static bool read_url(struct redis *redis, const char *url, struct error *err) {
     struct arena *arena = redis->arena;
     if (text_starts(url, "unix:")) {
-        redis->socket = arena_text(arena, url + strlen("unix:"));
+        redis->socket = decoded(arena, url + strlen("unix:"));
         return true;
     }
     const char *rest = text_starts(url, "redis://") ? url + strlen("redis://") : "", *at = strrchr(rest, '@');
     redis->user = at ? arena_slice(arena, rest, (size_t)(at - rest)) : NULL;
     rest = at ? at + 1 : rest;
     size_t bracket = *rest == '[', length = strcspn(rest, bracket ? "]" : ":/");
-    redis->host = arena_slice(arena, rest + bracket, length - bracket);
+    redis->host = decoded(arena, arena_slice(arena, rest + bracket, length - bracket));
     char *end = (char *)rest + length + (bracket && rest[length]);
     long port = *end == ':' ? strtol(end + 1, &end, 10) : DEFAULT_PORT;
     redis->port = (int)port;
-    redis->database = *end == '/' && end[1] ? arena_text(arena, end + 1) : NULL;
+    redis->database = *end == '/' && end[1] ? decoded(arena, end + 1) : NULL;
     if (redis->user && strchr(redis->user, ':'))
         return fail(err, EINVAL, "any user could read a password in the URL; put it in CUBOIDFS_REDIS_PASSWORD");
+    redis->user = decoded(arena, redis->user);
     return (*redis->host && port > 0 && port <= UINT16_MAX && (!*end || *end == '/')) ||
            fail(err, EINVAL, "redis takes redis://HOST[:PORT][/DATABASE] or unix:PATH");
 }
@@ -100,12 +108,21 @@ static redisContext *connect_anew(const struct redis *redis) {
     return connection;
 }
 
+/* Redis closes idle connections after its `timeout`. An open one has nothing to read. */
+static bool was_closed(const redisContext *connection) {
+    return poll(&(struct pollfd){connection->fd, POLLIN, 0}, 1, 0) != 0;
+}
+
 /* NULL on any failure. */
 static redisReply *send_command(struct redis *redis, const char *format, ...) {
     pthread_mutex_lock(&redis->lock);
     bool resting = clock_seconds() < redis->rests_until;
     redisContext *connection = !resting && redis->idle_count ? redis->idle[--redis->idle_count] : NULL;
     pthread_mutex_unlock(&redis->lock);
+    if (connection && was_closed(connection)) {
+        redisFree(connection);
+        connection = NULL;
+    }
     if (resting || (!connection && !(connection = connect_anew(redis))))
         return NULL;
     va_list args;
