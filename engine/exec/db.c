@@ -1,13 +1,19 @@
 #include "engine/exec/db.h"
 
+#include "base/clock.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "engine/exec/db_error.h"
 #include "engine/exec/watchdog.h"
 #include "engine/sql/quote.h"
 
+#include <inttypes.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <string.h>
+#include <sys/statvfs.h>
 
+#define SPILL_CHECK_SECONDS 0.5
 enum { MOST_IDLE = 16 };
 
 struct db {
@@ -17,6 +23,9 @@ struct db {
     pthread_mutex_t lock;
     duckdb_connection idle[MOST_IDLE]; /* under lock */
     size_t idle_count;
+    const char *spill_disk; /* a folder on it, or NULL */
+    _Atomic double spill_checked_at;
+    _Atomic uint64_t spill_limit;
 };
 
 const struct column *columns_find(columns list, const char *name) {
@@ -72,6 +81,7 @@ struct db *db_open(struct db_options options, struct error *err) {
     struct arena *arena = arena_new();
     struct db *db = NEW(arena, struct db);
     *db = (struct db){.arena = arena, .lock = PTHREAD_MUTEX_INITIALIZER, .greeting = "SET errors_as_json = true"};
+    db->spill_disk = options.spill_folder ? path_folder(arena, options.spill_folder) : NULL;
     const char *setup = arena_printf(arena, "SET GLOBAL TimeZone = %s; SET GLOBAL Calendar = 'gregorian'",
                                      sql_text(arena, options.time_zone ? options.time_zone : "UTC"));
     /* From a column's least and greatest values, DuckDB 1.4 casts a date to an instant as if the zone were UTC. */
@@ -143,12 +153,29 @@ struct visit {
     bool soiled; /* the connection holds something temporary */
 };
 
+/* DuckDB looks at the free space once, when it first spills. */
+static void update_spill_limit(struct db *db, duckdb_connection connection) {
+    struct statvfs disk;
+    if (!db->spill_disk || clock_seconds() < db->spill_checked_at + SPILL_CHECK_SECONDS ||
+        statvfs(db->spill_disk, &disk) != 0)
+        return;
+    db->spill_checked_at = clock_seconds();
+    uint64_t limit = disk.f_bavail * disk.f_frsize / 10 * 9 + 1, before = db->spill_limit;
+    char statement[80];
+    snprintf(statement, sizeof statement, "SET max_temp_directory_size = '%" PRIu64 "B'", limit);
+    /* It refuses a limit below what it holds now. */
+    if ((limit > before + before / 20 || limit < before - before / 20) &&
+        run_on(connection, statement, &(ptrdiff_t){0}, &(struct error){0}))
+        db->spill_limit = limit;
+}
+
 static bool enter(struct visit *visit, struct db_call call) {
     *visit = (struct visit){.call = call, .watched = {.cancel = call.cancel}, .offset = -1};
     if (call.error_offset)
         *call.error_offset = -1;
     if (!cancel_allows(call.cancel, call.err) || !(visit->watched.connection = db_borrow(call.db, call.err)))
         return false;
+    update_spill_limit(call.db, visit->watched.connection);
     if (call.cancel)
         watchdog_add(&visit->watched);
     return true;
@@ -162,6 +189,8 @@ static bool leave(struct visit *visit, bool ok) {
         db_return(call.db, visit->watched.connection);
     else
         duckdb_disconnect(&visit->watched.connection);
+    if (!ok)
+        call.db->spill_checked_at = 0;
     if (!ok && cancel_allows(call.cancel, call.err) && call.error_offset)
         *call.error_offset = visit->offset;
     return ok;
