@@ -41,7 +41,7 @@ $(CURDIR)/build/duckdb/include/duckdb.h: | build/packages
 	@scripts/fetch duckdb build/duckdb
 
 build/test-packages: | build/packages $(DUCKDB)/include/duckdb.h
-	@scripts/need test git unzip
+	@scripts/need test git unzip redis-server redis-tools
 	@touch $@
 
 $(OUT)/%.o: %.c | build/packages $(DUCKDB)/include/duckdb.h

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 
+#include <pthread.h>
 #include <stdatomic.h>
 
 struct cancel {
@@ -14,3 +15,5 @@ struct cancel {
 bool cancel_fired(const struct cancel *cancel); /* accepts NULL */
 /* False, with ECANCELED or ETIMEDOUT in err, once it has fired. */
 bool cancel_allows(const struct cancel *cancel, struct error *err);
+/* Takes the lock, unless it fires first. */
+bool cancel_lock(const struct cancel *cancel, pthread_mutex_t *lock, struct error *err);

@@ -177,6 +177,13 @@ void file_wait_out_tick(int64_t changed_ms) {
         clock_sleep(TICK_MS / 1000.0);
 }
 
+char *file_identity(struct arena *arena, const char *path) {
+    struct statx status = {0};
+    statx(AT_FDCWD, path, 0, STATX_INO | STATX_BTIME, &status);
+    struct statx_timestamp born = status.stx_mask & STATX_BTIME ? status.stx_btime : (struct statx_timestamp){0};
+    return arena_printf(arena, "%llx-%llx.%x", status.stx_ino, (unsigned long long)born.tv_sec, born.tv_nsec);
+}
+
 char *file_fingerprint(struct arena *arena, const struct stat *status) {
     /* ctime and inode catch an overwrite that keeps the size and the mtime. */
     return arena_printf(arena, "%jx-%" PRIx64 "-%jx.%lx-%jx", (uintmax_t)status->st_size, file_mtime_ns(status),

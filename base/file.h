@@ -25,6 +25,8 @@ bool file_sync(const char *path, struct error *err); /* a file or a folder */
 char *file_digest(struct arena *arena, const char *path, struct error *err);
 /* Text that differs whenever the file's content may. */
 char *file_fingerprint(struct arena *arena, const struct stat *status);
+/* Text that a file keeps when it is renamed, and that a later one with its inode does not get. */
+char *file_identity(struct arena *arena, const char *path);
 bool uid_is_ours(uid_t user); /* this process's, or root */
 int64_t file_mtime_ns(const struct stat *status);
 int64_t file_ctime_ms(const struct stat *status);

@@ -64,9 +64,19 @@ void engine_flush_history(struct engine *engine) {
     recorder_flush(engine->recorder);
 }
 
+bool engine_history(struct engine *engine, const char *project, struct arena *arena, query_records *into,
+                    struct error *err) {
+    recorder_flush(engine->recorder);
+    if (!usage_history(engine->workspace->catalog, project, arena, into, err))
+        return false;
+    recorder_add_unsaved(engine->recorder, project, arena, into);
+    return true;
+}
+
 static bool sources_unchanged(const struct plan *plan, struct error *err) {
     EACH (scanned, plan->scanned)
-        if (!files_unchanged(scanned->table->files, err))
+        if ((scanned->table->problem && scanned->table->problem->code == ESTALE) ||
+            !files_unchanged(scanned->table->files, err))
             return false;
     return true;
 }
@@ -78,12 +88,14 @@ static bool calls_for_retry(struct run *run, struct project *project, bool ok, s
         project_doubt(project, true);
         return true;
     }
-    if (!run->plan.route || cancel_fired(run->cancel))
+    if (cancel_fired(run->cancel))
         return false;
-    if (!sources_unchanged(&run->plan, &stale)) {
+    if ((!ok && err->code == ESTALE) || !sources_unchanged(&run->plan, &stale)) {
         project_doubt(project, false);
         return true;
     }
+    if (!run->plan.route)
+        return false;
     if (!ok && text_equal(run->answer->engine, "spark")) {
         run->indexes_barred = "Spark's partial results could not be merged";
         return true;
@@ -166,7 +178,6 @@ static struct answer *fetch_shared(struct engine *engine, const char *key, const
 }
 
 static void answer_on(struct engine *engine, const struct question *question, struct run *run) {
-    double timeout = run->snapshot->edition->def->settings.timeout_seconds;
     struct answer *answer = run->answer;
     struct error err;
     const char *key = run->hints.no_cache
@@ -180,8 +191,6 @@ static void answer_on(struct engine *engine, const struct question *question, st
     bool keeps = answer->original || run_until_settled(question, run, &err);
     if (shared && keeps && !answer->original && !answer->failure && !answer->varies)
         redis_store(engine->redis, shared, answer);
-    if (answer->failure && answer->failure->code == ETIMEDOUT)
-        error_hint(answer->failure, "the limit is settings.timeout_seconds in project.json, now %g", timeout);
     if (claimed)
         results_settle(engine->results, key, !keeps ? NULL : answer->original ? answer->original : answer);
 }
@@ -203,17 +212,19 @@ struct answer *engine_ask(struct engine *engine, const struct question *question
                       .index_gate = &engine->index_gate,
                       .answer = answer,
                       .step_began = started};
-    struct snapshot *snapshot = project_snapshot(question->project, &cancel, &err);
+    double timeout;
+    struct snapshot *snapshot = project_snapshot_in_time(question->project, &cancel, &timeout, &err);
     run_end_step(&run, TIMING_BIND);
     bool ok = snapshot && bound_tokenize(run.arena, question->sql, question->size, &tokens, &err);
     if (ok)
         run.hints = hints_read(run.arena, &tokens);
-    if (ok && use_snapshot(question, &run, snapshot, &err)) {
-        cancel.deadline = clock_seconds() + snapshot->edition->def->settings.timeout_seconds;
+    if (ok && use_snapshot(question, &run, snapshot, &err))
         answer_on(engine, question, &run);
-    } else {
+    else
         fail_question(question, answer, &err);
-    }
+    if (answer->failure && answer->failure->code == ETIMEDOUT)
+        error_hint(answer->failure, "the limit is settings.timeout_seconds in project.json, now %g%s", timeout,
+                   snapshot ? "" : "; it includes reading new source files, which cuboidfs check does without one");
     snapshot_release(snapshot);
     if (question->format && !answer->failure)
         answer_bytes(answer, question->format, &err);

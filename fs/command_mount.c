@@ -69,8 +69,14 @@ static bool check_places(struct arena *arena, const char *workspace, const char 
 static bool claim_store(struct invocation *invocation, struct mount *mount, struct error *err) {
     struct arena *arena = invocation->arena;
     struct workspace *workspace = workspace_open(mount->folder, invocation->options, err);
+    struct error unwritable;
+    bool is_writable = workspace && catalog_is_writable(workspace->catalog, &unwritable);
     const char *state =
         workspace ? path_resolve(arena, workspace->options.state, invocation->options.mountpoint, NULL, err) : NULL;
+    if (workspace && !is_writable) {
+        log_line(LOG_WARNING, "%s; answering from what is built", unwritable.message);
+        state = state || err->code != ENOENT ? state : arena_text(arena, workspace->options.state);
+    }
     workspace_close(workspace);
     if (!state)
         return false;
@@ -78,7 +84,7 @@ static bool claim_store(struct invocation *invocation, struct mount *mount, stru
     mount->hidden = path_below(state, mount->folder);
     int lock = open(path_join(arena, state, "daemon.lock"), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     if (lock < 0)
-        return fail_errno(err, "cannot write in %s", state);
+        return !is_writable || errno == ENOSPC || fail_errno(err, "cannot write in %s", state);
     /* One that was just unmounted needs a moment to leave. */
     for (int tries = 0; flock(lock, LOCK_EX | LOCK_NB) != 0; tries++) {
         if (tries == 100) {

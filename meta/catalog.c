@@ -3,68 +3,31 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/map.h"
+#include "base/text.h"
+#include "meta/catalog_file.h"
 
-#include <sqlite3.h>
+#include <stdio.h>
 #include <unistd.h>
 
-enum { BUSY_TIMEOUT_MS = 30000 };
+#define RECONNECT_SECONDS 1.0
 
 struct catalog {
     struct arena *arena;
     const char *folder, *path, *ignore_path;
     pthread_mutex_t lock; /* recursive; guards all below */
     sqlite3 *db;
-    ino_t inode;
+    struct stat file;      /* as it was last seen */
     struct map statements; /* SQL, always a constant -> its prepared statement */
-    bool in_transaction;
+    bool in_transaction, is_damaged;
+
+    struct error unwritable; /* if it has a code, the database is a copy in memory */
+    char copied_state[256];  /* of the files, when that was made */
+    double tried_at;
 };
 
 static bool fail_sqlite(struct catalog *catalog, struct error *err) {
-    int code = sqlite3_errcode(catalog->db);
-    error_set(err, code == SQLITE_FULL ? ENOSPC : EIO, "%s: %s", catalog->path, sqlite3_errmsg(catalog->db));
-    if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB)
-        error_hint(err, "delete %s and build again; only the history is lost", catalog->folder);
-    else if (code == SQLITE_CANTOPEN || code == SQLITE_READONLY)
-        error_hint(err, "the store belongs to the user who made it; -o state=DIR names another");
-    return false;
-}
-
-static bool run_script(struct catalog *catalog, const char *sql, struct error *err) {
-    return sqlite3_exec(catalog->db, sql, NULL, NULL, NULL) == SQLITE_OK || fail_sqlite(catalog, err);
-}
-
-static int keep_integer(void *into, int count, char **cells, char **names) {
-    *(int *)into = (int)cell_integer(cells[0]);
-    return 0;
-}
-
-static bool read_format(struct catalog *catalog, int *format, struct error *err) {
-    if (sqlite3_exec(catalog->db, "PRAGMA user_version", keep_integer, format, NULL) != SQLITE_OK)
-        return fail_sqlite(catalog, err);
-    if (*format >= 0 && *format <= catalog_format)
-        return true;
-    error_set(err, ENOTSUP, "%s has format %d, newer than this release's %d", catalog->folder, *format, catalog_format);
-    error_hint(err, "upgrade cuboidfs, or name another store with -o state=DIR");
-    return false;
-}
-
-static bool migrate(struct catalog *catalog, struct error *err) {
-    int format = 0;
-    if (!read_format(catalog, &format, err))
-        return false;
-    if (format == catalog_format)
-        return true;
-    /* Changing the journal mode does not wait for other processes by itself. */
-    for (int tries = 0; sqlite3_exec(catalog->db, "PRAGMA journal_mode = WAL", NULL, NULL, NULL) == SQLITE_BUSY;
-         tries++) {
-        if (tries > BUSY_TIMEOUT_MS / 10)
-            return fail_sqlite(catalog, err);
-        clock_sleep(0.01);
-    }
-    bool ok = run_script(catalog, "BEGIN IMMEDIATE", err) && read_format(catalog, &format, err);
-    for (; ok && format < catalog_format; format++)
-        ok = run_script(catalog, catalog_migrations[format], err);
-    return ok && run_script(catalog, arena_printf(catalog->arena, "PRAGMA user_version = %d; COMMIT", format), err);
+    catalog->is_damaged |= catalog_file_is_damaged(catalog->db);
+    return catalog_file_fail(catalog->db, catalog->path, err);
 }
 
 static void disconnect(struct catalog *catalog) {
@@ -76,29 +39,78 @@ static void disconnect(struct catalog *catalog) {
     catalog->db = NULL;
 }
 
-/* Users may delete the store at any time, so each use checks that the open database is still the one on disk. */
-static bool stay_connected(struct catalog *catalog, struct error *err) {
-    struct stat status;
-    if (catalog->db &&
-        (catalog->in_transaction || (stat(catalog->path, &status) == 0 && status.st_ino == catalog->inode)))
-        return true;
-    disconnect(catalog);
+static sqlite3 *open_file(struct catalog *catalog, struct error *err) {
     if (!folder_make(catalog->folder, 0700, err)) {
         error_hint(err, "-o state=DIR keeps the store somewhere else");
-        return false;
+        return NULL;
     }
-    mknod(catalog->path, S_IFREG | 0600, 0); /* SQLite would let others read it */
-    int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
-    bool ok = sqlite3_open_v2(catalog->path, &catalog->db, flags, NULL) == SQLITE_OK || fail_sqlite(catalog, err);
-    sqlite3_busy_timeout(catalog->db, BUSY_TIMEOUT_MS);
-    ok = ok && migrate(catalog, err) &&
-         run_script(catalog, "PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL", err) &&
-         (access(catalog->ignore_path, F_OK) == 0 || file_replace(catalog->ignore_path, "*\n", 2, err)) &&
-         (stat(catalog->path, &status) == 0 || fail_errno(err, "%s", catalog->path));
-    if (ok)
-        catalog->inode = status.st_ino;
-    else
+    bool is_damaged, existed = stat(catalog->path, &catalog->file) == 0;
+    sqlite3 *db = catalog_file_open(catalog->path, &is_damaged, err);
+    if (is_damaged && existed && catalog_file_set_aside(catalog->path, catalog->file.st_ino, err))
+        db = catalog_file_open(catalog->path, &is_damaged, err);
+    if (db && (access(catalog->ignore_path, F_OK) == 0 || file_replace(catalog->ignore_path, "*\n", 2, err)) &&
+        (stat(catalog->path, &catalog->file) == 0 || fail_errno(err, "%s", catalog->path)))
+        return db;
+    sqlite3_close(db);
+    return NULL;
+}
+
+/* Whether the files differ from when this was last asked. */
+static bool files_have_changed(struct catalog *catalog) {
+    struct arena *arena = arena_new();
+    struct stat file = {0}, log = {0};
+    stat(catalog->path, &file);
+    stat(arena_printf(arena, "%s-wal", catalog->path), &log);
+    const char *state =
+        arena_printf(arena, "%s %s", file_fingerprint(arena, &file), log.st_size ? file_fingerprint(arena, &log) : "");
+    bool changed = !text_equal(state, catalog->copied_state);
+    snprintf(catalog->copied_state, sizeof catalog->copied_state, "%s", state);
+    arena_free(arena);
+    return changed;
+}
+
+static bool connect_again(struct catalog *catalog, struct error *err) {
+    if (!catalog->unwritable.code)
         disconnect(catalog);
+    catalog->tried_at = clock_seconds();
+    sqlite3 *db = open_file(catalog, err);
+    bool can_copy = !db && (err->code == EROFS || err->code == ENOSPC || err->code == EDQUOT || err->code == EACCES);
+    catalog->unwritable = can_copy ? *err : (struct error){0};
+    if (can_copy && !files_have_changed(catalog) && catalog->db)
+        return true;
+    disconnect(catalog);
+    catalog->db = can_copy ? catalog_file_copy_to_memory(catalog->path, err) : db;
+    return catalog->db;
+}
+
+/* Users may delete or damage the store at any time, so each use checks that the open database is still the one on
+ * disk. A catalog never shrinks. */
+static bool stay_connected(struct catalog *catalog, struct error *err) {
+    struct stat status;
+    if (catalog->db && (catalog->in_transaction ||
+                        (catalog->unwritable.code && clock_seconds() < catalog->tried_at + RECONNECT_SECONDS)))
+        return true;
+    if (catalog->db && !catalog->unwritable.code && stat(catalog->path, &status) == 0 &&
+        status.st_ino == catalog->file.st_ino) {
+        if ((!catalog->is_damaged && status.st_size >= catalog->file.st_size) || catalog_file_is_sound(catalog->path)) {
+            catalog->is_damaged = false;
+            catalog->file = status;
+            return true;
+        }
+        if (!catalog_file_set_aside(catalog->path, status.st_ino, err))
+            return false;
+    }
+    catalog->is_damaged = false;
+    return connect_again(catalog, err);
+}
+
+bool catalog_is_writable(struct catalog *catalog, struct error *err) {
+    pthread_mutex_lock(&catalog->lock);
+    catalog->tried_at = 0;
+    bool ok = stay_connected(catalog, err);
+    if (ok && !(ok = !catalog->unwritable.code))
+        *err = catalog->unwritable;
+    pthread_mutex_unlock(&catalog->lock);
     return ok;
 }
 

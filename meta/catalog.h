@@ -7,9 +7,12 @@
 
 struct catalog;
 
-/* Creates the folder and the database if need be, and migrates an older format. Refuses a newer one, untouched. */
+/* Creates the folder and the database if need be, and migrates an older format. Refuses a newer one, untouched.
+ * A damaged database is set aside. While the store cannot be written, the handle works on a copy in memory. */
 struct catalog *catalog_open(const char *state_folder, struct error *err);
 void catalog_close(struct catalog *catalog); /* accepts NULL */
+/* False while it is such a copy. Whoever must not write in vain asks first. */
+bool catalog_is_writable(struct catalog *catalog, struct error *err);
 const char *catalog_folder(const struct catalog *catalog);
 const char *catalog_path(const struct catalog *catalog);
 

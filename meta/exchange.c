@@ -14,6 +14,7 @@
 
 #define HISTORIES_FOLDER "followers"
 #define RULES_FOLDER "rules"
+#define RULES_BY_FOLDER "rules-by-folder"
 #define SHARED_MEMOS "topic = '" MEMO_SCHEMA "' OR topic LIKE '" MEMO_DROPPED "%' OR topic LIKE '" MEMO_MERGED "%'"
 enum { BUSY_TIMEOUT_MS = 30000 };
 enum { EXPORT_FORMAT = 1 }; /* rises when a migration changes one of the exported tables */
@@ -54,6 +55,16 @@ static bool write_frozen(struct arena *arena, struct catalog *catalog, const cha
 /* The format is in the name, so that no release reads one that it does not know. */
 const char *exchange_export_path(struct arena *arena, const char *builders_store) {
     return arena_printf(arena, "%s/export-%d.sqlite", builders_store, EXPORT_FORMAT);
+}
+
+bool exchange_export_is_behind(struct catalog *catalog) {
+    struct arena *arena = arena_new();
+    struct stat published, exported;
+    bool behind = stat(path_join(arena, catalog_folder(catalog), PUBLISHED_FILE), &published) == 0 &&
+                  (stat(exchange_export_path(arena, catalog_folder(catalog)), &exported) != 0 ||
+                   file_mtime_ns(&exported) < file_mtime_ns(&published));
+    arena_free(arena);
+    return behind;
 }
 
 bool exchange_export(struct catalog *catalog, struct error *err) {
@@ -126,23 +137,32 @@ void exchange_read_histories(const char *builders_store, const char *project, st
             read_history(path_join(arena, folder, *name), project, arena, into);
 }
 
-static const char *rules_path(struct arena *arena, const char *builders_store, const char *project) {
-    return arena_printf(arena, "%s/" RULES_FOLDER "/%s", builders_store, project);
+static const char *rules_path(struct arena *arena, struct rules_key key, bool by_name) {
+    return arena_printf(arena, "%s/%s/%s", key.builders_store, by_name ? RULES_FOLDER : RULES_BY_FOLDER,
+                        by_name ? key.project : key.folder);
 }
 
-bool exchange_recall_rules(struct arena *arena, const char *builders_store, const char *project, const char **text,
-                           struct error *err) {
+static bool read_rules(struct arena *arena, const char *path, const char **text, struct error *err) {
     struct buf stored = {.arena = arena};
-    bool found = file_read(rules_path(arena, builders_store, project), DEFINITION_SIZE_LIMIT, &stored, err);
+    bool found = file_read(path, DEFINITION_SIZE_LIMIT, &stored, err);
     *text = found ? buf_text(&stored) : NULL;
     return found || err->code == ENOENT;
 }
 
-bool exchange_remember_rules(const char *builders_store, const char *project, const char *text, struct error *err) {
+/* The folder's own come first: its name may have been another project's. A fresh checkout has only the name. */
+bool exchange_recall_rules(struct arena *arena, struct rules_key key, const char **text, struct error *err) {
+    return read_rules(arena, rules_path(arena, key, false), text, err) &&
+           (*text || read_rules(arena, rules_path(arena, key, true), text, err));
+}
+
+bool exchange_remember_rules(struct rules_key key, const char *text, struct error *err) {
     struct arena *arena = arena_new();
-    const char *path = rules_path(arena, builders_store, project), *known;
-    bool ok = (exchange_recall_rules(arena, builders_store, project, &known, err) && text_equal(known, text)) ||
-              (folder_make(path_folder(arena, path), 0700, err) && file_replace(path, text, strlen(text), err));
+    bool ok = true;
+    for (int by_name = 0; ok && by_name <= 1; by_name++) {
+        const char *path = rules_path(arena, key, by_name), *known;
+        ok = (read_rules(arena, path, &known, err) && text_equal(known, text)) ||
+             (folder_make(path_folder(arena, path), 0700, err) && file_replace(path, text, strlen(text), err));
+    }
     arena_free(arena);
     return ok;
 }

@@ -6,6 +6,7 @@
 
 /* In the builder's store: what is built, for followers and Spark's tasks. */
 bool exchange_export(struct catalog *catalog, struct error *err);
+bool exchange_export_is_behind(struct catalog *catalog);
 const char *exchange_export_path(struct arena *arena, const char *builders_store);
 /* Makes a follower's own catalog say what the builder's export does. */
 bool exchange_import(struct catalog *catalog, const char *builders_store, struct error *err);
@@ -14,7 +15,10 @@ bool exchange_import(struct catalog *catalog, const char *builders_store, struct
 bool exchange_share_history(struct catalog *catalog, const char *builders_store, struct error *err);
 void exchange_read_histories(const char *builders_store, const char *project, struct arena *arena, query_records *into);
 
+struct rules_key {
+    const char *builders_store, *project;
+    const char *folder; /* what stays the same when the project is renamed */
+};
 /* A project's last good acl.json, which whichever machine saw it keeps for all. The text is NULL if there is none. */
-bool exchange_recall_rules(struct arena *arena, const char *builders_store, const char *project, const char **text,
-                           struct error *err);
-bool exchange_remember_rules(const char *builders_store, const char *project, const char *text, struct error *err);
+bool exchange_recall_rules(struct arena *arena, struct rules_key key, const char **text, struct error *err);
+bool exchange_remember_rules(struct rules_key key, const char *text, struct error *err);

@@ -19,9 +19,11 @@ static struct flock claim_on(int64_t id) {
 }
 
 bool jobs_add(struct model_key key, struct job_record *job, int *claim, struct error *err) {
+    *claim = -1;
+    if (!catalog_is_writable(key.catalog, err))
+        return false;
     struct arena *arena = arena_new();
     grid added;
-    *claim = -1;
     bool ok = catalog_begin(key.catalog, true, err) &&
               catalog_query(key.catalog, arena, &added, err,
                             "INSERT INTO job(project, model, command, state, engine, queued_at)"

@@ -26,6 +26,8 @@ static bool add_hits(struct catalog *catalog, struct arena *arena, query_records
 }
 
 bool usage_add(struct catalog *catalog, query_records queries, struct error *err) {
+    if (!catalog_is_writable(catalog, err))
+        return false;
     struct arena *arena = arena_new();
     strings projects = {0};
     bool ok = catalog_begin(catalog, true, err);

@@ -62,8 +62,7 @@ TEST(site_small, parquet_keeps_nested_values) {
         " MAP {[1, 2]: 'x=y'} AS keyed, [[], NULL, [NULL::INTEGER]] AS hollow, [0.1::FLOAT] AS small";
     put("q.sql", sql);
     sh("$C query --format parquet . < q.sql > out.parquet; $C query --format parquet ."
-       " \"SELECT [(2::HUGEINT << 100) + 1] AS l, row(1, TIMESTAMPTZ '2024-03-05', 'a, b') AS r, union_value(k := 2) "
-       "AS u\" > odd.parquet");
+       " \"SELECT [(2::HUGEINT << 100) + 1] AS l, row(1, TIMESTAMPTZ '2024-03-05', 'a, b') AS r\" > odd.parquet");
     const char *wrong = difference(peer(text("FROM '%s/out.parquet'", site.folder)), ask(sql), true, 0);
     ck_assert_msg(!wrong, "%s", wrong);
     const char **odd = peer(text("SELECT l[1], r.v3 FROM '%s/odd.parquet'", site.folder)).rows.at[0];

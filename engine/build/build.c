@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "engine/build/builder.h"
 #include "engine/build/fates.h"
@@ -12,6 +13,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#define LOCK_FILE "build.lock"
 enum { WAVE_ROWS = 8000000, WAVE_UNITS = 128, SPARK_WAVE_UNITS = 4096, BYTES_FOR_A_ROW = 256, ATTEMPTS = 3 };
 
 /* Up to 2^16 combinations of codes are grouped in an array. */
@@ -22,7 +24,7 @@ void builder_show_progress(struct builder *builder, int64_t rows_in_hand) {
 }
 
 static bool take_lock(struct job *job, int *lock, struct error *err) {
-    const char *path = path_join(job->arena, catalog_folder(job->key.catalog), "build.lock");
+    const char *path = path_join(job->arena, catalog_folder(job->key.catalog), LOCK_FILE);
     if ((*lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600)) < 0)
         return fail_errno(err, "cannot open %s", path);
     while (flock(*lock, LOCK_EX | LOCK_NB) != 0) {
@@ -219,14 +221,32 @@ bool build_run(struct project *project, struct job *job, size_t memory, struct e
     bool locked = take_lock(job, &lock, err), ok = false;
     for (int tries = 0; locked && !ok && tries < ATTEMPTS && (!tries || err->code == ESTALE); tries++)
         ok = attempt(project, job, memory, err);
-    struct error unswept; /* after a failure too: its leftovers may be what fills the disk */
+    /* After a failure too: its leftovers may be what fills the disk. Followers get the build whatever the sweep does.
+     */
+    struct error later;
     job_step(job, STEP_SWEEP);
-    if (locked && !(fates_sweep(project_workspace(project), ok ? err : &unswept) &&
-                    exchange_export(job->key.catalog, ok ? err : &unswept)))
+    if (locked && ok)
+        exchange_export(job->key.catalog, &later);
+    if (locked && !fates_sweep(project_workspace(project), ok ? err : &later))
+        ok = false;
+    if (locked && !exchange_export(job->key.catalog, ok ? err : &later))
         ok = false;
     if (lock >= 0)
         close(lock);
     return ok;
+}
+
+void build_catch_up_export(struct catalog *catalog) {
+    struct arena *arena = arena_new();
+    struct error err;
+    int lock = exchange_export_is_behind(catalog)
+                   ? open(path_join(arena, catalog_folder(catalog), LOCK_FILE), O_RDWR | O_CLOEXEC)
+                   : -1;
+    if (lock >= 0 && flock(lock, LOCK_EX | LOCK_NB) == 0 && !exchange_export(catalog, &err))
+        log_error(LOG_INFO, &err);
+    if (lock >= 0)
+        close(lock);
+    arena_free(arena);
 }
 
 bool build_is_due(struct model_key key, const struct store *store) {

@@ -10,3 +10,5 @@ bool build_run(struct project *project, struct job *job, size_t memory, struct e
 json_t *build_run_task(json_t *task, struct arena *arena, const struct cancel *cancel, struct error *err);
 /* Whether a plain build would change anything. */
 bool build_is_due(struct model_key key, const struct store *store);
+/* Gives followers what a build had published when it was killed. */
+void build_catch_up_export(struct catalog *catalog);

@@ -52,8 +52,12 @@ static bool refresh_models(struct scheduler *scheduler, struct project *project)
             !store->model->def->enabled || !build_is_due(key, store))
             continue;
         struct job *job = job_new(key, "build", &scheduler->stop, &err);
+        if (!job)
+            log_line(LOG_WARNING, "%s/%s: cannot build: %s", key.project, key.model, err.message);
         ok &= job && run(scheduler, project, job);
     }
+    if (!scheduler->workspace->options.follows)
+        build_catch_up_export(scheduler->workspace->catalog);
     snapshot_release(snapshot);
     return ok;
 }

@@ -55,17 +55,14 @@ static bool bind_text(struct edition *edition, struct db_call call, const char *
     return acl;
 }
 
-static void remember(const char *builders_store, const char *project, const char *text) {
-    struct error err;
-    if (!exchange_remember_rules(builders_store, project, text, &err))
-        log_error(LOG_WARNING, &err);
-}
-
 void access_bind(struct edition *edition, struct db_call call, const char *builders_store, const char *project) {
     static const struct acl_def all_closed = {0};
     const struct definition *file = &edition->look->acl;
     if (file->text && bind_text(edition, call, file->text, file->size, false)) {
-        remember(builders_store, project, file->text);
+        struct error err;
+        if (!exchange_remember_rules((struct rules_key){builders_store, project, edition->look->identity}, file->text,
+                                     &err))
+            log_error(LOG_WARNING, &err);
         return;
     }
     edition->acl_problem = file->text ? arena_copy(call.arena, call.err, sizeof *call.err) : file->problem;
@@ -105,6 +102,10 @@ static const char *rights_of(struct arena *arena, const struct edition *edition,
     return digest_of(arena, buf_text(&rights));
 }
 
+static void release_edition(void *edition) {
+    edition_release(edition);
+}
+
 const struct snapshot *access_restrict(struct arena *arena, const struct snapshot *snapshot,
                                        const struct reader_id *reader, struct error *err) {
     struct edition *edition = snapshot->edition;
@@ -118,6 +119,7 @@ const struct snapshot *access_restrict(struct arena *arena, const struct snapsho
                               .revision = snapshot->revision,
                               .stores = snapshot->stores,
                               .edition = edition_restricted(edition, rights_of(arena, edition, grants), grants, err)};
+    arena_defer(arena, release_edition, seen->edition);
     return seen->edition ? seen : NULL;
 }
 

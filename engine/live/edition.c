@@ -1,5 +1,6 @@
 #include "engine/live/edition.h"
 
+#include "base/cache.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "engine/cluster/spark.h"
@@ -14,14 +15,24 @@
 #include <pthread.h>
 #include <string.h>
 
-enum { BINDER_MEMORY = 256 << 20, RESTRICTED_SHARE = 4 };
+enum { BINDER_MEMORY = 256 << 20, RESTRICTED_SHARE = 4, MOST_RESTRICTED = 16, CACHE_UNIT = 1 << 20 };
 
 struct restricted_editions {
     struct db_options limits;
-    const char *store, *builders_store;
-    pthread_mutex_t lock;
-    struct map by_rights; /* under lock, with its arena */
+    const char *store;
+    struct edition_folders folders;
+    pthread_mutex_t opening; /* guards the count */
+    unsigned opened;
+    struct cache *by_rights; /* each has two DuckDB instances */
 };
+
+static void retain(void *edition) {
+    edition_retain(edition);
+}
+
+static void release(void *edition) {
+    edition_release(edition);
+}
 
 struct db *instance_open(struct db_options options, struct error *err) {
     struct db_call call = {.db = db_open(options, err), .arena = arena_new(), .err = err};
@@ -46,7 +57,8 @@ static bool declare(struct db_call call, const struct table *table, const char *
 }
 
 static bool open_table(struct edition *edition, struct db_call call, struct memo_topic project, size_t i) {
-    struct table *table = table_open(call, project, &edition->def->tables.at[i], &edition->look->listings[i]);
+    struct table *table = table_open(call, project, edition->restricted->folders.scratch, &edition->def->tables.at[i],
+                                     &edition->look->listings[i]);
     if (!(edition->tables[i] = table) || !table->columns.len)
         return table != NULL;
     call.arena = arena_new();
@@ -86,9 +98,11 @@ static void grant_all(struct edition *edition) {
 static bool confine(struct edition *edition, struct error *err) {
     const char *store = edition->restricted->store;
     strings folders = {0};
-    PUSH(edition->arena, folders, path_join(edition->arena, edition->restricted->builders_store, CUBOIDS_FOLDER));
-    PUSH(edition->arena, folders, path_join(edition->arena, edition->restricted->builders_store, SPARK_FOLDER));
+    PUSH(edition->arena, folders,
+         path_join(edition->arena, edition->restricted->folders.builders_store, CUBOIDS_FOLDER));
+    PUSH(edition->arena, folders, path_join(edition->arena, edition->restricted->folders.builders_store, SPARK_FOLDER));
     PUSH(edition->arena, folders, path_join(edition->arena, store, COPIES_FOLDER));
+    PUSH(edition->arena, folders, path_join(edition->arena, edition->restricted->folders.scratch, COPIES_FOLDER));
     for (size_t i = 0; i < edition->def->tables.len; i++)
         if (edition->look->listings[i].root)
             PUSH(edition->arena, folders, edition->look->listings[i].root);
@@ -145,7 +159,7 @@ static struct model_entry open_model(struct edition *edition, struct db_call cal
     return entry;
 }
 
-struct edition *edition_open(struct look *look, struct memo_topic project, const char *builders_store,
+struct edition *edition_open(struct look *look, struct memo_topic project, struct edition_folders folders,
                              struct db_options limits, const struct cancel *cancel, struct error *err) {
     struct arena *arena = arena_new();
     struct edition *edition = NEW(arena, struct edition);
@@ -157,7 +171,12 @@ struct edition *edition_open(struct look *look, struct memo_topic project, const
     edition->rights = "";
     edition->restricted = NEW(arena, struct restricted_editions);
     *edition->restricted = (struct restricted_editions){
-        limits, catalog_folder(project.catalog), builders_store, PTHREAD_MUTEX_INITIALIZER, {.arena = arena_new()}};
+        limits,
+        catalog_folder(project.catalog),
+        folders,
+        PTHREAD_MUTEX_INITIALIZER,
+        0,
+        cache_new((size_t)MOST_RESTRICTED * CACHE_UNIT + CACHE_UNIT / 2, (struct cache_values){retain, release})};
     edition->restricted->limits.spill_folder = arena_text(arena, limits.spill_folder);
     bool ok = open_instances(edition, limits, err);
     struct db_call call = {.db = edition->runner, .arena = arena, .cancel = cancel, .err = err};
@@ -170,7 +189,7 @@ struct edition *edition_open(struct look *look, struct memo_topic project, const
         PUSH(arena, edition->models, open_model(edition, call, project, &look->models.at[i]));
     if (ok) {
         grant_all(edition);
-        access_bind(edition, call, builders_store, project.project);
+        access_bind(edition, call, folders.builders_store, project.project);
     }
     if (ok && cancel_allows(cancel, err))
         return edition;
@@ -196,9 +215,10 @@ static bool declare_granted(struct edition *edition, const struct grant *grant, 
 
 static struct edition *open_restricted(const struct edition *whole, const char *rights, const struct grant **grants,
                                        struct error *err) {
-    struct arena *arena = whole->restricted->by_rights.arena;
+    struct arena *arena = arena_new();
     struct edition *edition = NEW(arena, struct edition);
-    *edition = (struct edition){.arena = arena,
+    *edition = (struct edition){.references = 1,
+                                .arena = arena,
                                 .look = whole->look,
                                 .def = whole->def,
                                 .tables = whole->tables,
@@ -209,13 +229,13 @@ static struct edition *open_restricted(const struct edition *whole, const char *
                                 .restricted = whole->restricted};
     struct db_options limits = whole->restricted->limits;
     limits.memory /= RESTRICTED_SHARE;
-    limits.spill_folder = arena_printf(arena, "%s-%s", limits.spill_folder, rights);
+    limits.spill_folder = arena_printf(arena, "%s-%u", limits.spill_folder, whole->restricted->opened++);
     bool ok = open_instances(edition, limits, err);
     for (size_t i = 0; ok && i < whole->def->tables.len; i++)
         ok = !grants[i] || declare_granted(edition, grants[i], err);
     if (ok && confine(edition, err))
         return edition;
-    close_instances(edition);
+    edition_release(edition);
     error_set(err, EIO, "the tables cannot be opened under your rules; an admin can see why with cuboidfs check");
     return NULL;
 }
@@ -223,11 +243,11 @@ static struct edition *open_restricted(const struct edition *whole, const char *
 struct edition *edition_restricted(struct edition *edition, const char *rights, const struct grant **grants,
                                    struct error *err) {
     struct restricted_editions *all = edition->restricted;
-    pthread_mutex_lock(&all->lock);
-    struct edition *restricted = map_get(&all->by_rights, rights);
+    pthread_mutex_lock(&all->opening);
+    struct edition *restricted = cache_get(all->by_rights, rights);
     if (!restricted && (restricted = open_restricted(edition, rights, grants, err)))
-        map_put(&all->by_rights, restricted->rights, restricted);
-    pthread_mutex_unlock(&all->lock);
+        cache_put(all->by_rights, rights, restricted, CACHE_UNIT);
+    pthread_mutex_unlock(&all->opening);
     return restricted;
 }
 
@@ -239,12 +259,11 @@ struct edition *edition_retain(struct edition *edition) {
 void edition_release(struct edition *edition) {
     if (!edition || --edition->references)
         return;
-    size_t cursor = 0;
-    for (struct edition *restricted; (restricted = map_next(&edition->restricted->by_rights, &cursor));)
-        close_instances(restricted);
-    arena_free(edition->restricted->by_rights.arena);
     close_instances(edition);
-    look_release(edition->look);
+    if (!edition_is_restricted(edition)) {
+        cache_free(edition->restricted->by_rights);
+        look_release(edition->look);
+    }
     arena_free(edition->arena);
 }
 

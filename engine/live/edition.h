@@ -38,13 +38,17 @@ struct edition {
     struct restricted_editions *restricted;
 };
 
+struct edition_folders {
+    const char *builders_store, *scratch; /* as the workspace has them */
+};
+
 /* The look must have a definition. `limits` gives the runner's memory, threads and spill folder. */
-struct edition *edition_open(struct look *look, struct memo_topic project, const char *builders_store,
+struct edition *edition_open(struct look *look, struct memo_topic project, struct edition_folders folders,
                              struct db_options limits, const struct cancel *cancel, struct error *err);
 struct edition *edition_retain(struct edition *edition);
 void edition_release(struct edition *edition); /* accepts NULL */
 
-/* The same edition, showing only what is granted. It lasts as long as the first, and is not counted. */
+/* The same edition, showing only what is granted. The caller releases it, and uses it only while it has the first. */
 struct edition *edition_restricted(struct edition *edition, const char *rights, const struct grant **grants,
                                    struct error *err);
 static inline bool edition_is_restricted(const struct edition *edition) {

@@ -144,13 +144,18 @@ static void note_rules(struct looker *looker, const char *text) {
 static void read_rules(struct looker *looker, struct memo_topic project, const struct look *previous) {
     struct look *look = looker->look;
     struct error err;
-    if (!exchange_recall_rules(look->arena, looker->context->store, project.project, &look->good_acl, &err))
+    look->identity = file_identity(look->arena, looker->context->project_folder);
+    struct rules_key key = {looker->context->store, project.project, look->identity};
+    const char *recalled;
+    if (!exchange_recall_rules(look->arena, key, &recalled, &err))
         look->good_acl = "{\"rules\": []}";
-    else if (!look->good_acl && previous)
-        look->good_acl = arena_text(look->arena, previous->good_acl);
+    else
+        look->good_acl = recalled || !previous ? recalled : arena_text(look->arena, previous->good_acl);
     note_rules(looker, look->good_acl);
     look->acl = read_definition(looker, "acl.json", NULL);
     look->acl_is_absent = !look->acl.text && !look->acl.problem;
+    if (look->acl_is_absent && recalled && !previous) /* it may be known by only its name, or only its folder */
+        exchange_remember_rules(key, recalled, &err);
     /* The last look may have seen a text that is newer than any that was remembered. */
     if (look->acl_is_absent && previous && previous->acl.text && text_equal(previous->good_acl, look->good_acl)) {
         look->acl.text = arena_slice(look->arena, previous->acl.text, look->acl.size = previous->acl.size);

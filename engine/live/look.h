@@ -25,6 +25,7 @@ struct look {
     atomic_int references;
     struct arena *arena;
     const char *stamp, *data_stamp; /* equal for equal looks; for equal tables */
+    const char *identity;           /* of its folder, under any name */
     double forgets_at;              /* when a remembered definition lapses, or 0 */
     struct definition project, acl;
     const char *good_acl; /* the text of the last good one, or NULL */

@@ -9,4 +9,5 @@ struct scratch {
 };
 
 bool scratch_claim(struct arena *arena, const char *store, struct scratch *scratch, struct error *err);
+bool scratch_claim_elsewhere(struct arena *arena, struct scratch *scratch, struct error *err); /* under TMPDIR */
 void scratch_release(struct scratch *scratch); /* with all that it holds */

@@ -32,12 +32,13 @@ struct project {
     double look_expires;
     int64_t revision;
     uint64_t generation;
-    bool edition_is_spoiled;
-    char opened_data[64]; /* the data stamp of the latest snapshot */
+    _Atomic uint64_t spoilings; /* how often the edition has been declared unfit */
+    char opened_data[64];       /* the data stamp of the latest snapshot */
 
     pthread_mutex_t opening; /* guards these, and is taken first */
     struct snapshot *snapshot;
     unsigned editions;
+    uint64_t spoilings_heeded;
 };
 
 struct workspace *workspace_open(const char *folder, struct workspace_options options, struct error *err) {
@@ -57,7 +58,9 @@ struct workspace *workspace_open(const char *folder, struct workspace_options op
     opened->shown =
         (struct workspace){arena_text(arena, folder),  options, catalog_open(options.state, err), builders_store,
                            sparks_new(builders_store), NULL};
-    if (opened->shown.catalog && scratch_claim(arena, options.state, &opened->scratch, err)) {
+    if (opened->shown.catalog && ((catalog_is_writable(opened->shown.catalog, err) &&
+                                   scratch_claim(arena, options.state, &opened->scratch, err)) ||
+                                  scratch_claim_elsewhere(arena, &opened->scratch, err))) {
         opened->shown.scratch = opened->scratch.folder;
         return &opened->shown;
     }
@@ -184,7 +187,7 @@ static void read_revision(struct project *project) {
     cuboids_revision(project->workspace->catalog, project->name, &revision,
                      &ignored);                                                     /* this remakes a deleted store */
     if (watcher_add_catalog(project->watcher, project->workspace->options.state)) { /* without the copies of sources */
-        project->edition_is_spoiled = true;
+        project->spoilings++;
         project->generation++;
     }
     if (is_polled(project))
@@ -244,16 +247,12 @@ void project_doubt(struct project *project, bool thoroughly) {
     pthread_mutex_lock(&project->looking);
     project->look_expires = 0;
     project->generation += thoroughly;
-    project->edition_is_spoiled |= thoroughly;
+    project->spoilings += thoroughly;
     pthread_mutex_unlock(&project->looking);
 }
 
-static struct edition *edition_for(struct project *project, struct look *look, const struct cancel *cancel,
-                                   struct error *err) {
-    pthread_mutex_lock(&project->looking);
-    bool spoiled = project->edition_is_spoiled;
-    project->edition_is_spoiled = false;
-    pthread_mutex_unlock(&project->looking);
+static struct edition *edition_for(struct project *project, struct look *look, bool spoiled,
+                                   const struct cancel *cancel, struct error *err) {
     if (!spoiled && project->snapshot && text_equal(project->snapshot->edition->look->stamp, look->stamp))
         return edition_retain(project->snapshot->edition);
     const struct workspace *workspace = project->workspace;
@@ -264,7 +263,8 @@ static struct edition *edition_for(struct project *project, struct look *look, c
         .spill_folder = arena_printf(arena, "%s/%s-%u", workspace->scratch, project->name, project->editions++)};
     struct edition *edition =
         folder_make(workspace->scratch, 0700, err)
-            ? edition_open(look, topic_of(project), workspace->builders_store, limits, cancel, err)
+            ? edition_open(look, topic_of(project),
+                           (struct edition_folders){workspace->builders_store, workspace->scratch}, limits, cancel, err)
             : NULL;
     arena_free(arena);
     return edition;
@@ -298,10 +298,12 @@ static bool catch_up(struct project *project, struct look *look, uint64_t genera
     }
     if (project->snapshot && project->snapshot->generation >= generation)
         return true;
-    struct edition *edition = edition_for(project, look, cancel, err);
+    uint64_t spoilings = project->spoilings;
+    struct edition *edition = edition_for(project, look, spoilings != project->spoilings_heeded, cancel, err);
     struct snapshot *snapshot = edition ? take_snapshot(project, edition, generation, err) : NULL;
     if (!snapshot)
         return false;
+    project->spoilings_heeded = spoilings;
     snapshot_release(project->snapshot);
     project->snapshot = snapshot;
     pthread_mutex_lock(&project->looking);
@@ -310,16 +312,33 @@ static bool catch_up(struct project *project, struct look *look, uint64_t genera
     return true;
 }
 
+/* It takes over the look. Another thread may be reading a large source. */
+static struct snapshot *snapshot_of(struct project *project, struct look *look, uint64_t generation,
+                                    const struct cancel *cancel, struct error *err) {
+    struct snapshot *snapshot = NULL;
+    if (cancel_lock(cancel, &project->opening, err)) {
+        snapshot = catch_up(project, look, generation, cancel, err) ? project->snapshot : NULL;
+        if (snapshot)
+            snapshot->references++;
+        pthread_mutex_unlock(&project->opening);
+    }
+    look_release(look);
+    return snapshot;
+}
+
 struct snapshot *project_snapshot(struct project *project, const struct cancel *cancel, struct error *err) {
     uint64_t generation;
     struct look *look = project_look(project, &generation);
-    pthread_mutex_lock(&project->opening);
-    struct snapshot *snapshot = catch_up(project, look, generation, cancel, err) ? project->snapshot : NULL;
-    if (snapshot)
-        snapshot->references++;
-    pthread_mutex_unlock(&project->opening);
-    look_release(look);
-    return snapshot;
+    return snapshot_of(project, look, generation, cancel, err);
+}
+
+struct snapshot *project_snapshot_in_time(struct project *project, struct cancel *cancel, double *timeout,
+                                          struct error *err) {
+    uint64_t generation;
+    struct look *look = project_look(project, &generation);
+    *timeout = look && look->def ? look->def->settings.timeout_seconds : 0;
+    cancel->deadline = *timeout > 0 ? clock_seconds() + *timeout : 0;
+    return snapshot_of(project, look, generation, cancel, err);
 }
 
 void snapshot_release(struct snapshot *snapshot) {

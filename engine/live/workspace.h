@@ -28,7 +28,7 @@ struct workspace {
     struct catalog *catalog;
     const char *builders_store; /* where the cuboids are */
     struct sparks *sparks;
-    const char *scratch; /* a folder of this process's own */
+    const char *scratch; /* a folder of this process's own: in the store, unless that cannot be written */
 };
 
 /* An edition and what is built for it. Immutable, and shared by counting references. */
@@ -56,6 +56,9 @@ struct model_key project_model_key(const struct project *project, const char *mo
  * for, rises with each change of definitions, data or cuboids. This reads no data, and waits for no query. */
 struct look *project_look(struct project *project, uint64_t *generation);
 struct snapshot *project_snapshot(struct project *project, const struct cancel *cancel, struct error *err);
+/* First sets the deadline to the project's timeout from now, and gives that. */
+struct snapshot *project_snapshot_in_time(struct project *project, struct cancel *cancel, double *timeout,
+                                          struct error *err);
 bool project_knows_its_tables(struct project *project); /* so that a snapshot would read no source file */
 /* A fresh listing, with the files that are left out. */
 struct listing project_list_files(const struct project *project, struct arena *arena, const struct table_def *def);

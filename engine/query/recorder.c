@@ -9,6 +9,7 @@
 
 #define FLUSH_SECONDS 2.0
 #define SHARE_SECONDS 10.0
+enum { MOST_UNSAVED = 1000 };
 
 struct waiting {
     struct query_record record; /* but for its steps, which are slow to spell */
@@ -20,8 +21,10 @@ struct recorder {
     const char *follows;
     atomic_bool unshared;
     pthread_t thread;
-    pthread_mutex_t writing; /* keeps batches in order; taken first */
-    pthread_mutex_t lock;    /* guards all below */
+    pthread_mutex_t writing;     /* keeps batches in order, and guards the next two; taken first */
+    struct arena *unsaved_arena; /* NULL unless the last write failed */
+    query_records unsaved;
+    pthread_mutex_t lock; /* guards all below */
     pthread_cond_t stopped;
     bool running;
     struct arena *arena;
@@ -35,7 +38,7 @@ void recorder_add(struct recorder *recorder, struct query_record asked, size_t s
     struct waiting waiting = {
         {asked.project, arena_text(arena, asked.model), clock_unix_ms(), asked.user, (int64_t)run->result.rows,
          (int64_t)(answer->total_seconds * 1e6), arena_slice(arena, asked.sql, MIN(sql_size, HISTORY_SQL_LIMIT)),
-         run->route, run->failure ? arena_text(arena, run->failure->message) : NULL,
+         arena_text(arena, run->route), run->failure ? arena_text(arena, run->failure->message) : NULL,
          arena_text(arena, run->failure ? "" : run->indexes), NULL, arena_text(arena, run->scanned)},
         {0}};
     memcpy(waiting.seconds, answer->seconds, sizeof waiting.seconds);
@@ -53,6 +56,33 @@ static struct query_record spelled(struct arena *arena, const struct waiting *wa
     return record;
 }
 
+static struct query_record copy_of(struct arena *arena, struct query_record record) {
+    const char **texts[] = {&record.model,   &record.sql,   &record.route,  &record.error,
+                            &record.indexes, &record.steps, &record.scanned};
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        *texts[i] = arena_text(arena, *texts[i]);
+    return record;
+}
+
+/* Keeps the latest of them for the next try, or none. */
+static void keep_unsaved(struct recorder *recorder, query_records records) {
+    struct arena *arena = records.len ? arena_new() : NULL;
+    query_records kept = {0};
+    for (size_t i = records.len - MIN(records.len, MOST_UNSAVED); i < records.len; i++)
+        PUSH(arena, kept, copy_of(arena, records.at[i]));
+    arena_free(recorder->unsaved_arena);
+    recorder->unsaved_arena = arena;
+    recorder->unsaved = kept;
+}
+
+void recorder_add_unsaved(struct recorder *recorder, const char *project, struct arena *arena, query_records *into) {
+    pthread_mutex_lock(&recorder->writing);
+    EACH (record, recorder->unsaved)
+        if (text_equal(record->project, project))
+            PUSH(arena, *into, copy_of(arena, *record));
+    pthread_mutex_unlock(&recorder->writing);
+}
+
 void recorder_flush(struct recorder *recorder) {
     pthread_mutex_lock(&recorder->writing);
     pthread_mutex_lock(&recorder->lock);
@@ -62,12 +92,17 @@ void recorder_flush(struct recorder *recorder) {
     memset(&recorder->queue, 0, sizeof recorder->queue);
     pthread_mutex_unlock(&recorder->lock);
     query_records records = {0};
+    EACH (record, recorder->unsaved)
+        PUSH(arena, records, *record);
     EACH (waiting, queue)
         PUSH(arena, records, spelled(arena, waiting));
     struct error err;
-    if (records.len && !usage_add(recorder->catalog, records, &err))
-        log_error(LOG_INFO, &err);
-    if (records.len)
+    bool failed = records.len && !usage_add(recorder->catalog, records, &err);
+    if (failed && !recorder->unsaved.len)
+        log_line(LOG_WARNING, "the history cannot be saved, so its last %d queries wait in memory: %s", MOST_UNSAVED,
+                 err.message);
+    keep_unsaved(recorder, failed ? records : (query_records){0});
+    if (records.len && !failed)
         recorder->unshared = true;
     arena_free(arena);
     pthread_mutex_unlock(&recorder->writing);
@@ -117,6 +152,7 @@ void recorder_stop(struct recorder *recorder) {
     if (running)
         pthread_join(recorder->thread, NULL);
     recorder_flush(recorder);
+    arena_free(recorder->unsaved_arena);
     arena_free(recorder->arena);
     free(recorder);
 }

@@ -171,16 +171,16 @@ bool run_query(struct run *run, struct error *err) {
     struct shape shape = shape_of(run->arena, run->tokens);
     struct native_call native = {run->native, run->arena, edition, run->context, &shape, run->cancel, answer};
     run_end_step(run, TIMING_PARSE);
-    bool ok = may_scan_natively(run) && native_answer_again(&native);
-    run_end_step(run, ok ? TIMING_EXECUTE : TIMING_PLAN);
-    if (ok)
-        return true;
-
-    struct bound bound;
-    if (!gate_enter(run->index_gate, run->user, run->cancel, err)) /* binding can be slow, and cannot be stopped */
+    if (!gate_enter(run->index_gate, run->user, run->cancel, err))
         return false;
-    ok = bound_make(call, edition, run->home_model, run->tokens, &bound);
+    bool answered = may_scan_natively(run) && native_answer_again(&native);
+    run_end_step(run, answered ? TIMING_EXECUTE : TIMING_PLAN);
+    struct bound bound;
+    bool ok =
+        !answered && bound_make(call, edition, run->home_model, run->tokens, &bound); /* slow, and cannot be stopped */
     gate_leave(run->index_gate, run->user);
+    if (answered)
+        return true;
     run->step_began += bound.parse_seconds;
     answer->seconds[TIMING_PARSE] += bound.parse_seconds;
     run_end_step(run, TIMING_BIND);
@@ -196,7 +196,13 @@ bool run_query(struct run *run, struct error *err) {
     struct compilation compilation = {&run->plan,    tree,
                                       bound.columns, run->tokens,
                                       &shape,        bound.sql == bound.translation.text ? &bound.translation : NULL};
-    if (may_scan_natively(run) && !answer->varies && native_answer_first(&native, &compilation)) {
+    if (may_scan_natively(run) && !answer->varies && run->plan.whole) {
+        if (!gate_enter(run->index_gate, run->user, run->cancel, err))
+            return false;
+        answered = native_answer_first(&native, &compilation);
+        gate_leave(run->index_gate, run->user);
+    }
+    if (answered) {
         run_end_step(run, TIMING_EXECUTE);
         return true;
     }

@@ -19,8 +19,8 @@ enum { PROBE_VERSION = 2 }; /* rises when probes find something else, so that fi
 struct learner {
     struct db_call call;
     const struct table *table;
-    const char *copies; /* the table's folder of them */
-    struct map memos;   /* a file's key -> its count of rows, a space, and its format */
+    const char *copies, *new_copies; /* the table's folders of them: in the store, and where they can be written */
+    struct map memos;                /* a file's key -> its count of rows, a space, and its format */
 };
 
 static const char *key_of(const struct learner *learner, const struct source_file *file) {
@@ -31,11 +31,14 @@ static const char *key_of(const struct learner *learner, const struct source_fil
 /* A copy keeps the key=value folders of its original, since they are columns. */
 static const char *copy_path(const struct learner *learner, const struct source_file *file) {
     struct arena *arena = learner->call.arena;
-    const char *path = path_join(arena, learner->copies, key_of(learner, file));
+    const char *path = key_of(learner, file);
     strings folders = text_split(arena, path_folder(arena, file->listed->name), "/");
     EACH (folder, folders)
         path = strchr(*folder, '=') ? path_join(arena, path, *folder) : path;
-    return path_join(arena, path, "rows");
+    const char *stored = arena_printf(arena, "%s/%s/rows", learner->copies, path);
+    return text_equal(learner->copies, learner->new_copies) || access(stored, R_OK) == 0
+               ? stored
+               : arena_printf(arena, "%s/%s/rows", learner->new_copies, path);
 }
 
 /* A database that has moved on never has this version again, so a later moment of it will do. */
@@ -121,14 +124,19 @@ static const struct file_format *shared_format(struct arena *lasting, struct map
     return map_get(shared, text);
 }
 
-bool formats_learn(struct db_call call, struct memo_topic project, const struct table *table,
+bool formats_learn(struct db_call call, struct memo_topic project, const char *scratch, const struct table *table,
                    struct source_file *files) {
     struct arena *lasting = call.arena, *arena = call.arena = arena_new();
     size_t count = table->files.len;
     project.topic = arena_printf(arena, MEMO_FORMATS "%s", table->def->key);
-    const char *copies = arena_printf(arena, "%s/" COPIES_FOLDER "/%.16s", catalog_folder(project.catalog),
+    const char *store = catalog_folder(project.catalog),
+               *folder = arena_printf(arena, COPIES_FOLDER "/%.16s",
                                       digest_of(arena, arena_printf(arena, "%s/%s", project.project, table->def->key)));
-    struct learner learner = {call, table, copies, {.arena = arena}};
+    struct learner learner = {call,
+                              table,
+                              path_join(arena, store, folder),
+                              path_join(arena, path_below(scratch, store) ? store : scratch, folder),
+                              {.arena = arena}};
     struct map recalled = {.arena = arena}, shared = recalled;
     struct error unsaved; /* the catalog only saves time here */
     memo_load(project, &recalled, &unsaved);

@@ -5,10 +5,10 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "engine/source/number_range.h"
-#include "engine/source/sqlite_file.h"
 #include "engine/source/text_columns.h"
 #include "engine/sql/quote.h"
 #include "engine/sql/types.h"
+#include "meta/sqlite_file.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -128,16 +128,16 @@ static void recall_schema(struct arena *arena, struct table *table, struct memo_
     table->columns = text ? format_from_text(arena, text)->columns : (columns){0};
 }
 
-struct table *table_open(struct db_call call, struct memo_topic project, const struct table_def *def,
-                         const struct listing *listing) {
+struct table *table_open(struct db_call call, struct memo_topic project, const char *scratch,
+                         const struct table_def *def, const struct listing *listing) {
     struct table *table = NEW(call.arena, struct table);
     struct source_file *files = NEW_ARRAY(call.arena, struct source_file, listing->files.len);
     struct error problem = listing->problem ? *listing->problem : (struct error){0}, *err = call.err;
     *table = (struct table){.def = def, .listing = listing};
     call.err = &problem;
     if (!listing->problem && set_versions(call, table, listing, files) && spell_requested(call, table) &&
-        formats_learn(call, project, table, files) && unite_formats(call, table) && hive_add_columns(call, table) &&
-        override_types(call, table) && agreement_check(call.arena, table, call.err))
+        formats_learn(call, project, scratch, table, files) && unite_formats(call, table) &&
+        hive_add_columns(call, table) && override_types(call, table) && agreement_check(call.arena, table, call.err))
         return table;
     if (!cancel_allows(call.cancel, err))
         return NULL;

@@ -62,9 +62,10 @@ struct table {
 };
 
 /* Learns the files' formats, or recalls them from the catalog. A table that cannot be read is still returned,
- * with its problem; NULL is for a cancelled call. Everything given must outlive the call's arena. */
-struct table *table_open(struct db_call call, struct memo_topic project, const struct table_def *def,
-                         const struct listing *listing);
+ * with its problem; NULL is for a cancelled call. Everything given must outlive the call's arena.
+ * If the scratch folder is outside the store, new copies go there. */
+struct table *table_open(struct db_call call, struct memo_topic project, const char *scratch,
+                         const struct table_def *def, const struct listing *listing);
 /* Finds the mistakes in a definition that no file could mend. */
 bool table_check_def(struct db_call call, const struct table_def *def);
 /* Keeps the schema in the catalog, for when the files are gone. */

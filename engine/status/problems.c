@@ -37,6 +37,8 @@ void problems_of_project(struct project *project, const char *unused, struct buf
         add(snapshot->edition->tables[i]->problem, out);
     if (snapshot)
         notes_of_project(snapshot->edition, out);
+    if (!catalog_is_writable(project_workspace(project)->catalog, &err))
+        buf_printf(out, "note: nothing can be built, and the history is not saved: %s\n", err.message);
     struct blind_spot blind = project_blind_spot(project);
     if (blind.is_mendable)
         buf_printf(out, "note: polling for changes every %g seconds: %s\n", POLLED_LOOK_SECONDS, blind.why);

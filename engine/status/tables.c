@@ -79,11 +79,9 @@ static const char *user_name(struct map *names, int64_t user) {
 }
 
 bool status_all_history(const struct status_request *request, query_records *oldest_first) {
-    engine_flush_history(request->engine);
     exchange_read_histories(engine_workspace(request->engine)->options.state, project_name(request->project),
                             request->arena, oldest_first);
-    return usage_history(engine_workspace(request->engine)->catalog, project_name(request->project), request->arena,
-                         oldest_first, request->err);
+    return engine_history(request->engine, project_name(request->project), request->arena, oldest_first, request->err);
 }
 
 bool status_history(const struct status_request *request) {

@@ -143,7 +143,9 @@ static ssize_t write_ctl(fuse_req_t req, fuse_ino_t id, const char *bytes, size_
                                arena_slice(request.arena, bytes + mark, size - mark), &err);
     request_done(&request);
     if (!ok)
-        errno = err.code == EACCES ? EACCES : EINVAL;
+        errno = err.code == EACCES || err.code == ENOSPC || err.code == EDQUOT || err.code == EROFS || err.code == EIO
+                    ? err.code
+                    : EINVAL;
     return ok ? (ssize_t)size : -1;
 }
 

@@ -2,6 +2,7 @@
 #include "fs/mount/runs.h"
 
 #include "base/file.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "engine/query/cube_path.h"
 
@@ -30,10 +31,13 @@ static bool render_report(struct mount *mount, struct file_run *run, struct aren
                                      arena,         &run->report.pending, err,      &run->cancel};
     buf_truncate(request.out, 0);
     bool ok = may_read_report(run, snapshot) || fail(err, EACCES, "only admins may read this");
+    ok = ok && cancel_allows(&run->cancel, err);
     if (ok && what->report->explain)
         what->report->explain(what->project, what->model, request.out);
     else
         ok = ok && snapshot && what->report->render(&request);
+    if (!ok && err->code == EIO) /* a report has no error file */
+        log_error(LOG_WARNING, err);
     snapshot_release(snapshot);
     return ok;
 }
@@ -119,7 +123,7 @@ static int find_content(struct mount *mount, struct node *node, bool may_encode)
         run->nodes[OUTPUT_ERROR] = NULL;
     pthread_mutex_unlock(&mount->nodes->lock);
     spool_free(&written);
-    return content ? 0 : errno_for(&err);
+    return content ? 0 : run->what.report && err.code == EIO ? EIO : errno_for(&err);
 }
 
 static const struct spool *known_content(struct mount *mount, struct node *node, bool *computed) {

@@ -1,4 +1,4 @@
-#include "engine/source/sqlite_file.h"
+#include "meta/sqlite_file.h"
 
 #include "base/file.h"
 #include "base/text.h"
