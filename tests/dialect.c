@@ -38,9 +38,16 @@ TEST(site_small, kylin_forms_mean_what_they_do_there) {
          " timestampdiff('YYYY', '2020-02-29', '2021-02-28'), timestampdiff(QUARTER, '2024-01-01 10:00', '2024-07-01 "
          "09:00')]",
          "[0, -2, 0, 1]"},
-        {"[CONVERT(2.7, SQL_INTEGER), CONVERT(-2.7::DOUBLE, BIGINT), CONVERT('-.9', SQL_SMALLINT), CONVERT(true, INT),"
+        {"[CONVERT(2.7, SQL_INTEGER), CONVERT(-2.7::DOUBLE, BIGINT), CONVERT('-.9', SQL_SMALLINT), CONVERT(true, INT), "
+         "CONVERT(2e-7, INT), CONVERT(1e17, BIGINT),"
          " CONVERT(9007199254740993.9, SQL_BIGINT)]",
-         "[2, -2, 0, 1, 9007199254740993]"},
+         "[2, -2, 0, 1, 0, 100000000000000000, 9007199254740993]"},
+        {"to_timestamp('2024-03-05T01:00:00+01:00') || date_format('2024-03-05 01:00:00-02', ' H')",
+         "2024-03-05 00:00:00 3"},
+        {"timestampdiff(HOUR, '2024-03-05 00:00:00+01', '2024-03-05 00:00:00Z')", "1"},
+        {"(SELECT date_format(max(v), 'M') || timestampdiff(DAY, min(v), max(v)) || CONVERT(count(v) / 3, SQL_INTEGER) "
+         "FROM (SELECT ts AS v FROM sales))",
+         "390364"},
         {"initcap('o''nEIL  mc-donald')", "O'neil  Mc-donald"},
         {"[locate('a', 'abca', -1), locate('a', 'abca', 2), instr('abca', 'a', 2), locate('a', NULL, 0)]",
          "[0, 4, 4, NULL]"},

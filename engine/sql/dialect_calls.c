@@ -29,6 +29,7 @@ static const char *unit_literal(struct pass *pass, const struct token *token) {
     unit += text_starts(unit, "sql_tsi_") ? strlen("sql_tsi_") : 0;
     unit = text_equal(unit, "frac_second") ? "millisecond" : unit; /* as Kylin has it */
     unit = token->kind == TOKEN_STRING && unit_for_abbreviation(unit) ? unit_for_abbreviation(unit) : unit;
+    unit = name_listed(unit, "months quarters years") ? arena_slice(pass->arena, unit, strlen(unit) - 1) : unit;
     bool known = name_listed(unit, "microsecond millisecond second minute hour day week month quarter year");
     return known ? sql_text(pass->arena, unit) : NULL;
 }
@@ -51,13 +52,15 @@ static void respell_timestamp_arithmetic(struct pass *pass, const struct call *c
     if (!unit)
         return;
     replace(pass, call->arguments[0], unit);
-    if (!token_is_word(call->name, "timestampadd"))
-        return;
-    if (!name_listed(unit, "'day' 'week' 'month' 'quarter' 'year'"))
+    if (token_is_word(call->name, "timestampdiff")) {
+        if (name_listed(unit, "'month' 'quarter' 'year'"))
+            replace(pass, call->name, "kylin_diff_by_months");
+    } else if (!name_listed(unit, "'day' 'week' 'month' 'quarter' 'year'")) {
         replace(pass, call->name, "kylin_add_time");
-    else if (call->closer[-1].kind == TOKEN_STRING &&
-             token_is_symbol(call->closer - 2, ',')) /* else a DATE stays one */
+    } else if (call->closer[-1].kind == TOKEN_STRING &&
+               token_is_symbol(call->closer - 2, ',')) { /* else a DATE stays one */
         wrap_argument(pass, call, 2, "kylin_timestamp(", ")");
+    }
 }
 
 static void respell_rounding(struct pass *pass, const struct call *call) {
