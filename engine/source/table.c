@@ -72,7 +72,7 @@ static bool unite_formats(struct db_call call, struct table *table) {
         buf_printf(&selects, "SELECT %s", items.bytes);
     }
     if (!selects.len)
-        return fail(call.err, EINVAL, "%s is empty", table->files.at[0]->listed->name);
+        return fail(call.err, EINVAL, "%s is empty", table->def->path);
     if (!db_describe(call, selects.bytes, &table->columns))
         return false;
     EACH (column, table->columns) {

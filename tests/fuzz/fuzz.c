@@ -5,6 +5,7 @@
 #include "engine/native/program.h"
 #include "engine/query/cube_path.h"
 #include "engine/source/csv_shape.h"
+#include "engine/sql/java_patterns.h"
 #include "meta/acl_def.h"
 
 #include <assert.h>
@@ -84,14 +85,33 @@ static void fuzz_sketches(struct arena *arena, const char *text, size_t size) {
 static void fuzz_csv(struct arena *arena, const char *text, size_t size) {
     int fd = memfd_create("csv", 0);
     struct error err;
-    struct table_def def = {.csv = {.skip = -1, .header = -1, .footer = (int64_t)(size % 3) - 1}};
+    struct table_def def = {.csv = {.skip = -1, .header = -1, .footer = (int64_t)(size % 3) - 1},
+                            .project_format = 1 + (int)(size % 2)};
     assert(pwrite(fd, text, size, 0) == (ssize_t)size);
     struct csv_records records = {
         .file = gzdopen(fd, "rb"), .name = "t.csv", .err = &err, .arena = arena, .text = {.arena = arena}};
-    struct csv_shape shape = {.options = &def.csv};
-    if (csv_find_layout(&records, &shape) && shape.columns.len)
-        csv_learn_spellings(&records, &shape, &def);
+    struct probe probe = {.call = {.arena = arena, .err = &err},
+                          .def = &def,
+                          .file = &(struct source_file){.listed = &(struct listed_file){.name = "t.csv"}},
+                          .format = &(struct file_format){0}};
+    struct csv_shape shape = {.options = &def.csv, .sniffer = sniffer_new(&probe)};
+    if (csv_find_layout(&records, &shape) && shape.sniffer.columns.len)
+        csv_learn_values(&records, &shape);
     gzclose(records.file);
+}
+
+/* A value, and after a bar, a pattern. */
+static void fuzz_spellings(struct arena *arena, const char *text, size_t size) {
+    const char *value = arena_slice(arena, text, strcspn(text, "|")),
+               *pattern = strchr(text, '|') ? strchr(text, '|') + 1 : NULL;
+    struct buf plain = {.arena = arena};
+    for (unsigned spelling = 1; spelling < ANY_SPELLING; spelling <<= 1) {
+        struct spelling_rules rules = {(unsigned)size % 8, pattern, pattern};
+        buf_truncate(&plain, 0);
+        assert(!respell((enum spelling)spelling, value, &rules, &plain) == !plain.len);
+        number_range_add(&(struct number_range){0}, buf_text(&plain), plain.len);
+    }
+    java_pattern_was_misread(text);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
@@ -105,7 +125,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
                    {"cube", fuzz_cube},
                    {"ctl", fuzz_ctl},
                    {"sketches", fuzz_sketches},
-                   {"csv", fuzz_csv}};
+                   {"csv", fuzz_csv},
+                   {"spellings", fuzz_spellings}};
     size_t chosen = 0;
     while (chosen < COUNT_OF(targets) && !text_equal(targets[chosen].name, getenv("FUZZ_TARGET")))
         chosen++;
