@@ -80,13 +80,16 @@ static const char *format_by_content(const char *path) {
     return text_starts(start, "PAR1") ? "parquet" : *text == '{' || text_starts(text, "[{") ? "json" : "csv";
 }
 
-/* The format that a folder's files need, if none has a suffix that tells. */
-static bool examine_folder(struct arena *arena, const char *folder, const char **format, struct error *err) {
+/* The format that a folder's files need, if none has a suffix that tells; and the first, if it is a database. */
+static bool examine_folder(struct arena *arena, const char *folder, const char **format, const char **database,
+                           struct error *err) {
     struct listing_context context = {.project_folder = path_folder(arena, folder)};
     struct table_def def = {.path = path_name(folder)};
     struct listing by_suffix = listing_make(arena, &def, &context);
     def.format = "csv";
     struct listing all = listing_make(arena, &def, &context);
+    bool has_databases = by_suffix.files.len && text_equal(name_format(by_suffix.files.at[0].name), "sqlite");
+    *database = has_databases ? by_suffix.files.at[0].path : NULL;
     *format = NULL;
     EACH (file, all.files) {
         if (strchr(path_name(file->name), '.') != name_compression(file->name) || *format)
@@ -104,17 +107,18 @@ static bool examine_folder(struct arena *arena, const char *folder, const char *
 static bool add_source(struct arena *arena, json_t *tables, const char *folder, const char *path, strings all,
                        strings *patterns, struct error *err) {
     struct stat status;
-    const char *format = NULL, *name = path_name(path);
+    const char *format = NULL, *database = NULL, *name = path_name(path);
     bool is_folder = stat(path, &status) == 0 && S_ISDIR(status.st_mode);
     const struct reader *reader = is_folder ? NULL : reader_for_file(name, NULL, err);
-    if (is_folder ? !examine_folder(arena, path, &format, err) : !reader)
+    if (is_folder ? !examine_folder(arena, path, &format, &database, err) : !reader)
         return false;
     const char *series = reader && reader != &sqlite_reader ? series_pattern(arena, path, all) : NULL,
                *pattern = series ? series : path;
     if (texts_contain(*patterns, pattern))
         return true;
     PUSH(arena, *patterns, pattern);
-    strings inner = reader == &sqlite_reader ? sqlite_table_names(arena, path) : (strings){0};
+    database = reader == &sqlite_reader ? path : database;
+    strings inner = database ? sqlite_table_names(arena, database) : (strings){0};
     EACH (table, inner)
         add_table(arena, tables, table_name(arena, *table),
                   json_pack("{ssss}", "path", relative_to(arena, folder, pattern), "table", *table));

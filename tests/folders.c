@@ -141,3 +141,24 @@ TEST(site_empty, a_file_with_only_a_header_is_told_plainly) {
     ck_assert_has(sum_of("t.csv", ""), "t.csv has only a header, so t has no rows");
     ck_assert_has(sh("$C init ../new t.csv"), "only a header");
 }
+
+TEST(site_empty, a_last_row_with_a_gap_or_a_longer_label_is_not_dropped_or_kept_unnoticed) {
+    put("d/a.csv", "name,note,n\nx,a,1\ny,b,2\nTotal ,,3\n");
+    put("d/b.csv", "name,note,n\nx,a,10\ny,,20\n");
+    ck_assert_has(sum_of("d", ", `csv`: {`footer`: 1}"), "d/a.csv ends in a total, but d/b.csv in a row of data");
+    put("d/c.csv", "name,note,n\nTotal Energies,,100\n");
+    ck_assert_str_eq(sum_of("d", ", `csv`: {`footer`: `total`}"), "133");
+    ck_assert_has(problems(), "d/c.csv, line 2: the last row counts as data");
+}
+
+TEST(site_empty, data_with_a_name_like_litter_counts) {
+    put_number("d/ext=a.tmp/_temporary_staff.csv", 1);
+    put_json("d/ext=b/notice.2024-01.json", "{`n`: 2}");
+    ck_assert_str_eq(sum_of("d", ""), "3");
+    put_json("e/a.json", "{`n`: 2}");
+    put_json("e/notes.json", "{`n`: 4}");
+    ck_assert_str_eq(sum_of("e", ""), "2");
+    ck_assert_has(problems(), "e/notes.json is left out");
+    put_number("Export [2024]/a.csv", 8);
+    ck_assert_str_eq(sum_of("Export [2024]", ""), "8");
+}

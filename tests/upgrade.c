@@ -106,3 +106,26 @@ TEST(site_empty, only_the_cuboids_of_a_wrong_function_are_stale) {
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         expect_sums("index", cases[i][0], "t", text("%s,1\n", cases[i][2]));
 }
+
+TEST_LOOP(site_empty, a_value_that_changes_within_its_type_is_stale, 3) {
+    static const char *const cases[][3] = {
+        {"0", "`columns`: {`v`: `INTEGER`}, `csv`: {`null`: [`0`]}", ",1\n"},
+        {"1.250", "`columns`: {`v`: `DOUBLE`}, `csv`: {`decimal_separator`: `,`}", "1250.0,1\n"},
+        {" 7", "`columns`: {`v`: `INTEGER`}", "7,1\n"},
+    };
+    put_json("t.jsonl", text("{`v`: `%s`, `n`: 1}", cases[_i][0]));
+    build_with_the_release(text("`t`: {`path`: `t.jsonl`, %s}", cases[_i][1]), "`dimensions`: [`v`]",
+                           "`vs`: {`dimensions`: [`v`]}");
+    expect_sums(_i == 2 ? "index" : "source", "v", "t", cases[_i][2]);
+}
+
+TEST(site_empty, a_time_that_another_file_gives_a_zone_is_stale) {
+    put_json("d/a.jsonl", "{`v`: `2024-03-01 00:30:00`, `n`: 1}");
+    put("d/b.csv", "v,n\n2024-04-01 00:30:00+00,2\n");
+    put_json("project.json", "{`tables`: {`t`: {`path`: `d/*`}}, `settings`: {`time_zone`: `America/New_York`}}");
+    put_json("m/model.json", "{`fact`: `t`, `refresh`: `manual`, `measures`: {`s`: `sum(n)`}, `dimensions`: [`v`]}");
+    put_json("m/indexes.json", "{`indexes`: {`vs`: {`dimensions`: [`v`]}}}");
+    sh("\"$RELEASED\" build .");
+    site_reopen();
+    expect_sums("source", "v", "t", "2024-03-01 00:30:00-05,1\n2024-03-31 20:30:00-04,2\n");
+}

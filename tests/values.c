@@ -176,3 +176,35 @@ TEST(site_empty, sqlite_keeps_offsets_long_integers_and_utf16) {
     ck_assert_str_eq(column_v(read_in_format(2, "t.db", "")),
                      ZONED ": 2024-02-29 23:30:00+00|2024-03-01 00:30:00+00|NULL");
 }
+
+TEST(site_empty, a_list_in_one_column_does_not_make_thousands_of_another) {
+    put_json("t.jsonl", "{`v`: `1.250`, `tags`: `3,7`}");
+    ck_assert_str_eq(column_v(read_as("t.jsonl", ", `columns`: {`v`: `DOUBLE`}")), "DOUBLE: 1.25");
+    ck_assert_has(problems(), "is read with a decimal point");
+    ck_assert_str_eq(column_v(read_in_format(2, "t.jsonl", "")), "VARCHAR: 1.250");
+    ck_assert_has(problems(), "can be read in two ways");
+}
+
+TEST(site_empty, sqlites_own_numbers_are_not_read_as_text_of_a_locale) {
+    run_sqlite("t.db", "CREATE TABLE t(v); INSERT INTO t VALUES (1.234), (5.678), ('2,5')");
+    ck_assert_str_eq(column_v(read_in_format(2, "t.db", "")), "VARCHAR: 1.234|5.678|2,5");
+    run_sqlite("t.db", "DELETE FROM t; INSERT INTO t VALUES (0.1 + 0.2), ('')");
+    ck_assert_str_eq(column_v(read_in_format(2, "t.db", "")), "DOUBLE: 0.30000000000000004|NULL");
+}
+
+TEST(site_empty, a_sentinel_date_leaves_the_other_offsets_in_force) {
+    run_sqlite("t.db", "CREATE TABLE t(v DATETIME); INSERT INTO t VALUES ('2024-03-01 00:30:00+01:00'),"
+                       " ('0001-01-01 00:00:00+00:00'), ('infinity')");
+    ck_assert_str_eq(column_v(read_as("t.db", "")), "TIMESTAMP: 2024-02-29 23:30:00|0001-01-01 00:00:00|infinity");
+}
+
+TEST(site_empty, init_finds_the_tables_of_a_database_in_a_folder) {
+    put("../in/Makefile", "all:\n");
+    run_sqlite("../in/shop.db", "CREATE TABLE sales(k, n); INSERT INTO sales VALUES ('a', 2)");
+    ck_assert_has(sh("$C init . ../in && $C query . 'SELECT n FROM sales'"), "\nn\n2\n");
+}
+
+TEST(site_empty, a_code_is_no_amount) {
+    put_texts("t.csv", "USD404|ERR404");
+    ck_assert_has(read_as("t.csv", ", `columns`: {`v`: `INTEGER`}").error, "\"ERR404\" in the column v is no INTEGER");
+}

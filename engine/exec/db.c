@@ -116,9 +116,14 @@ void db_close(struct db *db) {
 }
 
 bool db_confine(struct db *db, strings folders, struct error *err) {
+    strings allowed = {0};
+    EACH (folder, folders) { /* DuckDB checks a path before it expands it, and after */
+        PUSH(db->arena, allowed, *folder);
+        PUSH(db->arena, allowed, path_without_patterns(db->arena, *folder));
+    }
     /* The configuration stays unlocked, since each new connection sets its own; only queries get through to here. */
     const char *statements = arena_printf(db->arena, "SET allowed_directories = %s; SET enable_external_access = false",
-                                          sql_text_list(db->arena, folders));
+                                          sql_text_list(db->arena, allowed));
     return prepare_instance(db, statements, err);
 }
 

@@ -15,7 +15,7 @@ static bool node_was_wrong(void *context, const struct expr *expr) {
     if (!names_contain(inquiry->model->relations.at[expr->relation].table->misread_columns, expr->text))
         return false;
     EACH (file, inquiry->fact_files)
-        if (file_was_misread(*file, expr->text))
+        if (file_was_misread(inquiry->model->relations.at[0].table, *file, expr->text))
             return true;
     return expr->relation > 0;
 }

@@ -103,7 +103,7 @@ struct testimony {
     bool stays_text, was_misread;
 };
 
-static struct testimony hear(kinds all, const char *name) {
+static struct testimony hear(kinds all, const char *name, const char *type) {
     struct testimony heard = {0};
     EACH (each, all) {
         const struct kind *kind = *each;
@@ -122,7 +122,7 @@ static struct testimony hear(kinds all, const char *name) {
         }
         heard.gain = gain ? gain : heard.gain;
         heard.with_long_integers = reading && reading->has_long_integers ? kind : heard.with_long_integers;
-        heard.was_misread |= reading && reading->was_misread;
+        heard.was_misread |= reading_was_wrong(reading, type);
     }
     return heard;
 }
@@ -157,7 +157,7 @@ bool agreement_check(struct arena *arena, struct table *table, struct error *err
              table->def->key);
     EACH (column, table->columns)
         if (ok && !columns_find(table->hive_columns, column->name))
-            note_column(arena, table, column, hear(all, text_lower(passing, column->name)));
+            note_column(arena, table, column, hear(all, text_lower(passing, column->name), column->type));
     arena_free(passing);
     return ok;
 }

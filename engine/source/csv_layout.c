@@ -3,9 +3,10 @@
 
 #include "base/text.h"
 
+#include <stdio.h>
 #include <string.h>
 
-enum { SAMPLE_RECORDS = 200 };
+enum { SAMPLE_RECORDS = 200, LONGEST_LABEL = 64 };
 
 static bool is_blank(const char *cell) {
     return !cell[strspn(cell, " \t")];
@@ -123,21 +124,45 @@ static void find_footer(struct csv_records *records, struct csv_shape *shape) {
     shape->needs_copy = true;
 }
 
-bool csv_is_a_total(const struct csv_records *records) {
+enum label { LABEL_OF_DATA, LABEL_STARTS_AS_A_TOTAL, LABEL_OF_A_TOTAL };
+
+static enum label judge_label(const struct csv_records *records) {
     size_t first = 0;
-    while (!*records->cells.at[first] && first + 1 < records->cells.len)
+    while (is_blank(records->cells.at[first]) && first + 1 < records->cells.len)
         first++;
-    return name_listed(records->cells.at[first], "total totals total: sum summe gesamt") ||
-           name_equal(records->cells.at[first], "grand total");
+    char text[LONGEST_LABEL];
+    snprintf(text, sizeof text, "%s", records->cells.at[first]);
+    char *word = trim_spaces(text);
+    word += strncasecmp(word, "grand ", strlen("grand ")) == 0 ? strlen("grand ") : 0;
+    char *end = word + strcspn(word, " :");
+    bool has_more = end[strspn(end, " :")];
+    *end = '\0';
+    if (!name_listed(word, "total totals sum summe gesamt"))
+        return LABEL_OF_DATA;
+    return has_more ? LABEL_STARTS_AS_A_TOTAL : LABEL_OF_A_TOTAL;
 }
 
+bool csv_is_a_total(const struct csv_records *records) {
+    return judge_label(records) == LABEL_OF_A_TOTAL;
+}
+
+/* "Total Energies" is a company, so a longer label only gets a note. */
 static void find_total(struct csv_records *records, struct csv_shape *shape) {
     size_t line = 0, filled;
-    for (csv_rewind_to_rows(records, shape); csv_next(records);)
-        if (filled_width(records, &filled))
-            line = csv_is_a_total(records) ? records->line : 0;
-    shape->end_line = line;
-    shape->needs_copy |= line > 0;
+    enum label label = LABEL_OF_DATA;
+    for (csv_rewind_to_rows(records, shape); csv_next(records);) {
+        if (filled_width(records, &filled)) {
+            line = records->line;
+            label = judge_label(records);
+        }
+    }
+    if (label == LABEL_STARTS_AS_A_TOTAL)
+        probe_note(
+            shape->sniffer.probe,
+            "%s, line %zu: the last row counts as data; if it is a total, \"csv\": {\"footer\": 1} leaves it out",
+            records->name, line);
+    shape->end_line = label == LABEL_OF_A_TOTAL ? line : 0;
+    shape->needs_copy |= label == LABEL_OF_A_TOTAL;
 }
 
 bool csv_find_layout(struct csv_records *records, struct csv_shape *shape) {

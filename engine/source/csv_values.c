@@ -38,16 +38,19 @@ static double number_in(struct sniffer *sniffer, const struct sniffed_column *co
 /* The current record is the footer's first. */
 static enum footer judge_footer(struct csv_records *records, struct csv_shape *shape, const double *sums, size_t rows) {
     sniffed_columns all = shape->sniffer.columns;
-    bool sums_up = false;
+    bool sums_up = false, has_gaps = false;
     if (csv_is_a_total(records))
         return FOOTER_IS_A_TOTAL;
     for (size_t i = 0; i < all.len; i++) {
         const char *cell = i < records->cells.len ? trim_spaces(records->cells.at[i]) : "";
         if (*cell ? all.at[i].values && all.at[i].spellings && !sniffer_fits(&shape->sniffer, &all.at[i], cell)
-                  : rows && all.at[i].values == rows)
+                  : i >= records->cells.len && !shape->options->pad && !all.at[i].unnamed)
             return FOOTER_IS_NO_ROW;
+        has_gaps |= !*cell && rows && all.at[i].values == rows;
         sums_up |= rows > 1 && sums[i] != 0 && fabs(number_in(&shape->sniffer, &all.at[i], cell) / sums[i] - 1) < 1e-9;
     }
+    if (sums_up && has_gaps)
+        return FOOTER_IS_NO_ROW;
     if (!sums_up)
         probe_note(shape->sniffer.probe,
                    "%s, line %zu: \"footer\" leaves out a row that looks like data; \"csv\": {\"footer\": \"total\"} "

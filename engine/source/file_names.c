@@ -57,7 +57,8 @@ const char *name_why_hidden(const char *name) {
     static const char staging[] = "a writer's staging", marker[] = "a writer's marker";
     static const char *const rules[][2] = {
         {".*", "its name starts with a dot"},
-        {"_temporary*", staging},
+        {"_temporary", staging},
+        {"_temporary[-_.][0-9]*", staging},
         {"_tmp.*", staging},
         {"_task_tmp.*", staging},
         {"_impala_insert_staging", staging},
@@ -68,7 +69,8 @@ const char *name_why_hidden(const char *name) {
         {"*.crdownload", staging},
         {"_delta_log", marker},
         {"_spark_metadata", marker},
-        {"_SUCCESS*", marker},
+        {"_SUCCESS", marker},
+        {"_SUCCESS.*", marker},
         {"_metadata", marker},
         {"_common_metadata", marker},
         {"_committed_[0-9v]*", marker},
@@ -97,14 +99,16 @@ const char *name_lake_format(const char *folder, const char *name) {
 static bool describes_data(const char *name) {
     char stem[NAME_MAX + 1];
     name += name[0] == '_';
-    snprintf(stem, sizeof stem, "%.*s", (int)strcspn(name, "."), name);
+    snprintf(stem, sizeof stem, "%.*s", (int)(strrchr(name, '.') ? (size_t)(strrchr(name, '.') - name) : strlen(name)),
+             name);
     return (!strchr(name, '.') || has_suffix(name, ".txt .json")) &&
            name_listed(stem, "readme license licence copying notice changelog notes manifest schema metadata "
                              "datapackage dataset_info dataset-metadata checksums md5sums sha256sums");
 }
 
 static bool is_document(const char *name) {
-    return name_listed(name, "project.json acl.json model.json indexes.json") || text_ends(name, "~") ||
+    return name_listed(name, "project.json acl.json model.json indexes.json Makefile Dockerfile") ||
+           text_ends(name, "~") ||
            has_suffix(name, ".md .rst .pdf .html .htm .doc .docx .png .jpg .jpeg .gif .svg .sql .py .sh .r .ipynb "
                             ".yml .yaml .toml .ini .bak .orig .part .partial .lock .md5 .sha1 .sha256");
 }

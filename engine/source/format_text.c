@@ -15,10 +15,10 @@ const char *format_to_text(struct arena *arena, const struct file_format *format
     EACH (column, format->columns)
         json_array_append_new(json, json_pack("[ss]", column->name, column->type));
     EACH (reading, format->readings)
-        json_array_append_new(json,
-                              json_pack("{ss si si sb sb ss*}", "name", reading->name, "spelling", reading->spelling,
-                                        "rules", reading->rules, "misread", reading->was_misread, "long",
-                                        reading->has_long_integers, "gain", reading->gain));
+        json_array_append_new(json, json_pack("{ss si si sb sb ss* sb}", "name", reading->name, "spelling",
+                                              reading->spelling, "rules", reading->rules, "misread",
+                                              reading->was_misread, "long", reading->has_long_integers, "gain",
+                                              reading->gain, "misread if zoned", reading->was_misread_if_zoned));
     if (format->footer)
         json_array_append_new(json, json_integer(format->footer));
     struct buf text = {.arena = arena};
@@ -37,7 +37,8 @@ static struct column_reading reading_from_json(const json_t *json) {
                                    (unsigned)json_integer_value(json_object_get(json, "rules")),
                                    json_is_true(json_object_get(json, "misread")),
                                    json_is_true(json_object_get(json, "long")),
-                                   json_string_value(json_object_get(json, "gain"))};
+                                   json_string_value(json_object_get(json, "gain")),
+                                   json_is_true(json_object_get(json, "misread if zoned"))};
 }
 
 struct file_format *format_from_text(struct arena *arena, const char *text) {

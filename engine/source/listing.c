@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "engine/source/file_names.h"
 
+#include <ctype.h>
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
@@ -223,7 +224,8 @@ static void match_entries(struct walk *walk, struct step folder, strings entries
                 note_near_miss(walk, step, component);
             continue;
         }
-        if (!step.left_out && !asks_for_hidden)
+        bool is_partition = step.depth < walk->pattern.len && isalnum((unsigned char)**entry) && strchr(*entry, '=');
+        if (!step.left_out && !asks_for_hidden && !is_partition)
             step.left_out = name_why_hidden(*entry);
         walk_entry(walk, step, !any_depth);
     }
@@ -281,6 +283,13 @@ static void fail_without_files(struct walk *walk) {
     listing->problem = arena_copy(walk->arena, &err, sizeof err);
 }
 
+/* Beside other JSON files, notes.json may well be data. */
+static void leave_out_description(struct walk *walk, const struct listed_file *file) {
+    bool is_like_the_data =
+        text_equal(name_format(file->name), "json") && text_equal(name_format(walk->listing->files.at[0].name), "json");
+    (is_like_the_data ? leave_out_aloud : leave_out)(walk, file->name, "by its name it describes the data", file->size);
+}
+
 struct listing listing_make(struct arena *arena, const struct table_def *def, const struct listing_context *context) {
     const char *path = def->path, *start = path[0] == '/' ? "/" : context->project_folder;
     struct listing listing = {0};
@@ -297,7 +306,7 @@ struct listing listing_make(struct arena *arena, const struct table_def *def, co
         listing.files = walk.descriptions;
     else
         EACH (file, walk.descriptions)
-            leave_out(&walk, file->name, "by its name it describes the data", file->size);
+            leave_out_description(&walk, file);
     sort_by_name(listing.files);
     sort_by_name(listing.empty_files);
     note_twins(&walk);

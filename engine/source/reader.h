@@ -13,6 +13,7 @@ struct probe {
     const char *copy_path;      /* where its copy would be kept */
     int64_t rows;               /* to fill, unless a footer has told it */
     bool read_values;           /* to set if the format may not be that of files with the same footer */
+    strings with_own_numbers;   /* to fill: columns of text among whose values are numbers that no locale spelled */
     bool read_one_moment;       /* to set if a change during the probe did no harm */
 };
 void probe_note(struct probe *probe, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -6,6 +6,7 @@
 #include <string.h>
 
 enum { VALUES_TO_JUDGE_BY = 200, LONGEST_SHOWN = 40, DATE_LENGTH = 10 };
+#define SAY_WHICH_SEPARATOR "say which: \"csv\": {\"decimal_separator\": \",\"}, or \".\""
 
 struct sniffer sniffer_new(struct probe *probe) {
     return (struct sniffer){probe, .plain = {{.arena = probe->call.arena}, {.arena = probe->call.arena}}};
@@ -23,7 +24,8 @@ struct sniffed_column *sniffer_add(struct sniffer *sniffer, const char *name) {
                        : type_is_time_point(type)  ? DATES | SHORT_YEAR
                                                    : ANY_SPELLING;
     column.spellings &= ~(unsigned)(!separator ? 0 : *separator == ',' ? DECIMAL_POINT : DECIMAL_COMMA);
-    if (type_is_number(type) || type_is_time_point(type))
+    column.is_cast = type_is_number(type) || type_is_time_point(type);
+    if (column.is_cast)
         column.rules.flags = RULE_FORMAT_2 | RULE_REQUESTED;
     if (type_is_timestamp(type) && !text_equal(type, TYPE_TIMESTAMPTZ))
         column.rules.flags |= RULE_TO_UTC;
@@ -119,7 +121,7 @@ static unsigned fit_value(struct sniffer *sniffer, struct sniffed_column *column
     }
     /* NaN, infinity and the like are left to the cast. */
     bool is_requested = column->rules.flags & RULE_REQUESTED;
-    if (!fitting && is_requested &&
+    if (!fitting && column->is_cast &&
         !fits_any(sniffer, type_is_number(column->requested) ? NUMBERS : DATES, column->rules, value))
         return column->spellings;
     if (is_requested && (fitting & NUMBERS))
@@ -225,7 +227,15 @@ static bool settle(struct sniffer *sniffer, struct sniffed_column *column, unsig
         column->doubt = column->first;
         return leave_in_doubt(sniffer, column, "say how: \"csv\": {\"date_format\": \"%d/%m/%y\"}");
     }
-    if (open == kinds && column->doubt.value && evidence && evidence != kinds)
+    /* A CSV file is written in one locale. Elsewhere, a program may have put a plain 1.250 beside a person's 3,7. */
+    bool is_plain_beside_commas = !sniffer->delimiter && open == NUMBERS && column->doubt.value &&
+                                  evidence == DECIMAL_COMMA && !(column->respelled & DECIMAL_POINT);
+    if (is_plain_beside_commas && !column->requested)
+        return leave_in_doubt(sniffer, column, SAY_WHICH_SEPARATOR);
+    if (is_plain_beside_commas)
+        probe_note(sniffer->probe, "%s: %s in the column %s is read with a decimal point, unlike another column; %s",
+                   place_of(sniffer, column->doubt), column->doubt.value, column->name, SAY_WHICH_SEPARATOR);
+    if (open == kinds && column->doubt.value && evidence && evidence != kinds && !is_plain_beside_commas)
         open = evidence;
     else if (open == NUMBERS &&
              ((column->traits & IMPLIES_POINT) || (!(column->respelled & DECIMAL_POINT) && sniffer->delimiter != ';')))
@@ -233,7 +243,7 @@ static bool settle(struct sniffer *sniffer, struct sniffed_column *column, unsig
     else if (open == kinds && column->doubt.value)
         return leave_in_doubt(sniffer, column,
                               kinds == DATES ? "say which: \"csv\": {\"date_format\": \"%d/%m/%Y\"}, or \"%m/%d/%Y\""
-                                             : "say which: \"csv\": {\"decimal_separator\": \",\"}, or \".\"");
+                                             : SAY_WHICH_SEPARATOR);
     column->spellings = open & -open;
     return true;
 }
@@ -277,8 +287,10 @@ void sniffed_record(struct probe *probe, const struct sniffed_column *column, bo
             (column->spellings & DATES) && (column->traits & WAS_MISREAD) && !text_equal(column->requested, "DATE"),
         .has_long_integers =
             (column->spellings & NUMBERS) && column->ranges[column->spellings == DECIMAL_COMMA].past_double,
-        .gain = column->requested || text_equal(column->gain, "VARCHAR") ? NULL : column->gain};
+        .gain = column->requested || text_equal(column->gain, "VARCHAR") ? NULL : column->gain,
+        .was_misread_if_zoned = column->was_misread_if_zoned};
     reading.rules = reading.spelling ? column->rules.flags : 0;
-    if (reading.spelling || reading.was_misread || reading.has_long_integers || reading.gain)
+    if (reading.spelling || reading.was_misread || reading.was_misread_if_zoned || reading.has_long_integers ||
+        reading.gain)
         PUSH(probe->call.arena, probe->format->readings, reading);
 }

@@ -17,6 +17,8 @@ struct sniffed_column {
     struct spelling_rules rules;
     bool stays_text; /* format 1 does not infer its spelling, so it is followed only to tell what format 2 gains */
     bool unnamed;
+    bool is_cast;              /* a value that fits no spelling is left to DuckDB's cast */
+    bool was_misread_if_zoned; /* for its reading */
 
     size_t values;
     unsigned spellings; /* that all its values fit; once they are settled, the one to read it by, or 0 */

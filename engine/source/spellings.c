@@ -70,6 +70,15 @@ static bool respell_number(const char *at, char point, unsigned rules, struct bu
     return any && (!*at || (exponent && *exponent && !exponent[strspn(exponent, DIGITS)]));
 }
 
+/* ISO 4217's, and RMB. */
+static const char currency_codes[] =
+    "AED AFN ALL AMD ANG AOA ARS AUD AWG AZN BAM BBD BDT BGN BHD BIF BMD BND BOB BRL BSD BTN BWP BYN BZD CAD CDF CHF "
+    "CLP CNY COP CRC CUP CVE CZK DJF DKK DOP DZD EGP ERN ETB EUR FJD FKP GBP GEL GHS GIP GMD GNF GTQ GYD HKD HNL HRK "
+    "HTG HUF IDR ILS INR IQD IRR ISK JMD JOD JPY KES KGS KHR KMF KPW KRW KWD KYD KZT LAK LBP LKR LRD LSL LYD MAD MDL "
+    "MGA MKD MMK MNT MOP MRU MUR MVR MWK MXN MYR MZN NAD NGN NIO NOK NPR NZD OMR PAB PEN PGK PHP PKR PLN PYG QAR RMB "
+    "RON RSD RUB RWF SAR SBD SCR SDG SEK SGD SHP SLE SOS SRD SSP STN SYP SZL THB TJS TMT TND TOP TRY TTD TWD TZS UAH "
+    "UGX USD UYU UZS VES VND VUV WST XAF XCD XOF XPF YER ZAR ZMW ZWG";
+
 static size_t currency_length(const char *at) {
     static const char *const signs[] = {"$",  "€",   "£",  "¥",   "￥", "₹",   "₩",   "₽", "₺",
                                         "₪",  "₫",   "₴",  "₦",   "₱",  "฿",   "元",  "円",  "zł",
@@ -77,7 +86,7 @@ static size_t currency_length(const char *at) {
     size_t capitals = strspn(at, CAPITALS);
     if (capitals && capitals <= 3 && at[capitals] == '$') /* US$, R$ */
         return capitals + 1;
-    if (capitals == 3)
+    if (capitals == 3 && name_listed((char[]){at[0], at[1], at[2], '\0'}, currency_codes))
         return capitals;
     for (size_t i = 0; i < COUNT_OF(signs); i++)
         if (text_starts(at, signs[i]))

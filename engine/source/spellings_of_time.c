@@ -23,6 +23,7 @@ struct moment {
     struct slice_of_text zone;     /* as written */
     int offset;                    /* in seconds east of UTC */
     bool has_time, has_offset, zone_by_format, misread;
+    bool year_is_whole; /* so 0001 is no year cut short */
 };
 
 static bool read_digits(const char **at, int count, int most, int *number) {
@@ -165,13 +166,14 @@ static const char *read_by_pattern(const char *value, const char *pattern, struc
     return value && strptime(values, patterns, &moment->time) ? value : NULL;
 }
 
-static bool add_date(const struct tm *time, struct buf *plain) {
+static bool add_date(const struct moment *moment, struct buf *plain) {
+    const struct tm *time = &moment->time;
     static const int days[] = {31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
     int year = time->tm_year + 1900;
     bool leaps = time->tm_mon == 1 && year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);
     buf_printf(plain, "%04d-%02d-%02d", year, time->tm_mon + 1, time->tm_mday);
-    return year >= 1000 && year <= 9999 && time->tm_mon >= 0 && time->tm_mon < 12 && time->tm_mday > 0 &&
-           time->tm_mday <= days[time->tm_mon] + leaps;
+    return year >= (moment->year_is_whole ? 1 : 1000) && year <= 9999 && time->tm_mon >= 0 && time->tm_mon < 12 &&
+           time->tm_mday > 0 && time->tm_mday <= days[time->tm_mon] + leaps;
 }
 
 static void add_zone(const struct moment *moment, struct buf *plain) {
@@ -188,7 +190,7 @@ static void add_zone(const struct moment *moment, struct buf *plain) {
 /* DuckDB drops an offset when it casts to a type without a zone, so for one of those the offset becomes +00. */
 static unsigned add_moment(struct moment moment, unsigned rules, struct buf *plain) {
     size_t start = plain->len;
-    if (!add_date(&moment.time, plain))
+    if (!add_date(&moment, plain))
         return 0;
     if (!moment.has_time)
         return IS_SPELLED | LACKS_ZONE;
@@ -204,7 +206,7 @@ static unsigned add_moment(struct moment moment, unsigned rules, struct buf *pla
         timegm(&moment.time);
         moment.zone = (struct slice_of_text){"Z", 1};
         buf_truncate(plain, start);
-        add_date(&moment.time, plain);
+        add_date(&moment, plain);
     }
     buf_printf(plain, " %02d:%02d:%02d", moment.time.tm_hour, moment.time.tm_min, moment.time.tm_sec);
     if (moment.fraction.length)
@@ -233,13 +235,15 @@ static unsigned respell_by(const char *value, const char *pattern, bool has_time
     size_t before = plain->len;
     const char *rest = pattern ? read_by_pattern(value, pattern, &moment) : NULL;
     unsigned traits = 0;
+    moment.year_is_whole = rest && (rules & RULE_FORMAT_2) && text_equal(pattern, "%Y-%m-%d") &&
+                           strspn(value, DIGITS "-") >= strlen("0001-01-01") && strspn(value, DIGITS) == 4;
     if (rest && !*rest) {
         moment.has_time = has_time;
         traits = add_moment(moment, rules, plain);
     } else if (rest && !has_time && (rules & RULE_FORMAT_2)) {
         traits = strchr(" T,:", *rest) && read_time(rest, &moment) ? add_moment(moment, rules, plain) : 0;
     } else if (rest && !has_time) {
-        traits = strchr(" T,", *rest) && add_date(&moment.time, plain) ? add_time_of_format_1(rest + 1, plain) : 0;
+        traits = strchr(" T,", *rest) && add_date(&moment, plain) ? add_time_of_format_1(rest + 1, plain) : 0;
     }
     if (!traits)
         buf_truncate(plain, before);

@@ -24,6 +24,7 @@ static const char *const staged_types[] = {"VARCHAR", "BLOB", "DOUBLE", "BIGINT"
 struct imported {
     unsigned classes; /* a bit for each storage class that it has */
     bool has_long_integers;
+    bool has_long_fractions; /* among its text, which SQLite's 15 digits would round */
     enum staging staging;
     struct number_range range; /* of AS_DIGITS */
     const char *copied_type;
@@ -110,10 +111,7 @@ static bool find_classes(struct import *import) {
 }
 
 /* SQLite's own text of a REAL has only 15 digits. */
-static size_t write_digits(char text[NUMBER_SIZE], sqlite3_stmt *rows, int i) {
-    if (sqlite3_column_type(rows, i) == SQLITE_INTEGER)
-        return (size_t)snprintf(text, NUMBER_SIZE, "%" PRId64, (int64_t)sqlite3_column_int64(rows, i));
-    double value = sqlite3_column_double(rows, i);
+static size_t write_digits(char text[NUMBER_SIZE], double value) {
     int length = value == floor(value) && fabs(value) < 1e38 ? snprintf(text, NUMBER_SIZE, "%.0f", value) : 0;
     for (int digits = 15; digits <= 17 && (!length || strtod(text, NULL) != value); digits++)
         length = snprintf(text, NUMBER_SIZE, "%.*g", digits, value);
@@ -130,9 +128,18 @@ static bool append_value(duckdb_appender appender, sqlite3_stmt *rows, int i, st
         return duckdb_append_int64(appender, sqlite3_column_int64(rows, i)) == DuckDBSuccess;
     if (column->staging == AS_DIGITS) {
         char digits[NUMBER_SIZE];
-        size_t length = write_digits(digits, rows, i);
+        size_t length = class == SQLITE_INTEGER ? (size_t)snprintf(digits, sizeof digits, "%" PRId64,
+                                                                   (int64_t)sqlite3_column_int64(rows, i))
+                                                : write_digits(digits, sqlite3_column_double(rows, i));
         number_range_add(&column->range, digits, length);
         return duckdb_append_varchar_length(appender, digits, length) == DuckDBSuccess;
+    }
+    if (class == SQLITE_FLOAT && column->staging == AS_TEXT &&
+        sqlite3_column_double(rows, i) != strtod((const char *)sqlite3_column_text(rows, i), NULL)) {
+        char digits[NUMBER_SIZE];
+        column->has_long_fractions = true;
+        return duckdb_append_varchar_length(appender, digits, write_digits(digits, sqlite3_column_double(rows, i))) ==
+               DuckDBSuccess;
     }
     /* As text, a blob in a UTF-16 database would be converted. */
     const char *bytes =
@@ -215,6 +222,14 @@ static bool is_in_utf16(struct import *import) {
     return is;
 }
 
+static void mark_misread(struct probe *probe, const char *column) {
+    struct column_reading *reading = (struct column_reading *)format_reading(probe->format, column);
+    if (reading)
+        reading->was_misread = true;
+    else
+        PUSH(probe->call.arena, probe->format->readings, (struct column_reading){column, .was_misread = true});
+}
+
 static bool find_types(struct import *import) {
     struct probe *probe = import->probe;
     struct arena *arena = probe->call.arena;
@@ -232,8 +247,15 @@ static bool find_types(struct import *import) {
                  (struct column_reading){column->name, .was_misread = true, .has_long_integers = has_digits});
         else if (imported->staging == AS_TEXT)
             PUSH(arena, texts, column->name);
+        if (has_class(imported, SQLITE_FLOAT))
+            PUSH(arena, probe->with_own_numbers, column->name);
     }
-    return text_columns_sniff(probe, STAGED, texts);
+    if (!text_columns_sniff(probe, STAGED, texts))
+        return false;
+    EACH (column, probe->format->columns)
+        if (import->columns[column - probe->format->columns.at].has_long_fractions)
+            mark_misread(probe, column->name);
+    return true;
 }
 
 /* A column that the scan has yet to convert stays as it was staged. */
@@ -245,7 +267,7 @@ static bool write_copy(struct import *import, const char *path) {
         const struct imported *imported = &import->columns[column - probe->format->columns.at];
         const struct column_reading *reading = format_reading(probe->format, column->name);
         bool is_final = text_equal(column->type, imported->copied_type) &&
-                        !(reading && (reading->spelling || reading->was_misread));
+                        !(reading && (reading->spelling || reading->was_misread || reading->was_misread_if_zoned));
         const char *name = sql_name(arena, column->name);
         PUSH(arena, items, is_final ? arena_printf(arena, "CAST(%s AS %s) AS %s", name, column->type, name) : name);
         if (text_equal(column->type, "VARCHAR") && has_class(imported, SQLITE_TEXT) &&

@@ -9,6 +9,7 @@
 #include "engine/source/reader.h"
 #include "engine/source/transcode.h"
 #include "engine/sql/quote.h"
+#include "engine/sql/types.h"
 
 #include <string.h>
 
@@ -206,9 +207,14 @@ int64_t files_rows(source_files files) {
     return rows;
 }
 
-bool file_was_misread(const struct source_file *file, const char *column) {
-    const struct column_reading *reading = format_reading(file->format, column);
-    return (reading && reading->was_misread) || hive_marks_null(file, column);
+bool reading_was_wrong(const struct column_reading *reading, const char *type) {
+    return reading && (reading->was_misread || (reading->was_misread_if_zoned && text_equal(type, TYPE_TIMESTAMPTZ)));
+}
+
+bool file_was_misread(const struct table *table, const struct source_file *file, const char *column) {
+    const struct column *united = columns_find(table->columns, column);
+    return (united && reading_was_wrong(format_reading(file->format, column), united->type)) ||
+           hive_marks_null(file, column);
 }
 
 bool files_unchanged(source_files files, struct error *err) {

@@ -16,10 +16,11 @@
 /* What there is to know of a file's column besides its type. */
 struct column_reading {
     const char *name;
-    unsigned spelling, rules; /* if it has a spelling, the scan reads it as text and respells it */
-    bool was_misread;         /* by release 0.1, whose cuboids of it are wrong */
-    bool has_long_integers;   /* that a DOUBLE would round */
-    const char *gain;         /* the type that a project of format 2 would give it, or NULL */
+    unsigned spelling, rules;  /* if it has a spelling, the scan reads it as text and respells it */
+    bool was_misread;          /* by release 0.1, whose cuboids of it are wrong */
+    bool has_long_integers;    /* that a DOUBLE would round */
+    const char *gain;          /* the type that a project of format 2 would give it, or NULL */
+    bool was_misread_if_zoned; /* likewise by release 0.1, if the table's column is a TIMESTAMPTZ */
 };
 
 enum footer { FOOTER_NONE, FOOTER_IS_A_TOTAL, FOOTER_IS_NO_ROW, FOOTER_LOOKS_LIKE_DATA };
@@ -75,7 +76,8 @@ strings table_notes(struct arena *arena, const struct table *table);
 bool table_readable(const struct table *table, struct error *err);
 const char *table_sql_name(struct arena *arena, const struct table *table); /* "schema"."name" */
 int64_t files_rows(source_files files);
-bool file_was_misread(const struct source_file *file, const char *column); /* by release 0.1 */
+bool reading_was_wrong(const struct column_reading *reading, const char *type); /* in release 0.1; accepts NULL */
+bool file_was_misread(const struct table *table, const struct source_file *file, const char *column);
 bool files_unchanged(source_files files, struct error *err);
 
 /* A bracketed query for the rows of some of the files, under the table's schema.

@@ -77,8 +77,12 @@ static bool feed(void *context, duckdb_data_chunk chunk) {
 static void add_column(struct sniffer *sniffer, const struct column *own) {
     struct sniffed_column *column = sniffer_add(sniffer, own->name);
     bool is_time = type_is_time_point(own->type);
-    if (text_equal(own->type, "JSON")) /* some of its values are JSON's own numbers */
+    if (text_equal(own->type, "JSON") || names_contain(sniffer->probe->with_own_numbers, own->name))
         column->spellings &= DECIMAL_POINT | (column->requested ? DATES : 0);
+    if (is_time && !column->requested) {
+        column->spellings &= DATES;
+        column->is_cast = true;
+    }
     if (column->rules.flags & RULE_FORMAT_2)
         return;
     column->stays_text = !is_time;
@@ -100,12 +104,33 @@ static void take_column(struct probe *probe, struct sniffed_column *column, stru
         column->respelled = column->traits & WAS_MISREAD ? column->respelled : 0;
     }
     /* Release 0.1 dropped the zones of SQLite's timestamps, and took those that JSON lacks for UTC. */
-    if (text_equal(column->requested, TYPE_TIMESTAMPTZ) &&
-        (probe->format->reader == &sqlite_reader
-             ? was_time && (column->traits & HAS_ZONE)
-             : probe->format->reader == &json_reader && (column->traits & LACKS_ZONE) && !is_in_utc(probe->call)))
-        column->traits |= WAS_MISREAD;
+    if (probe->format->reader == &sqlite_reader)
+        column->was_misread_if_zoned = was_time && (column->traits & HAS_ZONE);
+    else if (probe->format->reader == &json_reader)
+        column->was_misread_if_zoned =
+            (column->traits & LACKS_ZONE) && (was_time || column->requested) && !is_in_utc(probe->call);
     sniffed_record(probe, column, true);
+}
+
+/* Release 0.1 gave "columns" the text as it is. That misread a value if the cast took it, and made another of it. */
+static bool compare_with_plain_casts(struct probe *probe, const char *from) {
+    struct arena *arena = probe->call.arena;
+    EACH (reading, probe->format->readings) {
+        const struct column *requested = columns_find(probe->requested, reading->name);
+        if (!requested || !reading->spelling || reading->was_misread)
+            continue;
+        const char *cast = arena_printf(arena, "TRY_CAST(%s AS %s)", sql_name(arena, reading->name), requested->type);
+        grid differing;
+        if (!db_query(
+                probe->call,
+                arena_printf(arena,
+                             "SELECT 1 FROM %s WHERE %s NOT NULL AND %s IS DISTINCT FROM TRY_CAST(%s AS %s) LIMIT 1",
+                             from, cast, cast, text_column_respelled(arena, probe->def, reading), requested->type),
+                &differing))
+            return false;
+        reading->was_misread = differing.len;
+    }
+    return true;
 }
 
 bool text_columns_sniff(struct probe *probe, const char *from, strings names) {
@@ -124,7 +149,7 @@ bool text_columns_sniff(struct probe *probe, const char *from, strings names) {
     probe->rows = feeder.is_done ? probe->rows : (int64_t)feeder.sniffer.line;
     EACH (column, feeder.sniffer.columns)
         take_column(probe, column, (struct column *)columns_find(probe->format->columns, column->name));
-    return text_columns_check_requested(probe, from, names);
+    return text_columns_check_requested(probe, from, names) && compare_with_plain_casts(probe, from);
 }
 
 bool text_columns_check_requested(struct probe *probe, const char *from, strings names) {

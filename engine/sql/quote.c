@@ -46,7 +46,7 @@ const char *sql_text_list(struct arena *arena, strings texts) {
     return arena_printf(arena, "[%s]", buf_text(&items));
 }
 
-static const char *without_patterns(struct arena *arena, const char *path) {
+const char *path_without_patterns(struct arena *arena, const char *path) {
     if (!strpbrk(path, "*?["))
         return path;
     struct buf out = {.arena = arena};
@@ -62,6 +62,6 @@ static const char *without_patterns(struct arena *arena, const char *path) {
 const char *sql_path_list(struct arena *arena, strings paths) {
     strings literal = {0};
     EACH (path, paths)
-        PUSH(arena, literal, without_patterns(arena, *path));
+        PUSH(arena, literal, path_without_patterns(arena, *path));
     return sql_text_list(arena, literal);
 }

@@ -10,3 +10,4 @@ const char *sql_text(struct arena *arena, const char *text); /* 'a literal'; NUL
 const char *sql_text_list(struct arena *arena, strings texts);
 /* A list of paths for DuckDB's readers, which would otherwise take *, ? and [ for patterns. */
 const char *sql_path_list(struct arena *arena, strings paths);
+const char *path_without_patterns(struct arena *arena, const char *path); /* as sql_path_list() spells it */
