@@ -71,9 +71,11 @@ TEST(site_small, parquet_keeps_nested_values) {
 
 TEST(site_small, xlsx_keeps_any_text_that_excel_can_hold) {
     put("q.sql", "SELECT 'a' || chr(0) || chr(65535) || chr(65534) || chr(1) AS \"_x0041_\", '<r><t>x</t></r>' AS r, "
+                 "'_x0042' || chr(1) AS e, "
                  "repeat('😀', 16383) AS l");
     const char *sheet = sh("$C query --format xlsx . < q.sql > out.xlsx; unzip -p out.xlsx xl/worksheets/sheet1.xml");
     ck_assert_has(sheet, "<t>_x005F_x0041_</t>");
+    ck_assert_has(sheet, "<t>_x005F_x0042_x0001_</t>");
     ck_assert_has(sheet, "<t>a_x0000__xFFFF__xFFFE__x0001_</t>");
     ck_assert_has(sheet, "<t>_x003C_r&gt;&lt;t&gt;x");
     ck_assert_has(ask_as("xlsx", "SELECT repeat('😀', 16384) AS l"),

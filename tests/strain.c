@@ -90,6 +90,8 @@ TEST(site_empty, reading_a_source_obeys_the_timeout) {
 }
 
 TEST(site_small, errors_advise_no_setting_of_duckdbs) {
+    ck_assert_has(ask("SELECT ('x. S' || 'ET y')::INTEGER").error, "x. SET y");
+    ck_assert_has(ask("SELECT error('Bad. Please LOAD it first')").error, "Please LOAD it first");
     struct reply reply = ask("SELECT (SELECT store FROM stores)");
     ck_assert_has(reply.error, "More than one row");
     ck_assert_ptr_null(strstr(reply.error, "SET"));

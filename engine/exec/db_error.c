@@ -47,13 +47,21 @@ static bool is_advice(const char *sentence, size_t length) {
     return false;
 }
 
-/* The length of the text before its first sentence of advice. The very first may quote the user, and stays. */
-static size_t length_without_advice(const char *text) {
+static bool is_in_quotes(const char *text, const char *at) {
+    bool is = false;
+    for (; text < at; text++)
+        is = *text == '\n' ? false : is != (*text == '\'');
+    return is;
+}
+
+/* The length of the text before its first sentence of advice. What quotes the user stays. */
+static size_t length_without_advice(const char *text, const char *sql) {
     const char *at = text;
     for (size_t length; *at; at += length) {
         const char *stop = strstr(at, ". ");
         length = MIN(strcspn(at, "\n") + (strchr(at, '\n') != NULL), stop ? (size_t)(stop - at) + 2 : SIZE_MAX);
-        if (at > text && is_advice(at, length))
+        if (at > text && is_advice(at, length) && !is_in_quotes(text, at) &&
+            !(sql && memmem(sql, strlen(sql), at, length)))
             break;
     }
     while (at > text && strchr("\n\t ", at[-1]))
@@ -65,7 +73,7 @@ ptrdiff_t db_error_from(const char *kind, const char *message, const char *posit
                         struct error *err) {
     char kept[sizeof err->message + sizeof err->hint];
     snprintf(kept, sizeof kept, "%s", message);
-    kept[length_without_advice(kept)] = '\0';
+    kept[length_without_advice(kept, sql)] = '\0';
     size_t first_line = strcspn(kept, "\n");
     error_set(err, code_for(kind, message), "%.*s", (int)first_line, kept);
     if (err->code == ENOMEM && strstr(message, "max_temp_directory_size")) {

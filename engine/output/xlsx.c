@@ -61,8 +61,10 @@ static void fit(struct sheet_column *column, const char *text) {
     column->width = MAX(column->width, characters);
 }
 
+/* A character that is itself escaped supplies the closing underscore. */
 static bool looks_like_an_escape(const char *at) {
-    return at[0] == '_' && at[1] == 'x' && strspn(at + 2, "0123456789abcdefABCDEF") == 4 && at[6] == '_';
+    return at[0] == '_' && at[1] == 'x' && strspn(at + 2, "0123456789abcdefABCDEF") == 4 &&
+           (at[6] == '_' || (unsigned char)at[6] < ' ' || at[6] == '\xEF');
 }
 
 /* Excel spells as _xHHHH_ what XML cannot hold. The library does that for control characters only, and takes text

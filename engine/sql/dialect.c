@@ -83,7 +83,8 @@ static void respell_rlike(struct pass *pass, const struct token *token) {
     const struct token *last = end_of_term(pass, token + 1);
     struct call call;
     if (!last || token == pass->first || (token[-1].kind == TOKEN_SYMBOL && !strchr(")]}", *token[-1].start)) ||
-        token_is_word(token - 1, "select from join as with by") || (read_call(pass, token, &call) && call.count != 1))
+        token_is_word(token - 1, "select distinct all from join as with by") ||
+        (read_call(pass, token, &call) && call.count != 1))
         return;
     while (token_is_symbol(last + 1, '|') && token_is_symbol(last + 2, '|') && end_of_term(pass, last + 3))
         last = end_of_term(pass, last + 3);

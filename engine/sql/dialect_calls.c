@@ -29,6 +29,8 @@ static const char *unit_literal(struct pass *pass, const struct token *token) {
     unit += text_starts(unit, "sql_tsi_") ? strlen("sql_tsi_") : 0;
     unit = text_equal(unit, "frac_second") ? "millisecond" : unit; /* as Kylin has it */
     unit = token->kind == TOKEN_STRING && unit_for_abbreviation(unit) ? unit_for_abbreviation(unit) : unit;
+    unit = name_listed(unit, "mon mons") ? "month" : unit;
+    unit = name_listed(unit, "y yr yrs") ? "year" : unit;
     unit = name_listed(unit, "months quarters years") ? arena_slice(pass->arena, unit, strlen(unit) - 1) : unit;
     bool known = name_listed(unit, "microsecond millisecond second minute hour day week month quarter year");
     return known ? sql_text(pass->arena, unit) : NULL;

@@ -64,7 +64,9 @@ static const char other_macros[] =
     "CREATE MACRO initcap(s) AS CASE WHEN s IS NOT NULL THEN coalesce(list_aggregate(list_transform("
     "regexp_extract_all(s, '[^ ]+| '), lambda w: upper(w[1]) || lower(w[2:])), 'string_agg', ''), '') END;"
     "CREATE MACRO initcapb(s) AS initcap(s);"
-    "CREATE MACRO " WHOLE_PART "(x) AS CASE WHEN typeof(x) SIMILAR TO 'FLOAT|DOUBLE|VARCHAR|DECIMAL.*' THEN"
+    "CREATE MACRO " WHOLE_PART
+    "(x) AS CASE WHEN typeof(x) SIMILAR TO 'FLOAT|DOUBLE' THEN CAST(trunc(CAST(x AS DOUBLE)) AS HUGEINT)"
+    " WHEN typeof(x) SIMILAR TO 'VARCHAR|DECIMAL.*' THEN"
     " CAST(regexp_replace(CAST(x AS VARCHAR), '^\\s*([-+]?)(\\d*)\\.\\d*\\s*$', '\\10\\2') AS HUGEINT)"
     " ELSE CAST(x AS HUGEINT) END;"
     "CREATE MACRO \"isnull\"(x) AS x IS NULL;"
