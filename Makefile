@@ -21,12 +21,12 @@ LIBRARY_PATH_AT_RUN_TIME = $(DUCKDB)/lib
 PREFIX := /usr/local
 
 objects = $(patsubst %.c,$(OUT)/%.o,$(wildcard $(1)))
-ENGINE := $(call objects,base/*.c meta/*.c engine/*.c engine/*/*.c)
-COMMAND := $(call objects,fs/*.c fs/*/*.c)
+ENGINE := $(call objects,base/*.c meta/*.c engine/*.c engine/*/*.c engine/*/*/*.c)
+COMMAND := $(call objects,cli/*.c fs/*/*.c)
 TESTS := $(call objects,tests/*.c tests/support/*.c)
 BENCH := $(call objects,bench/*.c)
 SCALE := 10
-C_FILES = $(shell find base meta engine fs tests bench -name '*.[ch]')
+C_FILES = $(shell find base meta engine fs cli tests bench -name '*.[ch]')
 SCRIPTS = $(shell grep -rlE '^.!/bin/(ba)?sh' .ci scripts examples/flights/demo bench tests packaging engine)
 TEST_PATHS = -DSOURCE_FOLDER='"$(CURDIR)"' -DPROGRAM='"$(CURDIR)/$(OUT)/cuboidfs"'
 
@@ -49,10 +49,10 @@ $(OUT)/%.o: %.c | build/packages $(DUCKDB)/include/duckdb.h
 	@echo "cc $<"
 	@$(CC) $(PREPROCESS) $(WARNINGS) $(INSTRUMENT) $(CFLAGS) -MMD -MP -c -o $@ $<
 
-$(OUT)/engine/cluster/spark.o: engine/cluster/driver.py engine/cluster/launch.sh
+$(OUT)/engine/exec/spark/spark.o: engine/exec/spark/driver.py engine/exec/spark/launch.sh
 
 # These have loops that gain from being vectorised.
-$(call objects,engine/build/tally*.c engine/native/*.c): CFLAGS += $(if $(SANITIZE),,-O3)
+$(call objects,engine/build/tally*.c engine/exec/native/*.c): CFLAGS += $(if $(SANITIZE),,-O3)
 
 $(OUT)/cuboidfs: $(COMMAND) $(ENGINE)
 	@echo "link $@"
@@ -131,8 +131,8 @@ build/lint-packages: | build/test-packages
 lint: | build/lint-packages
 	@clang-format --dry-run --Werror $(C_FILES)
 	@shellcheck $(SCRIPTS) packaging/completion.bash
-	@flake8 --max-line-length 120 engine/cluster/driver.py
-	@mypy --strict --cache-dir build/mypy engine/cluster/driver.py
+	@flake8 --max-line-length 120 engine/exec/spark/driver.py
+	@mypy --strict --cache-dir build/mypy engine/exec/spark/driver.py
 	@$(MAKE) -s $(patsubst %.c,build/tidy/%.ok,$(filter %.c,$(C_FILES)))
 
 ANALYZER = $(if $(NODES),-Xclang -analyzer-config -Xclang max-nodes=$(NODES))
@@ -148,4 +148,4 @@ format:
 clean:
 	rm -rf build
 
--include $(wildcard $(OUT)/*/*.d $(OUT)/*/*/*.d)
+-include $(wildcard $(OUT)/*/*.d $(OUT)/*/*/*.d $(OUT)/*/*/*/*.d)

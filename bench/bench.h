@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "engine/exec/db.h"
+#include "engine/duck/db.h"
 
 #include <jansson.h>
 #include <stdio.h>

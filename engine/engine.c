@@ -3,9 +3,9 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "engine/cluster/redis.h"
 #include "engine/query/bound.h"
 #include "engine/query/recorder.h"
+#include "engine/query/redis.h"
 #include "engine/query/results.h"
 #include "engine/query/run.h"
 

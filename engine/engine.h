@@ -1,7 +1,7 @@
 /* The engine's front door: queries on a workspace. Any thread may ask. */
 #pragma once
 
-#include "engine/live/access.h"
+#include "engine/project/access.h"
 #include "engine/query/answer.h"
 #include "meta/usage.h"
 

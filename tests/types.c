@@ -1,7 +1,7 @@
 /* Every type, with its edge values, as a dimension and under each measure, on each route and engine. */
 #include "tests/support/runner.h"
 
-#include "engine/sql/quote.h"
+#include "engine/duck/quote.h"
 #include "engine/sql/types.h"
 
 #include <string.h>

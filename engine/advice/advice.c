@@ -3,7 +3,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "engine/advice/estimate.h"
-#include "engine/native/program.h"
+#include "engine/exec/native/program.h"
 #include "engine/sql/guard.h"
 #include "meta/document.h"
 #include "meta/tidy.h"

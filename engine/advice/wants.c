@@ -1,11 +1,11 @@
 #include "engine/advice/wants.h"
 
 #include "base/text.h"
+#include "engine/duck/quote.h"
 #include "engine/plan/match.h"
 #include "engine/query/bound.h"
 #include "engine/sql/functions.h"
 #include "engine/sql/print.h"
-#include "engine/sql/quote.h"
 #include "engine/sql/types.h"
 
 #include <ctype.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/build/job.h"
-#include "engine/live/workspace.h"
+#include "engine/project/workspace.h"
 
 /* Carries out a started job, in so much memory. The caller ends the job. */
 bool build_run(struct project *project, struct job *job, size_t memory, struct error *err);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/build/command.h"
-#include "engine/live/store.h"
+#include "engine/project/store.h"
 
 struct segment {
     const char *name;

@@ -4,7 +4,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "engine/build/builder.h"
-#include "engine/live/scratch.h"
+#include "engine/project/scratch.h"
 #include "meta/document.h"
 #include "meta/exchange.h"
 

@@ -3,8 +3,8 @@
 #include "engine/build/builder.h"
 
 #include "base/text.h"
+#include "engine/duck/quote.h"
 #include "engine/sql/print.h"
-#include "engine/sql/quote.h"
 #include "engine/sql/types.h"
 
 #include <inttypes.h>

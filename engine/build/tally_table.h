@@ -1,7 +1,7 @@
 /* Integer sums for each value of a packed key: the inner loop of a build. */
 #pragma once
 
-#include "engine/exec/db.h"
+#include "engine/duck/db.h"
 
 #define TALLY_UNSEEN INT64_MIN /* a sum of no values, which is NULL */
 

@@ -5,7 +5,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "engine/build/fates.h"
-#include "engine/sql/quote.h"
+#include "engine/duck/quote.h"
 #include "engine/sql/types.h"
 
 #include <inttypes.h>

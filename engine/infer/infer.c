@@ -2,7 +2,7 @@
 #include "engine/infer/infer.h"
 
 #include "base/text.h"
-#include "engine/sql/quote.h"
+#include "engine/duck/quote.h"
 #include "engine/sql/types.h"
 #include "meta/document.h"
 #include "meta/tidy.h"

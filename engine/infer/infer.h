@@ -1,7 +1,7 @@
 /* A first model for a project's tables, from their names and values. */
 #pragma once
 
-#include "engine/live/edition.h"
+#include "engine/project/edition.h"
 
 #include <jansson.h>
 

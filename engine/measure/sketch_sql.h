@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/exec/db.h"
+#include "engine/duck/db.h"
 
 /* Gives an instance the SQL functions of every sketch kind K: the aggregates cuboidfs_K(input) and
  * cuboidfs_K_merge(state), and the scalars cuboidfs_K_READING(state) and cuboidfs_K_common(state, state).

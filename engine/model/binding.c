@@ -1,12 +1,12 @@
 #include "engine/model/binding.h"
 
 #include "base/text.h"
+#include "engine/duck/quote.h"
 #include "engine/sql/dialect.h"
 #include "engine/sql/functions.h"
 #include "engine/sql/guard.h"
 #include "engine/sql/parse.h"
 #include "engine/sql/print.h"
-#include "engine/sql/quote.h"
 #include "engine/sql/resolve.h"
 #include "engine/sql/types.h"
 

@@ -1,10 +1,10 @@
 #include "engine/model/binding.h"
 
 #include "base/text.h"
+#include "engine/duck/quote.h"
 #include "engine/model/corrections.h"
 #include "engine/sql/functions.h"
 #include "engine/sql/print.h"
-#include "engine/sql/quote.h"
 #include "engine/sql/token.h"
 #include "engine/sql/types.h"
 #include "meta/cuboids.h"

@@ -1,8 +1,8 @@
 #include "engine/model/rows.h"
 
 #include "base/text.h"
+#include "engine/duck/quote.h"
 #include "engine/sql/print.h"
-#include "engine/sql/quote.h"
 #include "engine/sql/types.h"
 
 const char *rows_segment_name(struct arena *arena, const struct model *model, const char *day, const char *by) {

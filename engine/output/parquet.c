@@ -3,8 +3,8 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "engine/duck/quote.h"
 #include "engine/output/parquet_types.h"
-#include "engine/sql/quote.h"
 
 #include <string.h>
 #include <unistd.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/spool.h"
-#include "engine/exec/db.h"
+#include "engine/duck/db.h"
 
 struct cell {
     const char *text; /* as DuckDB casts the value; not NUL-terminated; NULL for NULL */

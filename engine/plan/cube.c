@@ -2,8 +2,8 @@
 #include "engine/plan/match.h"
 
 #include "base/text.h"
+#include "engine/duck/quote.h"
 #include "engine/sql/print.h"
-#include "engine/sql/quote.h"
 #include "engine/sql/types.h"
 
 static bool is_shard_value(const struct field *shard, const struct expr *value) {

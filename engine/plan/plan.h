@@ -1,7 +1,7 @@
 /* Rewrites a statement to read cuboids wherever that provably gives the same answer. See README.md here. */
 #pragma once
 
-#include "engine/live/access.h"
+#include "engine/project/access.h"
 #include "engine/sql/hints.h"
 #include "engine/sql/parse.h"
 

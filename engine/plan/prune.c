@@ -3,9 +3,9 @@
 #include "engine/plan/match.h"
 
 #include "base/text.h"
+#include "engine/duck/quote.h"
 #include "engine/sql/functions.h"
 #include "engine/sql/print.h"
-#include "engine/sql/quote.h"
 #include "engine/sql/types.h"
 #include "meta/document.h"
 

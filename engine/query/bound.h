@@ -1,7 +1,7 @@
 /* From a user's SQL to a statement that DuckDB has bound, with its columns. This reads no data. */
 #pragma once
 
-#include "engine/live/access.h"
+#include "engine/project/access.h"
 #include "engine/sql/dialect.h"
 #include "engine/sql/parse.h"
 

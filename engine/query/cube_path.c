@@ -1,8 +1,8 @@
 #include "engine/query/cube_path.h"
 
 #include "base/text.h"
+#include "engine/duck/quote.h"
 #include "engine/sql/print.h"
-#include "engine/sql/quote.h"
 #include "engine/sql/types.h"
 
 #include <fnmatch.h>

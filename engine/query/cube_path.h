@@ -2,7 +2,7 @@
  * Each folder keeps the rows that have one of its values; the last part lists the dimensions to group by. */
 #pragma once
 
-#include "engine/live/access.h"
+#include "engine/project/access.h"
 
 #define CUBE_TOTAL "total" /* the last part that groups by nothing */
 enum { CUBE_PATH_LIMIT = 2048 };

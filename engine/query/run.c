@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "engine/cluster/partials.h"
+#include "engine/exec/spark/partials.h"
 #include "engine/query/bound.h"
 #include "engine/query/plan_json.h"
 #include "engine/sql/print.h"

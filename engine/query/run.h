@@ -1,7 +1,7 @@
 /* One attempt at a query, on one snapshot: bind, plan, execute. Private to the engine. */
 #pragma once
 
-#include "engine/native/native.h"
+#include "engine/exec/native/native.h"
 #include "engine/query/gate.h"
 
 struct run {

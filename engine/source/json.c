@@ -2,10 +2,10 @@
 #include "engine/source/reader.h"
 
 #include "base/text.h"
+#include "engine/duck/quote.h"
 #include "engine/source/json_numbers.h"
 #include "engine/source/text_columns.h"
 #include "engine/source/transcode.h"
-#include "engine/sql/quote.h"
 #include "engine/sql/types.h"
 
 #include <string.h>

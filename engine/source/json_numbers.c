@@ -1,9 +1,9 @@
 #include "engine/source/json_numbers.h"
 
 #include "base/text.h"
+#include "engine/duck/quote.h"
 #include "engine/source/number_range.h"
 #include "engine/source/spellings.h"
-#include "engine/sql/quote.h"
 #include "engine/sql/token.h"
 
 #include <string.h>

@@ -2,8 +2,8 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "engine/duck/quote.h"
 #include "engine/source/file_names.h"
-#include "engine/sql/quote.h"
 #include "engine/sql/types.h"
 
 #include <string.h>

@@ -2,9 +2,9 @@
 #include "engine/source/reader.h"
 
 #include "base/text.h"
+#include "engine/duck/quote.h"
 #include "engine/source/hive.h"
 #include "engine/source/text_columns.h"
-#include "engine/sql/quote.h"
 
 enum { MOST_ORDERED_RUNS = 64 };
 

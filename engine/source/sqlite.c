@@ -4,9 +4,9 @@
 
 #include "base/number.h"
 #include "base/text.h"
+#include "engine/duck/quote.h"
 #include "engine/source/number_range.h"
 #include "engine/source/text_columns.h"
-#include "engine/sql/quote.h"
 #include "engine/sql/types.h"
 #include "meta/sqlite_file.h"
 

@@ -2,13 +2,13 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "engine/duck/quote.h"
 #include "engine/source/agreement.h"
 #include "engine/source/format_text.h"
 #include "engine/source/formats.h"
 #include "engine/source/hive.h"
 #include "engine/source/reader.h"
 #include "engine/source/transcode.h"
-#include "engine/sql/quote.h"
 #include "engine/sql/types.h"
 
 #include <string.h>

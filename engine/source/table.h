@@ -1,7 +1,7 @@
 /* A table: its files at one moment, and the one schema under which every one of them is read. Immutable. */
 #pragma once
 
-#include "engine/exec/db.h"
+#include "engine/duck/db.h"
 #include "engine/source/listing.h"
 #include "meta/memo.h"
 #include "meta/project_def.h"

@@ -2,9 +2,9 @@
 
 #include "base/grid.h"
 #include "base/text.h"
-#include "engine/exec/text_function.h"
+#include "engine/duck/quote.h"
+#include "engine/duck/text_function.h"
 #include "engine/source/sniffer.h"
-#include "engine/sql/quote.h"
 #include "engine/sql/types.h"
 
 #include <string.h>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/exec/db.h"
+#include "engine/duck/db.h"
 #include "engine/source/listing.h"
 
 #include <zlib.h>

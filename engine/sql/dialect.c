@@ -1,7 +1,7 @@
 #include "engine/sql/dialect_pass.h"
 
 #include "base/text.h"
-#include "engine/sql/quote.h"
+#include "engine/duck/quote.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
  * Only forms that DuckDB itself would not run are touched. */
 #pragma once
 
-#include "engine/exec/db.h"
+#include "engine/duck/db.h"
 #include "engine/sql/token.h"
 #include "engine/sql/tree.h"
 

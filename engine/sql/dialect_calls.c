@@ -2,7 +2,7 @@
 #include "engine/sql/dialect_pass.h"
 
 #include "base/text.h"
-#include "engine/sql/quote.h"
+#include "engine/duck/quote.h"
 #include "engine/sql/tree.h"
 
 #include <stdlib.h>

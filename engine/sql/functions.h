@@ -1,7 +1,7 @@
 /* What DuckDB's functions and ours do, as far as planning and access care. Learned once for the process. */
 #pragma once
 
-#include "engine/exec/db.h"
+#include "engine/duck/db.h"
 #include "engine/sql/tree.h"
 
 enum function_trait {

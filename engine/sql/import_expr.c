@@ -2,8 +2,8 @@
 #include "engine/sql/import.h"
 
 #include "base/text.h"
+#include "engine/duck/quote.h"
 #include "engine/sql/functions.h"
-#include "engine/sql/quote.h"
 
 #include <string.h>
 

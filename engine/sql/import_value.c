@@ -4,7 +4,7 @@
 #include "base/grid.h"
 #include "base/number.h"
 #include "base/text.h"
-#include "engine/sql/quote.h"
+#include "engine/duck/quote.h"
 #include "engine/sql/types.h"
 
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "engine/sql/java_patterns.h"
 
 #include "base/text.h"
-#include "engine/exec/text_function.h"
+#include "engine/duck/text_function.h"
 
 #include <ctype.h>
 #include <string.h>

@@ -1,10 +1,10 @@
 #include "engine/sql/parse.h"
 
 #include "base/text.h"
-#include "engine/exec/db_error.h"
+#include "engine/duck/db_error.h"
+#include "engine/duck/quote.h"
 #include "engine/sql/functions.h"
 #include "engine/sql/import.h"
-#include "engine/sql/quote.h"
 #include "engine/sql/token.h"
 #include "meta/document.h"
 

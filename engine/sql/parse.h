@@ -1,7 +1,7 @@
 /* Text to trees, by way of DuckDB's parser. Only this and the import_* files know the shape of DuckDB's trees. */
 #pragma once
 
-#include "engine/exec/db.h"
+#include "engine/duck/db.h"
 #include "engine/sql/tree.h"
 
 struct table_name {

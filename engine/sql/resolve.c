@@ -1,9 +1,9 @@
 #include "engine/sql/resolve.h"
 
 #include "base/text.h"
+#include "engine/duck/quote.h"
 #include "engine/sql/functions.h"
 #include "engine/sql/print.h"
-#include "engine/sql/quote.h"
 
 struct resolver {
     struct arena *arena;

@@ -4,7 +4,7 @@
 
 #include "fs/mount/saves.h"
 #include "fs/mount/virtual.h"
-#include "fs/result_names.h"
+#include "fs/tree/result_names.h"
 
 /* A request that waits for a run: an open, or with `opens` false, a stat. */
 struct waiter {

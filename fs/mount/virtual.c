@@ -3,7 +3,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "engine/query/cube_path.h"
-#include "fs/result_names.h"
+#include "fs/tree/result_names.h"
 
 #include <string.h>
 #include <unistd.h>

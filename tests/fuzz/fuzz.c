@@ -1,8 +1,8 @@
 /* libFuzzer's entry for all that we parse ourselves. FUZZ_TARGET chooses one; tests/fuzz/seeds has a file for each. */
 #include "base/text.h"
 #include "engine/build/command.h"
+#include "engine/exec/native/program.h"
 #include "engine/measure/sketch.h"
-#include "engine/native/program.h"
 #include "engine/query/cube_path.h"
 #include "engine/source/csv_shape.h"
 #include "engine/sql/java_patterns.h"

@@ -1,7 +1,7 @@
 /* Asking the engine and plain DuckDB, and comparing what they say. */
 #include "tests/support/site.h"
 
-#include "engine/sql/quote.h"
+#include "engine/duck/quote.h"
 #include "engine/sql/types.h"
 #include "meta/document.h"
 

@@ -1,0 +1,194 @@
+#include "cli/command.h"
+
+#include "base/file.h"
+#include "base/log.h"
+#include "base/number.h"
+#include "base/text.h"
+#include "engine/status/status.h"
+
+#include <getopt.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { LEAST_MEMORY = 256 << 20, MOST_THREADS = 1024 };
+
+static const char help[] =
+    "Usage: cuboidfs COMMAND [-o OPTION,...] ARGUMENT...\n"
+    "Answers SQL on Parquet, CSV, JSON and SQLite files from precomputed aggregates.\n"
+    "\n"
+    "  init PROJECT FILE...             write a project, a model and indexes for these data files\n"
+    "  mount [-f] WORKSPACE MOUNTPOINT  show the workspace, with results beside each .sql file;\n"
+    "                                   -f stays in the foreground; fusermount3 -u unmounts\n"
+    "  build PATH                       build what is missing or outdated, and wait\n"
+    "  build --spark MASTER PATH [-- OPTION...]\n"
+    "                                   the same on Spark, with these spark-submit options\n"
+    "  query [--format F] PATH [SQL]    answer one query, from standard input if not given;\n"
+    "                                   F is csv, tsv, json, jsonl, md, xlsx, parquet,\n"
+    "                                   excel.csv or plan.json\n"
+    "  check PATH                       check definitions and saved queries\n"
+    "\n"
+    "PATH is a workspace, project or model folder.\n"
+    "\n"
+    "Options:\n"
+    "  state=DIR     the store of cuboids and history (WORKSPACE/.cuboidfs)\n"
+    "  memory=SIZE   such as 2G (half of the machine's)\n"
+    "  threads=N     for each query or build (all cores)\n"
+    "  log=LEVEL     error, warning, info or debug (warning)\n"
+    "  exact_size    mount: run a query on stat(), for programs that trust a file's size\n"
+    "  follower      mount: serve what another machine builds; follower=DIR if its store is elsewhere\n"
+    "  redis=URL     mount: share the result cache\n"
+    "mount also takes libfuse's options, such as allow_other.\n"
+    "\n"
+    "Exit status: 0 done, 1 failed, 2 bad usage.\n";
+
+static const struct command {
+    const char *name, *usage;
+    size_t least, most; /* arguments */
+    int (*run)(struct invocation *);
+} commands[] = {
+    {"mount", "WORKSPACE MOUNTPOINT", 2, 2, command_mount},
+    {"build", "PATH", 1, SIZE_MAX, command_build},
+    {"task", "< TASK", 0, 0, command_task},
+    {"query", "PATH [SQL]", 1, 2, command_query},
+    {"check", "PATH", 1, 1, command_check},
+    {"init", "PROJECT FILE...", 1, SIZE_MAX, command_init},
+};
+
+int report_failure(const struct error *err) {
+    struct buf text = {0};
+    error_describe(err, &text);
+    fprintf(stderr, "%s%s", err->file[0] ? "" : "cuboidfs: ", text.bytes);
+    buf_free(&text);
+    return STATUS_FAILED;
+}
+
+void report_in_project(struct project *project, const struct error *err) {
+    if (err->file[0])
+        fprintf(stderr, "%s/", project_name(project));
+    report_failure(err);
+}
+
+void print_notes(const struct edition *edition) {
+    struct buf notes = {0};
+    notes_of_project(edition, &notes);
+    fputs(buf_text(&notes), stderr);
+    buf_free(&notes);
+}
+
+int report_usage(const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    fputs("cuboidfs: ", stderr);
+    vfprintf(stderr, format, args);
+    fputs("\nTry cuboidfs --help.\n", stderr);
+    va_end(args);
+    return STATUS_USAGE;
+}
+
+const char *absolute_path(struct arena *arena, const char *path) {
+    char *here = getcwd(NULL, 0);
+    const char *absolute = path_join(arena, here ? here : "/", path);
+    free(here);
+    return absolute;
+}
+
+static struct cancel interrupted;
+
+static void on_interrupt(int signal) {
+    interrupted.requested = true;
+}
+
+const struct cancel *cancel_on_interrupt(void) {
+    struct sigaction action = {.sa_handler = on_interrupt, .sa_flags = (int)(SA_RESETHAND | SA_RESTART)};
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+    return &interrupted;
+}
+
+static int read_option(struct invocation *invocation, const struct command *command, const char *option) {
+    const char *value = strchr(option, '=') ? strchr(option, '=') + 1 : "";
+    int128 threads;
+    if (text_starts(option, "state=") && *value) {
+        invocation->options.state = absolute_path(invocation->arena, value);
+    } else if (text_starts(option, "memory=")) {
+        if (!size_parse(value, &invocation->options.memory) || invocation->options.memory < LEAST_MEMORY)
+            return report_usage("memory takes a size of at least 256M, not \"%s\"", value);
+    } else if (text_starts(option, "threads=")) {
+        if (!number_parse(value, strlen(value), 0, &threads) || threads < 1 || threads > MOST_THREADS)
+            return report_usage("threads takes a number from 1 to %d, not \"%s\"", MOST_THREADS, value);
+        invocation->options.threads = (size_t)threads;
+    } else if (text_starts(option, "log=")) {
+        if (!log_set_level(value))
+            return report_usage("log takes error, warning, info or debug, not \"%s\"", value);
+    } else if (command->run != command_mount) {
+        return report_usage("%s has no option \"%s\"", command->name, option);
+    } else if (text_equal(option, "follower") || text_starts(option, "follower=")) {
+        invocation->follower = true;
+        invocation->options.follows = *value ? absolute_path(invocation->arena, value) : NULL;
+    } else if (text_starts(option, "redis=")) {
+        invocation->options.redis = value;
+    } else if (text_equal(option, "exact_size")) {
+        invocation->exact_size = true;
+    } else {
+        PUSH(invocation->arena, invocation->fuse_options, option);
+    }
+    return STATUS_DONE;
+}
+
+static int run(struct invocation *invocation, const struct command *command, int count, char **words) {
+    static const struct option long_options[] = {{"format", required_argument, NULL, 'F'},
+                                                 {"spark", required_argument, NULL, 'S'},
+                                                 {"help", no_argument, NULL, 'h'},
+                                                 {0}};
+    opterr = 0;
+    /* SQL may start with a comment, which is no option. */
+    int scanned = command->run == command_query && count > 2 && strpbrk(words[count - 1], " \n") &&
+                          text_starts(words[count - 1], "--")
+                      ? count - 1
+                      : count;
+    for (int flag; (flag = getopt_long(scanned, words, "o:fh", long_options, NULL)) != -1;) {
+        strings options = flag == 'o' ? text_split(invocation->arena, optarg, ",") : (strings){0};
+        EACH (option, options)
+            if (read_option(invocation, command, *option) != STATUS_DONE)
+                return STATUS_USAGE;
+        if (flag == 'h')
+            return fputs(help, stdout) < 0;
+        if (flag == 'f' && command->run == command_mount)
+            invocation->foreground = true;
+        else if (flag == 'F' && command->run == command_query)
+            invocation->format = optarg;
+        else if (flag == 'S' && command->run == command_build)
+            invocation->spark = optarg;
+        else if (flag != 'o')
+            return report_usage("%s does not take %s, or it lacks its value", command->name,
+                                words[optind - 1 - (strchr("FS", flag) && optarg == words[optind - 1])]);
+    }
+    for (int i = optind; i < count; i++)
+        PUSH(invocation->arena, invocation->arguments, words[i]);
+    if (invocation->arguments.len < command->least || invocation->arguments.len > command->most)
+        return report_usage("usage: cuboidfs %s %s", command->name, command->usage);
+    return command->run(invocation);
+}
+
+int main(int count, char **words) {
+    if (count < 2) {
+        fputs(help, stderr);
+        return STATUS_USAGE;
+    }
+    if (name_listed(words[1], "--help -h help"))
+        return fputs(help, stdout) < 0;
+    if (text_equal(words[1], "--version"))
+        return printf("cuboidfs " VERSION " (DuckDB %s)\n", duckdb_library_version()) < 0;
+    signal(SIGXFSZ, SIG_IGN); /* a file size limit is an error like a full disk */
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        if (!text_equal(commands[i].name, words[1]))
+            continue;
+        struct invocation invocation = {.arena = arena_new()};
+        int status = run(&invocation, &commands[i], count - 1, words + 1);
+        arena_free(invocation.arena);
+        return status;
+    }
+    return report_usage("unknown command \"%s\"", words[1]);
+}

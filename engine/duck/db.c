@@ -1,0 +1,299 @@
+#include "engine/duck/db.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "engine/duck/db_error.h"
+#include "engine/duck/quote.h"
+#include "engine/duck/watchdog.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/statvfs.h>
+
+#define SPILL_CHECK_SECONDS 0.5
+enum { MOST_IDLE = 16 };
+
+struct db {
+    struct arena *arena;
+    duckdb_database instance;
+    const char *greeting; /* the settings that belong to a connection */
+    pthread_mutex_t lock;
+    duckdb_connection idle[MOST_IDLE]; /* under lock */
+    size_t idle_count;
+    const char *spill_disk; /* a folder on it, or NULL */
+    _Atomic double spill_checked_at;
+    _Atomic uint64_t spill_limit;
+};
+
+const struct column *columns_find(columns list, const char *name) {
+    EACH (column, list)
+        if (name_equal(column->name, name))
+            return column;
+    return NULL;
+}
+
+strings column_names(struct arena *arena, columns list) {
+    strings names = {0};
+    EACH (column, list)
+        PUSH(arena, names, column->name);
+    return names;
+}
+
+static duckdb_config configure(struct arena *arena, struct db_options options) {
+    duckdb_config config;
+    duckdb_create_config(&config);
+    duckdb_set_config(config, "autoinstall_known_extensions", "false");
+    duckdb_set_config(config, "autoload_known_extensions", "false");
+    duckdb_set_config(config, "allow_persistent_secrets", "false");
+    duckdb_set_config(config, "enable_external_file_cache", "false"); /* the kernel's cache does this, uncounted */
+    duckdb_set_config(config, "temp_directory", options.spill_folder ? options.spill_folder : "");
+    if (options.memory)
+        duckdb_set_config(config, "memory_limit", arena_printf(arena, "%zuB", options.memory));
+    if (options.threads)
+        duckdb_set_config(config, "threads", arena_printf(arena, "%zu", options.threads));
+    return config;
+}
+
+static bool run_on(duckdb_connection connection, const char *statements, ptrdiff_t *offset, struct error *err) {
+    duckdb_result result;
+    bool ok = duckdb_query(connection, statements, &result) == DuckDBSuccess;
+    if (!ok)
+        *offset = db_error_read(duckdb_result_error(&result), statements, err);
+    duckdb_destroy_result(&result);
+    return ok;
+}
+
+/* Sets what belongs to the instance, on a connection that needs no greeting. */
+static bool prepare_instance(struct db *db, const char *statements, struct error *err) {
+    duckdb_connection connection;
+    ptrdiff_t offset;
+    if (duckdb_connect(db->instance, &connection) != DuckDBSuccess)
+        return fail(err, EIO, "cannot connect to DuckDB");
+    bool ok = run_on(connection, statements, &offset, err);
+    duckdb_disconnect(&connection);
+    return ok;
+}
+
+struct db *db_open(struct db_options options, struct error *err) {
+    struct arena *arena = arena_new();
+    struct db *db = NEW(arena, struct db);
+    *db = (struct db){.arena = arena, .lock = PTHREAD_MUTEX_INITIALIZER, .greeting = "SET errors_as_json = true"};
+    db->spill_disk = options.spill_folder ? path_folder(arena, options.spill_folder) : NULL;
+    const char *setup = arena_printf(arena, "SET GLOBAL TimeZone = %s; SET GLOBAL Calendar = 'gregorian'",
+                                     sql_text(arena, options.time_zone ? options.time_zone : "UTC"));
+    /* From a column's least and greatest values, DuckDB 1.4 casts a date to an instant as if the zone were UTC. */
+    if (options.time_zone && !text_equal(options.time_zone, "UTC"))
+        setup = arena_printf(arena, "%s; SET GLOBAL disabled_optimizers = 'statistics_propagation'", setup);
+    if (options.default_schema && !name_equal(options.default_schema, "main")) {
+        const char *schema = sql_name(arena, options.default_schema);
+        setup = arena_printf(arena, "%s; CREATE SCHEMA %s", setup, schema);
+        db->greeting = arena_printf(arena, "%s; SET search_path = %s", db->greeting,
+                                    sql_text(arena, arena_printf(arena, "%s,main", schema)));
+    }
+
+    duckdb_config config = configure(arena, options);
+    char *problem = NULL;
+    bool ok = duckdb_open_ext(NULL, &db->instance, config, &problem) == DuckDBSuccess ||
+              fail(err, EIO, "cannot start DuckDB: %s", problem);
+    duckdb_free(problem);
+    duckdb_destroy_config(&config);
+    if (ok && prepare_instance(db, setup, err))
+        return db;
+    db_close(db);
+    return NULL;
+}
+
+void db_close(struct db *db) {
+    if (!db)
+        return;
+    while (db->idle_count)
+        duckdb_disconnect(&db->idle[--db->idle_count]);
+    duckdb_close(&db->instance);
+    arena_free(db->arena);
+}
+
+bool db_confine(struct db *db, strings folders, struct error *err) {
+    strings allowed = {0};
+    EACH (folder, folders) { /* DuckDB checks a path before it expands it, and after */
+        PUSH(db->arena, allowed, *folder);
+        PUSH(db->arena, allowed, path_without_patterns(db->arena, *folder));
+    }
+    /* The configuration stays unlocked, since each new connection sets its own; only queries get through to here. */
+    const char *statements = arena_printf(db->arena, "SET allowed_directories = %s; SET enable_external_access = false",
+                                          sql_text_list(db->arena, allowed));
+    return prepare_instance(db, statements, err);
+}
+
+duckdb_connection db_borrow(struct db *db, struct error *err) {
+    pthread_mutex_lock(&db->lock);
+    duckdb_connection connection = db->idle_count ? db->idle[--db->idle_count] : NULL;
+    pthread_mutex_unlock(&db->lock);
+    if (connection)
+        return connection;
+    ptrdiff_t offset;
+    if (duckdb_connect(db->instance, &connection) != DuckDBSuccess)
+        error_set(err, EIO, "cannot connect to DuckDB");
+    else if (!run_on(connection, db->greeting, &offset, err))
+        duckdb_disconnect(&connection);
+    return connection;
+}
+
+void db_return(struct db *db, duckdb_connection connection) {
+    pthread_mutex_lock(&db->lock);
+    bool kept = db->idle_count < MOST_IDLE;
+    if (kept)
+        db->idle[db->idle_count++] = connection;
+    pthread_mutex_unlock(&db->lock);
+    if (!kept)
+        duckdb_disconnect(&connection);
+}
+
+struct visit {
+    struct db_call call;
+    struct watched watched;
+    ptrdiff_t offset;
+    bool soiled; /* the connection holds something temporary */
+};
+
+/* DuckDB looks at the free space once, when it first spills. */
+static void update_spill_limit(struct db *db, duckdb_connection connection) {
+    struct statvfs disk;
+    if (!db->spill_disk || clock_seconds() < db->spill_checked_at + SPILL_CHECK_SECONDS ||
+        statvfs(db->spill_disk, &disk) != 0)
+        return;
+    db->spill_checked_at = clock_seconds();
+    uint64_t limit = disk.f_bavail * disk.f_frsize / 10 * 9 + 1, before = db->spill_limit;
+    char statement[80];
+    snprintf(statement, sizeof statement, "SET max_temp_directory_size = '%" PRIu64 "B'", limit);
+    /* It refuses a limit below what it holds now. */
+    if ((limit > before + before / 20 || limit < before - before / 20) &&
+        run_on(connection, statement, &(ptrdiff_t){0}, &(struct error){0}))
+        db->spill_limit = limit;
+}
+
+static bool enter(struct visit *visit, struct db_call call) {
+    *visit = (struct visit){.call = call, .watched = {.cancel = call.cancel}, .offset = -1};
+    if (call.error_offset)
+        *call.error_offset = -1;
+    if (!cancel_allows(call.cancel, call.err) || !(visit->watched.connection = db_borrow(call.db, call.err)))
+        return false;
+    update_spill_limit(call.db, visit->watched.connection);
+    if (call.cancel)
+        watchdog_add(&visit->watched);
+    return true;
+}
+
+static bool leave(struct visit *visit, bool ok) {
+    struct db_call call = visit->call;
+    if (call.cancel)
+        watchdog_remove(&visit->watched);
+    if (ok && !visit->soiled)
+        db_return(call.db, visit->watched.connection);
+    else
+        duckdb_disconnect(&visit->watched.connection);
+    if (!ok)
+        call.db->spill_checked_at = 0;
+    if (!ok && cancel_allows(call.cancel, call.err) && call.error_offset)
+        *call.error_offset = visit->offset;
+    return ok;
+}
+
+bool db_run(struct db_call call, const char *statements) {
+    struct visit visit;
+    return enter(&visit, call) && leave(&visit, run_on(visit.watched.connection, statements, &visit.offset, call.err));
+}
+
+static bool report(struct visit *visit, const char *problem, const char *query) {
+    visit->offset = db_error_read(problem ? problem : "DuckDB failed without a message", query, visit->call.err);
+    return false;
+}
+
+static bool stream_statement(struct visit *visit, duckdb_extracted_statements statements, idx_t i, const char *query,
+                             bool (*take)(void *, duckdb_data_chunk), void *context) {
+    duckdb_prepared_statement prepared = NULL;
+    duckdb_result result = {0};
+    bool ok =
+        duckdb_prepare_extracted_statement(visit->watched.connection, statements, i, &prepared) == DuckDBSuccess ||
+        report(visit, duckdb_prepare_error(prepared), query);
+    if (ok && duckdb_execute_prepared_streaming(prepared, &result) != DuckDBSuccess)
+        ok = report(visit, duckdb_result_error(&result), query);
+    for (duckdb_data_chunk chunk; ok && take && (chunk = duckdb_fetch_chunk(result));) {
+        ok = take(context, chunk) && cancel_allows(visit->call.cancel, visit->call.err);
+        duckdb_destroy_data_chunk(&chunk);
+    }
+    if (ok && duckdb_result_error(&result))
+        ok = report(visit, duckdb_result_error(&result), query);
+    duckdb_destroy_result(&result);
+    duckdb_destroy_prepare(&prepared);
+    return ok;
+}
+
+bool db_stream(struct db_call call, const char *query, bool (*take)(void *, duckdb_data_chunk), void *context) {
+    struct visit visit;
+    if (!enter(&visit, call))
+        return false;
+    duckdb_extracted_statements statements = NULL;
+    idx_t count = duckdb_extract_statements(visit.watched.connection, query, &statements);
+    bool ok = count || report(&visit, duckdb_extract_statements_error(statements), query);
+    visit.soiled = count > 1; /* a PIVOT first makes a temporary type of its column values */
+    for (idx_t i = 0; ok && i < count; i++)
+        ok = stream_statement(&visit, statements, i, query, i + 1 == count ? take : NULL, context);
+    duckdb_destroy_extracted(&statements);
+    return leave(&visit, ok);
+}
+
+struct collector {
+    struct arena *arena;
+    grid *rows;
+};
+
+static bool collect_texts(void *context, duckdb_data_chunk chunk) {
+    struct collector *collector = context;
+    idx_t width = duckdb_data_chunk_get_column_count(chunk), height = duckdb_data_chunk_get_size(chunk);
+    const char **cells = NEW_ARRAY(collector->arena, const char *, (width * height));
+    for (idx_t column = 0; column < width; column++) {
+        duckdb_vector vector = duckdb_data_chunk_get_vector(chunk, column);
+        const uint64_t *validity = duckdb_vector_get_validity(vector);
+        void *data = duckdb_vector_get_data(vector);
+        for (idx_t row = 0; row < height; row++) {
+            size_t length;
+            if (!vector_has_value(validity, row))
+                continue;
+            const char *text = vector_text(data, row, &length);
+            cells[row * width + column] = arena_slice(collector->arena, text, length);
+        }
+    }
+    for (idx_t row = 0; row < height; row++)
+        PUSH(collector->arena, *collector->rows, cells + row * width);
+    return true;
+}
+
+bool db_texts(struct db_call call, const char *query, grid *rows) {
+    *rows = (grid){0};
+    return db_stream(call, query, collect_texts, &(struct collector){call.arena, rows});
+}
+
+static bool texts_of_wrapped(struct db_call call, const char *opening, const char *query, grid *rows) {
+    if (db_texts(call, arena_printf(call.arena, "%s%s\n)", opening, query), rows))
+        return true;
+    if (call.error_offset && *call.error_offset >= 0)
+        *call.error_offset = MAX(*call.error_offset - (ptrdiff_t)strlen(opening), (ptrdiff_t)-1);
+    return false;
+}
+
+bool db_query(struct db_call call, const char *query, grid *rows) {
+    return texts_of_wrapped(call, "SELECT COLUMNS(*)::VARCHAR FROM (", query, rows);
+}
+
+bool db_describe(struct db_call call, const char *query, columns *result) {
+    grid rows;
+    *result = (columns){0};
+    if (!texts_of_wrapped(call, "DESCRIBE (", query, &rows))
+        return false;
+    EACH (row, rows)
+        PUSH(call.arena, *result, (struct column){(*row)[0], (*row)[1]});
+    return true;
+}

@@ -1,0 +1,102 @@
+#include "engine/duck/db_error.h"
+
+#include "base/grid.h"
+#include "base/text.h"
+
+#include <jansson.h>
+#include <stdio.h>
+#include <string.h>
+
+/* DuckDB's parser counts characters; its later stages count bytes. */
+static size_t offset_of_character(const char *sql, size_t characters) {
+    size_t offset = 0;
+    for (; sql[offset] && (characters || utf8_is_continuation(sql[offset])); offset++)
+        characters -= !utf8_is_continuation(sql[offset]);
+    return offset;
+}
+
+static int code_for(const char *kind, const char *message) {
+    if (name_equal(kind, "Out of Memory"))
+        return ENOMEM;
+    if (name_equal(kind, "IO"))
+        return strstr(message, "No space left") ? ENOSPC : EIO;
+    return name_equal(kind, "Permission") ? EACCES : EINVAL;
+}
+
+/* Users can set neither DuckDB's settings nor its readers' options, and can load no extension. */
+static bool is_advice(const char *sentence, size_t length) {
+    static const char *const marks[] = {"SET ",
+                                        "PRAGMA ",
+                                        "Try setting",
+                                        "Try increasing",
+                                        "Try auto-detect",
+                                        "Possible solution",
+                                        "Possible Solution",
+                                        "Possible fix",
+                                        "ignore_errors",
+                                        "union_by_name",
+                                        "sample_size",
+                                        "auto-detected",
+                                        "INSTALL ",
+                                        "try installing",
+                                        "LOAD ",
+                                        "auto-install"};
+    for (size_t i = 0; i < COUNT_OF(marks); i++)
+        if (memmem(sentence, length, marks[i], strlen(marks[i])))
+            return true;
+    return false;
+}
+
+static bool is_in_quotes(const char *text, const char *at) {
+    bool is = false;
+    for (; text < at; text++)
+        is = *text == '\n' ? false : is != (*text == '\'');
+    return is;
+}
+
+/* The length of the text before its first sentence of advice. What quotes the user stays. */
+static size_t length_without_advice(const char *text, const char *sql) {
+    const char *at = text;
+    for (size_t length; *at; at += length) {
+        const char *stop = strstr(at, ". ");
+        length = MIN(strcspn(at, "\n") + (strchr(at, '\n') != NULL), stop ? (size_t)(stop - at) + 2 : SIZE_MAX);
+        if (at > text && is_advice(at, length) && !is_in_quotes(text, at) &&
+            !(sql && memmem(sql, strlen(sql), at, length)))
+            break;
+    }
+    while (at > text && strchr("\n\t ", at[-1]))
+        at--;
+    return (size_t)(at - text);
+}
+
+ptrdiff_t db_error_from(const char *kind, const char *message, const char *position, const char *sql,
+                        struct error *err) {
+    char kept[sizeof err->message + sizeof err->hint];
+    snprintf(kept, sizeof kept, "%s", message);
+    kept[length_without_advice(kept, sql)] = '\0';
+    size_t first_line = strcspn(kept, "\n");
+    error_set(err, code_for(kind, message), "%.*s", (int)first_line, kept);
+    if (err->code == ENOMEM && strstr(message, "max_temp_directory_size")) {
+        error_set(err, ENOSPC, "the work does not fit in memory, and the disk that it spills to is full");
+        error_hint(err, "free space beside the store, or raise -o memory=SIZE");
+    } else if (err->code == ENOMEM) {
+        error_hint(err, "the limit is set by -o memory=SIZE");
+    } else {
+        error_hint(err, "%s", kept + first_line + strspn(kept + first_line, "\n\t "));
+    }
+    if (!position)
+        return -1;
+    size_t place = (size_t)cell_integer(position);
+    return (ptrdiff_t)(name_equal(kind, "parser") ? offset_of_character(sql, place) : place);
+}
+
+ptrdiff_t db_error_read(const char *report, const char *sql, struct error *err) {
+    const char *start = strstr(report, "{\"");
+    json_t *json = start ? json_loads(start, JSON_DISABLE_EOF_CHECK, NULL) : NULL;
+    const char *kind = json_string_value(json_object_get(json, "exception_type"));
+    const char *message = json_string_value(json_object_get(json, "exception_message"));
+    const char *position = json_string_value(json_object_get(json, "position"));
+    ptrdiff_t offset = db_error_from(kind, message ? message : report, position, sql, err);
+    json_decref(json);
+    return offset;
+}

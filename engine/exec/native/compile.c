@@ -1,0 +1,202 @@
+/* From a rewritten query to a program. */
+#include "engine/exec/native/compiler.h"
+
+#include "base/text.h"
+#include "engine/sql/print.h"
+#include "engine/sql/types.h"
+
+/* Columns are computed over all rows, so a reader with a row rule may have none. */
+static bool is_simple(const struct candidate *candidate) {
+    const struct query *query = &candidate->query;
+    EACH (input, candidate->view->outside)
+        if (input->from)
+            return false;
+    return !candidate->rules && !candidate->lifter.index->def->detail && !candidate_reads_source(candidate) &&
+           !candidate->by_day.len && query->sets.len <= 1 && !query->qualify && !query->distinct_on.len &&
+           !query->limit_is_percent && !(query->distinct && candidate->view->block->aggregates);
+}
+
+/* The table is all the index's cuboids, so that queries on any range share it. */
+static bool compile_table(struct compiler *compiler, relation_set *unmatched) {
+    const struct candidate *candidate = compiler->candidate;
+    const struct coverage *coverage = candidate_coverage(candidate);
+    struct program *program = compiler->program;
+    struct map segments = {.arena = compiler->arena}, chosen = segments;
+    struct buf identity = {.arena = compiler->arena};
+    compiler->general = !candidate->residual.len && !coverage->missing.len;
+    EACH (cuboid, candidate->whole)
+        map_put(&chosen, (*cuboid)->paths.at[0], *cuboid);
+    EACH (each, coverage->cuboids) {
+        const struct cuboid *cuboid = *each;
+        if ((candidate->view->absorbed & ~cuboid->joins) || (cuboid->batch->multiplied & ~candidate->view->absorbed))
+            return false;
+        size_t *segment = map_get(&segments, cuboid->batch->record->segment);
+        if (!segment)
+            map_put(&segments, cuboid->batch->record->segment,
+                    segment = arena_copy(compiler->arena, &segments.len, sizeof *segment));
+        PUSH(program->arena, program->stretches,
+             (struct stretch){program->rows, program->rows + (size_t)cuboid->record->rows, *segment,
+                              compiler->general || map_get(&chosen, cuboid->paths.at[0])});
+        program->rows += (size_t)cuboid->record->rows;
+        *unmatched |= cuboid->batch->unmatched;
+        buf_printf(&identity, "%s\n", cuboid->paths.at[0]);
+    }
+    program->stored_bytes = (size_t)coverage->bytes;
+    program->segment_count = segments.len;
+    program->from = arena_text(program->arena, candidate_all_cuboids(candidate));
+    compiler->table_key = digest_of(compiler->arena, arena_printf(compiler->arena, "%s%s", buf_text(&identity),
+                                                                  candidate->view->store->model->time_zone));
+    return program->rows < UINT32_MAX;
+}
+
+static struct expr *column_of(struct arena *arena, const struct field *field) {
+    return expr_column(arena, CUBE, field->stored, field->type);
+}
+
+static bool tests_column(const struct program *program, const struct test *test, const char *sql) {
+    EACH (part, test->parts)
+        if (tests_column(program, part, sql))
+            return true;
+    return test->kind == TEST_LEAF && text_equal(program->columns.at[test->operand].sql, sql);
+}
+
+/* The sort keys up to the last that is tested. One that is not tested is stepped through, value by value. */
+static void compile_sort_prefix(struct compiler *compiler) {
+    const struct index *index = compiler->candidate->lifter.index;
+    struct program *program = compiler->program;
+    size_t count = index->sort_key_count;
+    while (count && !tests_column(program, &program->where,
+                                  print_expr(compiler->arena, column_of(compiler->arena, index->keys.at[count - 1]))))
+        count--;
+    for (size_t i = 0; i < count && type_equality_is_identity(index->keys.at[i]->type); i++)
+        PUSH(program->arena, program->sorted_by,
+             (size_t)compile_column(compiler, column_of(compiler->arena, index->keys.at[i]), COLUMN_CODES));
+}
+
+static bool compile_filter(struct compiler *compiler, relation_set unmatched) {
+    const struct candidate *candidate = compiler->candidate;
+    const struct model *model = candidate->view->store->model;
+    struct expr *where = candidate->query.where;
+    for (size_t n = 1; n < model->relations.len; n++)
+        if (candidate->view->inner & unmatched & ~candidate->unmatched & RELATION(n))
+            where = expr_and(compiler->arena, where, column_of(compiler->arena, model->relations.at[n].matched));
+    if (!compile_where(compiler, where, &compiler->program->where))
+        return false;
+    compile_sort_prefix(compiler);
+    return true;
+}
+
+static bool add_position(struct program *program, positions *list, ptrdiff_t position) {
+    PUSH(program->arena, *list, (size_t)position);
+    return position >= 0;
+}
+
+static bool compile_order(struct compiler *compiler) {
+    const struct query *query = &compiler->candidate->query;
+    struct program *program = compiler->program;
+    for (size_t i = 0; i < (query->order_all ? program->items.len : query->order.len); i++) {
+        const struct ordering *ordering = &query->order.at[query->order_all ? 0 : i];
+        size_t ordinal = query->order_all ? i + 1
+                         : ordering->expr->kind == EXPR_LITERAL && type_is_integer(ordering->expr->type)
+                             ? (size_t)cell_integer(ordering->expr->value)
+                             : 0;
+        ptrdiff_t value = ordinal && ordinal <= program->items.len ? (ptrdiff_t)program->items.at[ordinal - 1]
+                                                                   : compile_value(compiler, ordering->expr);
+        if (value < 0)
+            return false;
+        PUSH(program->arena, program->order,
+             (struct sort_key){(size_t)value, ordering->descending, ordering->nulls_first});
+    }
+    return compile_row_count(compiler, query->limit, &program->limit) &&
+           compile_row_count(compiler, query->offset, &program->offset);
+}
+
+static bool compile_clauses(struct compiler *compiler) {
+    const struct query *query = &compiler->candidate->query;
+    struct program *program = compiler->program;
+    compiler->groups = query->distinct ? query->items : query->groups;
+    EACH (group, compiler->groups)
+        if (!add_position(program, &program->keys, compile_column(compiler, *group, COLUMN_CODES)))
+            return false;
+    EACH (item, query->items)
+        if (!add_position(program, &program->items, compile_value(compiler, *item)))
+            return false;
+    return compile_having(compiler, query->having, &program->having) && compile_order(compiler);
+}
+
+/* Prints the query with a mark that valid UTF-8 cannot hold in place of each varying literal, and cuts it there. */
+static void keep_sql(struct compiler *compiler) {
+    struct program *program = compiler->program;
+    strings written = {0};
+    for (size_t i = 0; i < compiler->varying.len; i++) {
+        const struct token *token = compiler->source->shape->literals.at[i];
+        struct expr *literal = compiler->varying.at[i];
+        PUSH(program->arena, program->fixed, literal ? NULL : arena_slice(program->arena, token->start, token->length));
+        PUSH(compiler->arena, written, literal ? literal->text : NULL);
+        if (literal)
+            literal->text = arena_printf(compiler->arena, "\xFF%zu\xFF", i);
+    }
+    strings parts = text_split(
+        program->arena, arena_printf(compiler->arena, "%s ", print_query(compiler->arena, compiler->source->statement)),
+        "\xFF");
+    for (size_t i = 0; i < parts.len; i++) {
+        if (i % 2)
+            PUSH(program->arena, program->holes, (size_t)cell_integer(parts.at[i]));
+        else
+            PUSH(program->arena, program->sql, parts.at[i]);
+    }
+    for (size_t i = 0; i < compiler->varying.len; i++)
+        if (compiler->varying.at[i])
+            compiler->varying.at[i]->text = written.at[i];
+}
+
+static void keep_plan(struct program *program, const struct compilation *source) {
+    struct arena *arena = program->arena;
+    const struct plan *plan = source->plan;
+    program->plan = (struct plan){.route = plan->route, .as_built = plan->as_built};
+    PUSH(arena, program->plan.indexes, arena_text(arena, plan->indexes.at[0]));
+    EACH (rejection, plan->rejected)
+        PUSH(arena, program->plan.rejected,
+             (struct rejection){arena_text(arena, rejection->index), arena_text(arena, rejection->reason)});
+    EACH (column, source->columns)
+        PUSH(arena, program->result_columns,
+             (struct column){arena_text(arena, column->name), arena_text(arena, column->type)});
+}
+
+struct program *program_compile(struct arena *arena, const struct compilation *source) {
+    const struct candidate *candidate = source->plan->whole;
+    if (!candidate || !is_simple(candidate))
+        return NULL;
+    struct arena *own = arena_new();
+    struct program *program = NEW(own, struct program);
+    *program = (struct program){.references = 1, .arena = own};
+    size_t literals = source->shape->literals.len;
+    struct compiler compiler = {arena,
+                                source,
+                                candidate,
+                                program,
+                                .uses = {.arena = arena},
+                                .varying = {NEW_ARRAY(arena, struct expr *, literals), literals, literals}};
+    relation_set unmatched = 0;
+    compile_count_literals(&compiler);
+    if (!compile_table(&compiler, &unmatched) || !compile_filter(&compiler, unmatched) || !compile_clauses(&compiler)) {
+        arena_free(own);
+        return NULL;
+    }
+    program->hides_sql = edition_is_restricted(candidate->view->block->edition);
+    keep_sql(&compiler);
+    keep_plan(program, source);
+    return program;
+}
+
+void program_retain(void *value) {
+    ((struct program *)value)->references++;
+}
+
+void program_release(void *value) {
+    struct program *program = value;
+    if (!program || --program->references)
+        return;
+    program_release(program->alternative);
+    arena_free(program->arena);
+}

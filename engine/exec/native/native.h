@@ -1,0 +1,26 @@
+/* The native scan, and the caches of programs and columns that it runs from. See README.md here.
+ * It never gives an error: what it cannot answer, for any reason, is left to DuckDB. */
+#pragma once
+
+#include "engine/exec/native/program.h"
+#include "engine/query/answer.h"
+
+struct native;
+struct native *native_new(size_t memory, size_t threads);
+void native_free(struct native *native);
+
+struct native_call {
+    struct native *native;
+    struct arena *arena;
+    const struct edition *edition;
+    const char *context; /* all but the query's text that its plan depends on */
+    const struct shape *shape;
+    const struct cancel *cancel;
+    struct answer *answer;
+};
+
+/* Answers from a program made for an earlier query of the same shape, and loads the columns that it needs. */
+bool native_answer_again(const struct native_call *call);
+/* Keeps a program for the next query of this shape. It answers now only if its columns are in memory: a query
+ * that is asked once should not pay for loading them. */
+bool native_answer_first(const struct native_call *call, const struct compilation *compilation);

@@ -1,0 +1,235 @@
+#include "engine/project/store.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "engine/model/corrections.h"
+
+#include <stdlib.h>
+
+const char *store_file_key(struct arena *arena, const struct model *model, const struct source_file *file) {
+    const struct segmenting *segmenting = &model->segmenting;
+    source_files own = {&file, 1, 1};
+    bool was_cut_wrongly = expr_was_wrong(model, segmenting->day, own) || expr_was_wrong(model, segmenting->by, own);
+    return digest_of(arena, arena_printf(arena, "%s %s %s%s", file->version, model->relations.at[0].signature,
+                                         segmenting->signature, was_cut_wrongly ? BUILT_AFTER_0_1 : ""));
+}
+
+static void match_slices(struct arena *arena, struct store *store) {
+    source_files files = store->model->relations.at[0].table->files;
+    struct map by_key = {.arena = arena};
+    bool *surveyed = NEW_ARRAY(arena, bool, files.len);
+    EACH (file, files)
+        map_put(&by_key, store_file_key(arena, store->model, *file), file);
+    EACH (record, store->records.slices) {
+        const struct source_file **file = map_get(&by_key, record->file_key);
+        PUSH(arena, store->slices, (struct slice){record, file ? *file : NULL});
+        if (file)
+            surveyed[file - files.at] = true;
+    }
+    for (size_t i = 0; i < files.len; i++)
+        if (!surveyed[i])
+            PUSH(arena, store->unsurveyed, files.at[i]);
+}
+
+static int compare_slice_id(const void *id, const void *record) {
+    int64_t a = *(const int64_t *)id, b = ((const struct slice_record *)record)->id;
+    return (a > b) - (a < b);
+}
+
+static void match_join(const struct model *model, const struct join_record *join, struct batch *batch) {
+    size_t n = 1;
+    while (n < model->relations.len && !text_equal(model->relations.at[n].signature, join->signature))
+        n++;
+    if (n == model->relations.len) {
+        batch->comparable &= !join->multiplied;
+        return;
+    }
+    batch->named |= RELATION(n);
+    batch->known |= text_equal(model->relations.at[n].version, join->version) ? RELATION(n) : 0;
+    batch->unmatched |= join->unmatched ? RELATION(n) : 0;
+    batch->multiplied |= join->multiplied ? RELATION(n) : 0;
+}
+
+static struct batch match_batch(struct arena *arena, const struct store *store, const struct batch_record *record) {
+    const struct model *model = store->model;
+    slice_records slices = store->records.slices;
+    struct batch batch = {.record = record,
+                          .named = FACT,
+                          .known = FACT,
+                          .current = true,
+                          .comparable = text_equal(record->segmentation, model->segmenting.signature)};
+    EACH (id, record->slice_ids) {
+        const struct slice_record *slice = bsearch(id, slices.at, slices.len, sizeof *slices.at, compare_slice_id);
+        batch.comparable &= slice != NULL;
+        batch.current &= slice && store->slices.at[slice - slices.at].file;
+        if (slice)
+            PUSH(arena, batch.slices, (size_t)(slice - slices.at));
+    }
+    EACH (join, record->joins)
+        match_join(model, join, &batch);
+    for (size_t n = 1; n < model->relations.len; n++) /* a join is only as fresh as those that it goes through */
+        if (model->relations.at[n].needs & ~batch.known)
+            batch.known &= ~RELATION(n);
+    batch.current &= batch.comparable && !(batch.multiplied & ~batch.known);
+    return batch;
+}
+
+/* A copied store keeps its bytes but not its times, so a changed time only calls for a closer look. */
+static bool find_files(struct arena *arena, const char *store_folder, struct cuboid *cuboid) {
+    EACH (file, cuboid->record->files) {
+        const char *path = path_join(arena, store_folder, file->path);
+        struct stat status;
+        struct error ignored;
+        if (stat(path, &status) != 0 || status.st_size != file->bytes ||
+            (file_mtime_ns(&status) != file->mtime && !text_equal(file_digest(arena, path, &ignored), file->digest)))
+            return false;
+        PUSH(arena, cuboid->paths, path);
+    }
+    return true;
+}
+
+struct opener {
+    struct arena *arena;
+    struct store *store;
+    const char *folder;
+    struct map by_shape; /* -> a list of cuboids that are yet to be examined */
+    size_t built_segment_count;
+};
+
+static bool was_built_wrongly(const struct opener *opener, const struct index *index, const struct cuboid *cuboid) {
+    const struct model *model = opener->store->model;
+    source_files files = {0};
+    if (name_listed(BUILT_AFTER_0_1, cuboid->record->states))
+        return false;
+    EACH (slice, cuboid->batch->slices)
+        if (model->relations.at[0].table->misread_columns.len && opener->store->slices.at[*slice].file)
+            PUSH(opener->arena, files, opener->store->slices.at[*slice].file);
+    return index_was_wrong(model, index, files);
+}
+
+static struct cuboid *examine(struct opener *opener, const struct index *index, const struct cuboid *listed,
+                              relation_set joins) {
+    const struct model *model = opener->store->model;
+    struct cuboid cuboid = *listed;
+    EACH (state, index->states)
+        if (!name_listed((*state)->stored, cuboid.record->states))
+            return NULL;
+    cuboid.joins = FACT;
+    for (size_t n = 1; n < model->relations.len; n++)
+        cuboid.joins |=
+            name_listed(model->relations.at[n].matched->stored, cuboid.record->states) ? joins & RELATION(n) : 0;
+    bool usable = !(index->relations & ~cuboid.joins) && !was_built_wrongly(opener, index, &cuboid) &&
+                  find_files(opener->arena, opener->folder, &cuboid);
+    return usable ? arena_copy(opener->arena, &cuboid, sizeof cuboid) : NULL;
+}
+
+static int compare_merit(const void *left, const void *right) {
+    const struct cuboid *a = *(const struct cuboid *const *)left, *b = *(const struct cuboid *const *)right;
+    int more_joins = __builtin_popcountll(b->joins) - __builtin_popcountll(a->joins);
+    if (more_joins)
+        return more_joins;
+    if (a->batch->slices.len != b->batch->slices.len)
+        return a->batch->slices.len > b->batch->slices.len ? -1 : 1;
+    return (a->record->id < b->record->id) - (a->record->id > b->record->id);
+}
+
+static void choose(struct arena *arena, struct coverage *coverage, const struct cuboid *cuboid, bits *covered) {
+    EACH (slice, cuboid->batch->slices)
+        if (bits_have(*covered, *slice))
+            return;
+    EACH (slice, cuboid->batch->slices)
+        bits_add(arena, covered, *slice);
+    PUSH(arena, coverage->cuboids, cuboid);
+    coverage->rows += cuboid->record->rows;
+    EACH (file, cuboid->record->files)
+        coverage->bytes += file->bytes;
+}
+
+static struct coverage cover_exactly(struct opener *opener, const struct index *index, cuboid_list listed) {
+    struct coverage coverage = {0};
+    EACH (each, listed) {
+        const struct cuboid *cuboid =
+            (*each)->batch->current ? examine(opener, index, *each, (*each)->batch->known) : NULL;
+        if (cuboid)
+            PUSH(opener->arena, coverage.candidates, cuboid);
+    }
+    if (coverage.candidates.len)
+        qsort(coverage.candidates.at, coverage.candidates.len, sizeof(void *), compare_merit);
+    bits covered = {0};
+    EACH (cuboid, coverage.candidates)
+        choose(opener->arena, &coverage, *cuboid, &covered);
+    coverage.exact = coverage.cuboids;
+    for (size_t i = 0; i < opener->store->slices.len; i++)
+        if (slice_is_live(&opener->store->slices.at[i]) && !bits_have(covered, i))
+            PUSH(opener->arena, coverage.missing, i);
+    return coverage;
+}
+
+static void note_segments(const struct store *store, const struct batch *batch, struct map *segments) {
+    EACH (slice, batch->slices)
+        map_put(segments, store->slices.at[*slice].record->segment, batch);
+}
+
+/* Only an index that the last build left whole will do: the source cannot fill its gaps. */
+static void cover_as_built(struct opener *opener, const struct index *index, cuboid_list listed,
+                           struct coverage *exact) {
+    struct coverage coverage = {.exact = exact->exact, .candidates = exact->candidates, .as_built = true};
+    struct map segments = {.arena = opener->arena};
+    bits covered = {0};
+    EACH (each, listed) {
+        if ((*each)->record->expires_at || !(*each)->batch->comparable)
+            continue;
+        const struct cuboid *cuboid = examine(opener, index, *each, (*each)->batch->named);
+        if (!cuboid)
+            return;
+        choose(opener->arena, &coverage, cuboid, &covered);
+        note_segments(opener->store, cuboid->batch, &segments);
+    }
+    if (segments.len && segments.len == opener->built_segment_count)
+        *exact = coverage;
+}
+
+static void list_cuboids(struct opener *opener) {
+    struct arena *arena = opener->arena;
+    struct map built_segments = {.arena = arena};
+    EACH (batch, opener->store->batches) {
+        EACH (record, batch->record->cuboids) {
+            cuboid_list *list = map_get(&opener->by_shape, record->shape);
+            if (!list)
+                map_put(&opener->by_shape, record->shape, list = NEW(arena, cuboid_list));
+            PUSH(arena, *list,
+                 arena_copy(arena, &(struct cuboid){.record = record, .batch = batch}, sizeof(struct cuboid)));
+            if (!record->expires_at && batch->comparable)
+                note_segments(opener->store, batch, &built_segments);
+        }
+    }
+    opener->built_segment_count = built_segments.len;
+}
+
+static bool is_whole(const struct store *store, const struct coverage *coverage) {
+    EACH (cuboid, coverage->cuboids)
+        if ((*cuboid)->joins != model_all_relations(store->model))
+            return false;
+    return !coverage->missing.len && !store->unsurveyed.len && !store->model->relations.at[0].table->problem;
+}
+
+struct store *store_open(struct arena *arena, struct model_key key, const struct model *model, struct error *err) {
+    struct store *store = NEW(arena, struct store);
+    store->model = model;
+    if (!cuboids_load(key, arena, &store->records, err))
+        return NULL;
+    match_slices(arena, store);
+    EACH (record, store->records.batches)
+        PUSH(arena, store->batches, match_batch(arena, store, record));
+    struct opener opener = {arena, store, catalog_folder(key.catalog), {.arena = arena}, 0};
+    list_cuboids(&opener);
+    store->coverage = NEW_ARRAY(arena, struct coverage, model->indexes.len);
+    for (size_t i = 0; i < model->indexes.len; i++) {
+        const cuboid_list *found = map_get(&opener.by_shape, model->indexes.at[i].shape);
+        cuboid_list listed = found ? *found : (cuboid_list){0};
+        store->coverage[i] = cover_exactly(&opener, &model->indexes.at[i], listed);
+        if (model->def->serves_built && !is_whole(store, &store->coverage[i]))
+            cover_as_built(&opener, &model->indexes.at[i], listed, &store->coverage[i]);
+    }
+    return store;
+}
