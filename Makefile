@@ -52,7 +52,7 @@ $(OUT)/%.o: %.c | build/packages $(DUCKDB)/include/duckdb.h
 $(OUT)/engine/exec/spark/spark.o: engine/exec/spark/driver.py engine/exec/spark/launch.sh
 
 # These have loops that gain from being vectorised.
-$(call objects,engine/build/tally*.c engine/exec/native/*.c): CFLAGS += $(if $(SANITIZE),,-O3)
+$(call objects,engine/build/packed*.c engine/exec/native/*.c): CFLAGS += $(if $(SANITIZE),,-O3)
 
 $(OUT)/cuboidfs: $(COMMAND) $(ENGINE)
 	@echo "link $@"

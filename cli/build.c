@@ -52,11 +52,11 @@ static bool report(struct project *project, const struct error *problem) {
 static bool build_project(struct project *project, const char *only, const struct order *order) {
     struct error err;
     struct snapshot *snapshot = project_snapshot(project, order->cancel, &err);
-    bool sound = report(project, snapshot ? snapshot->edition->look->problem : &err), ok = sound;
+    bool sound = report(project, snapshot ? snapshot->bound->manifest->problem : &err), ok = sound;
     if (snapshot)
-        print_notes(snapshot->edition);
-    for (size_t i = 0; snapshot && sound && i < snapshot->edition->models.len && !cancel_fired(order->cancel); i++) {
-        const struct model_entry *entry = &snapshot->edition->models.at[i];
+        print_notes(snapshot->bound);
+    for (size_t i = 0; snapshot && sound && i < snapshot->bound->models.len && !cancel_fired(order->cancel); i++) {
+        const struct model_entry *entry = &snapshot->bound->models.at[i];
         if (only && !text_equal(entry->name, only))
             continue;
         if (!report(project, entry->model_problem) || !report(project, entry->indexes_problem))
@@ -68,7 +68,7 @@ static bool build_project(struct project *project, const char *only, const struc
         else
             ok &= report(project, build_model(project, entry->name, order, &err) ? NULL : &err);
     }
-    if (snapshot && !snapshot->edition->models.len)
+    if (snapshot && !snapshot->bound->models.len)
         printf("%s: nothing to build; a model is a folder with model.json\n", project_name(project));
     snapshot_release(snapshot);
     return ok;

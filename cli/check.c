@@ -24,17 +24,17 @@ static void note(struct checker *checker, const struct error *problem) {
 
 static void check_query(struct checker *checker, struct arena *arena, const char *folder, const char *name,
                         const char *model) {
-    struct question question = {checker->project, model, .file = path_join(arena, folder, name)};
+    struct query_request request = {checker->project, model, .file = path_join(arena, folder, name)};
     struct buf sql = {.arena = arena}, hidden = {.arena = arena};
     struct error err;
     bool ok = (results_stem(arena, name) ||
                fail(&err, EINVAL, "this name is reserved, so the query gets no results; rename the file")) &&
-              file_read(path_join(arena, checker->folder, question.file), SQL_SIZE_LIMIT, &sql, &err);
+              file_read(path_join(arena, checker->folder, request.file), SQL_SIZE_LIMIT, &sql, &err);
     if (!ok)
-        error_in_file(&err, question.file);
-    question.sql = buf_text(&sql);
-    question.size = sql.len;
-    note(checker, ok && (!sql.len || engine_check(&question, &err)) ? NULL : &err);
+        error_in_file(&err, request.file);
+    request.sql = buf_text(&sql);
+    request.size = sql.len;
+    note(checker, ok && (!sql.len || engine_check(&request, &err)) ? NULL : &err);
     describe_hidden_results(path_join(arena, checker->folder, folder),
                             path_join(arena, project_name(checker->project), folder), name, &hidden);
     fputs(buf_text(&hidden), stderr);
@@ -53,7 +53,7 @@ static void check_queries(struct checker *checker, const char *folder, const cha
         if (**name == '.' || lstat(path_join(arena, checker->folder, entry), &status) != 0)
             continue;
         if (S_ISDIR(status.st_mode))
-            check_queries(checker, entry, !*folder && edition_model(checker->snapshot->edition, *name) ? *name : model);
+            check_queries(checker, entry, !*folder && bound_model(checker->snapshot->bound, *name) ? *name : model);
         else if (S_ISREG(status.st_mode) && text_ends(*name, ".sql"))
             check_query(checker, arena, folder, *name, model);
     }
@@ -84,15 +84,15 @@ static void warn_if_exposed(struct arena *arena, const char *workspace, const st
 
 static void check_rules(struct checker *checker, struct arena *arena) {
     static const char *const guards[] = {"acl.json", "project.json"};
-    const struct edition *edition = checker->snapshot->edition;
-    note(checker, edition->acl_problem);
-    if (!edition->acl || edition->acl->open)
+    const struct bound_project *bound = checker->snapshot->bound;
+    note(checker, bound->acl_problem);
+    if (!bound->acl || bound->acl->open)
         return;
     struct buf notes = {.arena = arena};
-    notes_of_acl(edition, &notes);
+    notes_of_acl(bound, &notes);
     fputs(buf_text(&notes), stderr);
-    for (size_t i = 0; i < edition->def->tables.len; i++)
-        warn_if_exposed(arena, project_workspace(checker->project)->folder, edition->tables[i]);
+    for (size_t i = 0; i < bound->def->tables.len; i++)
+        warn_if_exposed(arena, project_workspace(checker->project)->folder, bound->tables[i]);
     for (size_t i = 0; i < COUNT_OF(guards); i++) {
         struct stat status;
         if (stat(path_join(arena, checker->folder, guards[i]), &status) == 0 && (status.st_mode & S_IWOTH))
@@ -105,32 +105,32 @@ static bool check_project(struct arena *arena, struct project *project, const ch
     struct snapshot *snapshot = project_snapshot(project, NULL, &err);
     struct checker checker = {project, snapshot,
                               path_join(arena, project_workspace(project)->folder, project_name(project)), 0, 0};
-    note(&checker, snapshot ? snapshot->edition->look->problem : &err);
+    note(&checker, snapshot ? snapshot->bound->manifest->problem : &err);
     if (!snapshot)
         return false;
-    const struct edition *edition = snapshot->edition;
-    for (size_t i = 0; i < edition->def->tables.len; i++)
-        note(&checker, edition->tables[i]->problem);
-    print_notes(edition);
+    const struct bound_project *bound = snapshot->bound;
+    for (size_t i = 0; i < bound->def->tables.len; i++)
+        note(&checker, bound->tables[i]->problem);
+    print_notes(bound);
     struct buf notes = {.arena = arena};
-    notes_of_gains(edition, &notes);
+    notes_of_gains(bound, &notes);
     bool tables_sound = !checker.problems;
     check_rules(&checker, arena);
-    EACH (entry, edition->models) {
+    EACH (entry, bound->models) {
         if (only && !text_equal(entry->name, only))
             continue;
         if (entry->model_problem && !text_equal(entry->model_problem->file, "project.json"))
             note(&checker, entry->model_problem);
         note(&checker, entry->indexes_problem);
         if (entry->model && !entry->model_problem)
-            notes_of_joins(edition, entry->model, &notes);
+            notes_of_joins(bound, entry->model, &notes);
     }
     fputs(buf_text(&notes), stderr);
     if (tables_sound)
         check_queries(&checker, only ? only : "", only);
     if (!checker.problems)
-        printf("%s: ok (tables: %zu, models: %zu, queries: %zu)\n", project_name(project), edition->def->tables.len,
-               only ? 1 : edition->models.len, checker.queries);
+        printf("%s: ok (tables: %zu, models: %zu, queries: %zu)\n", project_name(project), bound->def->tables.len,
+               only ? 1 : bound->models.len, checker.queries);
     snapshot_release(snapshot);
     return !checker.problems;
 }

@@ -23,7 +23,7 @@ int command_check(struct invocation *invocation);
 
 int report_failure(const struct error *err);                              /* prints it, and returns STATUS_FAILED */
 void report_in_project(struct project *project, const struct error *err); /* its file is named from the workspace */
-void print_notes(const struct edition *edition);                          /* on how its files are read */
+void print_notes(const struct bound_project *bound);                      /* on how its files are read */
 int report_usage(const char *format, ...) PRINTF_LIKE(1, 2);
 const char *absolute_path(struct arena *arena, const char *path);
 /* Fires on the first Ctrl-C; the second one kills. */

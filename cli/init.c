@@ -151,7 +151,7 @@ static bool write_project(struct invocation *invocation, const char *given, stru
 }
 
 /* Results are named after their queries, so every file of their kinds is ignored, and the sources excepted. */
-static const char *ignore_list(struct arena *arena, const struct edition *edition) {
+static const char *ignore_list(struct arena *arena, const struct bound_project *bound) {
     struct buf list = {.arena = arena};
     buf_add(&list, "# Results, as the mount shows them\n");
     for (size_t output = 0; output < OUTPUT_COUNT; output++)
@@ -159,8 +159,8 @@ static const char *ignore_list(struct arena *arena, const struct edition *editio
             buf_printf(&list, "*.%s\n", output_suffix(output));
     buf_add(&list, "/*/ctl\n/*/cube/\n/*/status/\n# Definitions and "
                    "sources\n!project.json\n!acl.json\n!model.json\n!indexes.json\n");
-    for (size_t i = 0; i < edition->def->tables.len; i++) {
-        const struct table *table = edition->tables[i];
+    for (size_t i = 0; i < bound->def->tables.len; i++) {
+        const struct table *table = bound->tables[i];
         if (!strchr("./", table->def->path[0]))
             buf_printf(&list, table->listing->is_folder ? "!/%s/**\n" : "!/%s\n", table->def->path);
     }
@@ -177,21 +177,20 @@ static bool write_model(struct invocation *invocation, struct project *project, 
     const struct cancel *cancel = cancel_on_interrupt();
     struct snapshot *snapshot = project_snapshot(project, cancel, err);
     struct inference inference;
-    if (snapshot && snapshot->edition->look->problem)
-        *err = *snapshot->edition->look->problem;
-    bool ok =
-        snapshot && !snapshot->edition->look->problem &&
-        (!snapshot->edition->models.len || fail(err, EEXIST, "%s has a model already", folder)) &&
-        infer_model((struct db_call){.db = snapshot->edition->runner, .arena = arena, .cancel = cancel, .err = err},
-                    snapshot->edition, &inference);
+    if (snapshot && snapshot->bound->manifest->problem)
+        *err = *snapshot->bound->manifest->problem;
+    bool ok = snapshot && !snapshot->bound->manifest->problem &&
+              (!snapshot->bound->models.len || fail(err, EEXIST, "%s has a model already", folder)) &&
+              infer_model((struct db_call){.db = snapshot->bound->runner, .arena = arena, .cancel = cancel, .err = err},
+                          snapshot->bound, &inference);
     const char *model = ok ? path_join(arena, folder, inference.name) : NULL;
     ok = ok && folder_make(model, 0777, err) &&
          tidy_save(path_join(arena, model, "indexes.json"), inference.indexes, err) &&
          tidy_save(path_join(arena, model, "model.json"), inference.model, err) &&
          save_new(path_join(arena, model, "query.sql"), inference.query, err) &&
-         save_new(path_join(arena, folder, ".gitignore"), ignore_list(arena, snapshot->edition), err);
+         save_new(path_join(arena, folder, ".gitignore"), ignore_list(arena, snapshot->bound), err);
     if (ok) {
-        print_notes(snapshot->edition);
+        print_notes(snapshot->bound);
         printf("%s\nWrote %s/project.json, and model.json, indexes.json and query.sql in %s. Next:\n  cuboidfs build "
                "'%s'\n  cuboidfs query '%s' < '%s/query.sql'\n",
                inference.account.bytes, folder, model, folder, folder, model);

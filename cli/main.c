@@ -70,9 +70,9 @@ void report_in_project(struct project *project, const struct error *err) {
     report_failure(err);
 }
 
-void print_notes(const struct edition *edition) {
+void print_notes(const struct bound_project *bound) {
     struct buf notes = {0};
-    notes_of_project(edition, &notes);
+    notes_of_project(bound, &notes);
     fputs(buf_text(&notes), stderr);
     buf_free(&notes);
 }

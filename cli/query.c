@@ -28,14 +28,14 @@ static bool ask(struct invocation *invocation, const struct target *target, cons
         buf_add(&sql, invocation->arguments.at[1]);
     else if (!fd_read(STDIN_FILENO, "the SQL on standard input", SQL_SIZE_LIMIT, &sql, err))
         return false;
-    struct question question = {target->projects.at[0], target->model, NULL, buf_text(&sql), sql.len, NULL, format,
-                                cancel_on_interrupt()};
-    struct answer *answer = engine_ask(target->engine, &question);
+    struct query_request request = {target->projects.at[0], target->model, NULL, buf_text(&sql), sql.len, NULL, format,
+                                    cancel_on_interrupt()};
+    struct answer *answer = engine_ask(target->engine, &request);
     bool ok = write_answer(answer, format, err);
     answer_release(answer);
-    struct snapshot *snapshot = ok ? project_snapshot(question.project, NULL, err) : NULL;
+    struct snapshot *snapshot = ok ? project_snapshot(request.project, NULL, err) : NULL;
     if (snapshot)
-        print_notes(snapshot->edition);
+        print_notes(snapshot->bound);
     snapshot_release(snapshot);
     return ok;
 }

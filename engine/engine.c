@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "engine/query/bound.h"
+#include "engine/query/bound_statement.h"
 #include "engine/query/recorder.h"
 #include "engine/query/redis.h"
 #include "engine/query/results.h"
@@ -108,28 +108,28 @@ static bool calls_for_retry(struct run *run, struct project *project, bool ok, s
     run->indexes_barred = arena_printf(run->arena, "reading %s failed: %s", run->plan.indexes.at[0], err->message);
     if (err->code == EIO || text_ends(err->message, ".parquet\"") || text_ends(err->message, ".parquet'"))
         project_doubt(project, true);
-    return !run->hints.require_index && run->snapshot->edition->def->settings.pushdown && !run->plan.as_built;
+    return !run->hints.require_index && run->snapshot->bound->def->settings.pushdown && !run->plan.as_built;
 }
 
-static void name_file(const struct question *question, struct error *err) {
-    if (question->file && !err->file[0])
-        error_in_file(err, question->file);
+static void name_file(const struct query_request *request, struct error *err) {
+    if (request->file && !err->file[0])
+        error_in_file(err, request->file);
 }
 
-static void fail_question(const struct question *question, struct answer *answer, struct error *err) {
-    name_file(question, err);
+static void fail_request(const struct query_request *request, struct answer *answer, struct error *err) {
+    name_file(request, err);
     answer_fail(answer, err);
 }
 
-static bool use_snapshot(const struct question *question, struct run *run, const struct snapshot *snapshot,
+static bool use_snapshot(const struct query_request *request, struct run *run, const struct snapshot *snapshot,
                          struct error *err) {
-    if (question->reader && !(snapshot = access_restrict(run->arena, snapshot, question->reader, err)))
+    if (request->reader && !(snapshot = access_restrict(run->arena, snapshot, request->reader, err)))
         return false;
-    const struct settings *settings = &snapshot->edition->def->settings;
+    const struct settings *settings = &snapshot->bound->def->settings;
     run->snapshot = snapshot;
     run->plan = (struct plan){0};
-    run->context = arena_printf(run->arena, "%s/%s/%s/%" PRIu64 "/%s\n", snapshot->edition->rights,
-                                project_name(question->project), question->model ? question->model : "",
+    run->context = arena_printf(run->arena, "%s/%s/%s/%" PRIu64 "/%s\n", snapshot->bound->rights,
+                                project_name(request->project), request->model ? request->model : "",
                                 snapshot->generation, text_join(run->arena, run->hints.model_priority, "/"));
     run->answer->result.time_zone = arena_text(run->answer->arena, settings->time_zone);
     run->answer->result.guard_formulas = settings->guard_formulas;
@@ -140,30 +140,31 @@ static bool use_snapshot(const struct question *question, struct run *run, const
 }
 
 /* Whether the answer is that of the first snapshot. */
-static bool run_until_settled(const struct question *question, struct run *run, struct error *err) {
+static bool run_until_settled(const struct query_request *request, struct run *run, struct error *err) {
     struct snapshot *later = NULL;
     bool ok = run_query(run, err);
     int attempts = 1;
-    for (; attempts < ATTEMPTS && calls_for_retry(run, question->project, ok, err); attempts++) {
+    for (; attempts < ATTEMPTS && calls_for_retry(run, request->project, ok, err); attempts++) {
         answer_discard_rows(run->answer);
         snapshot_release(later);
-        later = project_snapshot(question->project, run->cancel, err);
-        if (!(ok = later && use_snapshot(question, run, later, err)))
+        later = project_snapshot(request->project, run->cancel, err);
+        if (!(ok = later && use_snapshot(request, run, later, err)))
             break;
         ok = run_query(run, err);
     }
     snapshot_release(later);
     if (!ok)
-        fail_question(question, run->answer, err);
+        fail_request(request, run->answer, err);
     return attempts == 1;
 }
 
 /* The local key has a generation, which means nothing to another process; these stand for the same. */
-static const char *shared_key(const struct question *question, const struct run *run) {
-    const struct edition *edition = run->snapshot->edition;
-    return digest_of(run->arena, arena_printf(run->arena, VERSION " %s %s %" PRId64 " %s/%s\n%s", edition->look->stamp,
-                                              edition->rights, run->snapshot->revision, project_name(question->project),
-                                              question->model ? question->model : "", run->tokens->text));
+static const char *shared_key(const struct query_request *request, const struct run *run) {
+    const struct bound_project *bound = run->snapshot->bound;
+    return digest_of(run->arena,
+                     arena_printf(run->arena, VERSION " %s %s %" PRId64 " %s/%s\n%s", bound->manifest->stamp,
+                                  bound->rights, run->snapshot->revision, project_name(request->project),
+                                  request->model ? request->model : "", run->tokens->text));
 }
 
 static struct answer *fetch_shared(struct engine *engine, const char *key, const struct answer *like) {
@@ -177,7 +178,7 @@ static struct answer *fetch_shared(struct engine *engine, const char *key, const
     return NULL;
 }
 
-static void answer_on(struct engine *engine, const struct question *question, struct run *run) {
+static void answer_on(struct engine *engine, const struct query_request *request, struct run *run) {
     struct answer *answer = run->answer;
     struct error err;
     const char *key = run->hints.no_cache
@@ -185,25 +186,25 @@ static void answer_on(struct engine *engine, const struct question *question, st
                           : digest_of(run->arena, arena_printf(run->arena, "%s%s", run->context, run->tokens->text));
     bool claimed = false;
     answer->original = key ? results_find(engine->results, key, run->cancel, &claimed) : NULL;
-    const char *shared = claimed && engine->redis ? shared_key(question, run) : NULL;
+    const char *shared = claimed && engine->redis ? shared_key(request, run) : NULL;
     if (shared)
         answer->original = fetch_shared(engine, shared, answer);
-    bool keeps = answer->original || run_until_settled(question, run, &err);
+    bool keeps = answer->original || run_until_settled(request, run, &err);
     if (shared && keeps && !answer->original && !answer->failure && !answer->varies)
         redis_store(engine->redis, shared, answer);
     if (claimed)
         results_settle(engine->results, key, !keeps ? NULL : answer->original ? answer->original : answer);
 }
 
-struct answer *engine_ask(struct engine *engine, const struct question *question) {
+struct answer *engine_ask(struct engine *engine, const struct query_request *request) {
     double started = clock_seconds();
-    struct cancel cancel = {.parent = question->cancel};
+    struct cancel cancel = {.parent = request->cancel};
     struct tokens tokens;
     struct error err;
     struct answer *answer = answer_new(engine->workspace->scratch);
     struct run run = {.arena = arena_new(),
-                      .home_model = question->model,
-                      .user = question->reader ? question->reader->user : geteuid(),
+                      .home_model = request->model,
+                      .user = request->reader ? request->reader->user : geteuid(),
                       .native = engine->native,
                       .sparks = engine->workspace->sparks,
                       .tokens = &tokens,
@@ -213,41 +214,41 @@ struct answer *engine_ask(struct engine *engine, const struct question *question
                       .answer = answer,
                       .step_began = started};
     double timeout;
-    struct snapshot *snapshot = project_snapshot_in_time(question->project, &cancel, &timeout, &err);
+    struct snapshot *snapshot = project_snapshot_in_time(request->project, &cancel, &timeout, &err);
     run_end_step(&run, TIMING_BIND);
-    bool ok = snapshot && bound_tokenize(run.arena, question->sql, question->size, &tokens, &err);
+    bool ok = snapshot && statement_tokenize(run.arena, request->sql, request->size, &tokens, &err);
     if (ok)
         run.hints = hints_read(run.arena, &tokens);
-    if (ok && use_snapshot(question, &run, snapshot, &err))
-        answer_on(engine, question, &run);
+    if (ok && use_snapshot(request, &run, snapshot, &err))
+        answer_on(engine, request, &run);
     else
-        fail_question(question, answer, &err);
+        fail_request(request, answer, &err);
     if (answer->failure && answer->failure->code == ETIMEDOUT)
         error_hint(answer->failure, "the limit is settings.timeout_seconds in project.json, now %g%s", timeout,
                    snapshot ? "" : "; it includes reading new source files, which cuboidfs check does without one");
     snapshot_release(snapshot);
-    if (question->format && !answer->failure)
-        answer_bytes(answer, question->format, &err);
+    if (request->format && !answer->failure)
+        answer_bytes(answer, request->format, &err);
     run_end_step(&run, TIMING_ENCODE);
     arena_free(run.arena);
     answer->total_seconds = clock_seconds() - started;
     recorder_add(
         engine->recorder,
-        (struct query_record){project_name(question->project), question->model, .user = run.user, .sql = question->sql},
-        question->size, answer);
+        (struct query_record){project_name(request->project), request->model, .user = run.user, .sql = request->sql},
+        request->size, answer);
     return answer;
 }
 
-bool engine_check(const struct question *question, struct error *err) {
+bool engine_check(const struct query_request *request, struct error *err) {
     struct arena *arena = arena_new();
-    struct snapshot *snapshot = project_snapshot(question->project, question->cancel, err);
+    struct snapshot *snapshot = project_snapshot(request->project, request->cancel, err);
     struct tokens tokens;
-    struct bound bound;
-    bool ok = snapshot && bound_tokenize(arena, question->sql, question->size, &tokens, err) &&
-              bound_make((struct db_call){.db = snapshot->edition->binder, .arena = arena, .err = err},
-                         snapshot->edition, question->model, &tokens, &bound);
+    struct bound_statement statement;
+    bool ok = snapshot && statement_tokenize(arena, request->sql, request->size, &tokens, err) &&
+              statement_bind((struct db_call){.db = snapshot->bound->binder, .arena = arena, .err = err},
+                             snapshot->bound, request->model, &tokens, &statement);
     if (!ok)
-        name_file(question, err);
+        name_file(request, err);
     snapshot_release(snapshot);
     arena_free(arena);
     return ok;

@@ -14,18 +14,18 @@ void engine_flush_history(struct engine *engine);
 bool engine_history(struct engine *engine, const char *project, struct arena *arena, query_records *into,
                     struct error *err);
 
-struct question {
+struct query_request {
     struct project *project;
     const char *model; /* the one whose folder the query is in, or NULL */
     const char *file;  /* for messages; may be NULL */
     const char *sql;
     size_t size;
-    const struct reader_id *reader; /* NULL for this process's own user */
+    const struct principal *reader; /* NULL for this process's own user */
     const struct format *format;    /* the one to encode at once, or NULL */
     const struct cancel *cancel;    /* may be NULL */
 };
 
 /* Never NULL: a failure is an answer too. The caller releases it. */
-struct answer *engine_ask(struct engine *engine, const struct question *question);
+struct answer *engine_ask(struct engine *engine, const struct query_request *request);
 /* Binds the query without running it. */
-bool engine_check(const struct question *question, struct error *err);
+bool engine_check(const struct query_request *request, struct error *err);

@@ -131,7 +131,7 @@ static bool add_cuboid(struct catalog *catalog, struct arena *arena, int64_t bat
     bool ok = catalog_query(
         catalog, arena, &added, err,
         "INSERT INTO cuboid(batch, shape, states, rows, expires_at) VALUES (?, ?, ?, ?, nullif(?, 0)) RETURNING id",
-        "ittii", batch, cuboid->shape, cuboid->states, cuboid->rows, cuboid->expires_at);
+        "ittii", batch, cuboid->keys_digest, cuboid->states, cuboid->rows, cuboid->expires_at);
     EACH (file, cuboid->files)
         ok = ok && catalog_run(catalog, err, "INSERT INTO cuboid_file VALUES (?, ?, ?, ?, ?, ?)", "iitiit",
                                cell_integer(added.at[0][0]), (int64_t)(file - cuboid->files.at), file->path,
@@ -139,7 +139,7 @@ static bool add_cuboid(struct catalog *catalog, struct arena *arena, int64_t bat
     return ok;
 }
 
-bool cuboids_publish(struct model_key key, batch_records batches, cuboid_fates fates, struct error *err) {
+bool cuboids_publish(struct model_key key, batch_records batches, retentions changes, struct error *err) {
     struct arena *arena = arena_new();
     bool ok = catalog_begin(key.catalog, true, err);
     EACH (batch, batches) {
@@ -147,10 +147,10 @@ bool cuboids_publish(struct model_key key, batch_records batches, cuboid_fates f
         EACH (cuboid, batch->cuboids)
             ok = ok && add_cuboid(key.catalog, arena, batch->id, cuboid, err);
     }
-    EACH (fate, fates)
+    EACH (retention, changes)
         ok = ok &&
              catalog_run(key.catalog, err, "UPDATE cuboid SET expires_at = nullif(?, 0), withdrawn = ? WHERE id = ?",
-                         "iii", fate->expires_at, (int64_t)fate->withdrawn, fate->id);
+                         "iii", retention->expires_at, (int64_t)retention->withdrawn, retention->id);
     arena_free(arena);
     return commit_revision(key, ok, err);
 }

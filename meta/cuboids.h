@@ -40,7 +40,7 @@ struct cuboid_file {
 
 struct cuboid_record {
     int64_t id, rows;
-    const char *shape;             /* a digest of its keys and their order */
+    const char *keys_digest;       /* a digest of its keys and their order */
     const char *states;            /* its columns besides the keys, with a space between each two */
     int64_t expires_at;            /* 0 if the last finished build wanted it */
     VEC(struct cuboid_file) files; /* one for each shard */
@@ -66,13 +66,13 @@ bool cuboids_load(struct model_key key, struct arena *arena, struct model_record
 
 /* Each of these is one transaction, for the holder of the build lock. Files must be synced already. */
 bool cuboids_add_slices(struct model_key key, slice_records slices, struct error *err);
-struct cuboid_fate {
+struct retention {
     int64_t id, expires_at; /* 0 keeps it */
     bool withdrawn;         /* no new query may use it, though it is not outdated */
 };
-typedef VEC(struct cuboid_fate) cuboid_fates;
+typedef VEC(struct retention) retentions;
 /* A batch with an id gains cuboids; one without is new. */
-bool cuboids_publish(struct model_key key, batch_records batches, cuboid_fates fates, struct error *err);
+bool cuboids_publish(struct model_key key, batch_records batches, retentions changes, struct error *err);
 void cuboids_wake_watchers(struct catalog *catalog);
 
 /* Sets an expiry on the cuboids of each model that `exists` does not know. */

@@ -76,7 +76,7 @@ static atomic_int runs;
 static void *ask_slow(void *unused) {
     static const char sql[] = "SELECT count(*) FROM range(30000000) r(i) WHERE hash(i) % 3 = 0";
     struct answer *answer =
-        engine_ask(site.engine, &(struct question){.project = site.project, .sql = sql, .size = strlen(sql)});
+        engine_ask(site.engine, &(struct query_request){.project = site.project, .sql = sql, .size = strlen(sql)});
     runs += !answer->original;
     answer_release(answer);
     return NULL;
@@ -97,8 +97,9 @@ static size_t heap_after(int from, int to) {
         char sql[128];
         size_t size = (size_t)snprintf(sql, sizeof sql,
                                        "SELECT channel, sum(price) FROM sales GROUP BY 1 HAVING count(*) < %d", i);
-        answer_release(engine_ask(
-            site.engine, &(struct question){.project = site.project, .sql = sql, .size = size, .format = formats}));
+        answer_release(
+            engine_ask(site.engine,
+                       &(struct query_request){.project = site.project, .sql = sql, .size = size, .format = formats}));
     }
     engine_flush_history(site.engine);
     return mallinfo2().uordblks + mallinfo2().hblkhd;

@@ -110,7 +110,7 @@ static void *keep_asking(void *unused) {
         "SELECT count(*) IN (1092, 918) AND count(*) = (SELECT count(ts::DATE) FROM sales) AS ok FROM sales";
     while (!finished) {
         struct answer *answer =
-            engine_ask(site.engine, &(struct question){.project = site.project, .sql = sql, .size = strlen(sql)});
+            engine_ask(site.engine, &(struct query_request){.project = site.project, .sql = sql, .size = strlen(sql)});
         struct error err;
         const struct spool *csv = answer_bytes(answer, &formats[0], &err);
         wrong += !csv || !text_equal(csv->pending.bytes, "ok\ntrue\n");

@@ -107,7 +107,7 @@ TEST(site_small, an_invalidation_outlasts_a_cancelled_query) {
     project_doubt(site.project, true);
     ck_assert_ptr_null(project_snapshot(site.project, &(struct cancel){.requested = true}, &err));
     struct snapshot *after = project_snapshot(site.project, NULL, &err);
-    ck_assert_ptr_ne(after->edition, before->edition);
+    ck_assert_ptr_ne(after->bound, before->bound);
     snapshot_release(before);
     snapshot_release(after);
 }

@@ -46,7 +46,7 @@ static void put_month(const struct sample *sample, int month) {
                   month, sql_text(site.arena, sample->values), month));
 }
 
-/* The second time that a shape is seen, the native scan may take it. */
+/* The second time that a template is seen, the native scan may take it. */
 static void expect_twice(const char *route, const char *sql) {
     struct reply first = expect(route, sql), second = ask(text("/*+ no_cache */ %s", sql));
     const char *wrong = difference(second, first, true, 0);

@@ -15,7 +15,7 @@
 #define SHARE_OF_SOURCE (1.0 / 6)
 #define SOURCE_ROWS_A_MS 100000.0 /* for a query that has no measured time */
 #define LARGEST_SHARE_OF_ROWS 0.5 /* past which an index saves too little */
-enum { LEAST_BUDGET = 16 << 20, MOST_SHAPES = 500, SMALL_INDEX_ROWS = 50000 };
+enum { LEAST_BUDGET = 16 << 20, MOST_TEMPLATES = 500, SMALL_INDEX_ROWS = 50000 };
 
 /* Queries that differ only in their constants. */
 struct demand {
@@ -25,7 +25,7 @@ struct demand {
 };
 
 struct proposal {
-    struct want want;
+    struct index_requirement requirement;
     struct estimate size;
     struct demand demand;
 };
@@ -33,8 +33,8 @@ struct proposal {
 struct adviser {
     const struct status_request *request;
     struct arena *arena;
-    const struct store *store;
-    struct map shapes, used;
+    const struct model_coverage *coverage;
+    struct map by_template, used;
     bool has_history;
     VEC(struct demand *) demands;
     VEC(struct proposal) proposals;
@@ -43,10 +43,10 @@ struct adviser {
 
 static void add_demand(struct adviser *adviser, const char *sql, double ms) {
     struct tokens tokens = tokenize(adviser->arena, sql);
-    const char *key = shape_of(adviser->arena, &tokens).key;
-    struct demand *demand = map_get(&adviser->shapes, key);
+    const char *key = query_template_of(adviser->arena, &tokens).key;
+    struct demand *demand = map_get(&adviser->by_template, key);
     if (!demand) {
-        map_put(&adviser->shapes, key,
+        map_put(&adviser->by_template, key,
                 demand = arena_copy(adviser->arena, &(struct demand){.sql = sql}, sizeof *demand));
         PUSH(adviser->arena, adviser->demands, demand);
     }
@@ -90,14 +90,14 @@ static bool read_demands(struct adviser *adviser) {
     return true;
 }
 
-static bool lists(wanted_list list, const char *name) {
+static bool lists(required_fields list, const char *name) {
     EACH (wanted, list)
         if (text_equal(wanted->name, name))
             return true;
     return false;
 }
 
-static bool lists_all(wanted_list list, wanted_list others) {
+static bool lists_all(required_fields list, required_fields others) {
     EACH (other, others)
         if (!lists(list, other->name))
             return false;
@@ -105,15 +105,16 @@ static bool lists_all(wanted_list list, wanted_list others) {
 }
 
 static void absorb(struct arena *arena, struct proposal *into, const struct proposal *other) {
-    EACH (measure, other->want.measures)
-        if (!lists(into->want.measures, measure->name))
-            PUSH(arena, into->want.measures, *measure);
+    EACH (measure, other->requirement.measures)
+        if (!lists(into->requirement.measures, measure->name))
+            PUSH(arena, into->requirement.measures, *measure);
     into->demand.ms += other->demand.ms;
     into->demand.runs += other->demand.runs;
 }
 
 static int compare_most_dimensions(const void *a, const void *b) {
-    size_t x = ((const struct proposal *)a)->want.dimensions.len, y = ((const struct proposal *)b)->want.dimensions.len;
+    size_t x = ((const struct proposal *)a)->requirement.dimensions.len,
+           y = ((const struct proposal *)b)->requirement.dimensions.len;
     return (x < y) - (x > y);
 }
 
@@ -123,11 +124,11 @@ static bool merge_proposals(struct adviser *adviser) {
         qsort(adviser->proposals.at, adviser->proposals.len, sizeof *adviser->proposals.at, compare_most_dimensions);
     size_t kept = 0;
     EACH (proposal, adviser->proposals) {
-        if (!estimate_index(&adviser->estimator, &proposal->want, &proposal->size))
+        if (!estimate_index(&adviser->estimator, &proposal->requirement, &proposal->size))
             return false;
         proposal->demand.ms += (double)proposal->demand.untimed * proposal->size.source_rows / SOURCE_ROWS_A_MS;
         struct proposal *wider = adviser->proposals.at, *end = wider + kept;
-        while (wider < end && !(lists_all(wider->want.dimensions, proposal->want.dimensions) &&
+        while (wider < end && !(lists_all(wider->requirement.dimensions, proposal->requirement.dimensions) &&
                                 wider->size.rows <= fmax(2 * proposal->size.rows, SMALL_INDEX_ROWS)))
             wider++;
         if (wider == end) {
@@ -136,7 +137,7 @@ static bool merge_proposals(struct adviser *adviser) {
             continue;
         }
         absorb(adviser->arena, wider, proposal);
-        if (!estimate_index(&adviser->estimator, &wider->want, &wider->size))
+        if (!estimate_index(&adviser->estimator, &wider->requirement, &wider->size))
             return false;
     }
     adviser->proposals.len = kept;
@@ -147,14 +148,16 @@ static bool propose(struct adviser *adviser) {
     const struct status_request *request = adviser->request;
     struct error unbound;
     struct db_call call = {
-        .db = request->snapshot->edition->binder, .arena = adviser->arena, .cancel = request->cancel, .err = &unbound};
-    for (size_t i = 0; i < MIN(adviser->demands.len, MOST_SHAPES); i++) {
-        wants found = wants_of(call, request->snapshot, adviser->store, adviser->demands.at[i]->sql);
-        EACH (want, found) {
-            if (want->served_by)
-                map_put(&adviser->used, want->served_by->full_name, want->served_by);
+        .db = request->snapshot->bound->binder, .arena = adviser->arena, .cancel = request->cancel, .err = &unbound};
+    for (size_t i = 0; i < MIN(adviser->demands.len, MOST_TEMPLATES); i++) {
+        index_requirements found =
+            requirements_of(call, request->snapshot, adviser->coverage, adviser->demands.at[i]->sql);
+        EACH (requirement, found) {
+            if (requirement->served_by)
+                map_put(&adviser->used, requirement->served_by->full_name, requirement->served_by);
             else
-                PUSH(adviser->arena, adviser->proposals, (struct proposal){*want, .demand = *adviser->demands.at[i]});
+                PUSH(adviser->arena, adviser->proposals,
+                     (struct proposal){*requirement, .demand = *adviser->demands.at[i]});
         }
     }
     return cancel_allows(request->cancel, request->err) && merge_proposals(adviser);
@@ -179,14 +182,14 @@ static const char *index_name(struct adviser *adviser, json_t *added, strings di
     for (int number = 1;; number++) {
         const char *name = number == 1 ? base : arena_printf(adviser->arena, "%s_%d", base, number);
         bool taken = json_object_get(added, name);
-        EACH (index, adviser->store->model->indexes)
+        EACH (index, adviser->coverage->model->indexes)
             taken |= name_equal(index->def->name, name);
         if (!taken)
             return name;
     }
 }
 
-static strings note_new(struct arena *arena, wanted_list list, json_t *names, json_t *definitions) {
+static strings note_new(struct arena *arena, required_fields list, json_t *names, json_t *definitions) {
     strings all = {0};
     EACH (wanted, list) {
         PUSH(arena, all, wanted->name);
@@ -204,10 +207,10 @@ static strings note_new(struct arena *arena, wanted_list list, json_t *names, js
 static void write_proposal(struct adviser *adviser, const struct proposal *proposal, json_t *advice, bool fits) {
     json_t *passing = json_in_arena(adviser->arena, json_object()), *model = fits ? advice : passing;
     strings dimensions =
-        note_new(adviser->arena, proposal->want.dimensions, json_member(model, "add_dimensions", json_array),
+        note_new(adviser->arena, proposal->requirement.dimensions, json_member(model, "add_dimensions", json_array),
                  json_member(model, "add_computed", json_object));
     strings measures =
-        note_new(adviser->arena, proposal->want.measures, NULL, json_member(model, "add_measures", json_object));
+        note_new(adviser->arena, proposal->requirement.measures, NULL, json_member(model, "add_measures", json_object));
     json_t *indexes = json_object_get(advice, fits ? "add_indexes" : "over_budget");
     json_object_set_new(indexes, index_name(adviser, indexes, dimensions),
                         json_pack("{sosososIsIsI}", "dimensions", json_texts(dimensions), "measures",
@@ -217,27 +220,27 @@ static void write_proposal(struct adviser *adviser, const struct proposal *propo
 }
 
 static double budget_of(const struct adviser *adviser) {
-    double source = (double)table_bytes(adviser->store->model->relations.at[0].table);
-    double given = adviser->request->snapshot->edition->def->settings.advice_budget_mb;
+    double source = (double)table_bytes(adviser->coverage->model->relations.at[0].table);
+    double given = adviser->request->snapshot->bound->def->settings.advice_budget_mb;
     return given > 0 ? given * (1 << 20) : fmax(source * SHARE_OF_SOURCE, LEAST_BUDGET);
 }
 
 json_t *advice_make(const struct status_request *request) {
     struct arena *arena = request->arena;
-    const struct store *store = snapshot_store(request->snapshot, request->model);
-    if (!store) {
+    const struct model_coverage *coverage = snapshot_coverage(request->snapshot, request->model);
+    if (!coverage) {
         error_set(request->err, EINVAL, "%s has no good model.json; see model.error", request->model);
         return NULL;
     }
     struct adviser adviser = {
         request,
         arena,
-        store,
+        coverage,
         {.arena = arena},
         {.arena = arena},
         .estimator = {
-            {.db = request->snapshot->edition->runner, .arena = arena, .cancel = request->cancel, .err = request->err},
-            store->model,
+            {.db = request->snapshot->bound->runner, .arena = arena, .cancel = request->cancel, .err = request->err},
+            coverage->model,
             {.arena = arena}}};
     if (!read_demands(&adviser) || !propose(&adviser))
         return NULL;
@@ -245,15 +248,15 @@ json_t *advice_make(const struct status_request *request) {
     json_t *advice =
         json_in_arena(arena, json_pack("{sIs{}s[]s{}s{}s[]s{}}", "budget_bytes", (json_int_t)budget, "add_computed",
                                        "add_dimensions", "add_measures", "add_indexes", "drop_indexes", "over_budget"));
-    for (size_t i = 0; i < store->model->indexes.len; i++) {
-        const struct index *index = &store->model->indexes.at[i];
+    for (size_t i = 0; i < coverage->model->indexes.len; i++) {
+        const struct index *index = &coverage->model->indexes.at[i];
         /* With no queries to go by, nothing is known to be unused. A group's indexes come and go together. */
         if (adviser.has_history && (adviser.used.len || adviser.proposals.len) &&
             !map_get(&adviser.used, index->full_name) && text_starts(index->def->path, "indexes") &&
             index->def->enabled)
             json_array_append_new(json_object_get(advice, "drop_indexes"), json_string(index->def->name));
         else
-            left -= (double)store->coverage[i].bytes;
+            left -= (double)coverage->indexes[i].bytes;
     }
     if (adviser.proposals.len)
         qsort(adviser.proposals.at, adviser.proposals.len, sizeof *adviser.proposals.at, compare_best_value);

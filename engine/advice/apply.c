@@ -35,8 +35,8 @@ static bool edit_indexes(json_t *file, json_t *advice) {
 }
 
 static bool binds(const struct status_request *request, json_t *model_json, json_t *indexes_json) {
-    const struct edition *edition = request->snapshot->edition;
-    struct db_call call = {.db = edition->binder, .arena = request->arena, .err = request->err};
+    const struct bound_project *bound = request->snapshot->bound;
+    struct db_call call = {.db = bound->binder, .arena = request->arena, .err = request->err};
     struct buf model_text = {.arena = call.arena}, indexes_text = model_text;
     tidy_json(&model_text, model_json);
     tidy_json(&indexes_text, indexes_json);
@@ -44,24 +44,24 @@ static bool binds(const struct status_request *request, json_t *model_json, json
     const struct indexes_def *indexes =
         def ? indexes_def_parse(call.arena, "indexes.json", indexes_text.bytes, indexes_text.len, call.err) : NULL;
     struct model *model =
-        indexes ? model_bind(call, (struct model_sources){edition->def, edition->tables}, request->model, def) : NULL;
+        indexes ? model_bind(call, (struct model_sources){bound->def, bound->tables}, request->model, def) : NULL;
     return model && model_bind_indexes(call, model, indexes);
 }
 
 bool advice_apply(const struct status_request *request) {
     struct arena *arena = request->arena;
-    const struct model_entry *entry = edition_model(request->snapshot->edition, request->model);
+    const struct model_entry *entry = bound_model(request->snapshot->bound, request->model);
     if (!entry || entry->model_problem || entry->indexes_problem)
         return fail(request->err, EINVAL, "first correct what model.error and indexes.error report");
-    const struct model_look *files = look_model(request->snapshot->edition->look, request->model);
+    const struct model_files *files = manifest_model(request->snapshot->bound->manifest, request->model);
     json_t *advice = advice_make(request), *model = load(arena, &files->model, request->err),
            *indexes = load(arena, &files->indexes, request->err);
     if (!advice)
         return false;
     bool model_changed = edit_model(model, advice), indexes_changed = edit_indexes(indexes, advice);
-    struct look *now = project_look(request->project, NULL);
-    bool unedited = now && text_equal(now->stamp, request->snapshot->edition->look->stamp);
-    look_release(now);
+    struct manifest *now = project_manifest(request->project, NULL);
+    bool unedited = now && text_equal(now->stamp, request->snapshot->bound->manifest->stamp);
+    manifest_release(now);
     const char *folder = path_join(arena, project_workspace(request->project)->folder, project_name(request->project));
     return (unedited || fail(request->err, EAGAIN, "the project changed meanwhile; try again")) &&
            binds(request, model, indexes) &&

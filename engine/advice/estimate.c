@@ -20,9 +20,9 @@ static bool count_rows(struct estimator *estimator, const char *query, double *c
     return map_get(&estimator->counts, query);
 }
 
-static strings keys_within(struct arena *arena, const struct want *want, relation_set relations) {
+static strings keys_within(struct arena *arena, const struct index_requirement *requirement, relation_set relations) {
     strings keys = {0};
-    EACH (dimension, want->dimensions)
+    EACH (dimension, requirement->dimensions)
         if (expr_relations(dimension->expr) & relations)
             PUSH(arena, keys, print_expr(arena, dimension->expr));
     texts_sort(keys);
@@ -31,13 +31,14 @@ static strings keys_within(struct arena *arena, const struct want *want, relatio
 
 /* The relations that must be counted together with the fact table: a calendar, whose values follow the segments,
  * and those that a dimension mixes. */
-static relation_set tied_to_fact(struct arena *arena, const struct model *model, const struct want *want) {
+static relation_set tied_to_fact(struct arena *arena, const struct model *model,
+                                 const struct index_requirement *requirement) {
     relation_set tied = FACT;
     for (size_t n = 1; n < model->relations.len; n++) {
         const struct relation *relation = &model->relations.at[n];
         bool is_calendar = model->segmenting.time && text_equal(expr_key(arena, relation->keys.at[0].outer, NULL),
                                                                 expr_key(arena, model->segmenting.day, NULL));
-        EACH (dimension, want->dimensions)
+        EACH (dimension, requirement->dimensions)
             if ((expr_relations(dimension->expr) & RELATION(n)) &&
                 (is_calendar || expr_relations(dimension->expr) != RELATION(n)))
                 tied |= relation->needs;
@@ -45,14 +46,15 @@ static relation_set tied_to_fact(struct arena *arena, const struct model *model,
     return tied;
 }
 
-bool estimate_index(struct estimator *estimator, const struct want *want, struct estimate *estimate) {
+bool estimate_index(struct estimator *estimator, const struct index_requirement *requirement,
+                    struct estimate *estimate) {
     struct arena *arena = estimator->call.arena;
     const struct model *model = estimator->model;
     const char **tables = NEW_ARRAY(arena, const char *, model->relations.len);
     for (size_t n = 0; n < model->relations.len; n++)
         tables[n] = table_sql_name(arena, model->relations.at[n].table);
-    relation_set tied = tied_to_fact(arena, model, want);
-    strings keys = keys_within(arena, want, tied);
+    relation_set tied = tied_to_fact(arena, model, requirement);
+    strings keys = keys_within(arena, requirement, tied);
     PUSH(arena, keys, "0");
     const struct segmenting *segmenting = &model->segmenting;
     double combinations, own;
@@ -68,7 +70,7 @@ bool estimate_index(struct estimator *estimator, const struct want *want, struct
                     &combinations))
         return false;
     for (size_t n = 1; n < model->relations.len; n++) {
-        keys = keys_within(arena, want, RELATION(n) & ~tied);
+        keys = keys_within(arena, requirement, RELATION(n) & ~tied);
         if (keys.len && !count_rows(estimator,
                                     arena_printf(arena, "SELECT DISTINCT %s FROM %s AS %s",
                                                  text_join(arena, keys, ", "), tables[n], print_relation(arena, n)),
@@ -78,9 +80,9 @@ bool estimate_index(struct estimator *estimator, const struct want *want, struct
     }
     estimate->rows = combinations > 0 ? -combinations * expm1(-estimate->source_rows / combinations)
                                       : 0; /* those that some row has */
-    estimate->bytes = estimate->rows * (BYTES_FOR_A_ROW + BYTES_FOR_A_KEY * (double)want->dimensions.len +
-                                        BYTES_FOR_A_MEASURE * (double)want->measures.len);
-    EACH (measure, want->measures)
+    estimate->bytes = estimate->rows * (BYTES_FOR_A_ROW + BYTES_FOR_A_KEY * (double)requirement->dimensions.len +
+                                        BYTES_FOR_A_MEASURE * (double)requirement->measures.len);
+    EACH (measure, requirement->measures)
         estimate->bytes += measure->expr->distinct ? estimate->source_rows * BYTES_FOR_A_DISTINCT_VALUE : 0;
     return true;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/advice/wants.h"
+#include "engine/advice/requirements.h"
 
 struct estimator {
     struct db_call call; /* on the runner */
@@ -12,4 +12,5 @@ struct estimate {
     double rows, bytes, source_rows;
 };
 /* The size of an index, taking the dimensions of different lookup tables to be independent. */
-bool estimate_index(struct estimator *estimator, const struct want *want, struct estimate *estimate);
+bool estimate_index(struct estimator *estimator, const struct index_requirement *requirement,
+                    struct estimate *estimate);

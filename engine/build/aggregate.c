@@ -29,13 +29,13 @@ static const char *built(struct arena *arena, const struct field *state) {
 }
 
 static const char *rows_of(const struct grouped *grouped) {
-    return grouped->tallied ? grouped->tallied : grouped->table;
+    return grouped->decoded ? grouped->decoded : grouped->table;
 }
 
 /* A key that is the same in all the rows is left out of the grouping, which is slower with each one. */
 static const char *grouping(struct arena *arena, const struct builder *builder, const struct wave *wave,
                             const struct index *index, const struct grouped *parent) {
-    const struct model *model = builder->store->model;
+    const struct model *model = builder->coverage->model;
     struct buf sql = {.arena = arena};
     buf_add(&sql, wave->units.len == 1 ? "SELECT 0 AS " UNIT_COLUMN : "SELECT " UNIT_COLUMN);
     EACH (key, index->keys)
@@ -64,7 +64,7 @@ const struct grouped *grouping_parent(const struct wave *wave, const struct grou
 void builder_order_groupings(struct builder *builder, struct wave *wave) {
     EACH (number, wave->units.at[0].from_source)
         PUSH(wave->arena, wave->groupings,
-             (struct grouped){.index = &builder->store->model->indexes.at[*number],
+             (struct grouped){.index = &builder->coverage->model->indexes.at[*number],
                               .table = arena_printf(wave->arena, "index_%zu", *number)});
     qsort(wave->groupings.at, wave->groupings.len, sizeof *wave->groupings.at, compare_widest_first);
 }
@@ -73,7 +73,7 @@ static bool group_and_write(struct builder *builder, struct wave *wave, struct g
     struct arena *arena = wave->arena;
     job_step(builder->job, STEP_AGGREGATE);
     grid counts;
-    if ((!own->tallied &&
+    if ((!own->decoded &&
          !db_run(builder->call,
                  arena_printf(arena, "CREATE OR REPLACE TABLE main.%s AS %s", own->table,
                               grouping(arena, builder, wave, own->index, grouping_parent(wave, own))))) ||
@@ -83,9 +83,9 @@ static bool group_and_write(struct builder *builder, struct wave *wave, struct g
     job_step(builder->job, STEP_WRITE);
     EACH (row, counts) {
         const char *rows = arena_printf(arena, "(FROM %s WHERE " UNIT_COLUMN " = %s)",
-                                        own->tallied ? own->sorted : own->table, (*row)[0]);
+                                        own->decoded ? own->sorted : own->table, (*row)[0]);
         own->rows += cell_integer((*row)[1]);
-        if (!builder_write(builder, arena, own->index, rows, cell_integer((*row)[1]), own->tallied,
+        if (!builder_write(builder, arena, own->index, rows, cell_integer((*row)[1]), own->decoded,
                            &wave->batches.at[cell_integer((*row)[0])]))
             return false;
     }
@@ -118,7 +118,7 @@ bool builder_aggregate(struct builder *builder, struct wave *wave) {
 
 bool builder_roll_up(struct builder *builder, struct arena *arena, struct rollup rollup, struct batch_record *batch) {
     struct buf items = {.arena = arena};
-    fields keys = cuboid_keys(arena, builder->store->model, rollup.index);
+    fields keys = cuboid_keys(arena, builder->coverage->model, rollup.index);
     EACH (key, keys)
         buf_printf(&items, "CAST(%s AS %s) AS %s, ", (*key)->stored, (*key)->type, (*key)->stored);
     EACH (state, rollup.index->states)

@@ -5,7 +5,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "engine/build/builder.h"
-#include "engine/build/fates.h"
+#include "engine/build/retention.h"
 #include "meta/exchange.h"
 
 #include <fcntl.h>
@@ -37,8 +37,9 @@ static bool take_lock(struct job *job, int *lock, struct error *err) {
     return true;
 }
 
-static bool reopen_store(struct builder *builder, const struct model *model) {
-    return (builder->store = store_open(builder->call.arena, builder->job->key, model, builder->call.err)) != NULL;
+static bool reload_coverage(struct builder *builder, const struct model *model) {
+    return (builder->coverage = coverage_load(builder->call.arena, builder->job->key, model, builder->call.err)) !=
+           NULL;
 }
 
 static bool same_indexes(positions a, positions b) {
@@ -56,9 +57,9 @@ static struct wave next_wave(const struct builder *builder, units *left, int64_t
         struct batch_record batch = {.id = unit->batch ? unit->batch->record->id : 0,
                                      .built_at = clock_unix_ms(),
                                      .segment = unit->segment,
-                                     .segmentation = builder->store->model->segmenting.signature};
+                                     .segmentation = builder->coverage->model->segmenting.signature};
         EACH (slice, unit->slices)
-            PUSH(wave.arena, batch.slice_ids, builder->store->slices.at[*slice].record->id);
+            PUSH(wave.arena, batch.slice_ids, builder->coverage->slices.at[*slice].record->id);
         PUSH(wave.arena, wave.batches, batch);
         wave.rows += unit->rows;
         wave.units.len++;
@@ -69,12 +70,14 @@ static struct wave next_wave(const struct builder *builder, units *left, int64_t
 }
 
 /* A file is only safe once each folder on the way to it is. */
-static bool sync_folders(struct wave *wave, const char *store, struct error *err) {
+static bool sync_folders(struct wave *wave, const char *store_folder, struct error *err) {
     struct map synced = {.arena = wave->arena};
     EACH (batch, wave->batches)
         EACH (cuboid, batch->cuboids) {
-            const char *folder = path_folder(wave->arena, path_join(wave->arena, store, cuboid->files.at[0].path));
-            for (; path_below(folder, store) && !map_get(&synced, folder); folder = path_folder(wave->arena, folder)) {
+            const char *folder =
+                path_folder(wave->arena, path_join(wave->arena, store_folder, cuboid->files.at[0].path));
+            for (; path_below(folder, store_folder) && !map_get(&synced, folder);
+                 folder = path_folder(wave->arena, folder)) {
                 map_put(&synced, folder, folder);
                 if (!file_sync(folder, err))
                     return false;
@@ -105,18 +108,18 @@ static bool build_wave(struct builder *builder, struct wave *wave) {
     builder->rows_done += wave->rows;
     builder_show_progress(builder, 0);
     return (!rolls_up || sync_folders(wave, builder->workspace->builders_store, builder->call.err)) &&
-           cuboids_publish(job->key, wave->batches, (cuboid_fates){0}, builder->call.err);
+           cuboids_publish(job->key, wave->batches, (retentions){0}, builder->call.err);
 }
 
 static void choose_engine(struct builder *builder, units planned) {
     double to_read = 0, in_all = 0;
     EACH (unit, planned)
         to_read += unit->from_source.len ? (double)unit->rows : 0;
-    EACH (slice, builder->store->slices)
+    EACH (slice, builder->coverage->slices)
         in_all += slice_is_live(slice) ? (double)slice->record->rows : 0;
-    double mb = to_read > 0
-                    ? (double)table_bytes(builder->store->model->relations.at[0].table) * to_read / in_all / (1 << 20)
-                    : -1;
+    double mb = to_read > 0 ? (double)table_bytes(builder->coverage->model->relations.at[0].table) * to_read / in_all /
+                                  (1 << 20)
+                            : -1;
     if (builder->spark && builder->spark->master && mb >= builder->spark->least_mb)
         job_set_engine(builder->job, "spark");
     else
@@ -139,19 +142,19 @@ static bool build_units(struct builder *builder, units left) {
 static bool settle(struct builder *builder, const struct layout *layout) {
     struct job *job = builder->job;
     struct error *err = builder->call.err;
-    if (!reopen_store(builder, builder->store->model))
+    if (!reload_coverage(builder, builder->coverage->model))
         return false;
-    cuboid_fates fates = fates_decide(layout, builder->store, &job->command);
+    retentions changes = retention_decide(layout, builder->coverage, &job->command);
     slice_records gone = {0};
     bits in_batches = {0};
-    EACH (batch, builder->store->batches)
+    EACH (batch, builder->coverage->batches)
         EACH (slice, batch->slices)
             bits_add(layout->arena, &in_batches, *slice);
-    EACH (slice, builder->store->slices)
-        if (!slice->file && !bits_have(in_batches, (size_t)(slice - builder->store->slices.at)))
+    EACH (slice, builder->coverage->slices)
+        if (!slice->file && !bits_have(in_batches, (size_t)(slice - builder->coverage->slices.at)))
             PUSH(layout->arena, gone, *slice->record);
     bool relaid = job->command.verb == VERB_DROP || job->command.verb == VERB_MERGE;
-    return ((!fates.len && !relaid) || cuboids_publish(job->key, (batch_records){0}, fates, err)) &&
+    return ((!changes.len && !relaid) || cuboids_publish(job->key, (batch_records){0}, changes, err)) &&
            (!gone.len || cuboids_forget_slices(job->key, gone, err));
 }
 
@@ -168,20 +171,20 @@ static bool build_model(struct builder *builder, const struct model *model) {
     struct error *err = builder->call.err;
     struct layout layout;
     if (!command_fits(&job->command, model, err) || !check_sources(model, job->key, err) ||
-        !reopen_store(builder, model))
+        !reload_coverage(builder, model))
         return false;
-    if (builder->store->unsurveyed.len && !(builder_survey(builder) && reopen_store(builder, model)))
+    if (builder->coverage->unsurveyed.len && !(builder_survey(builder) && reload_coverage(builder, model)))
         return false;
     if (!layout_load(builder->call.arena, job->key, &layout, err) ||
-        !layout_apply(&layout, &job->command, builder->store, err))
+        !layout_apply(&layout, &job->command, builder->coverage, err))
         return false;
     return (job->command.verb == VERB_DROP ||
-            build_units(builder, units_plan(&layout, builder->store, &job->command))) &&
+            build_units(builder, units_plan(&layout, builder->coverage, &job->command))) &&
            settle(builder, &layout);
 }
 
-static const struct model *find_model(const struct edition *edition, const char *name, struct error *err) {
-    const struct model_entry *entry = edition_model(edition, name);
+static const struct model *find_model(const struct bound_project *bound, const char *name, struct error *err) {
+    const struct model_entry *entry = bound_model(bound, name);
     if (!entry)
         error_set(err, ENOENT, "%s has no model.json", name);
     else if (!entry->model)
@@ -189,12 +192,11 @@ static const struct model *find_model(const struct edition *edition, const char 
     return entry ? entry->model : NULL;
 }
 
-bool builder_open(struct builder *builder, const struct edition *edition) {
+bool builder_open(struct builder *builder, const struct bound_project *bound) {
     struct db_options limits = {.memory = builder->memory,
                                 .threads = builder->workspace->options.threads,
                                 .spill_folder = path_join(builder->call.arena, builder->workspace->scratch, "build")};
-    return (builder->call.db = edition_new_instance(edition, limits, builder->call.err)) &&
-           db_run(builder->call, tuning);
+    return (builder->call.db = bound_new_instance(bound, limits, builder->call.err)) && db_run(builder->call, tuning);
 }
 
 static bool attempt(struct project *project, struct job *job, size_t memory, struct error *err) {
@@ -202,12 +204,12 @@ static bool attempt(struct project *project, struct job *job, size_t memory, str
     job_step(job, STEP_SURVEY);
     project_doubt(project, false);
     struct snapshot *snapshot = project_snapshot(project, &job->cancel, err);
-    const struct model *model = snapshot ? find_model(snapshot->edition, job->key.model, err) : NULL;
+    const struct model *model = snapshot ? find_model(snapshot->bound, job->key.model, err) : NULL;
     struct builder builder = {
         .call = {.arena = arena_new(), .cancel = &job->cancel, .err = err}, .job = job, .memory = memory};
     builder.workspace = workspace;
-    builder.spark = job->spark || !snapshot ? job->spark : &snapshot->edition->def->settings.spark;
-    bool ok = model && builder_open(&builder, snapshot->edition) && build_model(&builder, model);
+    builder.spark = job->spark || !snapshot ? job->spark : &snapshot->bound->def->settings.spark;
+    bool ok = model && builder_open(&builder, snapshot->bound) && build_model(&builder, model);
     for (size_t n = 0; !ok && model && err->code != ECANCELED && n < model->relations.len; n++)
         files_unchanged(model->relations.at[n].table->files, err); /* a change is the likelier cause */
     db_close(builder.call.db);
@@ -227,7 +229,7 @@ bool build_run(struct project *project, struct job *job, size_t memory, struct e
     job_step(job, STEP_SWEEP);
     if (locked && ok)
         exchange_export(job->key.catalog, &later);
-    if (locked && !fates_sweep(project_workspace(project), ok ? err : &later))
+    if (locked && !retention_sweep(project_workspace(project), ok ? err : &later))
         ok = false;
     if (locked && !exchange_export(job->key.catalog, ok ? err : &later))
         ok = false;
@@ -249,15 +251,15 @@ void build_catch_up_export(struct catalog *catalog) {
     arena_free(arena);
 }
 
-bool build_is_due(struct model_key key, const struct store *store) {
+bool build_is_due(struct model_key key, const struct model_coverage *coverage) {
     static const struct command plain = {.verb = VERB_BUILD};
     struct arena *arena = arena_new();
     struct layout layout;
     struct error ignored;
-    bool due = (store->unsurveyed.len && store->model->indexes.len) ||
+    bool due = (coverage->unsurveyed.len && coverage->model->indexes.len) ||
                (layout_load(arena, key, &layout, &ignored) &&
-                (units_plan(&layout, store, &plain).len || fates_decide(&layout, store, &plain).len));
-    EACH (relation, store->model->relations)
+                (units_plan(&layout, coverage, &plain).len || retention_decide(&layout, coverage, &plain).len));
+    EACH (relation, coverage->model->relations)
         due &= !relation->table->problem;
     arena_free(arena);
     return due;

@@ -9,6 +9,6 @@ bool build_run(struct project *project, struct job *job, size_t memory, struct e
 /* What a Spark executor does. The result lives in the arena. */
 json_t *build_run_task(json_t *task, struct arena *arena, const struct cancel *cancel, struct error *err);
 /* Whether a plain build would change anything. */
-bool build_is_due(struct model_key key, const struct store *store);
+bool build_is_due(struct model_key key, const struct model_coverage *coverage);
 /* Gives followers what a build had published when it was killed. */
 void build_catch_up_export(struct catalog *catalog);

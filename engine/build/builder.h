@@ -18,12 +18,12 @@ struct builder {
     struct job *job;
     const struct workspace *workspace;
     const struct spark_settings *spark; /* NULL for a local build */
-    const struct store *store;
+    const struct model_coverage *coverage;
     struct lookup *lookups; /* for each relation, once they have been read */
     bits coded;             /* the fields that are grouped as dictionary codes */
     size_t memory;
-    bool saw_unmatched, cannot_tally, has_sink;
-    struct tally *tally; /* the one under way */
+    bool saw_unmatched, cannot_pack, has_sink;
+    struct packed_aggregate *packed; /* the one under way */
     int64_t rows_done, rows_in_all;
 };
 
@@ -31,8 +31,8 @@ struct builder {
 struct grouped {
     const struct index *index;
     const char *table; /* that holds its groups; NULL once it is dropped */
-    /* If builder_tally() filled the table: queries that decode it, in no order and in that of the keys. */
-    const char *tallied, *sorted;
+    /* If builder_aggregate_packed() filled the table: queries that decode it, in no order and in that of the keys. */
+    const char *decoded, *sorted;
     int64_t rows;
 };
 
@@ -45,7 +45,8 @@ struct wave {
     batch_records batches;         /* what has been made: one for each unit */
 };
 
-bool builder_open(struct builder *builder, const struct edition *edition); /* its instance, which the caller closes */
+bool builder_open(struct builder *builder,
+                  const struct bound_project *bound); /* its instance, which the caller closes */
 /* Each makes the cuboids that the wave needs from the source, and syncs them. */
 bool builder_read_source(struct builder *builder, struct wave *wave);
 bool builder_on_spark(struct builder *builder, struct wave *wave);
@@ -56,9 +57,10 @@ void builder_order_groupings(struct builder *builder, struct wave *wave);
 /* The smallest so far that it can be rolled up from, or NULL. */
 const struct grouped *grouping_parent(const struct wave *wave, const struct grouped *own);
 /* Groups the joined rows, of which there were *rows, for each index without a parent. False if it cannot. */
-bool builder_tally(struct builder *builder, struct wave *wave, const char *fact, const char *joins, bool inner,
-                   int64_t *rows);
-/* Tallies the wave's joined rows or leaves them in STAGE, and puts what was learned about the joins in its batches. */
+bool builder_aggregate_packed(struct builder *builder, struct wave *wave, const char *fact, const char *joins,
+                              bool inner, int64_t *rows);
+/* Aggregates the wave's joined rows or leaves them in STAGE, and puts what was learned about the joins in its batches.
+ */
 bool builder_stage(struct builder *builder, struct wave *wave);
 const char *stage_argument(struct arena *arena, const struct field *state, size_t i); /* a column of STAGE */
 /* Writes the wave's cuboids from STAGE. */

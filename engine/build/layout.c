@@ -32,17 +32,17 @@ static int compare_names(const void *a, const void *b) {
     return strcmp(((const struct segment *)a)->name, ((const struct segment *)b)->name);
 }
 
-segments layout_segments(const struct layout *layout, const struct store *store) {
+segments layout_segments(const struct layout *layout, const struct model_coverage *coverage) {
     struct arena *arena = layout->arena;
     struct map by_name = {.arena = arena};
-    EACH (slice, store->slices) {
+    EACH (slice, coverage->slices) {
         if (!slice_is_live(slice))
             continue;
         const char *name = layout_segment(layout, slice->record->segment);
         struct segment *segment = map_get(&by_name, name);
         if (!segment)
             map_put(&by_name, name, segment = arena_copy(arena, &(struct segment){.name = name}, sizeof *segment));
-        PUSH(arena, segment->slices, (size_t)(slice - store->slices.at));
+        PUSH(arena, segment->slices, (size_t)(slice - coverage->slices.at));
         segment->rows += slice->record->rows;
     }
     segments all = {0};
@@ -63,10 +63,10 @@ bool layout_drops(const struct layout *layout, const char *segment, const char *
                                    map_get(&layout->dropped, drop_key(layout, EVERY_SEGMENT, index)));
 }
 
-bool layout_has_segments(const struct layout *layout, const struct command *command, const struct store *store,
-                         struct error *err) {
+bool layout_has_segments(const struct layout *layout, const struct command *command,
+                         const struct model_coverage *coverage, struct error *err) {
     struct arena *arena = layout->arena;
-    segments all = layout_segments(layout, store);
+    segments all = layout_segments(layout, coverage);
     strings known = {0};
     EACH (segment, all)
         PUSH(arena, known, segment->name);
@@ -114,18 +114,19 @@ static void merge(struct layout *layout, const struct map *before, const char *f
     map_put(&layout->merged, first, last);
 }
 
-bool layout_apply(struct layout *layout, const struct command *command, const struct store *store, struct error *err) {
+bool layout_apply(struct layout *layout, const struct command *command, const struct model_coverage *coverage,
+                  struct error *err) {
     if (command->verb != VERB_MERGE && command->verb != VERB_DROP && !command->indexes.len && !command->segments.len)
         return true;
-    segments all = layout_segments(layout, store);
+    segments all = layout_segments(layout, coverage);
     struct layout before;
-    if (!layout_has_segments(layout, command, store, err) || !layout_load(layout->arena, layout->key, &before, err))
+    if (!layout_has_segments(layout, command, coverage, err) || !layout_load(layout->arena, layout->key, &before, err))
         return false;
     if (command->verb == VERB_MERGE) {
         merge(layout, &before.merged, command->first, command->last);
         return memo_replace(topic(layout, MEMO_MERGED), &before.merged, &layout->merged, err);
     }
-    EACH (index, store->model->indexes)
+    EACH (index, coverage->model->indexes)
         if (command_names_index(command, index->def->name))
             set_dropped(layout, command, all, index->def->name);
     return memo_replace(topic(layout, MEMO_DROPPED), &before.dropped, &layout->dropped, err);

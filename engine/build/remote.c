@@ -21,8 +21,8 @@ static json_t *batch_to_json(const struct batch_record *batch) {
         EACH (file, cuboid->files)
             json_array_append_new(
                 files, json_pack("[ssII]", file->path, file->digest, (json_int_t)file->bytes, (json_int_t)file->mtime));
-        json_array_append_new(cuboids, json_pack("[IssIo]", (json_int_t)cuboid->rows, cuboid->shape, cuboid->states,
-                                                 (json_int_t)cuboid->expires_at, files));
+        json_array_append_new(cuboids, json_pack("[IssIo]", (json_int_t)cuboid->rows, cuboid->keys_digest,
+                                                 cuboid->states, (json_int_t)cuboid->expires_at, files));
     }
     return json_pack("[oo]", joins, cuboids);
 }
@@ -58,7 +58,7 @@ static const char *model_stamp(struct arena *arena, const struct model *model) {
         buf_printf(&all, "%s %s\n", model->relations.at[n].signature,
                    n ? model->relations.at[n].version : model->segmenting.signature);
     EACH (index, model->indexes) {
-        buf_add(&all, index->shape);
+        buf_add(&all, index->keys_digest);
         EACH (state, index->states)
             buf_add(&all, (*state)->stored);
     }
@@ -69,7 +69,7 @@ bool builder_on_spark(struct builder *builder, struct wave *wave) {
     struct arena *arena = wave->arena;
     const struct workspace *workspace = builder->workspace;
     struct model_key key = builder->job->key;
-    const char *stamp = model_stamp(arena, builder->store->model);
+    const char *stamp = model_stamp(arena, builder->coverage->model);
     json_t *tasks = json_in_arena(arena, json_array());
     for (size_t i = 0; i < wave->units.len; i++) {
         json_t *slices = json_array(), *indexes = json_array();
@@ -91,22 +91,22 @@ bool builder_on_spark(struct builder *builder, struct wave *wave) {
         batch_from_json(arena, json_array_get(results, i), &wave->batches.at[i]);
         builder->job->cuboids_written += wave->batches.at[i].cuboids.len;
     }
-    for (size_t n = 0; results && n < builder->store->model->relations.len; n++)
-        if (!files_unchanged(builder->store->model->relations.at[n].table->files, builder->call.err))
+    for (size_t n = 0; results && n < builder->coverage->model->relations.len; n++)
+        if (!files_unchanged(builder->coverage->model->relations.at[n].table->files, builder->call.err))
             return false;
     return results;
 }
 
-static bool read_unit(struct arena *arena, json_t *task, const struct store *store, struct wave *wave) {
+static bool read_unit(struct arena *arena, json_t *task, const struct model_coverage *coverage, struct wave *wave) {
     struct unit unit = {.segment = json_string_value(json_object_get(task, "segment"))};
     struct batch_record batch = {.segment = unit.segment};
     json_t *slices = json_object_get(task, "slices"), *indexes = json_object_get(task, "indexes");
     bits wanted = {0};
     for (size_t i = 0; i < json_array_size(slices); i++)
         bits_add(arena, &wanted, (size_t)integer_at(slices, i));
-    EACH (slice, store->slices) {
+    EACH (slice, coverage->slices) {
         if (slice->file && bits_have(wanted, (size_t)slice->record->id)) {
-            PUSH(arena, unit.slices, (size_t)(slice - store->slices.at));
+            PUSH(arena, unit.slices, (size_t)(slice - coverage->slices.at));
             PUSH(arena, batch.slice_ids, slice->record->id);
             unit.rows += slice->record->rows;
         }
@@ -117,7 +117,7 @@ static bool read_unit(struct arena *arena, json_t *task, const struct store *sto
     PUSH(arena, wave->units, unit);
     PUSH(arena, wave->batches, batch);
     return unit.slices.len == json_array_size(slices) &&
-           text_equal(json_string_value(json_object_get(task, "stamp")), model_stamp(arena, store->model));
+           text_equal(json_string_value(json_object_get(task, "stamp")), model_stamp(arena, coverage->model));
 }
 
 static json_t *build_unit(struct project *project, const char *model, json_t *task, struct db_call call) {
@@ -127,14 +127,14 @@ static json_t *build_unit(struct project *project, const char *model, json_t *ta
     struct builder builder = {.call = call,
                               .job = &job,
                               .workspace = workspace,
-                              .store = snapshot ? snapshot_store(snapshot, model) : NULL,
+                              .coverage = snapshot ? snapshot_coverage(snapshot, model) : NULL,
                               .memory = workspace->options.memory};
     struct wave wave;
     bool ok =
         snapshot &&
-        ((builder.store && read_unit(call.arena, task, builder.store, &wave)) ||
+        ((builder.coverage && read_unit(call.arena, task, builder.coverage, &wave)) ||
          fail(call.err, ESTALE, "%s changed while it was being built, or this machine sees other files", model)) &&
-        builder_open(&builder, snapshot->edition);
+        builder_open(&builder, snapshot->bound);
     builder.rows_in_all = ok ? wave.rows : 0;
     json_t *result =
         ok && builder_read_source(&builder, &wave) ? json_in_arena(call.arena, batch_to_json(wave.batches.at)) : NULL;

@@ -17,7 +17,7 @@ struct watch {
     uint64_t generation, examined;
     double changed_at, retry_at;
     bool polls;
-    const char *failed_look; /* the files with which a build last failed */
+    const char *failed_stamp; /* the files with which a build last failed */
 };
 
 struct scheduler {
@@ -45,11 +45,11 @@ static bool refresh_models(struct scheduler *scheduler, struct project *project)
     struct error err;
     struct snapshot *snapshot = project_snapshot(project, &scheduler->stop, &err);
     bool ok = true;
-    for (size_t i = 0; snapshot && i < snapshot->edition->models.len && !cancel_fired(&scheduler->stop); i++) {
-        const struct store *store = snapshot->stores[i];
-        struct model_key key = project_model_key(project, snapshot->edition->models.at[i].name);
-        if (!store || scheduler->workspace->options.follows || store->model->def->manual_refresh ||
-            !store->model->def->enabled || !build_is_due(key, store))
+    for (size_t i = 0; snapshot && i < snapshot->bound->models.len && !cancel_fired(&scheduler->stop); i++) {
+        const struct model_coverage *coverage = snapshot->coverages[i];
+        struct model_key key = project_model_key(project, snapshot->bound->models.at[i].name);
+        if (!coverage || scheduler->workspace->options.follows || coverage->model->def->manual_refresh ||
+            !coverage->model->def->enabled || !build_is_due(key, coverage))
             continue;
         struct job *job = job_new(key, "build", &scheduler->stop, &err);
         if (!job)
@@ -66,7 +66,7 @@ static void log_polling(struct project *project, struct watch *watch) {
     struct blind_spot blind = project_blind_spot(project);
     if (blind.why[0] && !watch->polls)
         log_line(LOG_WARNING, "%s: polling for changes every %g seconds: %s", project_name(project),
-                 POLLED_LOOK_SECONDS, blind.why);
+                 POLLED_LISTING_SECONDS, blind.why);
     watch->polls = blind.why[0];
 }
 
@@ -76,22 +76,22 @@ static void refresh_project(struct scheduler *scheduler, struct project *project
     if (!watch)
         map_put(&scheduler->watches, project_name(project), watch = NEW(scheduler->watches.arena, struct watch));
     uint64_t generation;
-    struct look *look = project_look(project, &generation);
+    struct manifest *manifest = project_manifest(project, &generation);
     log_polling(project, watch);
     double now = clock_seconds();
     if (generation != watch->generation)
         watch->changed_at = now;
     watch->generation = generation;
-    bool held_back = look && text_equal(look->stamp, watch->failed_look) && now < watch->retry_at;
-    if (look && generation != watch->examined && now >= watch->changed_at + SETTLE_SECONDS && !held_back) {
+    bool held_back = manifest && text_equal(manifest->stamp, watch->failed_stamp) && now < watch->retry_at;
+    if (manifest && generation != watch->examined && now >= watch->changed_at + SETTLE_SECONDS && !held_back) {
         if (refresh_models(scheduler, project)) {
             watch->examined = generation;
         } else {
-            watch->failed_look = arena_text(scheduler->watches.arena, look->stamp);
+            watch->failed_stamp = arena_text(scheduler->watches.arena, manifest->stamp);
             watch->retry_at = clock_seconds() + RETRY_SECONDS;
         }
     }
-    look_release(look);
+    manifest_release(manifest);
 }
 
 static void refresh(struct scheduler *scheduler) {
@@ -150,15 +150,15 @@ void scheduler_stop(struct scheduler *scheduler) {
     arena_free(scheduler->watches.arena);
 }
 
-static bool check_line(struct arena *arena, struct model_key key, const struct store *store, const char *line,
-                       struct error *err) {
+static bool check_line(struct arena *arena, struct model_key key, const struct model_coverage *coverage,
+                       const char *line, struct error *err) {
     struct command command;
     struct layout layout;
-    if (!command_parse(arena, line, &command, err) || !command_fits(&command, store->model, err))
+    if (!command_parse(arena, line, &command, err) || !command_fits(&command, coverage->model, err))
         return false;
     /* Files that are yet to be surveyed may hold the segment. */
-    return store->unsurveyed.len ||
-           (layout_load(arena, key, &layout, err) && layout_has_segments(&layout, &command, store, err));
+    return coverage->unsurveyed.len ||
+           (layout_load(arena, key, &layout, err) && layout_has_segments(&layout, &command, coverage, err));
 }
 
 /* This is done before the write returns, so that `git diff` can follow it. */
@@ -167,7 +167,7 @@ static bool apply_advice(struct scheduler *scheduler, struct arena *arena, struc
     job_start(job);
     struct snapshot *snapshot = project_snapshot(project, &job->cancel, err);
     bool ok = snapshot && advice_apply(&(struct status_request){scheduler->engine, project, snapshot, job->key.model,
-                                                                &(struct reader_id){.user = geteuid()}, arena, NULL,
+                                                                &(struct principal){.user = geteuid()}, arena, NULL,
                                                                 err, &job->cancel});
     snapshot_release(snapshot);
     job_end(job, ok ? NULL : err);
@@ -200,15 +200,15 @@ bool scheduler_submit(struct scheduler *scheduler, struct project *project, cons
     struct arena *arena = arena_new();
     struct model_key key = project_model_key(project, model);
     struct snapshot *snapshot = project_snapshot(project, &scheduler->stop, err);
-    const struct store *store = snapshot ? snapshot_store(snapshot, model) : NULL;
+    const struct model_coverage *coverage = snapshot ? snapshot_coverage(snapshot, model) : NULL;
     bool ok =
         snapshot &&
         (!scheduler->workspace->options.follows || fail(err, EACCES, "this is a follower; use ctl on the builder")) &&
-        (access_is_admin(snapshot->edition, user) || fail(err, EACCES, "ctl is for admins")) &&
-        (store || fail(err, EINVAL, "%s has no good model.json; see model.error", model));
+        (access_is_admin(snapshot->bound, user) || fail(err, EACCES, "ctl is for admins")) &&
+        (coverage || fail(err, EINVAL, "%s has no good model.json; see model.error", model));
     strings commands = text_split(arena, lines, "\r\n");
     EACH (line, commands)
-        if (ok && !(ok = check_line(arena, key, store, *line, err)))
+        if (ok && !(ok = check_line(arena, key, coverage, *line, err)))
             job_record_refusal(key, *line, err);
     EACH (line, commands)
         ok = ok && carry_out(scheduler, arena, key, *line, err);

@@ -44,7 +44,7 @@ static strings used_columns(struct arena *arena, const struct model *model, size
 static bool add_codes(struct builder *builder, size_t n, const char *table, struct buf *items) {
     struct arena *arena = builder->call.arena;
     size_t cursor = 0;
-    for (const struct field *field; (field = map_next(&builder->store->model->fields, &cursor));) {
+    for (const struct field *field; (field = map_next(&builder->coverage->model->fields, &cursor));) {
         if (!field->expr || field->expr->kind != EXPR_COLUMN || field->expr->relation != n ||
             !text_equal(field->type, "VARCHAR"))
             continue;
@@ -67,7 +67,7 @@ static bool add_codes(struct builder *builder, size_t n, const char *table, stru
 
 static bool read_lookup(struct builder *builder, size_t n) {
     struct arena *arena = builder->call.arena;
-    const struct model *model = builder->store->model;
+    const struct model *model = builder->coverage->model;
     const struct relation *relation = &model->relations.at[n];
     struct lookup *lookup = &builder->lookups[n];
     strings keys = {0};
@@ -95,7 +95,7 @@ static bool read_lookup(struct builder *builder, size_t n) {
 }
 
 static bool read_lookups(struct builder *builder) {
-    const struct model *model = builder->store->model;
+    const struct model *model = builder->coverage->model;
     builder->lookups = NEW_ARRAY(builder->call.arena, struct lookup, model->relations.len);
     for (size_t n = 1; n < model->relations.len; n++)
         if (!read_lookup(builder, n))
@@ -106,14 +106,14 @@ static bool read_lookups(struct builder *builder) {
 /* The fact rows of the wave, and how each finds its unit: with no test, by its file, or by its file and segment. */
 static const char *fact_rows(struct builder *builder, struct wave *wave, source_files *files) {
     struct arena *arena = wave->arena;
-    const struct store *store = builder->store;
+    const struct model_coverage *coverage = builder->coverage;
     struct map unit_of = {.arena = arena};
     slice_list slices = {0};
     strings by_file = {0}, by_slice = {0};
     bool whole_files = true;
     EACH (unit, wave->units) {
         EACH (number, unit->slices) {
-            const struct slice *slice = &store->slices.at[*number];
+            const struct slice *slice = &coverage->slices.at[*number];
             const char *path = slice->file->path,
                        *named = arena_printf(arena, "%td, %s", unit - wave->units.at, sql_text(arena, path));
             if (!map_get(&unit_of, path)) {
@@ -127,11 +127,11 @@ static const char *fact_rows(struct builder *builder, struct wave *wave, source_
         }
     }
     size_t slices_of_files = 0;
-    EACH (slice, store->slices)
+    EACH (slice, coverage->slices)
         slices_of_files += slice_is_live(slice) && map_get(&unit_of, slice->file->path);
     whole_files &= slices_of_files == slices.len;
 
-    const struct table *fact = store->model->relations.at[0].table;
+    const struct table *fact = coverage->model->relations.at[0].table;
     if (whole_files && wave->units.len == 1)
         return arena_printf(arena, "(SELECT *, 0 AS " UNIT_COLUMN " FROM %s)", table_scan(arena, fact, *files, false));
     const char *own = print_relation(arena, 0);
@@ -142,8 +142,8 @@ static const char *fact_rows(struct builder *builder, struct wave *wave, source_
         own, table_scan(arena, fact, *files, true), own, text_join(arena, whole_files ? by_file : by_slice, "), ("),
         whole_files ? "" : ", \"#segment\"",
         whole_files ? ""
-                    : arena_printf(arena, " AND \"#segment\" = %s WHERE %s", rows_segment(arena, store->model),
-                                   rows_in_bounds(arena, store->model, slices)));
+                    : arena_printf(arena, " AND \"#segment\" = %s WHERE %s", rows_segment(arena, coverage->model),
+                                   rows_in_bounds(arena, coverage->model, slices)));
 }
 
 static void add_field(struct builder *builder, struct buf *items, bits *added, const struct field *field) {
@@ -161,7 +161,7 @@ static void add_field(struct builder *builder, struct buf *items, bits *added, c
 }
 
 static const char *join_clauses(struct builder *builder, struct arena *arena, bool inner) {
-    const struct model *model = builder->store->model;
+    const struct model *model = builder->coverage->model;
     const char **sources = NEW_ARRAY(arena, const char *, model->relations.len);
     for (size_t n = 1; n < model->relations.len; n++)
         sources[n] = builder->lookups[n].table;
@@ -170,7 +170,7 @@ static const char *join_clauses(struct builder *builder, struct arena *arena, bo
 
 static bool stage(struct builder *builder, struct wave *wave, const char *fact, bool inner) {
     struct arena *arena = wave->arena;
-    const struct model *model = builder->store->model;
+    const struct model *model = builder->coverage->model;
     struct buf items = {.arena = arena};
     bits added = {0};
     EACH (grouped, wave->groupings) {
@@ -200,7 +200,7 @@ static bool converts_keys(const struct relation *relation) {
 }
 
 static void record_joins(struct builder *builder, struct wave *wave, size_t unit, const char **counts) {
-    const struct model *model = builder->store->model;
+    const struct model *model = builder->coverage->model;
     int64_t surplus = counts ? cell_integer(counts[1]) - wave->units.at[unit].rows : 0;
     for (size_t n = 1; n < model->relations.len; n++) {
         const struct relation *relation = &model->relations.at[n];
@@ -215,8 +215,8 @@ static void record_joins(struct builder *builder, struct wave *wave, size_t unit
 
 static bool count_joins(struct builder *builder, struct wave *wave) {
     struct arena *arena = wave->arena;
-    const struct model *model = builder->store->model;
-    const char *tallied = wave->groupings.at[0].tallied, *weight = tallied ? model->row_count->stored : "1";
+    const struct model *model = builder->coverage->model;
+    const char *decoded = wave->groupings.at[0].decoded, *weight = decoded ? model->row_count->stored : "1";
     struct buf counts = {.arena = arena};
     for (size_t n = 1; n < model->relations.len; n++)
         buf_printf(&counts, ", sum(%s) FILTER (NOT %s), %s", weight, model->relations.at[n].matched->stored,
@@ -224,7 +224,7 @@ static bool count_joins(struct builder *builder, struct wave *wave) {
     grid rows;
     if (!db_query(builder->call,
                   arena_printf(arena, "SELECT " UNIT_COLUMN ", sum(%s)%s FROM %s GROUP BY 1 ORDER BY 1", weight,
-                               buf_text(&counts), tallied ? tallied : STAGE),
+                               buf_text(&counts), decoded ? decoded : STAGE),
                   &rows))
         return false;
     for (size_t unit = 0; unit < wave->units.len; unit++) {
@@ -237,7 +237,7 @@ static bool count_joins(struct builder *builder, struct wave *wave) {
 }
 
 static bool may_multiply(const struct builder *builder) {
-    const struct model *model = builder->store->model;
+    const struct model *model = builder->coverage->model;
     for (size_t n = 1; n < model->relations.len; n++)
         if (builder->lookups[n].repeats_keys || converts_keys(&model->relations.at[n]))
             return true;
@@ -246,20 +246,20 @@ static bool may_multiply(const struct builder *builder) {
 
 /* Inner joins are much faster, and are the same as left ones if no key repeats and no row is lost. */
 static bool may_join_inner(const struct builder *builder, const struct wave *wave) {
-    EACH (join, builder->store->model->def->joins)
+    EACH (join, builder->coverage->model->def->joins)
         if (join->left)
             return false;
     return wave->rows >= FEWEST_ROWS_TO_TUNE && !builder->saw_unmatched && !may_multiply(builder);
 }
 
 static bool join(struct builder *builder, struct wave *wave, const char *fact, bool inner, int64_t *rows) {
-    if (wave->rows >= FEWEST_ROWS_TO_TUNE && !builder->cannot_tally && !may_multiply(builder)) {
-        if (builder_tally(builder, wave, fact, join_clauses(builder, wave->arena, inner), inner, rows))
+    if (wave->rows >= FEWEST_ROWS_TO_TUNE && !builder->cannot_pack && !may_multiply(builder)) {
+        if (builder_aggregate_packed(builder, wave, fact, join_clauses(builder, wave->arena, inner), inner, rows))
             return true;
-        builder->cannot_tally = true;
+        builder->cannot_pack = true;
     }
     EACH (grouped, wave->groupings)
-        grouped->tallied = NULL;
+        grouped->decoded = NULL;
     grid count;
     if (!stage(builder, wave, fact, inner) || !db_query(builder->call, "SELECT count(*) FROM " STAGE, &count))
         return false;

@@ -21,14 +21,14 @@ static const char *survey_sql(struct arena *arena, const struct model *model, so
 bool builder_survey(struct builder *builder) {
     enum { PATH, SEGMENT, ROWS, EARLIEST, LATEST, HAS_NULL, BY_VALUE };
     struct arena *arena = builder->call.arena;
-    const struct store *store = builder->store;
+    const struct model_coverage *coverage = builder->coverage;
     grid found;
-    if (!db_query(builder->call, survey_sql(arena, store->model, store->unsurveyed), &found) ||
-        !files_unchanged(store->unsurveyed, builder->call.err))
+    if (!db_query(builder->call, survey_sql(arena, coverage->model, coverage->unsurveyed), &found) ||
+        !files_unchanged(coverage->unsurveyed, builder->call.err))
         return false;
     struct map keys = {.arena = arena}, with_rows = {.arena = arena};
-    EACH (file, store->unsurveyed)
-        map_put(&keys, (*file)->path, store_file_key(arena, store->model, *file));
+    EACH (file, coverage->unsurveyed)
+        map_put(&keys, (*file)->path, slice_file_key(arena, coverage->model, *file));
     slice_records slices = {0};
     EACH (each, found) {
         const char **row = *each, *key = map_get(&keys, row[PATH]);
@@ -39,7 +39,7 @@ bool builder_survey(struct builder *builder) {
              (struct slice_record){0, cell_integer(row[ROWS]), key, row[SEGMENT], row[EARLIEST], row[LATEST],
                                    cell_true(row[HAS_NULL]), row[BY_VALUE]});
     }
-    EACH (file, store->unsurveyed)
+    EACH (file, coverage->unsurveyed)
         if (!map_get(&with_rows, (*file)->path))
             PUSH(arena, slices, (struct slice_record){.file_key = map_get(&keys, (*file)->path), .segment = ""});
     return cuboids_add_slices(builder->job->key, slices, builder->call.err);

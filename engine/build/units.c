@@ -8,7 +8,7 @@ enum { MOST_BATCHES = 8 };
 struct survey {
     struct arena *arena;
     const struct layout *layout;
-    const struct store *store;
+    const struct model_coverage *coverage;
     const struct command *command;
     const struct cuboid ***built; /* [batch][index]; NULL for a batch with nothing to build on */
     struct map batches;           /* a segment -> the positions of its batches that have something */
@@ -19,12 +19,12 @@ bool index_rolls_up_from(const struct index *index, const struct index *parent) 
 }
 
 static void find_built(struct survey *survey) {
-    const struct store *store = survey->store;
-    const struct model *model = store->model;
+    const struct model_coverage *coverage = survey->coverage;
+    const struct model *model = coverage->model;
     for (size_t i = 0; i < model->indexes.len; i++) {
-        EACH (each, store->coverage[i].candidates) {
+        EACH (each, coverage->indexes[i].candidates) {
             const struct cuboid *cuboid = *each;
-            size_t batch = (size_t)(cuboid->batch - store->batches.at);
+            size_t batch = (size_t)(cuboid->batch - coverage->batches.at);
             if (cuboid->joins != model_all_relations(model))
                 continue;
             if (!survey->built[batch])
@@ -33,8 +33,8 @@ static void find_built(struct survey *survey) {
                 survey->built[batch][i] = cuboid;
         }
     }
-    for (size_t batch = store->batches.len; batch--;) {
-        const char *segment = store->batches.at[batch].record->segment;
+    for (size_t batch = coverage->batches.len; batch--;) {
+        const char *segment = coverage->batches.at[batch].record->segment;
         positions *list = map_get(&survey->batches, segment);
         if (!list)
             map_put(&survey->batches, segment, list = NEW(survey->arena, positions));
@@ -46,7 +46,7 @@ static void find_built(struct survey *survey) {
 static const struct batch *largest_untaken(const struct survey *survey, const positions *batches, bits taken) {
     const struct batch *best = NULL;
     for (size_t i = 0; batches && i < batches->len; i++) {
-        const struct batch *batch = &survey->store->batches.at[batches->at[i]];
+        const struct batch *batch = &survey->coverage->batches.at[batches->at[i]];
         bool free = true;
         EACH (slice, batch->slices)
             free &= !bits_have(taken, *slice);
@@ -80,9 +80,9 @@ static units divide(const struct survey *survey, const struct segment *segment, 
 }
 
 static void add_index(const struct survey *survey, struct unit *unit, size_t number) {
-    const struct model *model = survey->store->model;
+    const struct model *model = survey->coverage->model;
     bool builds_on = unit->batch && survey->command->verb != VERB_REBUILD;
-    const struct cuboid **built = builds_on ? survey->built[unit->batch - survey->store->batches.at] : NULL,
+    const struct cuboid **built = builds_on ? survey->built[unit->batch - survey->coverage->batches.at] : NULL,
                         *parent = NULL;
     if (built && built[number])
         return;
@@ -96,23 +96,24 @@ static void add_index(const struct survey *survey, struct unit *unit, size_t num
         PUSH(survey->arena, unit->from_source, number);
 }
 
-units units_plan(const struct layout *layout, const struct store *store, const struct command *command) {
+units units_plan(const struct layout *layout, const struct model_coverage *coverage, const struct command *command) {
     struct arena *arena = layout->arena;
     struct survey survey = {
-        arena, layout, store, command, NEW_ARRAY(arena, const struct cuboid **, store->batches.len), {.arena = arena}};
+        arena,           layout, coverage, command, NEW_ARRAY(arena, const struct cuboid **, coverage->batches.len),
+        {.arena = arena}};
     find_built(&survey);
-    segments all = layout_segments(layout, store);
+    segments all = layout_segments(layout, coverage);
     units planned = {0};
     bits taken = {0};
     EACH (segment, all) {
         units parts = command_names_segment(command, segment->name) ? divide(&survey, segment, &taken) : (units){0};
         EACH (unit, parts) {
             EACH (slice, unit->slices)
-                unit->rows += store->slices.at[*slice].record->rows;
-            EACH (index, store->model->indexes)
+                unit->rows += coverage->slices.at[*slice].record->rows;
+            EACH (index, coverage->model->indexes)
                 if (command_names_index(command, index->def->name) &&
                     !layout_drops(layout, segment->name, index->def->name))
-                    add_index(&survey, unit, (size_t)(index - store->model->indexes.at));
+                    add_index(&survey, unit, (size_t)(index - coverage->model->indexes.at));
             if (unit->from_source.len || unit->rollups.len)
                 PUSH(arena, planned, *unit);
         }

@@ -18,5 +18,5 @@ struct unit {
 };
 typedef VEC(struct unit) units;
 
-units units_plan(const struct layout *layout, const struct store *store, const struct command *command);
+units units_plan(const struct layout *layout, const struct model_coverage *coverage, const struct command *command);
 bool index_rolls_up_from(const struct index *index, const struct index *parent);

@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "engine/build/fates.h"
+#include "engine/build/retention.h"
 #include "engine/duck/quote.h"
 #include "engine/sql/types.h"
 
@@ -35,7 +35,7 @@ static const char *folder_name(struct arena *arena, const char *name) {
 static const char *content_name(struct arena *arena, const struct cuboid_record *cuboid,
                                 const struct batch_record *batch) {
     struct buf all = {.arena = arena};
-    buf_printf(&all, "%s %s", cuboid->shape, cuboid->states);
+    buf_printf(&all, "%s %s", cuboid->keys_digest, cuboid->states);
     EACH (id, batch->slice_ids)
         buf_printf(&all, " %" PRId64, *id);
     EACH (join, batch->joins)
@@ -102,27 +102,27 @@ static const char *stored_besides_keys(struct arena *arena, const struct model *
 
 bool builder_write(struct builder *builder, struct arena *arena, const struct index *index, const char *relation,
                    int64_t rows, bool is_sorted, struct batch_record *batch) {
-    const struct model *model = builder->store->model;
+    const struct model *model = builder->coverage->model;
     struct model_key key = builder->job->key;
     struct db_call call = builder->call;
     call.arena = arena;
     /* It expires unless the build finishes. */
     struct cuboid_record cuboid = {.rows = rows,
-                                   .shape = index->shape,
+                                   .keys_digest = index->keys_digest,
                                    .states = stored_besides_keys(arena, model, index),
                                    .expires_at = clock_unix_ms() + UNREFERENCED_KEPT_MS};
-    const char *store = builder->workspace->builders_store, *name = content_name(arena, &cuboid, batch);
+    const char *store_folder = builder->workspace->builders_store, *name = content_name(arena, &cuboid, batch);
     const char *folder = arena_printf(arena, CUBOIDS_FOLDER "/%s/%s/%s/%s", folder_name(arena, key.project),
                                       folder_name(arena, key.model), folder_name(arena, batch->segment),
                                       folder_name(arena, index->def->name));
-    if (!folder_make(path_join(arena, store, folder), 0700, call.err))
+    if (!folder_make(path_join(arena, store_folder, folder), 0700, call.err))
         return false;
     size_t shard_count = index->shard ? MIN((size_t)rows / SHARD_ROWS + 2, MOST_SHARDS) : 1;
     for (size_t shard = 0; shard < shard_count; shard++) {
         struct cuboid_file file = {.path = arena_printf(arena, "%s/%s%s.parquet", folder, name,
                                                         index->shard ? arena_printf(arena, "-%zu", shard) : "")};
         if (!write_file(call, sorted_rows(arena, model, index, relation, is_sorted, shard, shard_count),
-                        file_options(arena, index), path_join(arena, store, file.path), &file))
+                        file_options(arena, index), path_join(arena, store_folder, file.path), &file))
             return false;
         PUSH(arena, cuboid.files, file);
     }

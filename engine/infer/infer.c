@@ -247,13 +247,13 @@ static const char *sample_query(struct star_schema *star, dimensions all, const 
     return sql.bytes;
 }
 
-bool infer_model(struct db_call call, const struct edition *edition, struct inference *inference) {
+bool infer_model(struct db_call call, const struct bound_project *bound, struct inference *inference) {
     struct arena *arena = call.arena;
     struct star_schema star = {.call = call, .inference = inference};
     size_t fact = 0;
-    for (size_t i = 0; i < edition->def->tables.len; i++) {
+    for (size_t i = 0; i < bound->def->tables.len; i++) {
         struct table_profile profile;
-        if (!profile_table(call, edition->tables[i], &profile))
+        if (!profile_table(call, bound->tables[i], &profile))
             return false;
         PUSH(arena, star.tables, profile);
         fact = profile.rows > star.tables.at[fact].rows ? i : fact;

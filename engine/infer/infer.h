@@ -1,7 +1,7 @@
 /* A first model for a project's tables, from their names and values. */
 #pragma once
 
-#include "engine/project/edition.h"
+#include "engine/project/bound_project.h"
 
 #include <jansson.h>
 
@@ -12,8 +12,8 @@ struct inference {
     struct buf account; /* what was chosen, for people */
 };
 
-/* The call is on the edition's runner. The result lives in its arena. */
-bool infer_model(struct db_call call, const struct edition *edition, struct inference *inference);
+/* The call is on the bound project's runner. The result lives in its arena. */
+bool infer_model(struct db_call call, const struct bound_project *bound, struct inference *inference);
 
 /* The rest is private to engine/infer. */
 struct column_profile {

@@ -2,8 +2,8 @@
  * estimator of O. Ertl, "New cardinality estimation algorithms for HyperLogLog sketches" (2017).
  * Until it has seen many values it keeps their hashes instead, and is exact.
  * Stored: 0 and the hashes, or 1 and a byte for each register. */
-#include "engine/measure/pile.h"
 #include "engine/measure/sketch.h"
+#include "engine/measure/sorted_buffer.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -12,7 +12,7 @@
 enum { INDEX_BITS = 16, REGISTERS = 1 << INDEX_BITS, HIGHEST_RANK = 64 - INDEX_BITS + 1, MOST_HASHES = REGISTERS / 8 };
 
 struct hll {
-    struct pile hashes;
+    struct sorted_buffer hashes;
     uint8_t *registers; /* once there are too many hashes */
 };
 
@@ -29,11 +29,11 @@ static void use_registers(struct hll *hll) {
     for (size_t i = 0; i < hll->hashes.len; i++)
         raise_register(hll, ((uint64_t *)hll->hashes.items)[i]);
     free(hll->hashes.items);
-    hll->hashes = (struct pile){0};
+    hll->hashes = (struct sorted_buffer){0};
 }
 
 static void tidy(struct hll *hll) {
-    pile_tidy(&hll->hashes, sizeof(uint64_t), compare_uint64, NULL);
+    sorted_buffer_sort(&hll->hashes, sizeof(uint64_t), compare_uint64, NULL);
     if (hll->hashes.len > MOST_HASHES)
         use_registers(hll);
 }
@@ -41,7 +41,7 @@ static void tidy(struct hll *hll) {
 static void add_hash(struct hll *hll, uint64_t hash) {
     if (hll->registers)
         raise_register(hll, hash);
-    else if (pile_add(&hll->hashes, &hash, sizeof hash))
+    else if (sorted_buffer_add(&hll->hashes, &hash, sizeof hash))
         tidy(hll);
 }
 

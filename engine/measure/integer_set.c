@@ -1,8 +1,8 @@
 /* An exact set of 64-bit integers: a Roaring bitmap of the low halves for each high half. Values whose high half
  * has few others stay loose, since a bitmap apiece would cost scattered ids several times their size.
  * Stored: the count of loose values, those values, then (high half, size, portable bitmap) to the end. */
-#include "engine/measure/pile.h"
 #include "engine/measure/sketch.h"
+#include "engine/measure/sorted_buffer.h"
 
 #include <roaring/roaring.h>
 
@@ -14,8 +14,8 @@ struct bucket {
 };
 
 struct integer_set {
-    struct pile loose;   /* uint64_t; once tidy, none is in a bucket's range */
-    struct pile buckets; /* once tidy, one for each high half */
+    struct sorted_buffer loose;   /* uint64_t; once tidy, none is in a bucket's range */
+    struct sorted_buffer buckets; /* once tidy, one for each high half */
 };
 
 static void fold_buckets(void *first, const void *other) {
@@ -24,15 +24,15 @@ static void fold_buckets(void *first, const void *other) {
 }
 
 static roaring_bitmap_t *bitmap_for(const struct integer_set *set, uint64_t high) {
-    const struct bucket *bucket = set->buckets.tidy_len ? bsearch(&high, set->buckets.items, set->buckets.tidy_len,
-                                                                  sizeof *bucket, compare_uint64)
-                                                        : NULL;
+    const struct bucket *bucket = set->buckets.sorted_len ? bsearch(&high, set->buckets.items, set->buckets.sorted_len,
+                                                                    sizeof *bucket, compare_uint64)
+                                                          : NULL;
     return bucket ? bucket->low : NULL;
 }
 
 static void tidy(struct integer_set *set) {
-    pile_tidy(&set->buckets, sizeof(struct bucket), compare_uint64, fold_buckets);
-    pile_tidy(&set->loose, sizeof(uint64_t), compare_uint64, NULL);
+    sorted_buffer_sort(&set->buckets, sizeof(struct bucket), compare_uint64, fold_buckets);
+    sorted_buffer_sort(&set->loose, sizeof(uint64_t), compare_uint64, NULL);
     uint64_t *values = set->loose.items;
     size_t kept = 0;
     for (size_t start = 0, end = 0; start < set->loose.len; start = end) {
@@ -41,7 +41,8 @@ static void tidy(struct integer_set *set) {
             end++;
         roaring_bitmap_t *low = bitmap_for(set, high);
         if (!low && end - start >= LEAST_FOR_A_BITMAP)
-            pile_add(&set->buckets, &(struct bucket){high, low = roaring_bitmap_create()}, sizeof(struct bucket));
+            sorted_buffer_add(&set->buckets, &(struct bucket){high, low = roaring_bitmap_create()},
+                              sizeof(struct bucket));
         for (size_t i = start; i < end; i++) {
             if (low)
                 roaring_bitmap_add(low, (uint32_t)values[i]);
@@ -49,15 +50,15 @@ static void tidy(struct integer_set *set) {
                 values[kept++] = values[i];
         }
     }
-    set->loose.len = set->loose.tidy_len = kept;
-    pile_tidy(&set->buckets, sizeof(struct bucket), compare_uint64, fold_buckets);
+    set->loose.len = set->loose.sorted_len = kept;
+    sorted_buffer_sort(&set->buckets, sizeof(struct bucket), compare_uint64, fold_buckets);
 }
 
 static void add_value(struct integer_set *set, uint64_t value) {
     roaring_bitmap_t *low = bitmap_for(set, value >> 32);
     if (low)
         roaring_bitmap_add(low, (uint32_t)value);
-    else if (pile_add(&set->loose, &value, sizeof value))
+    else if (sorted_buffer_add(&set->loose, &value, sizeof value))
         tidy(set);
 }
 
@@ -98,7 +99,7 @@ static bool absorb(void *state, struct cursor *encoded) {
             return false;
         if (low)
             fold_buckets(&(struct bucket){.low = low}, &bucket);
-        else if (pile_add(&set->buckets, &bucket, sizeof bucket) || set->buckets.len < LEAST_FOR_A_BITMAP)
+        else if (sorted_buffer_add(&set->buckets, &bucket, sizeof bucket) || set->buckets.len < LEAST_FOR_A_BITMAP)
             tidy(set);
     }
     return true;
@@ -132,8 +133,8 @@ static void intersect(void *state, void *other) {
         const struct bucket *bucket = (struct bucket *)set->buckets.items + i;
         const roaring_bitmap_t *low = bitmap_for(other, bucket->high);
         if (low)
-            pile_add(&common.buckets, &(struct bucket){bucket->high, roaring_bitmap_and(bucket->low, low)},
-                     sizeof *bucket);
+            sorted_buffer_add(&common.buckets, &(struct bucket){bucket->high, roaring_bitmap_and(bucket->low, low)},
+                              sizeof *bucket);
     }
     add_loose_in_both(&common, set, other);
     add_loose_in_both(&common, other, set);

@@ -2,8 +2,8 @@
  * proportion to their values. It keeps as many bits as leave it MOST_BUCKETS, so with few distinct values it is
  * exact. Unlike a t-digest it does not depend on the order of merging, and every route gives the same answer.
  * Stored: the bits dropped, the least and greatest value, then (bucket, count) in order. */
-#include "engine/measure/pile.h"
 #include "engine/measure/sketch.h"
+#include "engine/measure/sorted_buffer.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -17,7 +17,7 @@ struct bucket {
 };
 
 struct quantiles {
-    struct pile buckets;
+    struct sorted_buffer buckets;
     struct span {
         uint64_t dropped_bits, least, greatest;
     } span;
@@ -46,10 +46,10 @@ static void coarsen(struct quantiles *sketch, uint64_t bits) {
     for (size_t i = 0; i < sketch->buckets.len; i++)
         ((struct bucket *)sketch->buckets.items)[i].key >>= bits;
     sketch->span.dropped_bits += bits;
-    sketch->buckets.tidy_len = 0;
+    sketch->buckets.sorted_len = 0;
 }
 
-static size_t buckets_after(const struct pile *tidy_buckets, uint64_t bits) {
+static size_t buckets_after(const struct sorted_buffer *tidy_buckets, uint64_t bits) {
     const struct bucket *buckets = tidy_buckets->items;
     size_t count = 1;
     for (size_t i = 1; i < tidy_buckets->len; i++)
@@ -58,13 +58,13 @@ static size_t buckets_after(const struct pile *tidy_buckets, uint64_t bits) {
 }
 
 static void tidy(struct quantiles *sketch) {
-    pile_tidy(&sketch->buckets, sizeof(struct bucket), compare_uint64, fold_counts);
+    sorted_buffer_sort(&sketch->buckets, sizeof(struct bucket), compare_uint64, fold_counts);
     uint64_t bits = 0;
     while (buckets_after(&sketch->buckets, bits) > MOST_BUCKETS)
         bits++;
     if (bits) {
         coarsen(sketch, bits);
-        pile_tidy(&sketch->buckets, sizeof(struct bucket), compare_uint64, fold_counts);
+        sorted_buffer_sort(&sketch->buckets, sizeof(struct bucket), compare_uint64, fold_counts);
     }
 }
 
@@ -78,12 +78,13 @@ static void widen(struct quantiles *sketch, struct span span) {
 
 static void add_bucket(struct quantiles *sketch, struct bucket bucket, uint64_t dropped_bits) {
     bucket.key >>= sketch->span.dropped_bits - dropped_bits;
-    struct bucket *known = sketch->buckets.tidy_len ? bsearch(&bucket, sketch->buckets.items, sketch->buckets.tidy_len,
-                                                              sizeof bucket, compare_uint64)
-                                                    : NULL;
+    struct bucket *known =
+        sketch->buckets.sorted_len
+            ? bsearch(&bucket, sketch->buckets.items, sketch->buckets.sorted_len, sizeof bucket, compare_uint64)
+            : NULL;
     if (known)
         known->count += bucket.count;
-    else if (pile_add(&sketch->buckets, &bucket, sizeof bucket))
+    else if (sorted_buffer_add(&sketch->buckets, &bucket, sizeof bucket))
         tidy(sketch);
 }
 

@@ -1,6 +1,6 @@
 /* An exact set of values of any type, each as the bytes of its sort key. Stored: (length, bytes) in order. */
-#include "engine/measure/pile.h"
 #include "engine/measure/sketch.h"
+#include "engine/measure/sorted_buffer.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -9,7 +9,7 @@ struct value {
     uint32_t length;
     char bytes[];
 };
-typedef struct value *value_ref; /* a state is a pile of these, and owns them */
+typedef struct value *value_ref; /* a state is a sorted buffer of these, and owns them */
 
 static int compare_values(const void *a, const void *b) {
     const struct value *x = *(const value_ref *)a, *y = *(const value_ref *)b;
@@ -21,8 +21,8 @@ static void drop_repeat(void *first, const void *other) {
     free(*(const value_ref *)other);
 }
 
-static value_ref *tidy(struct pile *set) {
-    pile_tidy(set, sizeof(value_ref), compare_values, drop_repeat);
+static value_ref *tidy(struct sorted_buffer *set) {
+    sorted_buffer_sort(set, sizeof(value_ref), compare_values, drop_repeat);
     return set->items;
 }
 
@@ -30,13 +30,13 @@ static void add(void *state, const struct sample *sample) {
     value_ref value = heap_resize(NULL, sizeof *value + sample->length);
     value->length = (uint32_t)sample->length;
     memcpy(value->bytes, sample->bytes, sample->length);
-    if (pile_add(state, &value, sizeof(value_ref)))
+    if (sorted_buffer_add(state, &value, sizeof(value_ref)))
         tidy(state);
 }
 
 static void encode(void *state, struct buf *out) {
     value_ref *values = tidy(state);
-    for (size_t i = 0; i < ((struct pile *)state)->len; i++)
+    for (size_t i = 0; i < ((struct sorted_buffer *)state)->len; i++)
         buf_append(out, values[i], sizeof(struct value) + values[i]->length);
 }
 
@@ -51,31 +51,31 @@ static bool absorb(void *state, struct cursor *encoded) {
 }
 
 static void release(void *state) {
-    struct pile *set = state;
+    struct sorted_buffer *set = state;
     for (size_t i = 0; i < set->len; i++)
         free(((value_ref *)set->items)[i]);
     free(set->items);
 }
 
 static void intersect(void *state, void *other) {
-    struct pile *set = state;
+    struct sorted_buffer *set = state;
     value_ref *values = tidy(set), *others = tidy(other);
-    size_t kept = 0, other_count = ((struct pile *)other)->len;
+    size_t kept = 0, other_count = ((struct sorted_buffer *)other)->len;
     for (size_t i = 0; i < set->len; i++) {
         if (other_count && bsearch(&values[i], others, other_count, sizeof(value_ref), compare_values))
             values[kept++] = values[i];
         else
             free(values[i]);
     }
-    set->len = set->tidy_len = kept;
+    set->len = set->sorted_len = kept;
 }
 
 static bool count(void *state, double rank, double *value) {
     tidy(state);
-    *value = (double)((struct pile *)state)->len;
+    *value = (double)((struct sorted_buffer *)state)->len;
     return true;
 }
 
 static const struct sketch_reading readings[] = {{"count", .is_count = true, .read = count}, {0}};
-const struct sketch_kind value_set_sketch = {"values", 'V',    SAMPLE_BYTES, sizeof(struct pile), add,
-                                             encode,   absorb, release,      intersect,           readings};
+const struct sketch_kind value_set_sketch = {
+    "values", 'V', SAMPLE_BYTES, sizeof(struct sorted_buffer), add, encode, absorb, release, intersect, readings};

@@ -78,13 +78,13 @@ static bool bind_index(struct binding *binding, struct index *index) {
     if (index->shard)
         hold(arena, index, &index->keys, index->shard);
 
-    /* Shards follow DuckDB's hash(), so its version is part of a sharded index's shape. */
-    struct buf shape = {.arena = arena};
-    buf_printf(&shape, "%s %zu %s%s", def->detail ? "detail" : "aggregate", index->sort_key_count,
+    /* Shards follow DuckDB's hash(), so its version is part of a sharded index's digest. */
+    struct buf keys = {.arena = arena};
+    buf_printf(&keys, "%s %zu %s%s", def->detail ? "detail" : "aggregate", index->sort_key_count,
                index->shard ? "hash-1.4 " : "", index->shard ? index->shard->stored : "");
     EACH (key, index->keys)
-        buf_printf(&shape, " %s", (*key)->stored);
-    index->shape = digest_of(arena, shape.bytes);
+        buf_printf(&keys, " %s", (*key)->stored);
+    index->keys_digest = digest_of(arena, keys.bytes);
     return true;
 }
 

@@ -65,7 +65,7 @@ struct index {
     const struct field *shard;
     bits holds;
     relation_set relations;
-    const char *shape;
+    const char *keys_digest;
 };
 
 struct segmenting {

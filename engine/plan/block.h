@@ -17,7 +17,7 @@ struct input {
 
 struct block {
     struct db_call call;
-    const struct edition *edition;
+    const struct bound_project *bound;
     VEC(struct input) inputs;
     exprs conjuncts;      /* of WHERE and the inner joins */
     struct query clauses; /* all but FROM and WHERE. An ordinal stays one in ORDER BY and DISTINCT ON */

@@ -14,9 +14,9 @@ static bool is_shard_value(const struct field *shard, const struct expr *value) 
 
 /* The hashes of the only values that the shard key can have; none if it may have any. */
 static grid shard_hashes(const struct candidate *candidate) {
-    struct arena *arena = candidate->lifter.arena;
-    const struct field *shard = candidate->lifter.index->shard;
-    EACH (each, candidate->view->conjuncts) {
+    struct arena *arena = candidate->rewriter.arena;
+    const struct field *shard = candidate->rewriter.index->shard;
+    EACH (each, candidate->match->conjuncts) {
         exprs args = (*each)->args;
         if (!shard || ((*each)->kind != EXPR_IN && !expr_is(*each, EXPR_OPERATOR, "=")))
             continue;
@@ -28,7 +28,7 @@ static grid shard_hashes(const struct candidate *candidate) {
         grid hashes;
         if (text_equal(args.at[key]->key, shard->key) && values.len == args.len - 1 &&
             db_query(
-                candidate->view->block->call,
+                candidate->match->block->call,
                 arena_printf(
                     arena, "SELECT %s",
                     rows_shard_hash(arena, arena_printf(arena, "unnest([%s])", text_join(arena, values, ", ")), shard)),
@@ -48,7 +48,7 @@ static strings files_to_read(const struct candidate *candidate, cuboid_list cubo
             EACH (hash, hashes)
                 wanted |= strtoull((*hash)[0], NULL, 10) % shards.len == shard;
             if (wanted)
-                PUSH(candidate->lifter.arena, paths, shards.at[shard]);
+                PUSH(candidate->rewriter.arena, paths, shards.at[shard]);
         }
     }
     return paths;
@@ -59,7 +59,7 @@ static void add_cuboids(struct buf *sql, const struct candidate *candidate, cubo
     struct arena *arena = sql->arena;
     buf_separate(sql, " UNION ALL ");
     buf_add(sql, "SELECT true AS \"#row\"");
-    EACH (field, candidate->lifter.used)
+    EACH (field, candidate->rewriter.used)
         buf_printf(sql, ", CAST(%s AS %s) AS %s", cuboids.len ? (*field)->stored : "NULL", (*field)->type,
                    (*field)->stored);
     if (cuboids.len)
@@ -71,55 +71,55 @@ static void add_cuboids(struct buf *sql, const struct candidate *candidate, cubo
 
 const char *candidate_all_cuboids(const struct candidate *candidate) {
     struct candidate whole = *candidate;
-    const struct index *index = candidate->lifter.index;
-    const struct model *model = candidate->view->store->model;
-    whole.lifter.used = (fields){0};
+    const struct index *index = candidate->rewriter.index;
+    const struct model *model = candidate->match->coverage->model;
+    whole.rewriter.used = (fields){0};
     EACH (field, index->keys)
-        lift_field(&whole.lifter, *field);
+        rewrite_field(&whole.rewriter, *field);
     EACH (field, index->states)
-        lift_field(&whole.lifter, *field);
+        rewrite_field(&whole.rewriter, *field);
     for (size_t n = 1; n < model->relations.len; n++)
-        if (candidate->view->absorbed & RELATION(n))
-            lift_field(&whole.lifter, model->relations.at[n].matched);
-    struct buf sql = {.arena = whole.lifter.arena};
+        if (candidate->match->absorbed & RELATION(n))
+            rewrite_field(&whole.rewriter, model->relations.at[n].matched);
+    struct buf sql = {.arena = whole.rewriter.arena};
     add_cuboids(&sql, &whole, candidate_coverage(candidate)->cuboids, NULL);
     return arena_printf(sql.arena, "(%s) AS %s", sql.bytes, print_relation(sql.arena, CUBE));
 }
 
 static void add_source(struct buf *sql, const struct candidate *candidate, source_files files, struct expr *where) {
     struct arena *arena = sql->arena;
-    const struct view *view = candidate->view;
-    const struct model *model = view->store->model;
+    const struct join_match *match = candidate->match;
+    const struct model *model = match->coverage->model;
     const char **sources = NEW_ARRAY(arena, const char *, model->relations.len);
     for (size_t n = 1; n < model->relations.len; n++)
-        sources[n] = view->absorbed & RELATION(n)
-                         ? rows_of_lookup(arena, access_scan(arena, view->block->edition, model->relations.at[n].table,
+        sources[n] = match->absorbed & RELATION(n)
+                         ? rows_of_lookup(arena, access_scan(arena, match->block->bound, model->relations.at[n].table,
                                                              model->relations.at[n].table->files))
                          : NULL;
     buf_separate(sql, " UNION ALL ");
     buf_add(sql, "(SELECT true");
     strings groups = {0};
-    for (size_t i = 0; i < candidate->lifter.used.len; i++) {
-        buf_printf(sql, ", %s", rows_field(arena, candidate->lifter.used.at[i]));
-        if (!candidate->lifter.used.at[i]->kind)
+    for (size_t i = 0; i < candidate->rewriter.used.len; i++) {
+        buf_printf(sql, ", %s", rows_field(arena, candidate->rewriter.used.at[i]));
+        if (!candidate->rewriter.used.at[i]->kind)
             PUSH(arena, groups, arena_printf(arena, "%zu", i + 2));
     }
-    buf_printf(sql, " FROM %s AS %s%s", access_scan(arena, view->block->edition, model->relations.at[0].table, files),
-               print_relation(arena, 0), rows_joins(arena, model, view->absorbed, view->inner, sources));
-    EACH (conjunct, view->conjuncts)
+    buf_printf(sql, " FROM %s AS %s%s", access_scan(arena, match->block->bound, model->relations.at[0].table, files),
+               print_relation(arena, 0), rows_joins(arena, model, match->absorbed, match->inner, sources));
+    EACH (conjunct, match->conjuncts)
         where = expr_reaches_outside(*conjunct) ? where : expr_and(arena, where, *conjunct);
     if (where)
         buf_printf(sql, " WHERE %s", print_expr(arena, where));
-    if (!candidate->lifter.index->def->detail)
+    if (!candidate->rewriter.index->def->detail)
         buf_printf(sql, " GROUP BY %s HAVING count(*) > 0", groups.len ? text_join(arena, groups, ", ") : "()");
     /* It has its conditions already, and DuckDB fails on some that it pushes in here from outside. */
     buf_add(sql, " OFFSET 0)");
 }
 
 const char *candidate_partials(const struct candidate *candidate, source_files files, struct expr *where) {
-    struct buf rows = {.arena = candidate->lifter.arena}, items = rows, names = rows;
+    struct buf rows = {.arena = candidate->rewriter.arena}, items = rows, names = rows;
     add_source(&rows, candidate, files, where);
-    EACH (field, candidate->lifter.used) {
+    EACH (field, candidate->rewriter.used) {
         buf_printf(&items, ", CAST(%s AS %s) AS %s", (*field)->stored, type_in_parquet((*field)->type),
                    (*field)->stored);
         buf_printf(&names, ", %s", (*field)->stored);
@@ -139,11 +139,11 @@ struct file_group {
 static void add_slices(struct buf *sql, const struct candidate *candidate, positions slices, source_files whole_files,
                        struct expr *where) {
     struct arena *arena = sql->arena;
-    const struct store *store = candidate->view->store;
+    const struct model_coverage *coverage = candidate->match->coverage;
     struct map by_file = {.arena = arena}, by_segments = {.arena = arena};
     bits wanted = {0};
     EACH (number, slices) {
-        const struct slice *slice = &store->slices.at[*number];
+        const struct slice *slice = &coverage->slices.at[*number];
         struct file_group *own = map_get(&by_file, slice->record->file_key);
         if (!own) {
             map_put(&by_file, slice->record->file_key,
@@ -153,9 +153,9 @@ static void add_slices(struct buf *sql, const struct candidate *candidate, posit
         PUSH(arena, own->slices, slice->record);
         bits_add(arena, &wanted, *number);
     }
-    for (size_t i = 0; i < store->slices.len; i++) {
-        struct file_group *own = map_get(&by_file, store->slices.at[i].record->file_key);
-        if (own && !bits_have(wanted, i) && !bits_have(candidate->view->verdicts->pruned, i))
+    for (size_t i = 0; i < coverage->slices.len; i++) {
+        struct file_group *own = map_get(&by_file, coverage->slices.at[i].record->file_key);
+        if (own && !bits_have(wanted, i) && !bits_have(candidate->match->verdicts->pruned, i))
             own->whole = false;
     }
     whole_files.cap = whole_files.len; /* so that adding to it makes a copy */
@@ -181,21 +181,22 @@ static void add_slices(struct buf *sql, const struct candidate *candidate, posit
     cursor = 0;
     for (const struct file_group *group; (group = map_next(&by_segments, &cursor));)
         add_source(sql, candidate, group->files,
-                   expr_and(arena, expr_sql(arena, rows_in_segments(arena, store->model, group->slices)), where));
+                   expr_and(arena, expr_sql(arena, rows_in_segments(arena, coverage->model, group->slices)), where));
 }
 
 static struct from *cube_relation(const struct candidate *candidate) {
-    struct arena *arena = candidate->lifter.arena;
-    const struct view *view = candidate->view;
+    struct arena *arena = candidate->rewriter.arena;
+    const struct join_match *match = candidate->match;
     struct buf sql = {.arena = arena};
     if (candidate->whole.len || !candidate->by_day.len)
         add_cuboids(&sql, candidate, candidate->whole, NULL);
     if (candidate->by_day.len) {
-        const struct field *day = lift_period_field(&candidate->lifter, view->store->model->segmenting.time, GRAIN_DAY);
+        const struct field *day =
+            rewrite_period_field(&candidate->rewriter, match->coverage->model->segmenting.time, GRAIN_DAY);
         add_cuboids(&sql, candidate, candidate->by_day,
-                    view_whole_day_passes(view, candidate->residual, expr_sql(arena, day->stored)));
+                    match_whole_day_passes(match, candidate->residual, expr_sql(arena, day->stored)));
         add_slices(&sql, candidate, candidate->odd_days_from_source, (source_files){0},
-                   OPERATOR(arena, "NOT", view_whole_day_passes(view, candidate->residual, day->expr)));
+                   OPERATOR(arena, "NOT", match_whole_day_passes(match, candidate->residual, day->expr)));
     }
     add_slices(&sql, candidate, candidate->from_source, candidate_unsurveyed(candidate), NULL);
     /* The reader's own expressions must never meet a hidden row: their errors quote values. */
@@ -211,9 +212,9 @@ static struct from *cube_relation(const struct candidate *candidate) {
 }
 
 static void join_outside(struct candidate *candidate, bool left) {
-    struct arena *arena = candidate->lifter.arena;
-    for (size_t i = 0; i < candidate->view->outside.len; i++) {
-        const struct input *input = &candidate->view->outside.at[i];
+    struct arena *arena = candidate->rewriter.arena;
+    for (size_t i = 0; i < candidate->match->outside.len; i++) {
+        const struct input *input = &candidate->match->outside.at[i];
         if (!input->from || input->left != left)
             continue;
         struct from *leaf = arena_copy(arena, input->from, sizeof *leaf), *join = NEW(arena, struct from);
@@ -231,11 +232,11 @@ static void join_outside(struct candidate *candidate, bool left) {
 }
 
 void candidate_finish(struct candidate *candidate) {
-    const struct model *model = candidate->view->store->model;
+    const struct model *model = candidate->match->coverage->model;
     for (size_t n = 1; n < model->relations.len; n++)
-        if (candidate->view->inner & candidate->unmatched & RELATION(n))
-            candidate->query.where = expr_and(candidate->lifter.arena, candidate->query.where,
-                                              lift_field(&candidate->lifter, model->relations.at[n].matched));
+        if (candidate->match->inner & candidate->unmatched & RELATION(n))
+            candidate->query.where = expr_and(candidate->rewriter.arena, candidate->query.where,
+                                              rewrite_field(&candidate->rewriter, model->relations.at[n].matched));
     candidate->query.from = cube_relation(candidate);
     join_outside(candidate, false);
     join_outside(candidate, true);

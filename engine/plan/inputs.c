@@ -51,18 +51,17 @@ static void offer(struct arena *arena, const struct from *from, exprs items, sco
 
 static bool add_input(struct block *block, const struct from *from, scope *visible) {
     struct arena *arena = block->call.arena;
-    struct input input = {.from = from,
-                          .table = from->kind == FROM_TABLE ? edition_table(block->edition, from->schema, from->name)
-                                                            : NULL};
+    struct input input = {
+        .from = from, .table = from->kind == FROM_TABLE ? bound_table(block->bound, from->schema, from->name) : NULL};
     struct query whole = {.items = EXPRS(arena, expr_sql(arena, "*")), .from = (struct from *)from};
     if (block->inputs.len == MOST_INPUTS)
         return block_refuse(block, "the query joins more than %d tables", MOST_INPUTS);
     if (from->sample)
         return block_refuse(block, "a sample is drawn from rows, which an index has merged");
-    if (input.table && !access_grant(block->edition, input.table))
+    if (input.table && !access_grant(block->bound, input.table))
         return block_refuse(block, "a table is closed");
     if (input.table)
-        input.columns = access_grant(block->edition, input.table)->columns;
+        input.columns = access_grant(block->bound, input.table)->columns;
     else if ((from->cte && from->cte->recursive) ||
              !db_describe(block->call, print_query(arena, &whole), &input.columns))
         return block_refuse(block, "a subquery in FROM is recursive, or refers to the tables beside it");

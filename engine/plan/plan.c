@@ -31,7 +31,7 @@ static void reject(struct planner *planner, const struct index *index, const cha
 }
 
 static void reject_all(struct planner *planner, const struct table *fact, const char *reason) {
-    EACH (entry, planner->request.snapshot->edition->models)
+    EACH (entry, planner->request.snapshot->bound->models)
         if (entry->model && entry->model->relations.at[0].table == fact)
             EACH (index, entry->model->indexes)
                 reject(planner, index, reason);
@@ -66,40 +66,41 @@ static bool row_order_matters(struct planner *planner) {
     return planner->row_order_matters;
 }
 
-struct views {
+struct join_matches {
     const struct block *block;
-    const struct store *store;
+    const struct model_coverage *coverage;
     size_t fact_input;
     struct map made; /* by the joins kept out */
 };
 
-static struct view *view_without(struct views *views, relation_set kept_out) {
-    const char *key = arena_printf(views->made.arena, "%llx", (unsigned long long)kept_out);
-    if (!map_get(&views->made, key))
-        map_put(&views->made, key, view_make(views->block, views->store, views->fact_input, kept_out));
-    return map_get(&views->made, key);
+static struct join_match *match_without(struct join_matches *matches, relation_set kept_out) {
+    const char *key = arena_printf(matches->made.arena, "%llx", (unsigned long long)kept_out);
+    if (!map_get(&matches->made, key))
+        map_put(&matches->made, key, join_match_make(matches->block, matches->coverage, matches->fact_input, kept_out));
+    return map_get(&matches->made, key);
 }
 
 /* A lookup whose columns the index lacks may still be joined at run time, if the index has the join's key. */
-static struct candidate *try_index(struct planner *planner, struct views *views, const struct index *index,
+static struct candidate *try_index(struct planner *planner, struct join_matches *matches, const struct index *index,
                                    const char **reason) {
     struct candidate *candidate = NEW(planner->arena, struct candidate);
     for (relation_set kept_out = 0;;) {
-        struct view *view = view_without(views, kept_out);
-        *candidate = (struct candidate){
-            .view = view, .lifter = {.arena = planner->arena, .view = view, .index = index}, .derives = kept_out != 0};
-        if (candidate_lift(candidate) && candidate_choose_cuboids(candidate))
+        struct join_match *match = match_without(matches, kept_out);
+        *candidate = (struct candidate){.match = match,
+                                        .rewriter = {.arena = planner->arena, .match = match, .index = index},
+                                        .derives = kept_out != 0};
+        if (candidate_rewrite(candidate) && candidate_choose_cuboids(candidate))
             return candidate;
-        *reason = kept_out ? *reason : candidate->lifter.reason;
-        relation_set more = candidate->lifter.lacking & view->absorbed & ~FACT;
+        *reason = kept_out ? *reason : candidate->rewriter.reason;
+        relation_set more = candidate->rewriter.lacking & match->absorbed & ~FACT;
         if (!more)
             return NULL;
         kept_out |= more;
     }
 }
 
-static void try_model(struct planner *planner, struct views *views, candidates *found) {
-    const struct model *model = views->store->model;
+static void try_model(struct planner *planner, struct join_matches *matches, candidates *found) {
+    const struct model *model = matches->coverage->model;
     EACH (index, model->indexes) {
         const char *reason =
             !model->def->enabled   ? "its model has \"enabled\": false"
@@ -107,7 +108,7 @@ static void try_model(struct planner *planner, struct views *views, candidates *
             : index->def->detail && row_order_matters(planner)
                 ? "the answer may depend on the order of the source's rows, which a detail index does not keep"
                 : NULL;
-        struct candidate *candidate = reason ? NULL : try_index(planner, views, index, &reason);
+        struct candidate *candidate = reason ? NULL : try_index(planner, matches, index, &reason);
         if (candidate)
             PUSH(planner->arena, *found, candidate);
         else
@@ -124,14 +125,14 @@ static const char *const merits[] = {"the model_priority hint prefers %s",
                                      "%s reads no more rows"};
 
 static void rate(const struct planner *planner, const struct candidate *candidate, double rating[COUNT_OF(merits)]) {
-    const struct model *model = candidate->view->store->model;
+    const struct model *model = candidate->match->coverage->model;
     strings hinted = planner->request.hints.model_priority;
     size_t place = 0;
     while (place < hinted.len && !name_equal(hinted.at[place], model->name))
         place++;
     double own[] = {-(double)place,
                     (double)model->def->priority,
-                    !candidate->lifter.index->def->detail,
+                    !candidate->rewriter.index->def->detail,
                     !candidate_reads_source(candidate),
                     text_equal(model->name, planner->request.home_model),
                     !candidate->derives,
@@ -162,9 +163,9 @@ static struct candidate *choose(struct planner *planner, candidates found) {
     EACH (candidate, found) {
         const char *merit = merits[deciding_merit(planner, best, *candidate, &wins)], *hole = strstr(merit, "%s");
         if (*candidate != best)
-            reject(planner, (*candidate)->lifter.index,
+            reject(planner, (*candidate)->rewriter.index,
                    arena_printf(planner->arena, "it could answer, but %.*s%s%s", (int)(hole - merit), merit,
-                                best->lifter.index->full_name, hole + 2));
+                                best->rewriter.index->full_name, hole + 2));
     }
     return best;
 }
@@ -172,22 +173,23 @@ static struct candidate *choose(struct planner *planner, candidates found) {
 static struct candidate *match_block(struct planner *planner, struct query *query) {
     const struct snapshot *snapshot = planner->request.snapshot;
     struct block *block = NEW(planner->arena, struct block);
-    *block = (struct block){.call = planner->request.call, .edition = snapshot->edition};
+    *block = (struct block){.call = planner->request.call, .bound = snapshot->bound};
     if (!block_read(block, query, query != planner->statement)) {
         froms leaves = query_leaves(planner->arena, query);
         EACH (input, block->inputs)
             reject_all(planner, input->table, block->refusal);
         EACH (leaf, leaves)
             if ((*leaf)->kind == FROM_TABLE)
-                reject_all(planner, edition_table(snapshot->edition, (*leaf)->schema, (*leaf)->name), block->refusal);
+                reject_all(planner, bound_table(snapshot->bound, (*leaf)->schema, (*leaf)->name), block->refusal);
         return NULL;
     }
     candidates found = {0};
     for (size_t i = 0; i < block->inputs.len; i++) {
         const struct input *input = &block->inputs.at[i];
-        for (size_t m = 0; !input->left && m < snapshot->edition->models.len; m++)
-            if (snapshot->stores[m] && snapshot->stores[m]->model->relations.at[0].table == input->table)
-                try_model(planner, &(struct views){block, snapshot->stores[m], i, {.arena = planner->arena}}, &found);
+        for (size_t m = 0; !input->left && m < snapshot->bound->models.len; m++)
+            if (snapshot->coverages[m] && snapshot->coverages[m]->model->relations.at[0].table == input->table)
+                try_model(planner, &(struct join_matches){block, snapshot->coverages[m], i, {.arena = planner->arena}},
+                          &found);
     }
     return choose(planner, found);
 }
@@ -210,7 +212,7 @@ static void visit(struct planner *planner, struct query *query) {
 
 /* A table that is scanned twice counts its rows once. */
 static void note_table(struct planner *planner, const struct table *table, int64_t rows) {
-    const struct grant *grant = access_grant(planner->request.snapshot->edition, table);
+    const struct grant *grant = access_grant(planner->request.snapshot->bound, table);
     rows = grant && !grant->rows ? rows : -1;
     EACH (known, planner->plan.scanned) {
         if (known->table == table) {
@@ -224,46 +226,46 @@ static void note_table(struct planner *planner, const struct table *table, int64
 static int64_t rows_from_source(const struct candidate *candidate) {
     int64_t rows = files_rows(candidate_unsurveyed(candidate));
     EACH (slice, candidate->from_source)
-        rows += candidate->view->store->slices.at[*slice].record->rows;
+        rows += candidate->match->coverage->slices.at[*slice].record->rows;
     EACH (slice, candidate->odd_days_from_source)
-        rows += candidate->view->store->slices.at[*slice].record->rows;
+        rows += candidate->match->coverage->slices.at[*slice].record->rows;
     return rows;
 }
 
-static void note_segments(const struct store *store, positions slices, struct map *names) {
+static void note_segments(const struct model_coverage *coverage, positions slices, struct map *names) {
     EACH (slice, slices)
-        map_put(names, store->slices.at[*slice].record->segment, store);
+        map_put(names, coverage->slices.at[*slice].record->segment, coverage);
 }
 
 static void count_segments(struct planner *planner, const struct candidate *candidate) {
-    const struct store *store = candidate->view->store;
-    const struct coverage *coverage = candidate_coverage(candidate);
+    const struct model_coverage *coverage = candidate->match->coverage;
+    const struct index_coverage *index_coverage = candidate_coverage(candidate);
     struct map read = {.arena = planner->arena}, from_source = read, touched = read, all = read;
     for (cuboid_list list = candidate->whole, rest = candidate->by_day; list.len || rest.len; list = rest, rest.len = 0)
         EACH (cuboid, list) {
-            map_put(&read, (*cuboid)->batch->record->segment, store);
-            map_put(&touched, (*cuboid)->batch->record->segment, store);
+            map_put(&read, (*cuboid)->batch->record->segment, coverage);
+            map_put(&touched, (*cuboid)->batch->record->segment, coverage);
         }
-    note_segments(store, candidate->from_source, &from_source);
-    note_segments(store, candidate->odd_days_from_source, &from_source);
-    note_segments(store, candidate->from_source, &touched);
-    note_segments(store, candidate->from_source, &all);
-    note_segments(store, coverage->missing, &all);
-    EACH (cuboid, coverage->cuboids)
-        map_put(&all, (*cuboid)->batch->record->segment, store);
+    note_segments(coverage, candidate->from_source, &from_source);
+    note_segments(coverage, candidate->odd_days_from_source, &from_source);
+    note_segments(coverage, candidate->from_source, &touched);
+    note_segments(coverage, candidate->from_source, &all);
+    note_segments(coverage, index_coverage->missing, &all);
+    EACH (cuboid, index_coverage->cuboids)
+        map_put(&all, (*cuboid)->batch->record->segment, coverage);
     planner->plan.segments_read += read.len;
     planner->plan.segments_pruned += all.len - touched.len;
     planner->plan.segments_from_source += from_source.len + (candidate_unsurveyed(candidate).len > 0);
 }
 
 static bool note_replacement(struct planner *planner, const struct candidate *candidate) {
-    const struct model *model = candidate->view->store->model;
-    if (!texts_contain(planner->plan.indexes, candidate->lifter.index->full_name))
-        PUSH(planner->arena, planner->plan.indexes, candidate->lifter.index->full_name);
+    const struct model *model = candidate->match->coverage->model;
+    if (!texts_contain(planner->plan.indexes, candidate->rewriter.index->full_name))
+        PUSH(planner->arena, planner->plan.indexes, candidate->rewriter.index->full_name);
     planner->plan.as_built |= candidate_coverage(candidate)->as_built;
     count_segments(planner, candidate);
     for (size_t n = 0; candidate_reads_source(candidate) && n < model->relations.len; n++)
-        if (candidate->view->absorbed & RELATION(n))
+        if (candidate->match->absorbed & RELATION(n))
             note_table(planner, model->relations.at[n].table,
                        n ? files_rows(model->relations.at[n].table->files) : rows_from_source(candidate));
     return candidate_reads_source(candidate);
@@ -274,7 +276,7 @@ static bool note_source_table(struct planner *planner, const struct table *table
     bool is_fact = false, is_lookup = false;
     if (!table)
         return false;
-    EACH (entry, planner->request.snapshot->edition->models)
+    EACH (entry, planner->request.snapshot->bound->models)
         for (size_t n = 0; entry->model && n < entry->model->relations.len; n++)
             *(n ? &is_lookup : &is_fact) |= entry->model->relations.at[n].table == table;
     note_table(planner, table, files_rows(table->files));
@@ -302,7 +304,7 @@ struct plan plan_statement(struct plan_request request, struct query *statement)
         froms leaves = query_leaves(planner.arena, *query);
         EACH (leaf, leaves) {
             const struct table *table = (*leaf)->kind == FROM_TABLE
-                                            ? edition_table(request.snapshot->edition, (*leaf)->schema, (*leaf)->name)
+                                            ? bound_table(request.snapshot->bound, (*leaf)->schema, (*leaf)->name)
                                             : NULL;
             reads_facts |= note_source_table(&planner, table);
             reject_all(&planner, table,
@@ -324,8 +326,8 @@ struct plan plan_statement(struct plan_request request, struct query *statement)
 struct plan plan_pushdown(struct plan_request request, const struct mentions *mentions, const char *reason) {
     struct planner planner = planner_for(request, NULL);
     EACH (name, mentions->tables) {
-        const struct table *table = edition_table(request.snapshot->edition,
-                                                  name_equal(name->schema, "memory") ? NULL : name->schema, name->name);
+        const struct table *table =
+            bound_table(request.snapshot->bound, name_equal(name->schema, "memory") ? NULL : name->schema, name->name);
         note_source_table(&planner, table);
         reject_all(&planner, table, reason);
     }

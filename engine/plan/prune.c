@@ -28,11 +28,11 @@ struct point {
     bool uses_time;
 };
 
-static struct range range_of(const struct view *view, struct expr *low, struct expr *high, struct expr *by) {
-    struct arena *arena = view->block->call.arena;
-    const struct segmenting *segmenting = &view->store->model->segmenting;
+static struct range range_of(const struct join_match *match, struct expr *low, struct expr *high, struct expr *by) {
+    struct arena *arena = match->block->call.arena;
+    const struct segmenting *segmenting = &match->coverage->model->segmenting;
     return (struct range){arena,
-                          view->store->model,
+                          match->coverage->model,
                           segmenting->time ? expr_key(arena, segmenting->time, NULL) : NULL,
                           segmenting->by ? expr_key(arena, segmenting->by, NULL) : NULL,
                           low,
@@ -164,10 +164,10 @@ static struct expr *sure(const struct range *range, struct expr *condition, stru
                 FORM(arena, start, range->high), at_low);
 }
 
-static struct range range_of_slices(const struct view *view) {
-    struct arena *arena = view->block->call.arena;
-    return range_of(view, expr_sql(arena, "low"), expr_sql(arena, "high"),
-                    view->store->model->segmenting.by ? expr_sql(arena, "part") : NULL);
+static struct range range_of_slices(const struct join_match *match) {
+    struct arena *arena = match->block->call.arena;
+    return range_of(match, expr_sql(arena, "low"), expr_sql(arena, "high"),
+                    match->coverage->model->segmenting.by ? expr_sql(arena, "part") : NULL);
 }
 
 static bool is_segmenting(void *range, const struct expr *expr) {
@@ -182,36 +182,36 @@ bool expr_reaches_outside(const struct expr *expr) {
     return expr_find(expr, is_outside, NULL);
 }
 
-bool view_can_judge(const struct view *view, struct expr *conjunct) {
-    struct range range = range_of_slices(view);
-    return range.time_key && !view->rules.len && expr_find(conjunct, is_segmenting, &range) &&
+bool match_can_judge(const struct join_match *match, struct expr *conjunct) {
+    struct range range = range_of_slices(match);
+    return range.time_key && !match->rules.len && expr_find(conjunct, is_segmenting, &range) &&
            !expr_reaches_outside(conjunct) && sure(&range, conjunct, (struct claim){true, true});
 }
 
-struct expr *view_whole_day_passes(const struct view *view, exprs conditions, struct expr *day) {
-    struct arena *arena = view->block->call.arena;
-    const struct model *model = view->store->model;
+struct expr *match_whole_day_passes(const struct join_match *match, exprs conditions, struct expr *day) {
+    struct arena *arena = match->block->call.arena;
+    const struct model *model = match->coverage->model;
     const char *type = model->segmenting.time_type;
     if (!text_equal(type, "TIMESTAMP") && !(text_equal(type, TYPE_TIMESTAMPTZ) && text_equal(model->time_zone, "UTC")))
         return NULL;
     struct expr *start = expr_cast(arena, day, type);
-    struct range range = range_of(view, start, FORM(arena, "($ + to_microseconds(86399999999))", start), NULL);
+    struct range range = range_of(match, start, FORM(arena, "($ + to_microseconds(86399999999))", start), NULL);
     return sure(&range, expr_and_all(arena, conditions), (struct claim){true, true});
 }
 
 /* A row for each slice's range, and one more if it has rows without a time. */
-static const char *ranges_sql(const struct view *view) {
-    struct arena *arena = view->block->call.arena;
-    const struct store *store = view->store;
-    const struct segmenting *segmenting = &store->model->segmenting;
+static const char *ranges_sql(const struct join_match *match) {
+    struct arena *arena = match->block->call.arena;
+    const struct model_coverage *coverage = match->coverage;
+    const struct segmenting *segmenting = &coverage->model->segmenting;
     bits as_built = {0};
-    EACH (batch, store->batches)
-        for (size_t i = 0; store->model->def->serves_built && batch->comparable && i < batch->slices.len; i++)
+    EACH (batch, coverage->batches)
+        for (size_t i = 0; coverage->model->def->serves_built && batch->comparable && i < batch->slices.len; i++)
             bits_add(arena, &as_built, batch->slices.at[i]);
     json_t *ranges = json_in_arena(arena, json_array());
-    for (size_t i = 0; i < store->slices.len; i++) {
-        const struct slice_record *slice = store->slices.at[i].record;
-        if (!slice_is_live(&store->slices.at[i]) && !bits_have(as_built, i))
+    for (size_t i = 0; i < coverage->slices.len; i++) {
+        const struct slice_record *slice = coverage->slices.at[i].record;
+        if (!slice_is_live(&coverage->slices.at[i]) && !bits_have(as_built, i))
             continue;
         if (slice->earliest)
             json_array_append_new(ranges,
@@ -229,19 +229,19 @@ static const char *ranges_sql(const struct view *view) {
         sql_text(arena, text.bytes));
 }
 
-const struct verdicts *view_verdicts(struct view *view) {
-    struct arena *arena = view->block->call.arena;
-    if (view->verdicts)
-        return view->verdicts;
-    struct verdicts *verdicts = view->verdicts = NEW(arena, struct verdicts);
-    verdicts->passed = NEW_ARRAY(arena, bits, view->conjuncts.len);
-    struct range range = range_of_slices(view);
+const struct verdicts *match_verdicts(struct join_match *match) {
+    struct arena *arena = match->block->call.arena;
+    if (match->verdicts)
+        return match->verdicts;
+    struct verdicts *verdicts = match->verdicts = NEW(arena, struct verdicts);
+    verdicts->passed = NEW_ARRAY(arena, bits, match->conjuncts.len);
+    struct range range = range_of_slices(match);
     struct expr *fails = NULL;
     struct buf passes = {.arena = arena};
     positions judged = {0};
     /* Under a row rule nothing is pruned: the ranges are those of hidden rows too, and the plan would tell of them. */
-    for (size_t i = 0; range.time_key && !view->rules.len && i < view->conjuncts.len; i++) {
-        struct expr *conjunct = view->conjuncts.at[i];
+    for (size_t i = 0; range.time_key && !match->rules.len && i < match->conjuncts.len; i++) {
+        struct expr *conjunct = match->conjuncts.at[i];
         if (!expr_find(conjunct, is_segmenting, &range))
             continue;
         fails = either(arena, fails, sure(&range, conjunct, (struct claim){false, false}));
@@ -251,9 +251,9 @@ const struct verdicts *view_verdicts(struct view *view) {
     }
     grid rows = {0};
     if (!judged.len ||
-        !db_query(view->block->call,
+        !db_query(match->block->call,
                   arena_printf(arena, "SELECT slice, bool_and(%s)%s FROM %s GROUP BY slice",
-                               fails ? print_expr(arena, fails) : "false", passes.bytes, ranges_sql(view)),
+                               fails ? print_expr(arena, fails) : "false", passes.bytes, ranges_sql(match)),
                   &rows))
         return verdicts; /* nothing is known, which is always safe */
     EACH (row, rows) {

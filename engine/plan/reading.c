@@ -15,23 +15,23 @@ static const char *alias_of_first(const struct model *model, relation_set relati
 }
 
 static bool joins_fit(struct candidate *candidate, const struct cuboid *cuboid) {
-    const struct view *view = candidate->view;
-    relation_set unknown = view->absorbed & ~cuboid->joins, multiplied = cuboid->batch->multiplied & ~view->absorbed;
+    const struct join_match *match = candidate->match;
+    relation_set unknown = match->absorbed & ~cuboid->joins, multiplied = cuboid->batch->multiplied & ~match->absorbed;
     if (unknown) { /* (1) */
-        candidate->lifter.lacking = unknown;
-        return lift_fail(&candidate->lifter, "%s has changed since it was built; build again",
-                         alias_of_first(view->store->model, unknown));
+        candidate->rewriter.lacking = unknown;
+        return rewrite_fail(&candidate->rewriter, "%s has changed since it was built; build again",
+                            alias_of_first(match->coverage->model, unknown));
     }
     if (multiplied) /* (2) */
-        return lift_fail(
-            &candidate->lifter,
+        return rewrite_fail(
+            &candidate->rewriter,
             "its join to %s repeats fact rows, and the query does not make that join; add a model without it",
-            alias_of_first(view->store->model, multiplied));
+            alias_of_first(match->coverage->model, multiplied));
     return true;
 }
 
 static bool passes_residual(const struct candidate *candidate, const struct verdicts *verdicts, size_t slice) {
-    exprs conjuncts = candidate->view->conjuncts;
+    exprs conjuncts = candidate->match->conjuncts;
     EACH (residual, candidate->residual)
         for (size_t i = 0; i < conjuncts.len; i++)
             if (conjuncts.at[i] == *residual && !bits_have(verdicts->passed[i], slice))
@@ -41,8 +41,8 @@ static bool passes_residual(const struct candidate *candidate, const struct verd
 
 static bool tells_days(struct candidate *candidate) {
     const struct field *day =
-        lift_period_field(&candidate->lifter, candidate->view->store->model->segmenting.time, GRAIN_DAY);
-    return day && view_whole_day_passes(candidate->view, candidate->residual, day->expr);
+        rewrite_period_field(&candidate->rewriter, candidate->match->coverage->model->segmenting.time, GRAIN_DAY);
+    return day && match_whole_day_passes(candidate->match, candidate->residual, day->expr);
 }
 
 static void leave_to_source(struct candidate *candidate, const struct verdicts *verdicts, positions slices,
@@ -50,14 +50,14 @@ static void leave_to_source(struct candidate *candidate, const struct verdicts *
     EACH (slice, slices) {
         if (bits_have(verdicts->pruned, *slice))
             continue;
-        PUSH(candidate->lifter.arena, *into, *slice);
-        candidate->cost += SOURCE_ROW_COST * (double)candidate->view->store->slices.at[*slice].record->rows;
+        PUSH(candidate->rewriter.arena, *into, *slice);
+        candidate->cost += SOURCE_ROW_COST * (double)candidate->match->coverage->slices.at[*slice].record->rows;
     }
 }
 
 static void place_cuboid(struct candidate *candidate, const struct verdicts *verdicts, const struct cuboid *cuboid,
                          double share) {
-    struct arena *arena = candidate->lifter.arena;
+    struct arena *arena = candidate->rewriter.arena;
     bool pruned = true, passes = true;
     EACH (slice, cuboid->batch->slices) {
         pruned &= bits_have(verdicts->pruned, *slice);
@@ -72,7 +72,7 @@ static void place_cuboid(struct candidate *candidate, const struct verdicts *ver
         PUSH(arena, candidate->by_day, cuboid);
         leave_to_source(candidate, verdicts, cuboid->batch->slices, &candidate->odd_days_from_source);
     } else {
-        candidate->lifter.reason = fits ? candidate->residual_reason : candidate->lifter.reason;
+        candidate->rewriter.reason = fits ? candidate->residual_reason : candidate->rewriter.reason;
         leave_to_source(candidate, verdicts, cuboid->batch->slices, &candidate->from_source);
         return;
     }
@@ -82,11 +82,11 @@ static void place_cuboid(struct candidate *candidate, const struct verdicts *ver
 
 /* A cuboid is sorted, so an equality on its leading keys skips most of it. */
 static double share_read(const struct candidate *candidate) {
-    const struct index *index = candidate->lifter.index;
+    const struct index *index = candidate->rewriter.index;
     double share = 1;
     for (size_t i = 0; i < index->sort_key_count; i++) {
         bool fixed = false;
-        EACH (conjunct, candidate->view->conjuncts)
+        EACH (conjunct, candidate->match->conjuncts)
             if ((*conjunct)->kind == EXPR_IN || expr_is(*conjunct, EXPR_OPERATOR, "="))
                 fixed |= text_equal((*conjunct)->args.at[0]->key, index->keys.at[i]->key) ||
                          text_equal((*conjunct)->args.at[1]->key, index->keys.at[i]->key);
@@ -97,13 +97,13 @@ static double share_read(const struct candidate *candidate) {
     return share;
 }
 
-const struct coverage *candidate_coverage(const struct candidate *candidate) {
-    const struct store *store = candidate->view->store;
-    return &store->coverage[candidate->lifter.index - store->model->indexes.at];
+const struct index_coverage *candidate_coverage(const struct candidate *candidate) {
+    const struct model_coverage *coverage = candidate->match->coverage;
+    return &coverage->indexes[candidate->rewriter.index - coverage->model->indexes.at];
 }
 
 source_files candidate_unsurveyed(const struct candidate *candidate) {
-    return candidate_coverage(candidate)->as_built ? (source_files){0} : candidate->view->store->unsurveyed;
+    return candidate_coverage(candidate)->as_built ? (source_files){0} : candidate->match->coverage->unsurveyed;
 }
 
 bool candidate_reads_source(const struct candidate *candidate) {
@@ -111,21 +111,21 @@ bool candidate_reads_source(const struct candidate *candidate) {
 }
 
 bool candidate_choose_cuboids(struct candidate *candidate) {
-    const struct coverage *coverage = candidate_coverage(candidate);
-    struct lifter *lifter = &candidate->lifter;
-    lifter->lacking = 0;
-    lift_fail(lifter,
-              "it is not built for the data that the query reads, or that has changed since; run cuboidfs build");
-    if (!coverage->cuboids.len)
+    const struct index_coverage *index_coverage = candidate_coverage(candidate);
+    struct rewriter *rewriter = &candidate->rewriter;
+    rewriter->lacking = 0;
+    rewrite_fail(rewriter,
+                 "it is not built for the data that the query reads, or that has changed since; run cuboidfs build");
+    if (!index_coverage->cuboids.len)
         return false;
-    const struct verdicts *verdicts = view_verdicts(candidate->view);
+    const struct verdicts *verdicts = match_verdicts(candidate->match);
     double share = share_read(candidate);
-    EACH (cuboid, coverage->cuboids)
+    EACH (cuboid, index_coverage->cuboids)
         place_cuboid(candidate, verdicts, *cuboid, share);
-    leave_to_source(candidate, verdicts, coverage->missing, &candidate->from_source);
+    leave_to_source(candidate, verdicts, index_coverage->missing, &candidate->from_source);
     source_files unsurveyed = candidate_unsurveyed(candidate);
     EACH (file, unsurveyed)
         candidate->cost += SOURCE_ROW_COST * (double)(*file)->listed->size / BYTES_FOR_A_ROW;
     return !candidate_reads_source(candidate) ||
-           (!coverage->as_built && (candidate->whole.len || candidate->by_day.len));
+           (!index_coverage->as_built && (candidate->whole.len || candidate->by_day.len));
 }

@@ -28,11 +28,11 @@ struct project {
 
     pthread_mutex_t looking; /* guards these */
     struct watcher *watcher;
-    struct look *look;
-    double look_expires;
+    struct manifest *manifest;
+    double manifest_expires;
     int64_t revision;
     uint64_t generation;
-    _Atomic uint64_t spoilings; /* how often the edition has been declared unfit */
+    _Atomic uint64_t spoilings; /* how often the bound project has been declared unfit */
     char opened_data[64];       /* the data stamp of the latest snapshot */
 
     pthread_mutex_t opening; /* guards these, and is taken first */
@@ -75,7 +75,7 @@ void workspace_close(struct workspace *workspace) {
     size_t cursor = 0;
     for (struct project *project; (project = map_next(&opened->projects, &cursor));) {
         snapshot_release(project->snapshot);
-        look_release(project->look);
+        manifest_release(project->manifest);
     }
     notifier_close(opened->notifier);
     sparks_free(workspace->sparks);
@@ -169,16 +169,17 @@ static void look_again(struct project *project) {
     double started = clock_seconds();
     watcher_begin(project->watcher);
     watcher_add(project->watcher, project->workspace->folder, false);
-    struct look *look = look_take(&context, topic_of(project), project->look);
+    struct manifest *manifest = manifest_read(&context, topic_of(project), project->manifest);
     watcher_end(project->watcher);
     double rest = RESTS_FOR_A_LOOK * (clock_seconds() - started);
-    project->generation += !look || !project->look || !text_equal(look->stamp, project->look->stamp);
-    look_release(project->look);
-    project->look = look;
-    project->look_expires =
-        started + (is_polled(project) ? POLLED_LOOK_SECONDS : MIN(MAX(rest, LEAST_LOOK_SECONDS), MOST_LOOK_SECONDS));
-    if (look && look->forgets_at)
-        project->look_expires = MIN(project->look_expires, look->forgets_at);
+    project->generation += !manifest || !project->manifest || !text_equal(manifest->stamp, project->manifest->stamp);
+    manifest_release(project->manifest);
+    project->manifest = manifest;
+    project->manifest_expires =
+        started +
+        (is_polled(project) ? POLLED_LISTING_SECONDS : MIN(MAX(rest, LEAST_LISTING_SECONDS), MOST_LISTING_SECONDS));
+    if (manifest && manifest->forgets_at)
+        project->manifest_expires = MIN(project->manifest_expires, manifest->forgets_at);
 }
 
 static void read_revision(struct project *project) {
@@ -191,7 +192,7 @@ static void read_revision(struct project *project) {
         project->generation++;
     }
     if (is_polled(project))
-        project->look_expires = MIN(project->look_expires, clock_seconds() + POLLED_LOOK_SECONDS);
+        project->manifest_expires = MIN(project->manifest_expires, clock_seconds() + POLLED_LISTING_SECONDS);
     cuboids_revision(project->workspace->catalog, project->name, &revision, &ignored);
     project->generation += revision != project->revision;
     project->revision = revision;
@@ -218,69 +219,71 @@ static void follow(struct open_workspace *opened) {
     pthread_mutex_unlock(&opened->following);
 }
 
-struct look *project_look(struct project *project, uint64_t *generation) {
+struct manifest *project_manifest(struct project *project, uint64_t *generation) {
     if (project->workspace->options.follows)
         follow((struct open_workspace *)project->workspace);
     pthread_mutex_lock(&project->looking);
     unsigned changed = watcher_drain(project->watcher);
-    if (clock_seconds() >= project->look_expires)
+    if (clock_seconds() >= project->manifest_expires)
         changed = CHANGED_FILES | CHANGED_CATALOG;
     if (changed & CHANGED_FILES)
         look_again(project);
     if (changed)
         read_revision(project);
-    struct look *look = project->look ? look_retain(project->look) : NULL;
+    struct manifest *manifest = project->manifest ? manifest_retain(project->manifest) : NULL;
     if (generation)
         *generation = project->generation;
     pthread_mutex_unlock(&project->looking);
-    return look;
+    return manifest;
 }
 
 bool project_knows_its_tables(struct project *project) {
     pthread_mutex_lock(&project->looking);
-    bool knows = project->look && (!project->look->def || text_equal(project->look->data_stamp, project->opened_data));
+    bool knows = project->manifest &&
+                 (!project->manifest->def || text_equal(project->manifest->data_stamp, project->opened_data));
     pthread_mutex_unlock(&project->looking);
     return knows;
 }
 
 void project_doubt(struct project *project, bool thoroughly) {
     pthread_mutex_lock(&project->looking);
-    project->look_expires = 0;
+    project->manifest_expires = 0;
     project->generation += thoroughly;
     project->spoilings += thoroughly;
     pthread_mutex_unlock(&project->looking);
 }
 
-static struct edition *edition_for(struct project *project, struct look *look, bool spoiled,
-                                   const struct cancel *cancel, struct error *err) {
-    if (!spoiled && project->snapshot && text_equal(project->snapshot->edition->look->stamp, look->stamp))
-        return edition_retain(project->snapshot->edition);
+static struct bound_project *edition_for(struct project *project, struct manifest *manifest, bool spoiled,
+                                         const struct cancel *cancel, struct error *err) {
+    if (!spoiled && project->snapshot && text_equal(project->snapshot->bound->manifest->stamp, manifest->stamp))
+        return bound_project_retain(project->snapshot->bound);
     const struct workspace *workspace = project->workspace;
     struct arena *arena = arena_new();
     struct db_options limits = {
         .memory = workspace->options.memory / 2,
         .threads = workspace->options.threads,
         .spill_folder = arena_printf(arena, "%s/%s-%u", workspace->scratch, project->name, project->editions++)};
-    struct edition *edition =
+    struct bound_project *bound =
         folder_make(workspace->scratch, 0700, err)
-            ? edition_open(look, topic_of(project),
-                           (struct edition_folders){workspace->builders_store, workspace->scratch}, limits, cancel, err)
+            ? bound_project_open(manifest, topic_of(project),
+                                 (struct edition_folders){workspace->builders_store, workspace->scratch}, limits,
+                                 cancel, err)
             : NULL;
     arena_free(arena);
-    return edition;
+    return bound;
 }
 
-static struct snapshot *take_snapshot(struct project *project, struct edition *edition, uint64_t generation,
+static struct snapshot *take_snapshot(struct project *project, struct bound_project *bound, uint64_t generation,
                                       struct error *err) {
     struct arena *arena = arena_new();
     struct snapshot *snapshot = NEW(arena, struct snapshot);
-    *snapshot = (struct snapshot){1,          arena, edition,
-                                  generation, 0,     NEW_ARRAY(arena, const struct store *, edition->models.len)};
+    *snapshot = (struct snapshot){
+        1, arena, bound, generation, 0, NEW_ARRAY(arena, const struct model_coverage *, bound->models.len)};
     cuboids_revision(project->workspace->catalog, project->name, &snapshot->revision, err);
-    for (size_t i = 0; i < edition->models.len; i++) {
-        const struct model_entry *entry = &edition->models.at[i];
-        if (entry->model &&
-            !(snapshot->stores[i] = store_open(arena, project_model_key(project, entry->name), entry->model, err))) {
+    for (size_t i = 0; i < bound->models.len; i++) {
+        const struct model_entry *entry = &bound->models.at[i];
+        if (entry->model && !(snapshot->coverages[i] =
+                                  coverage_load(arena, project_model_key(project, entry->name), entry->model, err))) {
             snapshot_release(snapshot);
             return NULL;
         }
@@ -288,68 +291,68 @@ static struct snapshot *take_snapshot(struct project *project, struct edition *e
     return snapshot;
 }
 
-static bool catch_up(struct project *project, struct look *look, uint64_t generation, const struct cancel *cancel,
-                     struct error *err) {
-    if (!look)
+static bool catch_up(struct project *project, struct manifest *manifest, uint64_t generation,
+                     const struct cancel *cancel, struct error *err) {
+    if (!manifest)
         return fail(err, ENOENT, "%s has no project.json", project->name);
-    if (!look->def) {
-        *err = *look->problem;
+    if (!manifest->def) {
+        *err = *manifest->problem;
         return false;
     }
     if (project->snapshot && project->snapshot->generation >= generation)
         return true;
     uint64_t spoilings = project->spoilings;
-    struct edition *edition = edition_for(project, look, spoilings != project->spoilings_heeded, cancel, err);
-    struct snapshot *snapshot = edition ? take_snapshot(project, edition, generation, err) : NULL;
+    struct bound_project *bound = edition_for(project, manifest, spoilings != project->spoilings_heeded, cancel, err);
+    struct snapshot *snapshot = bound ? take_snapshot(project, bound, generation, err) : NULL;
     if (!snapshot)
         return false;
     project->spoilings_heeded = spoilings;
     snapshot_release(project->snapshot);
     project->snapshot = snapshot;
     pthread_mutex_lock(&project->looking);
-    snprintf(project->opened_data, sizeof project->opened_data, "%s", look->data_stamp);
+    snprintf(project->opened_data, sizeof project->opened_data, "%s", manifest->data_stamp);
     pthread_mutex_unlock(&project->looking);
     return true;
 }
 
 /* It takes over the look. Another thread may be reading a large source. */
-static struct snapshot *snapshot_of(struct project *project, struct look *look, uint64_t generation,
+static struct snapshot *snapshot_of(struct project *project, struct manifest *manifest, uint64_t generation,
                                     const struct cancel *cancel, struct error *err) {
     struct snapshot *snapshot = NULL;
     if (cancel_lock(cancel, &project->opening, err)) {
-        snapshot = catch_up(project, look, generation, cancel, err) ? project->snapshot : NULL;
+        snapshot = catch_up(project, manifest, generation, cancel, err) ? project->snapshot : NULL;
         if (snapshot)
             snapshot->references++;
         pthread_mutex_unlock(&project->opening);
     }
-    look_release(look);
+    manifest_release(manifest);
     return snapshot;
 }
 
 struct snapshot *project_snapshot(struct project *project, const struct cancel *cancel, struct error *err) {
     uint64_t generation;
-    struct look *look = project_look(project, &generation);
-    return snapshot_of(project, look, generation, cancel, err);
+    struct manifest *manifest = project_manifest(project, &generation);
+    return snapshot_of(project, manifest, generation, cancel, err);
 }
 
 struct snapshot *project_snapshot_in_time(struct project *project, struct cancel *cancel, double *timeout,
                                           struct error *err) {
     uint64_t generation;
-    struct look *look = project_look(project, &generation);
-    *timeout = look && look->def ? look->def->settings.timeout_seconds : 0;
+    struct manifest *manifest = project_manifest(project, &generation);
+    *timeout = manifest && manifest->def ? manifest->def->settings.timeout_seconds : 0;
     cancel->deadline = *timeout > 0 ? clock_seconds() + *timeout : 0;
-    return snapshot_of(project, look, generation, cancel, err);
+    return snapshot_of(project, manifest, generation, cancel, err);
 }
 
 void snapshot_release(struct snapshot *snapshot) {
     if (!snapshot || --snapshot->references)
         return;
-    struct edition *edition = snapshot->edition;
+    struct bound_project *bound = snapshot->bound;
     arena_free(snapshot->arena);
-    edition_release(edition);
+    bound_project_release(bound);
 }
 
-const struct store *snapshot_store(const struct snapshot *snapshot, const char *model) {
-    const struct model_entry *entry = edition_model(snapshot->edition, model);
-    return entry ? snapshot->stores[entry - snapshot->edition->models.at] : NULL;
+const struct model_coverage *snapshot_coverage(const struct snapshot *snapshot, const char *model) {
+    const struct model_entry *entry = bound_model(snapshot->bound, model);
+    return entry ? snapshot->coverages[entry - snapshot->bound->models.at] : NULL;
 }

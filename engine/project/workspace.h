@@ -2,15 +2,15 @@
 #pragma once
 
 #include "engine/exec/spark/spark.h"
-#include "engine/project/edition.h"
-#include "engine/project/store.h"
+#include "engine/project/bound_project.h"
+#include "engine/project/coverage.h"
 #include "engine/source/watcher.h"
 
 #define STORE_FOLDER ".cuboidfs"
 /* How old a look may be. Where the kernel reports changes, that grows with the time that a look takes. */
-#define LEAST_LOOK_SECONDS 5.0
-#define MOST_LOOK_SECONDS 60.0
-#define POLLED_LOOK_SECONDS 2.0
+#define LEAST_LISTING_SECONDS 5.0
+#define MOST_LISTING_SECONDS 60.0
+#define POLLED_LISTING_SECONDS 2.0
 #define FOLLOW_SECONDS 1.0 /* between a follower's looks at the builder's export */
 
 struct workspace_options {
@@ -31,14 +31,15 @@ struct workspace {
     const char *scratch; /* a folder of this process's own: in the store, unless that cannot be written */
 };
 
-/* An edition and what is built for it. Immutable, and shared by counting references. */
+/* a bound project and what is built for it. Immutable, and shared by counting references. */
 struct snapshot {
     atomic_int references;
     struct arena *arena;
-    struct edition *edition;
+    struct bound_project *bound;
     uint64_t generation;
-    int64_t revision;            /* of the catalog */
-    const struct store **stores; /* for each of the edition's models; NULL where it has none that is good */
+    int64_t revision; /* of the catalog */
+    const struct model_coverage *
+        *coverages; /* for each of the bound project's models; NULL where it has none that is good */
 };
 
 struct project;
@@ -54,7 +55,7 @@ const char *project_name(const struct project *project);
 struct model_key project_model_key(const struct project *project, const char *model);
 /* The files as they are now, or NULL if it is no project any more; the caller releases it. The generation, if asked
  * for, rises with each change of definitions, data or cuboids. This reads no data, and waits for no query. */
-struct look *project_look(struct project *project, uint64_t *generation);
+struct manifest *project_manifest(struct project *project, uint64_t *generation);
 struct snapshot *project_snapshot(struct project *project, const struct cancel *cancel, struct error *err);
 /* First sets the deadline to the project's timeout from now, and gives that. */
 struct snapshot *project_snapshot_in_time(struct project *project, struct cancel *cancel, double *timeout,
@@ -67,4 +68,4 @@ struct blind_spot project_blind_spot(struct project *project); /* why its folder
 void project_doubt(struct project *project, bool thoroughly);
 
 void snapshot_release(struct snapshot *snapshot); /* accepts NULL */
-const struct store *snapshot_store(const struct snapshot *snapshot, const char *model);
+const struct model_coverage *snapshot_coverage(const struct snapshot *snapshot, const char *model);

@@ -1,11 +1,11 @@
 /* Computed columns by name. */
-#include "engine/query/bound.h"
+#include "engine/query/bound_statement.h"
 
 #include "base/text.h"
 
 struct expansion {
     struct arena *arena;
-    const struct edition *edition;
+    const struct bound_project *bound;
     const struct model *model;
     froms leaves; /* of the query that the name is in */
     const struct expr *name;
@@ -24,7 +24,7 @@ static const char *qualifier_for(struct expansion *expansion, const struct relat
     size_t count = 0;
     EACH (each, expansion->leaves) {
         const struct from *leaf = *each;
-        if (leaf->kind != FROM_TABLE || edition_table(expansion->edition, leaf->schema, leaf->name) != relation->table)
+        if (leaf->kind != FROM_TABLE || bound_table(expansion->bound, leaf->schema, leaf->name) != relation->table)
             continue;
         found = from_binding_name(leaf);
         if (name_equal(found, given) || (!given && name_equal(found, relation->alias)))
@@ -51,10 +51,10 @@ static struct expr *with_names(void *context, struct expr *expr) {
 static void spell(struct expansion *expansion, const char *home_model) {
     int best = -1;
     strings written = expansion->name->names;
-    EACH (entry, expansion->edition->models) {
+    EACH (entry, expansion->bound->models) {
         const struct named_expr *computed =
             entry->model ? named_expr_find(entry->model->computed, written.at[written.len - 1]) : NULL;
-        if (!computed || !access_allows(expansion->edition, entry->model, computed->expr))
+        if (!computed || !access_allows(expansion->bound, entry->model, computed->expr))
             continue;
         expansion->model = entry->model;
         expansion->all_found = true;
@@ -72,14 +72,14 @@ static struct expr *replace(void *context, struct expr *expr) {
     return expr == expansion->name ? expansion->spelled : expr_map(expansion->arena, expr, replace, context);
 }
 
-bool bound_expand_computed(struct db_call call, const struct edition *edition, const char *home_model,
-                           struct query *statement, ptrdiff_t offset) {
+bool statement_expand_computed(struct db_call call, const struct bound_project *bound, const char *home_model,
+                               struct query *statement, ptrdiff_t offset) {
     queries all = offset < 0 ? (queries){0} : query_all(call.arena, statement);
     EACH (query, all) {
         expr_places places = query_expressions(call.arena, *query);
         EACH (each, places) {
             struct expr **place = *each;
-            struct expansion expansion = {call.arena, edition, .leaves = query_leaves(call.arena, *query),
+            struct expansion expansion = {call.arena, bound, .leaves = query_leaves(call.arena, *query),
                                           .name = expr_find(*place, is_name_at, &offset)};
             if (expansion.name)
                 spell(&expansion, home_model);

@@ -15,7 +15,7 @@ static strings spelled(struct arena *arena, strings names) {
     return encoded;
 }
 
-strings cube_dimensions(struct arena *arena, struct project *project, const struct model_look *model) {
+strings cube_dimensions(struct arena *arena, struct project *project, const struct model_files *model) {
     const struct definition *file = &model->model;
     struct error ignored;
     const struct model_def *def =
@@ -138,30 +138,30 @@ static bool add_filter(struct buf *where, const struct named_expr *dimension, st
     return true;
 }
 
-static relation_set relations_seen(const struct edition *edition, const struct model *model) {
+static relation_set relations_seen(const struct bound_project *bound, const struct model *model) {
     relation_set seen = FACT;
     for (size_t n = 1; n < model->relations.len; n++) {
         bool joinable = (model->relations.at[n].needs & ~seen) == RELATION(n);
         EACH (key, model->relations.at[n].keys)
-            joinable &= access_allows(edition, model, key->outer) && access_allows(edition, model, key->own);
+            joinable &= access_allows(bound, model, key->outer) && access_allows(bound, model, key->own);
         seen |= joinable ? RELATION(n) : 0;
     }
     return seen;
 }
 
-static bool is_seen(const struct edition *edition, const struct model *model, const struct expr *expr) {
-    return access_allows(edition, model, expr) && !(expr_relations(expr) & ~relations_seen(edition, model));
+static bool is_seen(const struct bound_project *bound, const struct model *model, const struct expr *expr) {
+    return access_allows(bound, model, expr) && !(expr_relations(expr) & ~relations_seen(bound, model));
 }
 
-strings cube_dimensions_seen(struct arena *arena, const struct edition *edition, const struct model *model) {
+strings cube_dimensions_seen(struct arena *arena, const struct bound_project *bound, const struct model *model) {
     strings names = {0};
     EACH (dimension, model->dimensions)
-        if (is_seen(edition, model, dimension->expr))
+        if (is_seen(bound, model, dimension->expr))
             PUSH(arena, names, dimension->name);
     return spelled(arena, names);
 }
 
-static const char *model_tables(struct arena *arena, const struct edition *edition, const struct model *model) {
+static const char *model_tables(struct arena *arena, const struct bound_project *bound, const struct model *model) {
     const char **tables = NEW_ARRAY(arena, const char *, model->relations.len);
     relation_set inner = 0;
     for (size_t n = 0; n < model->relations.len; n++) {
@@ -169,11 +169,11 @@ static const char *model_tables(struct arena *arena, const struct edition *editi
         inner |= n && !model->relations.at[n].def->left ? RELATION(n) : 0;
     }
     return arena_printf(arena, "%s AS %s%s", tables[0], print_relation(arena, 0),
-                        rows_joins(arena, model, relations_seen(edition, model), inner, tables));
+                        rows_joins(arena, model, relations_seen(bound, model), inner, tables));
 }
 
-const char *cube_sql(struct arena *arena, const struct edition *edition, const struct model *model, const char *path,
-                     struct error *err) {
+const char *cube_sql(struct arena *arena, const struct bound_project *bound, const struct model *model,
+                     const char *path, struct error *err) {
     strings dimensions = spelled(arena, model->def->dimensions), parts = text_split(arena, path, "/"), items = {0},
             ordinals = {0};
     struct buf where = {.arena = arena};
@@ -197,11 +197,11 @@ const char *cube_sql(struct arena *arena, const struct edition *edition, const s
     }
     PUSH(arena, items, "count(*) AS \"count\"");
     EACH (measure, model->measures)
-        if (is_seen(edition, model, measure->expr))
+        if (is_seen(bound, model, measure->expr))
             PUSH(arena, items,
                  arena_printf(arena, "%s AS %s", print_expr(arena, measure->expr), sql_name(arena, measure->name)));
     const char *keys = text_join(arena, ordinals, ", ");
     return arena_printf(arena, "SELECT /*+ no_limit */ %s FROM %s%s%s", text_join(arena, items, ", "),
-                        model_tables(arena, edition, model), buf_text(&where),
+                        model_tables(arena, bound, model), buf_text(&where),
                         ordinals.len ? arena_printf(arena, " GROUP BY %s ORDER BY %s", keys, keys) : "");
 }

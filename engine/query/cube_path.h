@@ -8,11 +8,12 @@
 enum { CUBE_PATH_LIMIT = 2048 };
 
 /* A model's dimensions, as file names spell them. This reads no data. */
-strings cube_dimensions(struct arena *arena, struct project *project, const struct model_look *model);
+strings cube_dimensions(struct arena *arena, struct project *project, const struct model_files *model);
 bool cube_is_filter(struct arena *arena, strings dimensions, const char *part);
 bool cube_is_grouping(struct arena *arena, strings dimensions, const char *part);
-/* Those that a restricted edition shows. */
-strings cube_dimensions_seen(struct arena *arena, const struct edition *edition, const struct model *model);
-/* The query for a path without its suffix. It leaves out the measures and tables that the edition does not show. */
-const char *cube_sql(struct arena *arena, const struct edition *edition, const struct model *model, const char *path,
-                     struct error *err);
+/* Those that a restricted bound project shows. */
+strings cube_dimensions_seen(struct arena *arena, const struct bound_project *bound, const struct model *model);
+/* The query for a path without its suffix. It leaves out the measures and tables that the bound project does not show.
+ */
+const char *cube_sql(struct arena *arena, const struct bound_project *bound, const struct model *model,
+                     const char *path, struct error *err);

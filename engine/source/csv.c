@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 #include "engine/duck/quote.h"
-#include "engine/source/csv_shape.h"
+#include "engine/source/csv_layout.h"
 #include "engine/source/text_columns.h"
 #include "engine/source/transcode.h"
 #include "engine/sql/types.h"
@@ -29,19 +29,19 @@ static void add_cell(struct buf *line, const struct sniffed_column *column, char
         buf_quoted(line, '"', cell);
 }
 
-static bool write_copy(struct csv_records *records, struct csv_shape *shape, const char *path) {
+static bool write_copy(struct csv_records *records, struct csv_layout *layout, const char *path) {
     FILE *copy = fopen(path, "we");
     struct buf line = {.arena = records->arena};
     bool ok = copy != NULL;
-    csv_rewind_to_rows(records, shape);
-    while (ok && csv_next_row(records, shape)) {
+    csv_rewind_to_rows(records, layout);
+    while (ok && csv_next_row(records, layout)) {
         buf_truncate(&line, 0);
-        for (size_t i = 0; i < shape->sniffer.columns.len; i++) {
-            if (!csv_column_is_kept(&shape->sniffer.columns.at[i]))
+        for (size_t i = 0; i < layout->sniffer.columns.len; i++) {
+            if (!csv_column_is_kept(&layout->sniffer.columns.at[i]))
                 continue;
-            if (sniffed_is_respelled(&shape->sniffer.columns.at[i]))
+            if (sniffed_is_respelled(&layout->sniffer.columns.at[i]))
                 add_as_written(&line, records->cells.at[i]);
-            add_cell(&line, &shape->sniffer.columns.at[i], records->cells.at[i]);
+            add_cell(&line, &layout->sniffer.columns.at[i], records->cells.at[i]);
             buf_byte(&line, ',');
         }
         line.bytes[line.len - 1] = '\n';
@@ -70,12 +70,12 @@ static const char *choose_type(struct probe *probe, struct sniffed_column *colum
     return found;
 }
 
-static bool find_types(struct probe *probe, struct csv_shape *shape, const char *path) {
+static bool find_types(struct probe *probe, struct csv_layout *layout, const char *path) {
     struct db_call call = probe->call;
     struct file_format *format = probe->format;
     columns found = {0};
     bool any_values = false;
-    EACH (column, shape->sniffer.columns)
+    EACH (column, layout->sniffer.columns)
         any_values |= column->values > 0;
     if (any_values &&
         !db_describe(call,
@@ -83,7 +83,7 @@ static bool find_types(struct probe *probe, struct csv_shape *shape, const char 
                                   path_list_of(call.arena, path), format->options),
                      &found))
         return false;
-    EACH (column, shape->sniffer.columns) {
+    EACH (column, layout->sniffer.columns) {
         if (!csv_column_is_kept(column))
             continue;
         if (sniffed_is_respelled(column))
@@ -113,17 +113,17 @@ static bool check_requested(struct probe *probe, const char *path) {
 static bool examine(struct probe *probe, struct csv_records *records, bool transcoded) {
     struct arena *arena = probe->call.arena;
     struct file_format *format = probe->format;
-    struct csv_shape shape = {&probe->def->csv, .sniffer = sniffer_new(probe), .needs_copy = transcoded};
-    if (!csv_find_layout(records, &shape) || (shape.sniffer.columns.len && !csv_learn_values(records, &shape)))
+    struct csv_layout layout = {&probe->def->csv, .sniffer = sniffer_new(probe), .needs_copy = transcoded};
+    if (!csv_find_layout(records, &layout) || (layout.sniffer.columns.len && !csv_learn_values(records, &layout)))
         return false;
-    format->copied = shape.needs_copy && shape.sniffer.columns.len;
+    format->copied = layout.needs_copy && layout.sniffer.columns.len;
     format->options = arena_printf(
         arena, ", delim = %s, quote = '\"', escape = '\"', comment = '', skip = 0, header = %s, compression = '%s'",
         sql_text(arena, format->copied ? "," : (char[]){records->delimiter, '\0'}),
-        !format->copied && shape.header_line ? "true" : "false",
+        !format->copied && layout.header_line ? "true" : "false",
         format->copied || gzdirect(records->file) ? "none" : "gzip");
     const char *path = format->copied ? probe_draft_path(probe) : probe->file->listed->path;
-    return path && (!format->copied || write_copy(records, &shape, path)) && find_types(probe, &shape, path) &&
+    return path && (!format->copied || write_copy(records, &layout, path)) && find_types(probe, &layout, path) &&
            check_requested(probe, path);
 }
 

@@ -1,5 +1,5 @@
 /* A CSV file's delimiter, header and rows. */
-#include "engine/source/csv_shape.h"
+#include "engine/source/csv_layout.h"
 
 #include "base/text.h"
 
@@ -49,42 +49,42 @@ static struct sample take_sample(struct csv_records *records, size_t lines_befor
 }
 
 /* The comma comes last, since it also turns up in numbers and in text. */
-static struct sample choose_delimiter(struct csv_records *records, struct csv_shape *shape) {
-    const char *candidates = shape->options->delimiter ? shape->options->delimiter : "\t;|,";
+static struct sample choose_delimiter(struct csv_records *records, struct csv_layout *layout) {
+    const char *candidates = layout->options->delimiter ? layout->options->delimiter : "\t;|,";
     records->delimiter = '\n';
-    csv_rewind(records, shape->lines_before);
+    csv_rewind(records, layout->lines_before);
     if (csv_next(records) && text_starts(records->cells.at[0], "sep=") &&
         strlen(records->cells.at[0]) == strlen("sep=;")) { /* Excel's */
         candidates = arena_text(records->arena, records->cells.at[0] + strlen("sep="));
-        shape->lines_before++;
+        layout->lines_before++;
     }
     char chosen = candidates[strlen(candidates) - 1];
     size_t best = 0;
     for (const char *candidate = candidates; *candidate; candidate++) {
         records->delimiter = *candidate;
-        struct sample sample = take_sample(records, shape->lines_before);
+        struct sample sample = take_sample(records, layout->lines_before);
         if (sample.width > 1 && sample.agreeing > best) {
             best = sample.agreeing;
             chosen = *candidate;
         }
     }
     records->delimiter = chosen;
-    return take_sample(records, shape->lines_before);
+    return take_sample(records, layout->lines_before);
 }
 
-static void add_column(struct csv_records *records, struct csv_shape *shape, char *written) {
+static void add_column(struct csv_records *records, struct csv_layout *layout, char *written) {
     char *name = trim_spaces(written);
     for (char *c = name; (c = strchr(c, '\n'));)
         *c = ' ';
-    const char *base = *name ? name : arena_printf(records->arena, "column%zu", shape->sniffer.columns.len),
+    const char *base = *name ? name : arena_printf(records->arena, "column%zu", layout->sniffer.columns.len),
                *unique = arena_text(records->arena, base);
-    for (size_t i = 0, suffix = 0; i < shape->sniffer.columns.len; i++) {
-        if (name_equal(shape->sniffer.columns.at[i].name, unique)) {
+    for (size_t i = 0, suffix = 0; i < layout->sniffer.columns.len; i++) {
+        if (name_equal(layout->sniffer.columns.at[i].name, unique)) {
             unique = arena_printf(records->arena, "%s_%zu", base, ++suffix);
             i = SIZE_MAX;
         }
     }
-    sniffer_add(&shape->sniffer, unique)->unnamed = !*name && shape->header_line;
+    sniffer_add(&layout->sniffer, unique)->unnamed = !*name && layout->header_line;
 }
 
 static bool has_space_after_each_delimiter(const struct csv_records *records) {
@@ -95,12 +95,12 @@ static bool has_space_after_each_delimiter(const struct csv_records *records) {
 }
 
 /* A title fills few cells, and never the last. */
-static bool find_first_record(struct csv_records *records, struct csv_shape *shape, struct sample sample) {
+static bool find_first_record(struct csv_records *records, struct csv_layout *layout, struct sample sample) {
     size_t titles = 0, filled = 0;
-    csv_rewind(records, shape->lines_before);
+    csv_rewind(records, layout->lines_before);
     while (csv_next(records)) {
         size_t width = filled_width(records, &filled);
-        if (filled && (shape->options->skip >= 0 || !shape->options->header ||
+        if (filled && (layout->options->skip >= 0 || !layout->options->header ||
                        (width >= sample.last_filled && (width > 1 || records->cells.len >= sample.width)) ||
                        (2 * filled > sample.most_filled && (filled > 2 || records->cells.len == sample.width))))
             break;
@@ -108,20 +108,21 @@ static bool find_first_record(struct csv_records *records, struct csv_shape *sha
         filled = 0;
     }
     if (titles)
-        probe_note(shape->sniffer.probe, "%s: the header is taken from line %zu; \"csv\": {\"skip\": N} says otherwise",
-                   records->name, records->line);
-    shape->lines_before = records->line - 1;
+        probe_note(layout->sniffer.probe,
+                   "%s: the header is taken from line %zu; \"csv\": {\"skip\": N} says otherwise", records->name,
+                   records->line);
+    layout->lines_before = records->line - 1;
     return filled && !records->failed;
 }
 
-static void find_footer(struct csv_records *records, struct csv_shape *shape) {
-    size_t length = (size_t)shape->options->footer, *latest = NEW_ARRAY(records->arena, size_t, length), count = 0,
+static void find_footer(struct csv_records *records, struct csv_layout *layout) {
+    size_t length = (size_t)layout->options->footer, *latest = NEW_ARRAY(records->arena, size_t, length), count = 0,
            filled;
-    for (csv_rewind_to_rows(records, shape); csv_next(records);)
+    for (csv_rewind_to_rows(records, layout); csv_next(records);)
         if (filled_width(records, &filled))
             latest[count++ % length] = records->line;
-    shape->end_line = latest[count < length ? 0 : count % length];
-    shape->needs_copy = true;
+    layout->end_line = latest[count < length ? 0 : count % length];
+    layout->needs_copy = true;
 }
 
 enum label { LABEL_OF_DATA, LABEL_STARTS_AS_A_TOTAL, LABEL_OF_A_TOTAL };
@@ -147,10 +148,10 @@ bool csv_is_a_total(const struct csv_records *records) {
 }
 
 /* "Total Energies" is a company, so a longer label only gets a note. */
-static void find_total(struct csv_records *records, struct csv_shape *shape) {
+static void find_total(struct csv_records *records, struct csv_layout *layout) {
     size_t line = 0, filled;
     enum label label = LABEL_OF_DATA;
-    for (csv_rewind_to_rows(records, shape); csv_next(records);) {
+    for (csv_rewind_to_rows(records, layout); csv_next(records);) {
         if (filled_width(records, &filled)) {
             line = records->line;
             label = judge_label(records);
@@ -158,71 +159,71 @@ static void find_total(struct csv_records *records, struct csv_shape *shape) {
     }
     if (label == LABEL_STARTS_AS_A_TOTAL)
         probe_note(
-            shape->sniffer.probe,
+            layout->sniffer.probe,
             "%s, line %zu: the last row counts as data; if it is a total, \"csv\": {\"footer\": 1} leaves it out",
             records->name, line);
-    shape->end_line = label == LABEL_OF_A_TOTAL ? line : 0;
-    shape->needs_copy |= label == LABEL_OF_A_TOTAL;
+    layout->end_line = label == LABEL_OF_A_TOTAL ? line : 0;
+    layout->needs_copy |= label == LABEL_OF_A_TOTAL;
 }
 
-bool csv_find_layout(struct csv_records *records, struct csv_shape *shape) {
-    shape->lines_before = (size_t)MAX(shape->options->skip, 0);
-    struct sample sample = choose_delimiter(records, shape);
-    if (!find_first_record(records, shape, sample))
+bool csv_find_layout(struct csv_records *records, struct csv_layout *layout) {
+    layout->lines_before = (size_t)MAX(layout->options->skip, 0);
+    struct sample sample = choose_delimiter(records, layout);
+    if (!find_first_record(records, layout, sample))
         return !records->failed;
     if ((records->skips_spaces = has_space_after_each_delimiter(records))) {
-        csv_rewind(records, shape->lines_before);
+        csv_rewind(records, layout->lines_before);
         csv_next(records);
     }
-    shape->header_line = shape->options->header ? records->line : 0;
-    shape->needs_copy |= shape->lines_before > 0;
+    layout->header_line = layout->options->header ? records->line : 0;
+    layout->needs_copy |= layout->lines_before > 0;
     EACH (cell, records->cells)
-        add_column(records, shape, shape->header_line ? *cell : (char[]){""});
-    if (shape->options->footer > 0)
-        find_footer(records, shape);
-    else if (shape->options->drops_totals)
-        find_total(records, shape);
+        add_column(records, layout, layout->header_line ? *cell : (char[]){""});
+    if (layout->options->footer > 0)
+        find_footer(records, layout);
+    else if (layout->options->drops_totals)
+        find_total(records, layout);
     return !records->failed;
 }
 
-void csv_rewind_to_rows(struct csv_records *records, const struct csv_shape *shape) {
-    csv_rewind(records, shape->lines_before);
-    if (shape->header_line)
+void csv_rewind_to_rows(struct csv_records *records, const struct csv_layout *layout) {
+    csv_rewind(records, layout->lines_before);
+    if (layout->header_line)
         csv_next(records);
 }
 
-static bool repeats_header(const struct csv_records *records, const struct csv_shape *shape) {
-    for (size_t i = 0; i < shape->sniffer.columns.len; i++)
-        if (!text_equal(records->cells.at[i], shape->sniffer.columns.at[i].name))
+static bool repeats_header(const struct csv_records *records, const struct csv_layout *layout) {
+    for (size_t i = 0; i < layout->sniffer.columns.len; i++)
+        if (!text_equal(records->cells.at[i], layout->sniffer.columns.at[i].name))
             return false;
-    return shape->sniffer.columns.len > 1;
+    return layout->sniffer.columns.len > 1;
 }
 
-bool csv_next_row(struct csv_records *records, struct csv_shape *shape) {
-    size_t filled = 0, width = 0, named = shape->sniffer.columns.len;
-    while (!filled && csv_next(records) && records->line != shape->end_line) {
+bool csv_next_row(struct csv_records *records, struct csv_layout *layout) {
+    size_t filled = 0, width = 0, named = layout->sniffer.columns.len;
+    while (!filled && csv_next(records) && records->line != layout->end_line) {
         width = filled_width(records, &filled);
-        shape->needs_copy |= !filled || records->cells.len != shape->sniffer.columns.len;
+        layout->needs_copy |= !filled || records->cells.len != layout->sniffer.columns.len;
     }
-    while (named && shape->sniffer.columns.at[named - 1].unnamed)
+    while (named && layout->sniffer.columns.at[named - 1].unnamed)
         named--;
     if (!filled)
         return false;
-    if (width > shape->sniffer.columns.len)
+    if (width > layout->sniffer.columns.len)
         return csv_fail(
             records,
             "put quotes around a value that holds the delimiter, or set \"delimiter\" or \"skip\" under \"csv\"",
-            "the row has %zu cells, but the header has %zu", width, shape->sniffer.columns.len);
-    if (records->cells.len < named && !shape->options->pad)
+            "the row has %zu cells, but the header has %zu", width, layout->sniffer.columns.len);
+    if (records->cells.len < named && !layout->options->pad)
         return csv_fail(records,
                         "if rows leave out their last cells, set \"csv\": {\"pad\": true}; {\"footer\": N} leaves out "
                         "the last N rows",
                         "the row has %zu cells, but the header has %zu", records->cells.len, named);
-    while (records->cells.len < shape->sniffer.columns.len)
+    while (records->cells.len < layout->sniffer.columns.len)
         PUSH(records->arena, records->cells, records->text.bytes + records->text.len);
-    for (size_t i = 0; i < shape->sniffer.columns.len; i++)
-        if (texts_contain(shape->options->nulls, records->cells.at[i]) && (shape->needs_copy = true))
+    for (size_t i = 0; i < layout->sniffer.columns.len; i++)
+        if (texts_contain(layout->options->nulls, records->cells.at[i]) && (layout->needs_copy = true))
             records->cells.at[i][0] = '\0';
-    return !repeats_header(records, shape) ||
+    return !repeats_header(records, layout) ||
            csv_fail(records, "remove the line, or keep the parts as files of their own", "the header comes again");
 }

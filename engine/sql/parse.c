@@ -96,7 +96,7 @@ static bool check_is_one_query(const struct tokens *tokens, struct error *err) {
            token_is_symbol(tokens->list.at, '(') || fail_not_a_query(err);
 }
 
-static bool mention_in_tokens(struct db_call call, const char *sql, struct statement *statement) {
+static bool mention_in_tokens(struct db_call call, const char *sql, struct parsed_statement *statement) {
     struct mentions *mentions = &statement->mentions;
     struct tokens tokens = tokenize(call.arena, sql);
     if (!check_is_one_query(&tokens, call.err))
@@ -122,8 +122,8 @@ static bool mention_in_tokens(struct db_call call, const char *sql, struct state
     return true;
 }
 
-bool parse_statement(struct db_call call, const char *sql, struct statement *statement) {
-    *statement = (struct statement){0};
+bool parse_statement(struct db_call call, const char *sql, struct parsed_statement *statement) {
+    *statement = (struct parsed_statement){0};
     grid serialised;
     if (!db_texts(
             call,
@@ -157,7 +157,7 @@ bool parse_statement(struct db_call call, const char *sql, struct statement *sta
 }
 
 struct expr *parse_expression(struct db_call call, const char *sql) {
-    struct statement statement;
+    struct parsed_statement statement;
     call.error_offset = NULL;
     if (!parse_statement(call, arena_printf(call.arena, "SELECT %s", sql), &statement))
         return NULL;

@@ -16,7 +16,7 @@ struct mentions {
     bool shows;  /* SHOW TABLES and the like */
 };
 
-struct statement {
+struct parsed_statement {
     struct query *tree;      /* NULL when the query has a part that our trees do not */
     const char *unsupported; /* then, that part */
     bool pivots;             /* its columns depend on the data */
@@ -24,7 +24,7 @@ struct statement {
 };
 
 /* Accepts exactly one query. A PIVOT is only known to be one once it has been bound. */
-bool parse_statement(struct db_call call, const char *sql, struct statement *statement);
+bool parse_statement(struct db_call call, const char *sql, struct parsed_statement *statement);
 struct expr *parse_expression(struct db_call call, const char *sql);
 /* The name that DuckDB gives a select item that has no alias and is no plain column. */
 const char *parse_column_name(struct db_call call, const struct expr *item);

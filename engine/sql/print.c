@@ -2,7 +2,7 @@
 
 #include "base/buf.h"
 #include "base/text.h"
-#include "engine/sql/shield.h"
+#include "engine/sql/workarounds.h"
 
 #include <string.h>
 
@@ -164,9 +164,9 @@ static void put_expr(struct printer *printer, const struct expr *expr) {
         put(printer, expr->key);
         return;
     }
-    const struct expr *shielded = printer->style == AS_SQL ? shield_node(printer->out.arena, expr) : NULL;
-    if (shielded) {
-        put_expr(printer, shielded);
+    const struct expr *respelled = printer->style == AS_SQL ? workaround_for_node(printer->out.arena, expr) : NULL;
+    if (respelled) {
+        put_expr(printer, respelled);
         return;
     }
     switch (expr->kind) {

@@ -45,10 +45,10 @@ struct expr {
     struct expr *filter, *order; /* the order is a form: "ORDER BY $ DESC" */
     struct query *query;
     struct star *star;
-    ptrdiff_t offset;                     /* in the parsed text, or -1 */
-    const void *origin;                   /* for parse_column_name() */
-    const struct lifted_measure *measure; /* the planner's note on an aggregate that it has rewritten */
-    const char *key;                      /* its expr_key(), once expr_keep_keys() has been called */
+    ptrdiff_t offset;                        /* in the parsed text, or -1 */
+    const void *origin;                      /* for parse_column_name() */
+    const struct rewritten_measure *measure; /* the planner's note on an aggregate that it has rewritten */
+    const char *key;                         /* its expr_key(), once expr_keep_keys() has been called */
 };
 
 struct cte {

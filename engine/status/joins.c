@@ -46,7 +46,7 @@ static void note_repeats(struct db_call call, const char *place, const struct mo
                    repeated.at[0][1]);
 }
 
-void notes_of_joins(const struct edition *edition, const struct model *model, struct buf *out) {
+void notes_of_joins(const struct bound_project *bound, const struct model *model, struct buf *out) {
     struct arena *arena = arena_new();
     struct error ignored; /* a query that makes the join will tell it */
     for (size_t n = 1; n < model->relations.len; n++) {
@@ -54,7 +54,7 @@ void notes_of_joins(const struct edition *edition, const struct model *model, st
                                          model->relations.at[n].def - model->def->joins.at);
         EACH (key, model->relations.at[n].keys)
             note_types(arena, place, key, out);
-        note_repeats((struct db_call){.db = edition->runner, .arena = arena, .err = &ignored}, place, model, n, out);
+        note_repeats((struct db_call){.db = bound->runner, .arena = arena, .err = &ignored}, place, model, n, out);
     }
     arena_free(arena);
 }

@@ -6,22 +6,22 @@ static void add(const struct error *problem, struct buf *out) {
         error_describe(problem, out);
 }
 
-void notes_of_project(const struct edition *edition, struct buf *out) {
+void notes_of_project(const struct bound_project *bound, struct buf *out) {
     enum { MOST_SHOWN = 10 };
     struct arena *arena = arena_new();
-    for (size_t i = 0; i < edition->def->tables.len; i++) {
-        strings notes = table_notes(arena, edition->tables[i]);
+    for (size_t i = 0; i < bound->def->tables.len; i++) {
+        strings notes = table_notes(arena, bound->tables[i]);
         for (size_t n = 0; n < MIN(notes.len, MOST_SHOWN); n++)
             buf_printf(out, "note: %s\n", notes.at[n]);
         if (notes.len > MOST_SHOWN)
-            buf_printf(out, "note: and %zu more on %s\n", notes.len - MOST_SHOWN, edition->def->tables.at[i].key);
+            buf_printf(out, "note: and %zu more on %s\n", notes.len - MOST_SHOWN, bound->def->tables.at[i].key);
     }
     arena_free(arena);
 }
 
-void notes_of_gains(const struct edition *edition, struct buf *out) {
-    for (size_t i = 0; i < edition->def->tables.len; i++) {
-        const struct table *table = edition->tables[i];
+void notes_of_gains(const struct bound_project *bound, struct buf *out) {
+    for (size_t i = 0; i < bound->def->tables.len; i++) {
+        const struct table *table = bound->tables[i];
         EACH (gain, table->gains)
             if (!columns_find(table->requested, gain->name))
                 buf_printf(out, "note: with \"format\": 2 in project.json, %s.%s would be a %s, not a %s\n",
@@ -32,21 +32,21 @@ void notes_of_gains(const struct edition *edition, struct buf *out) {
 void problems_of_project(struct project *project, const char *unused, struct buf *out) {
     struct error err;
     struct snapshot *snapshot = project_snapshot(project, NULL, &err);
-    add(snapshot ? snapshot->edition->look->problem : &err, out);
-    for (size_t i = 0; snapshot && i < snapshot->edition->def->tables.len; i++)
-        add(snapshot->edition->tables[i]->problem, out);
+    add(snapshot ? snapshot->bound->manifest->problem : &err, out);
+    for (size_t i = 0; snapshot && i < snapshot->bound->def->tables.len; i++)
+        add(snapshot->bound->tables[i]->problem, out);
     if (snapshot)
-        notes_of_project(snapshot->edition, out);
+        notes_of_project(snapshot->bound, out);
     if (!catalog_is_writable(project_workspace(project)->catalog, &err))
         buf_printf(out, "note: nothing can be built, and the history is not saved: %s\n", err.message);
     struct blind_spot blind = project_blind_spot(project);
     if (blind.is_mendable)
-        buf_printf(out, "note: polling for changes every %g seconds: %s\n", POLLED_LOOK_SECONDS, blind.why);
+        buf_printf(out, "note: polling for changes every %g seconds: %s\n", POLLED_LISTING_SECONDS, blind.why);
     snapshot_release(snapshot);
 }
 
-void notes_of_acl(const struct edition *edition, struct buf *out) {
-    if (edition->look->acl_is_absent && edition->acl && !edition->acl->open)
+void notes_of_acl(const struct bound_project *bound, struct buf *out) {
+    if (bound->manifest->acl_is_absent && bound->acl && !bound->acl->open)
         buf_add(out,
                 "note: acl.json is missing, so its last rules still hold; one that says {\"open\": true} lifts them\n");
 }
@@ -54,16 +54,16 @@ void notes_of_acl(const struct edition *edition, struct buf *out) {
 void problems_of_acl(struct project *project, const char *unused, struct buf *out) {
     struct error err;
     struct snapshot *snapshot = project_snapshot(project, NULL, &err);
-    add(snapshot ? snapshot->edition->acl_problem : &err, out);
+    add(snapshot ? snapshot->bound->acl_problem : &err, out);
     if (snapshot)
-        notes_of_acl(snapshot->edition, out);
+        notes_of_acl(snapshot->bound, out);
     snapshot_release(snapshot);
 }
 
 static void add_of_model(struct project *project, const char *model, bool of_indexes, struct buf *out) {
     struct error err;
     struct snapshot *snapshot = project_snapshot(project, NULL, &err);
-    const struct model_entry *entry = snapshot ? edition_model(snapshot->edition, model) : NULL;
+    const struct model_entry *entry = snapshot ? bound_model(snapshot->bound, model) : NULL;
     add(!snapshot ? &err : !entry ? NULL : of_indexes ? entry->indexes_problem : entry->model_problem, out);
     snapshot_release(snapshot);
 }

@@ -152,7 +152,7 @@ static void add_slowest(struct arena *arena, struct buf *out, query_records hist
 
 bool status_report(const struct status_request *request) {
     struct arena *arena = request->arena;
-    const struct store *store = snapshot_store(request->snapshot, request->model);
+    const struct model_coverage *coverage = snapshot_coverage(request->snapshot, request->model);
     segment_states segments_now = {0};
     index_states indexes = {0};
     query_records history = {0};
@@ -163,8 +163,8 @@ bool status_report(const struct status_request *request) {
         escaped(arena, arena_printf(arena, "%s / %s", project_name(request->project), request->model), LONGEST_SQL);
     buf_printf(request->out, "%s<title>%s</title>\n<h1>%s</h1>\n<p>As of %s UTC</p>\n", head, title, title,
                clock_format(arena, clock_unix_ms()));
-    if (store)
-        add_joins(arena, request->out, store->model);
+    if (coverage)
+        add_joins(arena, request->out, coverage->model);
     add_segments(arena, request->out, segments_now);
     add_indexes(arena, request->out, indexes);
     add_slowest(arena, request->out, history);

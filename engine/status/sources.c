@@ -12,7 +12,7 @@ static const char *bytes_or_null(struct arena *arena, int64_t size) {
 bool status_files(const struct status_request *request) {
     struct arena *arena = request->arena;
     CSV_LINE(request->out, "table", "path", "state", "why", "bytes");
-    EACH (def, request->snapshot->edition->def->tables) {
+    EACH (def, request->snapshot->bound->def->tables) {
         struct listing listing = project_list_files(request->project, arena, def);
         EACH (file, listing.files)
             CSV_LINE(request->out, def->key, file->name, "read", NULL, bytes_or_null(arena, file->size));
@@ -27,8 +27,8 @@ bool status_tables(const struct status_request *request) {
     if (!seen)
         return false;
     CSV_LINE(request->out, "table", "column", "type");
-    for (size_t i = 0; i < seen->edition->def->tables.len; i++) {
-        const struct grant *grant = seen->edition->grants[i];
+    for (size_t i = 0; i < seen->bound->def->tables.len; i++) {
+        const struct grant *grant = seen->bound->grants[i];
         columns shown = grant ? grant->columns : (columns){0};
         EACH (column, shown)
             CSV_LINE(request->out, grant->table->def->key, column->name, column->type);
@@ -38,12 +38,12 @@ bool status_tables(const struct status_request *request) {
 
 bool status_sources(const struct status_request *request) {
     struct arena *arena = request->arena;
-    const struct store *store = snapshot_store(request->snapshot, request->model);
+    const struct model_coverage *coverage = snapshot_coverage(request->snapshot, request->model);
     struct blind_spot blind = project_blind_spot(request->project);
     strings listed = {0};
     CSV_LINE(request->out, "table", "files", "bytes", "changes_found_by", "why");
-    for (size_t n = 0; store && n < store->model->relations.len; n++) {
-        const struct table *table = store->model->relations.at[n].table;
+    for (size_t n = 0; coverage && n < coverage->model->relations.len; n++) {
+        const struct table *table = coverage->model->relations.at[n].table;
         if (texts_contain(listed, table->def->key))
             continue;
         PUSH(arena, listed, table->def->key);

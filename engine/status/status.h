@@ -9,7 +9,7 @@ struct status_request {
     struct project *project;
     const struct snapshot *snapshot;
     const char *model; /* NULL for a project's own files */
-    const struct reader_id *reader;
+    const struct principal *reader;
     struct arena *arena;
     struct buf *out;
     struct error *err;
@@ -44,10 +44,10 @@ bool status_files(const struct status_request *request);
 bool status_tables(const struct status_request *request); /* those that the reader may see */
 
 /* Each of these writes nothing when all is well. */
-void notes_of_project(const struct edition *edition, struct buf *out); /* on how its files are read */
-void notes_of_gains(const struct edition *edition, struct buf *out);   /* what format 2 would change */
-void notes_of_joins(const struct edition *edition, const struct model *model, struct buf *out); /* reads lookups */
-void notes_of_acl(const struct edition *edition, struct buf *out);
+void notes_of_project(const struct bound_project *bound, struct buf *out); /* on how its files are read */
+void notes_of_gains(const struct bound_project *bound, struct buf *out);   /* what format 2 would change */
+void notes_of_joins(const struct bound_project *bound, const struct model *model, struct buf *out); /* reads lookups */
+void notes_of_acl(const struct bound_project *bound, struct buf *out);
 void problems_of_project(struct project *project, const char *unused, struct buf *out); /* with those of its tables */
 void problems_of_acl(struct project *project, const char *unused, struct buf *out);
 void problems_of_model(struct project *project, const char *model, struct buf *out);

@@ -23,7 +23,7 @@ static const char *or_null(const char *text) {
 
 bool status_segments(const struct status_request *request) {
     struct arena *arena = request->arena;
-    const struct store *store = snapshot_store(request->snapshot, request->model);
+    const struct model_coverage *coverage = snapshot_coverage(request->snapshot, request->model);
     segment_states all = {0};
     if (!states_of_segments(request, &all))
         return false;
@@ -32,8 +32,9 @@ bool status_segments(const struct status_request *request) {
         CSV_LINE(request->out, segment->name, segment->state, number(arena, segment->rows),
                  number(arena, segment->files), number(arena, segment->indexes_built), number(arena, segment->bytes),
                  moment(arena, segment->built_at));
-    if (store && store->unsurveyed.len)
-        CSV_LINE(request->out, NULL, "new files", NULL, number(arena, (int64_t)store->unsurveyed.len), "0", "0", NULL);
+    if (coverage && coverage->unsurveyed.len)
+        CSV_LINE(request->out, NULL, "new files", NULL, number(arena, (int64_t)coverage->unsurveyed.len), "0", "0",
+                 NULL);
     return true;
 }
 
@@ -93,7 +94,7 @@ bool status_history(const struct status_request *request) {
     CSV_LINE(request->out, "time", "user", "sql", "route", "indexes", "rows", "total_ms", "steps_ms", "error",
              "scanned");
     EACH (query, history)
-        if (query->user == request->reader->user || access_is_admin(request->snapshot->edition, request->reader->user))
+        if (query->user == request->reader->user || access_is_admin(request->snapshot->bound, request->reader->user))
             CSV_LINE(request->out, moment(arena, query->at), user_name(&names, query->user), query->sql, query->route,
                      or_null(text_join(arena, text_split(arena, query->indexes, "\n"), " ")),
                      number(arena, query->rows), arena_printf(arena, "%.3f", (double)query->microseconds / 1000),

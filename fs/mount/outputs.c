@@ -20,8 +20,8 @@ static const char *folder_in_project(const struct file_run *run) {
 static bool may_read_report(const struct file_run *run, const struct snapshot *snapshot) {
     if (!snapshot)
         return run->reader.user == geteuid();
-    const struct acl_def *acl = snapshot->edition->acl;
-    return run->what.report->open_to_all || !acl || acl->open || access_is_admin(snapshot->edition, run->reader.user);
+    const struct acl_def *acl = snapshot->bound->acl;
+    return run->what.report->open_to_all || !acl || acl->open || access_is_admin(snapshot->bound, run->reader.user);
 }
 
 static bool render_report(struct mount *mount, struct file_run *run, struct arena *arena, struct error *err) {
@@ -42,38 +42,38 @@ static bool render_report(struct mount *mount, struct file_run *run, struct aren
     return ok;
 }
 
-static bool word_cube_question(struct file_run *run, struct arena *arena, struct question *question,
-                               struct error *err) {
+static bool word_cube_request(struct file_run *run, struct arena *arena, struct query_request *request,
+                              struct error *err) {
     struct snapshot *snapshot = project_snapshot(run->what.project, &run->cancel, err);
     const struct snapshot *seen = snapshot ? access_restrict(arena, snapshot, &run->reader, err) : NULL;
-    const struct store *store = seen ? snapshot_store(seen, run->what.model) : NULL;
-    if (seen && !store)
+    const struct model_coverage *coverage = seen ? snapshot_coverage(seen, run->what.model) : NULL;
+    if (seen && !coverage)
         error_set(err, EINVAL, "%s has no good model.json; see model.error", run->what.model);
-    question->sql = store ? cube_sql(arena, seen->edition, store->model, run->what.cube_path, err) : NULL;
-    question->size = question->sql ? strlen(question->sql) : 0;
+    request->sql = coverage ? cube_sql(arena, seen->bound, coverage->model, run->what.cube_path, err) : NULL;
+    request->size = request->sql ? strlen(request->sql) : 0;
     snapshot_release(snapshot);
-    return question->sql;
+    return request->sql;
 }
 
 void run_compute(struct mount *mount, struct file_run *run, size_t first_output, struct answer **answer) {
     struct arena *arena = arena_new();
     const struct virtual *what = &run->what;
-    struct question question = {what->project,
-                                what->model,
-                                what->sql_name ? path_join(arena, folder_in_project(run), what->sql_name) : NULL,
-                                buf_text(&run->sql.text),
-                                run->sql.text.len,
-                                &run->reader,
-                                &formats[first_output < FORMAT_COUNT ? first_output : 0],
-                                &run->cancel};
+    struct query_request request = {what->project,
+                                    what->model,
+                                    what->sql_name ? path_join(arena, folder_in_project(run), what->sql_name) : NULL,
+                                    buf_text(&run->sql.text),
+                                    run->sql.text.len,
+                                    &run->reader,
+                                    &formats[first_output < FORMAT_COUNT ? first_output : 0],
+                                    &run->cancel};
     struct error err;
     bool ok = what->report      ? render_report(mount, run, arena, &err)
-              : what->cube_path ? word_cube_question(run, arena, &question, &err)
+              : what->cube_path ? word_cube_request(run, arena, &request, &err)
                                 : run->sql.readable || fail(&err, EACCES, "you may not read %s", what->sql_name);
     if (!ok)
         answer_fail(*answer = answer_new(engine_workspace(mount->engine)->scratch), &err);
     else if (!what->report)
-        *answer = engine_ask(mount->engine, &question);
+        *answer = engine_ask(mount->engine, &request);
     arena_free(arena);
 }
 

@@ -57,8 +57,8 @@ int backing_stat(const struct mount *mount, const char *path, struct stat *statu
     return error;
 }
 
-struct reader_id request_reader(const struct request *request, bool with_groups) {
-    struct reader_id reader = {request->user, {0}};
+struct principal request_principal(const struct request *request, bool with_groups) {
+    struct principal reader = {request->user, {0}};
     int count = with_groups ? fuse_req_getgroups(request->req, 0, NULL) : 0;
     gid_t *groups = NEW_ARRAY(request->arena, gid_t, (size_t)MAX(count, 1));
     int listed = count > 0 ? fuse_req_getgroups(request->req, count, groups) : 0;
@@ -73,6 +73,6 @@ bool request_may_read(const struct request *request, const struct stat *status) 
     if (request->user == 0 || request->user == status->st_uid)
         return request->user == 0 || (status->st_mode & S_IRUSR);
     bool group_may = status->st_mode & S_IRGRP, others_may = status->st_mode & S_IROTH;
-    return group_may == others_may || !ids_contain(request_reader(request, true).groups, status->st_gid) ? others_may
-                                                                                                         : group_may;
+    return group_may == others_may || !ids_contain(request_principal(request, true).groups, status->st_gid) ? others_may
+                                                                                                            : group_may;
 }

@@ -24,6 +24,6 @@ const char *path_of_fd(struct arena *arena, int fd); /* for calls that take no O
 int backing_open(const struct mount *mount, const char *path, int flags, mode_t mode);
 int backing_stat(const struct mount *mount, const char *path, struct stat *status); /* 0, or an errno value */
 /* Asking for the groups is slow, so it is done only if they matter. */
-struct reader_id request_reader(const struct request *request, bool with_groups);
+struct principal request_principal(const struct request *request, bool with_groups);
 /* Whether the file's own permissions let the caller read it. */
 bool request_may_read(const struct request *request, const struct stat *status);

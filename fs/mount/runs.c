@@ -56,7 +56,7 @@ static bool is_current(const struct file_run *run, const struct virtual *what, c
                      memcmp(buf_text(&sql->text), buf_text(&run->sql.text), sql->text.len) == 0));
 }
 
-static struct file_run *start_run(const struct request *request, const char *key, struct reader_id reader,
+static struct file_run *start_run(const struct request *request, const char *key, struct principal reader,
                                   const struct virtual *what, const struct saved_sql *sql) {
     struct arena *arena = arena_new();
     struct file_run *run = NEW(arena, struct file_run);
@@ -85,7 +85,7 @@ struct node *run_look_up(const struct request *request, const char *name, const 
                          const struct saved_sql *sql) {
     struct nodes *nodes = request->mount->nodes;
     struct map *latest = &request->mount->runs->latest;
-    struct reader_id reader = request_reader(request, what->groups_matter);
+    struct principal reader = request_principal(request, what->groups_matter);
     const char *groups =
         reader.groups.len ? text_digest(request->arena, reader.groups.at, reader.groups.len * sizeof *reader.groups.at)
                           : "";

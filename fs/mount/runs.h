@@ -19,7 +19,7 @@ struct file_run {
     struct arena *arena;
     unsigned references; /* its nodes, the table of latest runs, and the thread that computes it */
     const char *key, *folder;
-    struct reader_id reader;
+    struct principal reader;
     struct virtual what;
     struct saved_sql sql;
     struct timespec began;

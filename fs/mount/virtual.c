@@ -34,9 +34,9 @@ static const struct fixture {
 
 struct folder {
     struct project *project;
-    struct look *look;
+    struct manifest *manifest;
     uint64_t generation;
-    const struct model_look *model;
+    const struct model_files *model;
     const struct report *reports;
     bool is_model, has_queries;
     const char *cube_path; /* under cube/: "" for that folder itself; else NULL */
@@ -49,9 +49,9 @@ static bool place_folder(const struct request *request, struct folder *folder) {
     *folder = (struct folder){.project = parts.len && parts.at[0][0] != '.'
                                              ? workspace_project(engine_workspace(request->mount->engine), parts.at[0])
                                              : NULL};
-    if (!folder->project || !(folder->look = project_look(folder->project, &folder->generation)))
+    if (!folder->project || !(folder->manifest = project_manifest(folder->project, &folder->generation)))
         return false;
-    folder->model = parts.len > 1 ? look_model(folder->look, parts.at[1]) : NULL;
+    folder->model = parts.len > 1 ? manifest_model(folder->manifest, parts.at[1]) : NULL;
     folder->is_model = folder->model && parts.len == 2;
     folder->has_queries = request->node->kind == NODE_REAL;
     bool in_fixture = folder->model && !folder->has_queries;
@@ -111,10 +111,10 @@ bool virtual_find(const struct request *request, const char *name, struct virtua
     struct folder folder;
     if (!place_folder(request, &folder))
         return false;
-    *found = (struct virtual){NODE_OUTPUT, folder.project, folder.generation, folder.look->rules_name_groups,
+    *found = (struct virtual){NODE_OUTPUT, folder.project, folder.generation, folder.manifest->rules_name_groups,
                               .model = folder.model ? arena_text(request->arena, folder.model->name) : NULL};
     bool exists = find_in(request, &folder, name, found);
-    look_release(folder.look);
+    manifest_release(folder.manifest);
     return exists;
 }
 
@@ -139,7 +139,8 @@ static void add(struct lister *lister, const char *name, mode_t type) {
 
 static void add_outputs(struct lister *lister, const struct folder *folder, const char *stem) {
     struct arena *arena = lister->request->arena;
-    strings listed = folder->look->def ? folder->look->def->settings.listed_formats : text_split(arena, "csv", " ");
+    strings listed =
+        folder->manifest->def ? folder->manifest->def->settings.listed_formats : text_split(arena, "csv", " ");
     EACH (suffix, listed)
         add(lister, arena_printf(arena, "%s.%s", stem, *suffix), S_IFREG);
     add(lister, output_name(arena, stem, OUTPUT_PLAN), S_IFREG);
@@ -149,14 +150,14 @@ static void add_outputs(struct lister *lister, const struct folder *folder, cons
 static strings dimensions_to_list(const struct request *request, const struct folder *folder) {
     if (!folder->model)
         return (strings){0};
-    if (!folder->look->has_rules || request->user == geteuid())
+    if (!folder->manifest->has_rules || request->user == geteuid())
         return cube_dimensions(request->arena, folder->project, folder->model);
     struct error ignored;
-    struct reader_id reader = request_reader(request, folder->look->rules_name_groups);
+    struct principal reader = request_principal(request, folder->manifest->rules_name_groups);
     struct snapshot *snapshot = project_snapshot(folder->project, NULL, &ignored);
     const struct snapshot *seen = snapshot ? access_restrict(request->arena, snapshot, &reader, &ignored) : NULL;
-    const struct store *store = seen ? snapshot_store(seen, folder->model->name) : NULL;
-    strings names = store ? cube_dimensions_seen(request->arena, seen->edition, store->model) : (strings){0};
+    const struct model_coverage *coverage = seen ? snapshot_coverage(seen, folder->model->name) : NULL;
+    strings names = coverage ? cube_dimensions_seen(request->arena, seen->bound, coverage->model) : (strings){0};
     snapshot_release(snapshot);
     return names;
 }
@@ -170,7 +171,7 @@ void virtual_list(const struct request *request, struct arena *arena, entries *l
     EACH (entry, *listing)
         map_put(&lister.taken, entry->name, entry->name);
     for (const struct report *report = folder.reports; report->name; report++)
-        if ((report->explain != problems_of_acl || folder.look->has_rules) && !has_yielded(request, report))
+        if ((report->explain != problems_of_acl || folder.manifest->has_rules) && !has_yielded(request, report))
             add(&lister, report->name, S_IFREG);
     for (size_t i = 0; folder.is_model && i < COUNT_OF(model_fixtures); i++)
         add(&lister, model_fixtures[i].name, model_fixtures[i].kind == NODE_CTL ? S_IFREG : S_IFDIR);
@@ -182,5 +183,5 @@ void virtual_list(const struct request *request, struct arena *arena, entries *l
         if (stem)
             add_outputs(&lister, &folder, stem);
     }
-    look_release(folder.look);
+    manifest_release(folder.manifest);
 }

@@ -4,7 +4,7 @@
 #include "engine/exec/native/program.h"
 #include "engine/measure/sketch.h"
 #include "engine/query/cube_path.h"
-#include "engine/source/csv_shape.h"
+#include "engine/source/csv_layout.h"
 #include "engine/sql/java_patterns.h"
 #include "meta/acl_def.h"
 
@@ -23,9 +23,9 @@ static void fuzz_dialect(struct arena *arena, const char *text, size_t size) {
 
 static void fuzz_constants(struct arena *arena, const char *text, size_t size) {
     struct tokens tokens = tokenize(arena, text);
-    struct shape shape = shape_of(arena, &tokens);
-    for (size_t i = 0; i < shape.literals.len; i++) {
-        const char *value = shape_literal_value(arena, &shape, i);
+    struct query_template query_template = query_template_of(arena, &tokens);
+    for (size_t i = 0; i < query_template.literals.len; i++) {
+        const char *value = query_template_literal(arena, &query_template, i);
         int128 rank;
         char spelled[NUMBER_TEXT_SIZE];
         period_started_by(value);
@@ -94,9 +94,9 @@ static void fuzz_csv(struct arena *arena, const char *text, size_t size) {
                           .def = &def,
                           .file = &(struct source_file){.listed = &(struct listed_file){.name = "t.csv"}},
                           .format = &(struct file_format){0}};
-    struct csv_shape shape = {.options = &def.csv, .sniffer = sniffer_new(&probe)};
-    if (csv_find_layout(&records, &shape) && shape.sniffer.columns.len)
-        csv_learn_values(&records, &shape);
+    struct csv_layout layout = {.options = &def.csv, .sniffer = sniffer_new(&probe)};
+    if (csv_find_layout(&records, &layout) && layout.sniffer.columns.len)
+        csv_learn_values(&records, &layout);
     gzclose(records.file);
 }
 

@@ -11,7 +11,7 @@
 static struct answer *answer_to(const char *model, const char *sql) {
     return engine_ask(
         site.engine,
-        &(struct question){
+        &(struct query_request){
             .project = site.project, .model = model, .sql = sql, .size = strlen(sql), .reader = &site.reader});
 }
 

@@ -217,12 +217,12 @@ const char *problems(void) {
     struct buf out = {.arena = site.arena};
     problems_of_project(site.project, NULL, &out);
     problems_of_acl(site.project, NULL, &out);
-    struct look *look = project_look(site.project, NULL);
-    EACH (model, look->models) {
+    struct manifest *manifest = project_manifest(site.project, NULL);
+    EACH (model, manifest->models) {
         problems_of_model(site.project, model->name, &out);
         problems_of_indexes(site.project, model->name, &out);
     }
-    look_release(look);
+    manifest_release(manifest);
     return buf_text(&out);
 }
 

@@ -14,7 +14,7 @@ extern struct site {
     struct workspace_options options;
     struct engine *engine;
     struct project *project;
-    struct reader_id reader; /* who asks */
+    struct principal reader; /* who asks */
 } site;
 
 #define text(...) arena_printf(site.arena, __VA_ARGS__)

@@ -8,27 +8,27 @@
 /* Columns are computed over all rows, so a reader with a row rule may have none. */
 static bool is_simple(const struct candidate *candidate) {
     const struct query *query = &candidate->query;
-    EACH (input, candidate->view->outside)
+    EACH (input, candidate->match->outside)
         if (input->from)
             return false;
-    return !candidate->rules && !candidate->lifter.index->def->detail && !candidate_reads_source(candidate) &&
+    return !candidate->rules && !candidate->rewriter.index->def->detail && !candidate_reads_source(candidate) &&
            !candidate->by_day.len && query->sets.len <= 1 && !query->qualify && !query->distinct_on.len &&
-           !query->limit_is_percent && !(query->distinct && candidate->view->block->aggregates);
+           !query->limit_is_percent && !(query->distinct && candidate->match->block->aggregates);
 }
 
 /* The table is all the index's cuboids, so that queries on any range share it. */
 static bool compile_table(struct compiler *compiler, relation_set *unmatched) {
     const struct candidate *candidate = compiler->candidate;
-    const struct coverage *coverage = candidate_coverage(candidate);
+    const struct index_coverage *index_coverage = candidate_coverage(candidate);
     struct program *program = compiler->program;
     struct map segments = {.arena = compiler->arena}, chosen = segments;
     struct buf identity = {.arena = compiler->arena};
-    compiler->general = !candidate->residual.len && !coverage->missing.len;
+    compiler->general = !candidate->residual.len && !index_coverage->missing.len;
     EACH (cuboid, candidate->whole)
         map_put(&chosen, (*cuboid)->paths.at[0], *cuboid);
-    EACH (each, coverage->cuboids) {
+    EACH (each, index_coverage->cuboids) {
         const struct cuboid *cuboid = *each;
-        if ((candidate->view->absorbed & ~cuboid->joins) || (cuboid->batch->multiplied & ~candidate->view->absorbed))
+        if ((candidate->match->absorbed & ~cuboid->joins) || (cuboid->batch->multiplied & ~candidate->match->absorbed))
             return false;
         size_t *segment = map_get(&segments, cuboid->batch->record->segment);
         if (!segment)
@@ -41,11 +41,11 @@ static bool compile_table(struct compiler *compiler, relation_set *unmatched) {
         *unmatched |= cuboid->batch->unmatched;
         buf_printf(&identity, "%s\n", cuboid->paths.at[0]);
     }
-    program->stored_bytes = (size_t)coverage->bytes;
+    program->stored_bytes = (size_t)index_coverage->bytes;
     program->segment_count = segments.len;
     program->from = arena_text(program->arena, candidate_all_cuboids(candidate));
     compiler->table_key = digest_of(compiler->arena, arena_printf(compiler->arena, "%s%s", buf_text(&identity),
-                                                                  candidate->view->store->model->time_zone));
+                                                                  candidate->match->coverage->model->time_zone));
     return program->rows < UINT32_MAX;
 }
 
@@ -62,7 +62,7 @@ static bool tests_column(const struct program *program, const struct test *test,
 
 /* The sort keys up to the last that is tested. One that is not tested is stepped through, value by value. */
 static void compile_sort_prefix(struct compiler *compiler) {
-    const struct index *index = compiler->candidate->lifter.index;
+    const struct index *index = compiler->candidate->rewriter.index;
     struct program *program = compiler->program;
     size_t count = index->sort_key_count;
     while (count && !tests_column(program, &program->where,
@@ -75,10 +75,10 @@ static void compile_sort_prefix(struct compiler *compiler) {
 
 static bool compile_filter(struct compiler *compiler, relation_set unmatched) {
     const struct candidate *candidate = compiler->candidate;
-    const struct model *model = candidate->view->store->model;
+    const struct model *model = candidate->match->coverage->model;
     struct expr *where = candidate->query.where;
     for (size_t n = 1; n < model->relations.len; n++)
-        if (candidate->view->inner & unmatched & ~candidate->unmatched & RELATION(n))
+        if (candidate->match->inner & unmatched & ~candidate->unmatched & RELATION(n))
             where = expr_and(compiler->arena, where, column_of(compiler->arena, model->relations.at[n].matched));
     if (!compile_where(compiler, where, &compiler->program->where))
         return false;
@@ -129,7 +129,7 @@ static void keep_sql(struct compiler *compiler) {
     struct program *program = compiler->program;
     strings written = {0};
     for (size_t i = 0; i < compiler->varying.len; i++) {
-        const struct token *token = compiler->source->shape->literals.at[i];
+        const struct token *token = compiler->source->query_template->literals.at[i];
         struct expr *literal = compiler->varying.at[i];
         PUSH(program->arena, program->fixed, literal ? NULL : arena_slice(program->arena, token->start, token->length));
         PUSH(compiler->arena, written, literal ? literal->text : NULL);
@@ -170,7 +170,7 @@ struct program *program_compile(struct arena *arena, const struct compilation *s
     struct arena *own = arena_new();
     struct program *program = NEW(own, struct program);
     *program = (struct program){.references = 1, .arena = own};
-    size_t literals = source->shape->literals.len;
+    size_t literals = source->query_template->literals.len;
     struct compiler compiler = {arena,
                                 source,
                                 candidate,
@@ -183,7 +183,7 @@ struct program *program_compile(struct arena *arena, const struct compilation *s
         arena_free(own);
         return NULL;
     }
-    program->hides_sql = edition_is_restricted(candidate->view->block->edition);
+    program->hides_sql = bound_is_restricted(candidate->match->block->bound);
     keep_sql(&compiler);
     keep_plan(program, source);
     return program;

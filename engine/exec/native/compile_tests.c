@@ -26,7 +26,7 @@ static bool count_literal(void *context, const struct expr *expr) {
 }
 
 void compile_count_literals(struct compiler *compiler) {
-    const struct block *block = compiler->candidate->view->block;
+    const struct block *block = compiler->candidate->match->block;
     struct query clauses = block->clauses;
     expr_places places = query_expressions(compiler->arena, &clauses);
     EACH (place, places)
@@ -50,13 +50,13 @@ static struct constant constant_from(struct compiler *compiler, struct expr *lit
                                 domain == DOMAIN_TIME ? period_started_by(literal->value) : GRAIN_NONE};
     const size_t *uses = map_get(&compiler->uses, offset_key(compiler->arena, literal));
     if (!may_vary || !compiler->general || !source->translation || literal->offset < 0 || !uses || *uses != 1 ||
-        !source->shape->literals.len)
+        !source->query_template->literals.len)
         return constant;
     const char *start = source->tokens->text + dialect_original_offset(source->translation, (size_t)literal->offset);
-    const struct token **token =
-        bsearch(start, source->shape->literals.at, source->shape->literals.len, sizeof(void *), compare_start);
+    const struct token **token = bsearch(start, source->query_template->literals.at,
+                                         source->query_template->literals.len, sizeof(void *), compare_start);
     if (token && text_equal(token_value(compiler->arena, *token), literal->value)) {
-        constant.literal = token - source->shape->literals.at;
+        constant.literal = token - source->query_template->literals.at;
         compiler->varying.at[constant.literal] = literal;
     }
     return constant;
@@ -121,7 +121,7 @@ static bool compile_comparison(const struct clause *clause, struct expr *operand
         return false;
     enum domain domain = type_is_float(type) ? DOMAIN_NUMBER : domain_of(type);
     /* The planner wants a constant beside date_trunc() to start its period, and we cannot check that for weeks. */
-    bool may_vary = !(domain == DOMAIN_TIME && block_truncates_oddly(compiler->candidate->view->block));
+    bool may_vary = !(domain == DOMAIN_TIME && block_truncates_oddly(compiler->candidate->match->block));
     *into = (struct test){
         .operand = (size_t)position, .passes = passes, .constant = constant_from(compiler, literal, domain, may_vary)};
     return true;

@@ -9,7 +9,7 @@
 #include <string.h>
 
 const char *compiler_type(const struct compiler *compiler, struct expr *expr) {
-    return typing_of(compiler->candidate->view->block->edition->typing, compiler->arena, expr);
+    return typing_of(compiler->candidate->match->block->bound->typing, compiler->arena, expr);
 }
 
 static bool is_unloadable(void *unused, const struct expr *expr) {
@@ -90,7 +90,7 @@ static bool compile_reading(struct compiler *compiler, const char *finish, struc
     return value->reading;
 }
 
-static bool compile_measure(struct compiler *compiler, const struct lifted_measure *measure, struct value *value) {
+static bool compile_measure(struct compiler *compiler, const struct rewritten_measure *measure, struct value *value) {
     const struct program *program = compiler->program;
     if (!compile_merge(compiler, measure->merges.at[0], &value->of))
         return false;

@@ -13,7 +13,7 @@ struct compiler {
     exprs groups;
     bool general;    /* the plan holds for any constants, so literals may vary */
     struct map uses; /* a literal's offset -> how often the block has it */
-    exprs varying;   /* for each of the shape's literals: its node if it may vary, else NULL */
+    exprs varying;   /* for each of the template's literals: its node if it may vary, else NULL */
 };
 
 const char *compiler_type(const struct compiler *compiler, struct expr *expr);

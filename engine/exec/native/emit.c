@@ -122,7 +122,7 @@ static bool bind_having(struct scan *scan, const struct test *test, struct bound
     for (size_t i = 0; i < test->parts.len; i++)
         if (!bind_having(scan, &test->parts.at[i], &bound->parts[i]))
             return false;
-    return !test->constant.value || constant_bind(scan->arena, scan->shape, &test->constant, &bound->constant);
+    return !test->constant.value || constant_bind(scan->arena, scan->query_template, &test->constant, &bound->constant);
 }
 
 static int compare_with_constant(struct emitter *emitter, const struct bound_test *bound, struct datum datum) {
@@ -205,7 +205,7 @@ static bool bind_row_count(struct scan *scan, const struct constant *constant, s
     struct bound_constant bound;
     if (!constant->value)
         return true;
-    if (!constant_bind(scan->arena, scan->shape, constant, &bound) ||
+    if (!constant_bind(scan->arena, scan->query_template, constant, &bound) ||
         bound.text.text[strspn(bound.text.text, "0123456789")])
         return false;
     *count = (size_t)(bound.rank / power_of_ten(RANK_SCALE));

@@ -5,10 +5,11 @@
 
 enum { MOST_RANGES_TO_TEST = 6, MOST_LITERAL_DIGITS = 18 };
 
-bool constant_bind(struct arena *arena, const struct shape *shape, const struct constant *constant,
+bool constant_bind(struct arena *arena, const struct query_template *query_template, const struct constant *constant,
                    struct bound_constant *bound) {
-    const char *value =
-        constant->literal < 0 ? constant->value : shape_literal_value(arena, shape, (size_t)constant->literal);
+    const char *value = constant->literal < 0
+                            ? constant->value
+                            : query_template_literal(arena, query_template, (size_t)constant->literal);
     bound->text = (struct cell){value, strlen(value)};
     if (constant->domain == DOMAIN_TEXT)
         return true;
@@ -41,7 +42,7 @@ static bool bind_leaf(struct scan *scan, const struct test *test, struct filter 
     uint32_t equal_from = 0, greater_from = 0;
     if (test->constant.value) {
         if ((test->constant.domain != DOMAIN_TEXT && !column->ranks) ||
-            !constant_bind(scan->arena, scan->shape, &test->constant, &constant))
+            !constant_bind(scan->arena, scan->query_template, &test->constant, &constant))
             return false;
         for (uint32_t end = column->distinct; equal_from < end;) {
             uint32_t middle = equal_from + (end - equal_from) / 2;

@@ -57,7 +57,7 @@ static struct loaded_column *load(const struct native_call *call, const struct p
     struct loaded_column *column = cache_get(native->columns, spec->key);
     struct error err = {0};
     if (!column) {
-        column = column_load((struct db_call){.db = call->edition->runner, .cancel = call->cancel, .err = &err}, spec,
+        column = column_load((struct db_call){.db = call->bound->runner, .cancel = call->cancel, .err = &err}, spec,
                              program->from, program->rows);
         if (column->usable || err.code == EINVAL)
             cache_put(native->columns, spec->key, column, column->bytes);
@@ -106,8 +106,8 @@ static void describe(const struct native_call *call, struct program *program, si
     *explanation = (struct explanation){program, segments_read, {0}};
     EACH (hole, program->holes)
         PUSH(answer->arena, explanation->literals,
-             arena_slice(answer->arena, call->shape->literals.at[*hole]->start,
-                         call->shape->literals.at[*hole]->length));
+             arena_slice(answer->arena, call->query_template->literals.at[*hole]->start,
+                         call->query_template->literals.at[*hole]->length));
     program_retain(program);
     arena_defer(answer->arena, program_release, program);
     answer->explain = explain;
@@ -119,13 +119,13 @@ static void describe(const struct native_call *call, struct program *program, si
 
 static bool execute(const struct native_call *call, struct program *program, bool may_load) {
     struct answer *answer = call->answer;
-    struct scan scan = {
-        call->arena,
-        program,
-        call->shape,
-        NEW_ARRAY(call->arena, const struct loaded_column *, program->columns.len),
-        call->cancel,
-        .most_groups = cache_budget(call->native->columns) / 16 / BYTES_FOR_A_GROUP / (program->values.len + 1)};
+    struct scan scan = {call->arena,
+                        program,
+                        call->query_template,
+                        NEW_ARRAY(call->arena, const struct loaded_column *, program->columns.len),
+                        call->cancel,
+                        .most_groups =
+                            cache_budget(call->native->columns) / 16 / BYTES_FOR_A_GROUP / (program->values.len + 1)};
     struct groups groups = {0};
     struct error too_large;
     bool ok = pin_columns(call, &scan, may_load) && scan_bind_filter(&scan);
@@ -151,12 +151,13 @@ static bool constants_fit(const struct native_call *call, const struct test *tes
         if (!constants_fit(call, part))
             return false;
     struct bound_constant bound;
-    return test->constant.domain != DOMAIN_TIME || constant_bind(call->arena, call->shape, &test->constant, &bound);
+    return test->constant.domain != DOMAIN_TIME ||
+           constant_bind(call->arena, call->query_template, &test->constant, &bound);
 }
 
 static bool fits(const struct native_call *call, const struct program *program) {
     for (size_t i = 0; i < program->fixed.len; i++) {
-        const struct token *token = call->shape->literals.at[i];
+        const struct token *token = call->query_template->literals.at[i];
         const char *fixed = program->fixed.at[i];
         if (fixed && (strlen(fixed) != token->length || memcmp(fixed, token->start, token->length) != 0))
             return false;
@@ -167,7 +168,7 @@ static bool fits(const struct native_call *call, const struct program *program) 
 static const char *program_key(const struct native_call *call) {
     struct buf key = {.arena = call->arena};
     buf_add(&key, call->context);
-    buf_add(&key, call->shape->key);
+    buf_add(&key, call->query_template->key);
     return key.bytes;
 }
 

@@ -12,15 +12,15 @@ void native_free(struct native *native);
 struct native_call {
     struct native *native;
     struct arena *arena;
-    const struct edition *edition;
+    const struct bound_project *bound;
     const char *context; /* all but the query's text that its plan depends on */
-    const struct shape *shape;
+    const struct query_template *query_template;
     const struct cancel *cancel;
     struct answer *answer;
 };
 
-/* Answers from a program made for an earlier query of the same shape, and loads the columns that it needs. */
+/* Answers from a program made for an earlier query of the same template, and loads the columns that it needs. */
 bool native_answer_again(const struct native_call *call);
-/* Keeps a program for the next query of this shape. It answers now only if its columns are in memory: a query
+/* Keeps a program for the next query of this template. It answers now only if its columns are in memory: a query
  * that is asked once should not pay for loading them. */
 bool native_answer_first(const struct native_call *call, const struct compilation *compilation);

@@ -1,5 +1,5 @@
 /* A rewritten query as the native scan runs it: filter, group, merge, HAVING, ORDER BY, LIMIT.
- * Its constants may stand for literals of the query's text, so that one program serves every query of a shape. */
+ * Its constants may stand for literals of the query's text, so that one program serves every query of a template. */
 #pragma once
 
 #include "engine/exec/native/column.h"
@@ -8,16 +8,16 @@
 #include "engine/sql/dialect.h"
 
 /* A query's text without its numbers and strings, and those in order. */
-struct shape {
+struct query_template {
     const char *key;
     VEC(const struct token *) literals;
 };
-struct shape shape_of(struct arena *arena, const struct tokens *tokens);
-const char *shape_literal_value(struct arena *arena, const struct shape *shape, size_t i);
+struct query_template query_template_of(struct arena *arena, const struct tokens *tokens);
+const char *query_template_literal(struct arena *arena, const struct query_template *query_template, size_t i);
 
 struct constant {
     const char *value;
-    ptrdiff_t literal; /* which of the shape's it is, or -1 if it never changes */
+    ptrdiff_t literal; /* which of the template's it is, or -1 if it never changes */
     enum domain domain;
     enum grain starts; /* a time must start such a period, as the one that was planned for did */
 };
@@ -63,8 +63,8 @@ struct stretch {
 struct program {
     atomic_int references;
     struct arena *arena;
-    struct program *alternative; /* an earlier one for the same shape, with other fixed literals; or NULL */
-    strings fixed;               /* for each of the shape's literals: its text, or NULL if it may vary */
+    struct program *alternative; /* an earlier one for the same template, with other fixed literals; or NULL */
+    strings fixed;               /* for each of the template's literals: its text, or NULL if it may vary */
 
     const char *from;
     size_t rows, stored_bytes, segment_count;
@@ -90,7 +90,7 @@ struct compilation {
     struct query *statement; /* as it was rewritten */
     columns columns;
     const struct tokens *tokens;
-    const struct shape *shape;
+    const struct query_template *query_template;
     const struct translation *translation; /* NULL if the tree's offsets are not in its text */
 };
 /* NULL if the query has another form. Works in `arena`; the program has its own. */

@@ -1,4 +1,4 @@
-/* One execution of a program. Private to engine/native. */
+/* One execution of a program. Private to engine/exec/native. */
 #pragma once
 
 #include "engine/exec/native/program.h"
@@ -47,7 +47,7 @@ struct groups {
 struct scan {
     struct arena *arena;
     const struct program *program;
-    const struct shape *shape;
+    const struct query_template *query_template;
     const struct loaded_column **columns;
     const struct cancel *cancel;
     unsigned *shifts; /* of each key in the packed ones, and one past the last */
@@ -58,7 +58,7 @@ struct scan {
 };
 
 /* False if this query's literal is not of the kind that the program was made for. */
-bool constant_bind(struct arena *arena, const struct shape *shape, const struct constant *constant,
+bool constant_bind(struct arena *arena, const struct query_template *query_template, const struct constant *constant,
                    struct bound_constant *bound);
 int code_compare(const struct loaded_column *column, uint32_t code, enum domain domain,
                  const struct bound_constant *constant);

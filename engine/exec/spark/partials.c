@@ -56,17 +56,18 @@ static bool improvise(struct improvised *own, struct block *block, size_t fact_i
     struct model_def *model_def =
         arena_copy(arena, &(struct model_def){.fact = block->inputs.at[fact_input].table->def->key}, sizeof *model_def);
     struct model *model =
-        model_bind(block->call, (struct model_sources){block->edition->def, block->edition->tables}, "", model_def);
+        model_bind(block->call, (struct model_sources){block->bound->def, block->bound->tables}, "", model_def);
     if (!model)
         return false;
     *own = (struct improvised){.binding = {block->call, model}, .index = {.def = &def}};
     model->indexes.at = &own->index;
-    struct store *store =
-        arena_copy(arena, &(struct store){.model = model, .coverage = NEW(arena, struct coverage)}, sizeof *store);
-    struct view *view = view_make(block, store, fact_input, 0);
+    struct model_coverage *coverage =
+        arena_copy(arena, &(struct model_coverage){.model = model, .indexes = NEW(arena, struct index_coverage)},
+                   sizeof *coverage);
+    struct join_match *match = join_match_make(block, coverage, fact_input, 0);
     exprs others = {0};
     bool ok = hold(own, model->row_count);
-    EACH (conjunct, view->conjuncts) {
+    EACH (conjunct, match->conjuncts) {
         bool stays = expr_reaches_outside(*conjunct) || expr_find_trait(*conjunct, FUNCTION_CLOCK);
         if (stays)
             PUSH(arena, others, *conjunct);
@@ -74,16 +75,17 @@ static bool improvise(struct improvised *own, struct block *block, size_t fact_i
             PUSH(arena, own->filters, *conjunct);
         ok = ok && (!stays || hold_parts(own, *conjunct));
     }
-    view->conjuncts = others;
-    view->rules.len = 0; /* the tasks' scans have them */
-    EACH (input, view->outside)
+    match->conjuncts = others;
+    match->rules.len = 0; /* the tasks' scans have them */
+    EACH (input, match->outside)
         EACH (condition, input->on)
             ok = ok && hold_parts(own, *condition);
-    expr_places places = query_expressions(arena, &view->clauses);
+    expr_places places = query_expressions(arena, &match->clauses);
     EACH (place, places)
         ok = ok && hold_parts(own, **place);
-    own->candidate = (struct candidate){.view = view, .lifter = {.arena = arena, .view = view, .index = &own->index}};
-    return ok && candidate_lift(&own->candidate);
+    own->candidate =
+        (struct candidate){.match = match, .rewriter = {.arena = arena, .match = match, .index = &own->index}};
+    return ok && candidate_rewrite(&own->candidate);
 }
 
 static void remove_folder(void *path) {
@@ -131,14 +133,13 @@ static ptrdiff_t choose_fact(const struct block *block, double least_mb) {
 
 bool partials_push_down(struct plan_request request, struct sparks *sparks, struct query *statement) {
     struct arena *arena = request.call.arena;
-    const struct edition *edition = request.snapshot->edition;
-    struct spark_call spark = {sparks, &edition->def->settings.spark, arena, request.call.cancel, request.call.err};
+    const struct bound_project *bound = request.snapshot->bound;
+    struct spark_call spark = {sparks, &bound->def->settings.spark, arena, request.call.cancel, request.call.err};
     queries all = query_all(arena, statement);
     struct improvised *each = NEW_ARRAY(arena, struct improvised, all.len);
     bits computed = {0};
     for (size_t i = 0; i < all.len; i++) {
-        struct block *block =
-            arena_copy(arena, &(struct block){.call = request.call, .edition = edition}, sizeof *block);
+        struct block *block = arena_copy(arena, &(struct block){.call = request.call, .bound = bound}, sizeof *block);
         ptrdiff_t fact = all.at[i]->from && block_read(block, all.at[i], all.at[i] != statement) && block->aggregates
                              ? choose_fact(block, spark.settings->least_mb)
                              : -1;

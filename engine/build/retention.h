@@ -8,7 +8,8 @@
 #define OUTDATED_KEPT_MS (INT64_C(3600) * 1000)
 #define UNREFERENCED_KEPT_MS (INT64_C(7) * 24 * 3600 * 1000)
 
-/* The changes that keep just what the store's indexes now use, within the command's scope. */
-cuboid_fates fates_decide(const struct layout *layout, const struct store *store, const struct command *command);
+/* The changes that keep just what the coverage's indexes now use, within the command's scope. */
+retentions retention_decide(const struct layout *layout, const struct model_coverage *coverage,
+                            const struct command *command);
 /* For the holder of the build lock: removes expired cuboids, and every file that the catalog does not name. */
-bool fates_sweep(struct workspace *workspace, struct error *err);
+bool retention_sweep(struct workspace *workspace, struct error *err);

@@ -1,4 +1,4 @@
-#include "engine/sql/shield.h"
+#include "engine/sql/workarounds.h"
 
 #include "base/text.h"
 #include "engine/sql/periods.h"
@@ -30,7 +30,7 @@ static bool misjudges(const struct expr *comparison, size_t side) {
     return !expr_is(comparison, EXPR_OPERATOR, "=") || !starts_its_period(truncation, comparison->args.at[!side]);
 }
 
-struct expr *shield_node(struct arena *arena, const struct expr *expr) {
+struct expr *workaround_for_node(struct arena *arena, const struct expr *expr) {
     bool is_binary = expr->kind == EXPR_OPERATOR && expr->args.len == 2;
     bool is_distinct = is_binary && text_equal(expr->text, "IS DISTINCT FROM");
     /* Under an OR, it skips the row groups of a Parquet file that hold only NULLs. */
@@ -49,8 +49,8 @@ struct expr *shield_node(struct arena *arena, const struct expr *expr) {
     return NULL;
 }
 
-static bool needs_shield(void *arena, const struct expr *expr) {
-    return shield_node(arena, expr);
+static bool needs_workaround(void *arena, const struct expr *expr) {
+    return workaround_for_node(arena, expr);
 }
 
 struct renaming {
@@ -67,13 +67,13 @@ static struct expr *with_opaque_name(void *context, struct expr *expr) {
     return opaque(renaming->arena, expr);
 }
 
-bool shield_statement(struct arena *arena, struct query *statement) {
+bool workarounds_apply(struct arena *arena, struct query *statement) {
     bool needed = false;
     queries all = query_all(arena, statement);
     EACH (query, all) {
         expr_places places = query_expressions(arena, *query);
         EACH (place, places)
-            needed = needed || expr_find(**place, needs_shield, arena);
+            needed = needed || expr_find(**place, needs_workaround, arena);
         /* WHERE may name an item, which DuckDB then puts in the name's place. */
         EACH (item, (*query)->items) {
             struct renaming renaming = {arena, (*item)->alias, false};

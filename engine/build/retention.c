@@ -1,4 +1,4 @@
-#include "engine/build/fates.h"
+#include "engine/build/retention.h"
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -12,50 +12,51 @@ static const char *id_key(struct arena *arena, const struct cuboid_record *recor
 }
 
 struct uses {
-    struct map chosen, eligible, dropped, shapes_in_scope;
+    struct map chosen, eligible, dropped, in_scope;
 };
 
-static void note_uses(const struct layout *layout, const struct store *store, const struct command *command, size_t i,
-                      struct uses *uses) {
-    const struct index *index = &store->model->indexes.at[i];
-    const struct coverage *coverage = &store->coverage[i];
+static void note_uses(const struct layout *layout, const struct model_coverage *coverage, const struct command *command,
+                      size_t i, struct uses *uses) {
+    const struct index *index = &coverage->model->indexes.at[i];
+    const struct index_coverage *index_coverage = &coverage->indexes[i];
     if (command_names_index(command, index->def->name))
-        map_put(&uses->shapes_in_scope, index->shape, index);
-    EACH (cuboid, coverage->candidates)
+        map_put(&uses->in_scope, index->keys_digest, index);
+    EACH (cuboid, index_coverage->candidates)
         map_put(&uses->eligible, id_key(layout->arena, (*cuboid)->record), index);
-    EACH (cuboid, coverage->candidates)
+    EACH (cuboid, index_coverage->candidates)
         if (layout_drops(layout, layout_segment(layout, (*cuboid)->batch->record->segment), index->def->name))
             map_put(&uses->dropped, id_key(layout->arena, (*cuboid)->record), index);
-    EACH (cuboid, coverage->exact)
+    EACH (cuboid, index_coverage->exact)
         if (!layout_drops(layout, layout_segment(layout, (*cuboid)->batch->record->segment), index->def->name))
             map_put(&uses->chosen, id_key(layout->arena, (*cuboid)->record), index);
 }
 
-cuboid_fates fates_decide(const struct layout *layout, const struct store *store, const struct command *command) {
+retentions retention_decide(const struct layout *layout, const struct model_coverage *coverage,
+                            const struct command *command) {
     struct arena *arena = layout->arena;
     struct uses uses = {{.arena = arena}, {.arena = arena}, {.arena = arena}, {.arena = arena}};
-    for (size_t i = 0; i < store->model->indexes.len; i++)
-        note_uses(layout, store, command, i, &uses);
-    cuboid_fates fates = {0};
+    for (size_t i = 0; i < coverage->model->indexes.len; i++)
+        note_uses(layout, coverage, command, i, &uses);
+    retentions changes = {0};
     int64_t now = clock_unix_ms();
-    EACH (batch, store->batches) {
+    EACH (batch, coverage->batches) {
         if (!command_names_segment(command, layout_segment(layout, batch->record->segment)))
             continue;
         bool outdated = batch->comparable && (!batch->current || batch->named != batch->known);
         EACH (record, batch->record->cuboids) {
             const char *id = id_key(arena, record);
             bool chosen = map_get(&uses.chosen, id), withdrawn = !chosen && map_get(&uses.dropped, id);
-            if ((command->indexes.len && !map_get(&uses.shapes_in_scope, record->shape)) ||
+            if ((command->indexes.len && !map_get(&uses.in_scope, record->keys_digest)) ||
                 (command->verb == VERB_DROP && !withdrawn))
                 continue;
             int64_t expires_at =
                 chosen ? 0 : now + (outdated || map_get(&uses.eligible, id) ? OUTDATED_KEPT_MS : UNREFERENCED_KEPT_MS);
             if (withdrawn ||
                 (chosen ? record->expires_at != 0 : !record->expires_at || expires_at < record->expires_at))
-                PUSH(arena, fates, (struct cuboid_fate){record->id, expires_at, withdrawn});
+                PUSH(arena, changes, (struct retention){record->id, expires_at, withdrawn});
         }
     }
-    return fates;
+    return changes;
 }
 
 static bool model_exists(void *context, const char *project, const char *model) {
@@ -66,22 +67,22 @@ static bool model_exists(void *context, const char *project, const char *model) 
     return exists;
 }
 
-static void sweep_folder(const char *store, const char *folder, const struct map *kept) {
+static void sweep_folder(const char *store_folder, const char *folder, const struct map *kept) {
     struct arena *arena = arena_new();
     strings names = {0};
     struct error ignored;
-    folder_list(arena, path_join(arena, store, folder), &names, &ignored);
+    folder_list(arena, path_join(arena, store_folder, folder), &names, &ignored);
     EACH (name, names) {
-        const char *entry = path_join(arena, folder, *name), *path = path_join(arena, store, entry);
+        const char *entry = path_join(arena, folder, *name), *path = path_join(arena, store_folder, entry);
         if (!map_get(kept, entry) && unlink(path) != 0 && errno == EISDIR) {
-            sweep_folder(store, entry, kept);
+            sweep_folder(store_folder, entry, kept);
             rmdir(path);
         }
     }
     arena_free(arena);
 }
 
-bool fates_sweep(struct workspace *workspace, struct error *err) {
+bool retention_sweep(struct workspace *workspace, struct error *err) {
     struct arena *arena = arena_new();
     strings paths = {0};
     int64_t now = clock_unix_ms();

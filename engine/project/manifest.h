@@ -16,12 +16,12 @@ struct definition {
     double absent_since;   /* if the text is only remembered, while an editor replaces the file */
 };
 
-struct model_look {
+struct model_files {
     const char *name;
     struct definition model, indexes;
 };
 
-struct look {
+struct manifest {
     atomic_int references;
     struct arena *arena;
     const char *stamp, *data_stamp; /* equal for equal looks; for equal tables */
@@ -34,15 +34,16 @@ struct look {
     const struct project_def *def;     /* the last good one; NULL if there never was one */
     struct error *problem;             /* of project.json, or NULL */
     const struct listing *listings;    /* one for each table */
-    VEC(struct model_look) models;
+    VEC(struct model_files) models;
 };
 
 /* On a shared mount, definitions count only if admins own them.
  * NULL if the folder is no project. `previous` may be NULL. */
-struct look *look_take(const struct listing_context *context, struct memo_topic project, const struct look *previous);
-struct look *look_retain(struct look *look);
-void look_release(struct look *look); /* accepts NULL */
-const struct model_look *look_model(const struct look *look, const char *name);
+struct manifest *manifest_read(const struct listing_context *context, struct memo_topic project,
+                               const struct manifest *previous);
+struct manifest *manifest_retain(struct manifest *manifest);
+void manifest_release(struct manifest *manifest); /* accepts NULL */
+const struct model_files *manifest_model(const struct manifest *manifest, const char *name);
 
 /* The text with which a definition last served, or NULL. */
 const char *definition_recall(struct arena *arena, struct memo_topic project, const char *file);

@@ -1,9 +1,9 @@
-#include "engine/advice/wants.h"
+#include "engine/advice/requirements.h"
 
 #include "base/text.h"
 #include "engine/duck/quote.h"
 #include "engine/plan/match.h"
-#include "engine/query/bound.h"
+#include "engine/query/bound_statement.h"
 #include "engine/sql/functions.h"
 #include "engine/sql/print.h"
 #include "engine/sql/types.h"
@@ -13,9 +13,9 @@
 
 struct finder {
     struct arena *arena;
-    struct view *view;
+    struct join_match *match;
     const struct model *model;
-    struct want want;
+    struct index_requirement requirement;
     bool hopeless;
 };
 
@@ -50,7 +50,7 @@ static const char *name_from(struct finder *finder, const char *sql) {
     return plain ? words : arena_printf(finder->arena, "%.*s_%.4s", LONGEST, words, digest_of(finder->arena, sql));
 }
 
-static void add(struct finder *finder, wanted_list *list, struct wanted wanted) {
+static void add(struct finder *finder, required_fields *list, struct required_field wanted) {
     EACH (earlier, *list)
         if (text_equal(earlier->name, wanted.name))
             return;
@@ -60,7 +60,7 @@ static void add(struct finder *finder, wanted_list *list, struct wanted wanted) 
 static bool add_known_dimension(struct finder *finder, struct expr *expr) {
     EACH (dimension, finder->model->dimensions) {
         if (text_equal(dimension->fields.at[0]->key, expr_key(finder->arena, expr, NULL))) {
-            add(finder, &finder->want.dimensions, (struct wanted){dimension->name, .expr = expr});
+            add(finder, &finder->requirement.dimensions, (struct required_field){dimension->name, .expr = expr});
             return true;
         }
     }
@@ -79,8 +79,9 @@ static void add_column(struct finder *finder, struct expr *column) {
         : is_ambiguous(finder->model, column->text)
             ? arena_printf(arena, "%s.%s", finder->model->relations.at[column->relation].alias, column->text)
             : column->text;
-    add(finder, &finder->want.dimensions,
-        (struct wanted){name, day ? print_for_user(arena, with_names(finder, day)) : NULL, true, day ? day : column});
+    add(finder, &finder->requirement.dimensions,
+        (struct required_field){name, day ? print_for_user(arena, with_names(finder, day)) : NULL, true,
+                                day ? day : column});
 }
 
 static void add_values(struct finder *finder, struct expr *expr, bool in_condition);
@@ -93,7 +94,8 @@ static bool add_known_measure(struct finder *finder, const struct measure_kind *
         if (!state)
             return false;
         if (state != finder->model->row_count)
-            add(finder, &finder->want.measures, (struct wanted){state->name, .expr = (struct expr *)call});
+            add(finder, &finder->requirement.measures,
+                (struct required_field){state->name, .expr = (struct expr *)call});
     }
     return true;
 }
@@ -105,13 +107,13 @@ static void add_aggregate(struct finder *finder, struct expr *written) {
         add_values(finder, call->filter, true);
     call->filter = NULL;
     const struct measure_kind *kind = measure_kind_of(
-        call, call->args.len ? typing_of(finder->view->block->edition->typing, arena, call->args.at[0]) : NULL);
+        call, call->args.len ? typing_of(finder->match->block->bound->typing, arena, call->args.at[0]) : NULL);
     finder->hopeless |=
         !kind || expr_reaches_outside(call) || expr_find_trait(call, FUNCTION_VOLATILE | FUNCTION_CLOCK);
     if (finder->hopeless || add_known_measure(finder, kind, call))
         return;
     const char *sql = print_for_user(arena, with_names(finder, call));
-    add(finder, &finder->want.measures, (struct wanted){name_from(finder, sql), sql, true, call});
+    add(finder, &finder->requirement.measures, (struct required_field){name_from(finder, sql), sql, true, call});
 }
 
 static void add_values(struct finder *finder, struct expr *expr, bool in_condition) {
@@ -133,51 +135,53 @@ static void add_values(struct finder *finder, struct expr *expr, bool in_conditi
 
 static const struct index *index_that_fits(struct finder *finder) {
     EACH (index, finder->model->indexes) {
-        struct candidate candidate = {.view = finder->view,
-                                      .lifter = {.arena = finder->arena, .view = finder->view, .index = index}};
-        if (candidate_lift(&candidate) &&
+        struct candidate candidate = {.match = finder->match,
+                                      .rewriter = {.arena = finder->arena, .match = finder->match, .index = index}};
+        if (candidate_rewrite(&candidate) &&
             (!candidate.residual.len ||
-             lift_period_field(&candidate.lifter, finder->model->segmenting.time, GRAIN_DAY)))
+             rewrite_period_field(&candidate.rewriter, finder->model->segmenting.time, GRAIN_DAY)))
             return index;
     }
     return NULL;
 }
 
-static void add_want(struct block *block, const struct store *store, size_t fact_input, wants *found) {
-    struct finder finder = {block->call.arena, view_make(block, store, fact_input, 0), store->model,
+static void add_requirement(struct block *block, const struct model_coverage *coverage, size_t fact_input,
+                            index_requirements *found) {
+    struct finder finder = {block->call.arena, join_match_make(block, coverage, fact_input, 0), coverage->model,
                             .hopeless = !block->aggregates};
-    struct view *view = finder.view;
+    struct join_match *match = finder.match;
     for (int equalities = 1; equalities >= 0; equalities--)
-        EACH (conjunct, view->conjuncts)
+        EACH (conjunct, match->conjuncts)
             if (expr_is(*conjunct, EXPR_OPERATOR, "=") == equalities)
                 add_values(&finder, *conjunct, true);
-    EACH (input, view->outside)
+    EACH (input, match->outside)
         for (size_t i = 0; input->from && i < input->on.len; i++)
             add_values(&finder, input->on.at[i], false);
-    expr_places places = query_expressions(finder.arena, &view->clauses);
+    expr_places places = query_expressions(finder.arena, &match->clauses);
     EACH (place, places)
         add_values(&finder, **place, false);
-    finder.want.served_by = index_that_fits(&finder);
-    if (finder.want.served_by || !finder.hopeless)
-        PUSH(finder.arena, *found, finder.want);
+    finder.requirement.served_by = index_that_fits(&finder);
+    if (finder.requirement.served_by || !finder.hopeless)
+        PUSH(finder.arena, *found, finder.requirement);
 }
 
-wants wants_of(struct db_call call, const struct snapshot *snapshot, const struct store *store, const char *sql) {
-    wants found = {0};
+index_requirements requirements_of(struct db_call call, const struct snapshot *snapshot,
+                                   const struct model_coverage *coverage, const char *sql) {
+    index_requirements found = {0};
     struct tokens tokens;
-    struct bound bound;
-    if (!bound_tokenize(call.arena, sql, strlen(sql), &tokens, call.err) ||
-        !bound_make(call, snapshot->edition, store->model->name, &tokens, &bound) || !bound.statement.tree)
+    struct bound_statement statement;
+    if (!statement_tokenize(call.arena, sql, strlen(sql), &tokens, call.err) ||
+        !statement_bind(call, snapshot->bound, coverage->model->name, &tokens, &statement) || !statement.parsed.tree)
         return found;
-    queries all = query_all(call.arena, bound.statement.tree);
+    queries all = query_all(call.arena, statement.parsed.tree);
     EACH (query, all) {
         struct block *block =
-            arena_copy(call.arena, &(struct block){.call = call, .edition = snapshot->edition}, sizeof *block);
+            arena_copy(call.arena, &(struct block){.call = call, .bound = snapshot->bound}, sizeof *block);
         if (!(*query)->from || !block_read(block, *query, false))
             continue;
         for (size_t i = 0; i < block->inputs.len; i++)
-            if (block->inputs.at[i].table == store->model->relations.at[0].table && !block->inputs.at[i].left)
-                add_want(block, store, i, &found);
+            if (block->inputs.at[i].table == coverage->model->relations.at[0].table && !block->inputs.at[i].left)
+                add_requirement(block, coverage, i, &found);
     }
     return found;
 }

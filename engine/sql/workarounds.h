@@ -5,6 +5,6 @@
 #include "engine/sql/tree.h"
 
 /* The same node in a safe spelling; NULL if it needs none. */
-struct expr *shield_node(struct arena *arena, const struct expr *expr);
+struct expr *workaround_for_node(struct arena *arena, const struct expr *expr);
 /* Whether the statement must be printed, rather than run as it was written. May change it. */
-bool shield_statement(struct arena *arena, struct query *statement);
+bool workarounds_apply(struct arena *arena, struct query *statement);

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "engine/model/model.h"
-#include "engine/project/look.h"
+#include "engine/project/manifest.h"
 #include "engine/project/typing.h"
 
 struct model_entry {
@@ -19,10 +19,10 @@ struct grant {
     struct expr *rows; /* a condition on relation 0, or NULL for all */
 };
 
-struct edition {
+struct bound_project {
     atomic_int references;
     struct arena *arena;
-    struct look *look;
+    struct manifest *manifest;
     const struct project_def *def;
     const struct table **tables; /* in the order of the definition's */
     VEC(struct model_entry) models;
@@ -33,8 +33,8 @@ struct edition {
     const struct acl_def *acl; /* the last good one; NULL if there never was a file */
     struct error *acl_problem;
     const struct grant *rule_grants; /* for each of its rules */
-    const struct grant **grants;     /* for each table: what this edition shows of it, or NULL */
-    const char *rights;              /* a digest of those; "" in an edition without restrictions */
+    const struct grant **grants;     /* for each table: what this bound project shows of it, or NULL */
+    const char *rights;              /* a digest of those; "" in a bound project without restrictions */
     struct restricted_editions *restricted;
 };
 
@@ -43,20 +43,22 @@ struct edition_folders {
 };
 
 /* The look must have a definition. `limits` gives the runner's memory, threads and spill folder. */
-struct edition *edition_open(struct look *look, struct memo_topic project, struct edition_folders folders,
-                             struct db_options limits, const struct cancel *cancel, struct error *err);
-struct edition *edition_retain(struct edition *edition);
-void edition_release(struct edition *edition); /* accepts NULL */
+struct bound_project *bound_project_open(struct manifest *manifest, struct memo_topic project,
+                                         struct edition_folders folders, struct db_options limits,
+                                         const struct cancel *cancel, struct error *err);
+struct bound_project *bound_project_retain(struct bound_project *bound);
+void bound_project_release(struct bound_project *bound); /* accepts NULL */
 
-/* The same edition, showing only what is granted. The caller releases it, and uses it only while it has the first. */
-struct edition *edition_restricted(struct edition *edition, const char *rights, const struct grant **grants,
-                                   struct error *err);
-static inline bool edition_is_restricted(const struct edition *edition) {
-    return *edition->rights;
+/* The same bound project, showing only what is granted. The caller releases it, and uses it only while it has the
+ * first. */
+struct bound_project *bound_restricted(struct bound_project *bound, const char *rights, const struct grant **grants,
+                                       struct error *err);
+static inline bool bound_is_restricted(const struct bound_project *bound) {
+    return *bound->rights;
 }
 
-const struct table *edition_table(const struct edition *edition, const char *schema, const char *name);
-const struct model_entry *edition_model(const struct edition *edition, const char *name);
+const struct table *bound_table(const struct bound_project *bound, const char *schema, const char *name);
+const struct model_entry *bound_model(const struct bound_project *bound, const char *name);
 /* A new instance that has our functions; the second has the project's time zone too. The caller closes it. */
 struct db *instance_open(struct db_options options, struct error *err);
-struct db *edition_new_instance(const struct edition *edition, struct db_options limits, struct error *err);
+struct db *bound_new_instance(const struct bound_project *bound, struct db_options limits, struct error *err);

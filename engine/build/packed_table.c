@@ -1,27 +1,27 @@
-#include "engine/build/tally_table.h"
+#include "engine/build/packed_table.h"
 
 #include <string.h>
 #include <sys/mman.h>
 
 enum { FIRST_BITS = 12, SPARSE_BITS = 17, LOOKAHEAD = 24, HUGE_PAGE = 2 << 20 };
 
-static int64_t *home_of(const struct tally_table *table, uint64_t key) {
+static int64_t *home_of(const struct packed_table *table, uint64_t key) {
     return table->slots + (key * UINT64_C(0x9E3779B97F4A7C15) >> (64 - table->bits)) * table->width;
 }
 
-static inline int64_t *slot_for(const struct tally_table *table, uint64_t key) {
+static inline int64_t *slot_for(const struct packed_table *table, uint64_t key) {
     int64_t *slot = home_of(table, key), *end = table->slots + (table->width << table->bits);
     while (*slot && *slot != (int64_t)key + 1)
         slot = slot + table->width == end ? table->slots : slot + table->width;
     return slot;
 }
 
-size_t tally_bytes(const struct tally_table *table) {
+size_t packed_table_bytes(const struct packed_table *table) {
     return table->slots ? sizeof(int64_t) * table->width << table->bits : 0;
 }
 
-static void grow(struct tally_table *table) {
-    struct tally_table old = *table;
+static void grow(struct packed_table *table) {
+    struct packed_table old = *table;
     table->bits = old.slots ? old.bits + 1 : FIRST_BITS;
     size_t size = sizeof(int64_t) * table->width << table->bits;
     table->slots = heap_alloc(size);
@@ -35,10 +35,10 @@ static void grow(struct tally_table *table) {
     free(old.slots);
 }
 
-void tally_add(struct tally_table *table, const uint64_t *keys, size_t rows, const int64_t *const *addends) {
+void packed_table_add(struct packed_table *table, const uint64_t *keys, size_t rows, const int64_t *const *addends) {
     while (!table->slots || (table->bits < SPARSE_BITS ? 8 : 3) * (table->count + rows) > (size_t)2 << table->bits)
         grow(table);
-    struct tally_table own = *table; /* a copy, which the compiler knows that no sum aliases */
+    struct packed_table own = *table; /* a copy, which the compiler knows that no sum aliases */
     for (size_t row = 0; row < rows; row++) {
         if (row + LOOKAHEAD < rows) {
             __builtin_prefetch(home_of(&own, keys[row + LOOKAHEAD]), 1);
@@ -50,17 +50,17 @@ void tally_add(struct tally_table *table, const uint64_t *keys, size_t rows, con
         *slot = (int64_t)keys[row] + 1;
         for (size_t s = 1; s < own.width; s++) {
             int64_t addend = addends[s - 1][row];
-            if (is_new || slot[s] == TALLY_UNSEEN)
+            if (is_new || slot[s] == PACKED_UNSEEN)
                 slot[s] = addend;
-            else if (addend != TALLY_UNSEEN)
-                own.overflowed |= __builtin_add_overflow(slot[s], addend, &slot[s]) || slot[s] == TALLY_UNSEEN;
+            else if (addend != PACKED_UNSEEN)
+                own.overflowed |= __builtin_add_overflow(slot[s], addend, &slot[s]) || slot[s] == PACKED_UNSEEN;
         }
     }
     *table = own;
 }
 
 /* Takes the next rows from *cursor on. */
-static idx_t fill_chunk(const struct tally_table *table, duckdb_data_chunk chunk, size_t *cursor) {
+static idx_t fill_chunk(const struct packed_table *table, duckdb_data_chunk chunk, size_t *cursor) {
     idx_t rows = 0, room = duckdb_vector_size();
     size_t end = *cursor;
     for (size_t column = 0; column < table->width; column++) {
@@ -75,7 +75,7 @@ static idx_t fill_chunk(const struct tally_table *table, duckdb_data_chunk chunk
     return rows;
 }
 
-bool tally_move(struct tally_table *table, struct db_call call, const char *name) {
+bool packed_table_move(struct packed_table *table, struct db_call call, const char *name) {
     duckdb_connection connection = db_borrow(call.db, call.err);
     if (!connection)
         return false;

@@ -1,4 +1,4 @@
-/* What is built for a model, held against the source files as one edition has them. Immutable.
+/* What is built for a model, held against the source files as one bound project has them. Immutable.
  * meta/cuboids.h explains slices, batches and cuboids. */
 #pragma once
 
@@ -11,7 +11,7 @@ struct slice {
 
 struct batch {
     const struct batch_record *record;
-    positions slices;                   /* in the store's */
+    positions slices;                   /* in the coverage's */
     relation_set named;                 /* the model's joins that it was built with */
     relation_set known;                 /* those whose lookup table is still the same */
     relation_set unmatched, multiplied; /* where some row found no match; several */
@@ -28,7 +28,7 @@ struct cuboid {
 typedef VEC(const struct cuboid *) cuboid_list;
 
 /* The cuboids that answer for an index. No two share a slice. */
-struct coverage {
+struct index_coverage {
     cuboid_list cuboids;
     cuboid_list exact;      /* the same, but for as_built: then, those that are still current */
     cuboid_list candidates; /* all that are current and intact, chosen or not; the best first */
@@ -37,18 +37,19 @@ struct coverage {
     bool as_built; /* they are the last build's, whatever the source holds now: "freshness": "built" */
 };
 
-struct store {
+struct model_coverage {
     const struct model *model;
     struct model_records records;
     VEC(struct slice) slices; /* one for each record */
     source_files unsurveyed;  /* fact files whose slices are not known */
     VEC(struct batch) batches;
-    struct coverage *coverage; /* one for each index */
+    struct index_coverage *indexes; /* one for each index */
 };
 
 /* The result lives in the arena, and borrows the model. */
-struct store *store_open(struct arena *arena, struct model_key key, const struct model *model, struct error *err);
-const char *store_file_key(struct arena *arena, const struct model *model, const struct source_file *file);
+struct model_coverage *coverage_load(struct arena *arena, struct model_key key, const struct model *model,
+                                     struct error *err);
+const char *slice_file_key(struct arena *arena, const struct model *model, const struct source_file *file);
 static inline bool slice_is_live(const struct slice *slice) {
     return slice->file && slice->record->rows;
 }

@@ -1,4 +1,4 @@
-#include "engine/project/store.h"
+#include "engine/project/coverage.h"
 
 #include "base/file.h"
 #include "base/text.h"
@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-const char *store_file_key(struct arena *arena, const struct model *model, const struct source_file *file) {
+const char *slice_file_key(struct arena *arena, const struct model *model, const struct source_file *file) {
     const struct segmenting *segmenting = &model->segmenting;
     source_files own = {&file, 1, 1};
     bool was_cut_wrongly = expr_was_wrong(model, segmenting->day, own) || expr_was_wrong(model, segmenting->by, own);
@@ -14,21 +14,21 @@ const char *store_file_key(struct arena *arena, const struct model *model, const
                                          segmenting->signature, was_cut_wrongly ? BUILT_AFTER_0_1 : ""));
 }
 
-static void match_slices(struct arena *arena, struct store *store) {
-    source_files files = store->model->relations.at[0].table->files;
+static void match_slices(struct arena *arena, struct model_coverage *coverage) {
+    source_files files = coverage->model->relations.at[0].table->files;
     struct map by_key = {.arena = arena};
     bool *surveyed = NEW_ARRAY(arena, bool, files.len);
     EACH (file, files)
-        map_put(&by_key, store_file_key(arena, store->model, *file), file);
-    EACH (record, store->records.slices) {
+        map_put(&by_key, slice_file_key(arena, coverage->model, *file), file);
+    EACH (record, coverage->records.slices) {
         const struct source_file **file = map_get(&by_key, record->file_key);
-        PUSH(arena, store->slices, (struct slice){record, file ? *file : NULL});
+        PUSH(arena, coverage->slices, (struct slice){record, file ? *file : NULL});
         if (file)
             surveyed[file - files.at] = true;
     }
     for (size_t i = 0; i < files.len; i++)
         if (!surveyed[i])
-            PUSH(arena, store->unsurveyed, files.at[i]);
+            PUSH(arena, coverage->unsurveyed, files.at[i]);
 }
 
 static int compare_slice_id(const void *id, const void *record) {
@@ -50,9 +50,10 @@ static void match_join(const struct model *model, const struct join_record *join
     batch->multiplied |= join->multiplied ? RELATION(n) : 0;
 }
 
-static struct batch match_batch(struct arena *arena, const struct store *store, const struct batch_record *record) {
-    const struct model *model = store->model;
-    slice_records slices = store->records.slices;
+static struct batch match_batch(struct arena *arena, const struct model_coverage *coverage,
+                                const struct batch_record *record) {
+    const struct model *model = coverage->model;
+    slice_records slices = coverage->records.slices;
     struct batch batch = {.record = record,
                           .named = FACT,
                           .known = FACT,
@@ -61,7 +62,7 @@ static struct batch match_batch(struct arena *arena, const struct store *store, 
     EACH (id, record->slice_ids) {
         const struct slice_record *slice = bsearch(id, slices.at, slices.len, sizeof *slices.at, compare_slice_id);
         batch.comparable &= slice != NULL;
-        batch.current &= slice && store->slices.at[slice - slices.at].file;
+        batch.current &= slice && coverage->slices.at[slice - slices.at].file;
         if (slice)
             PUSH(arena, batch.slices, (size_t)(slice - slices.at));
     }
@@ -90,26 +91,26 @@ static bool find_files(struct arena *arena, const char *store_folder, struct cub
 
 struct opener {
     struct arena *arena;
-    struct store *store;
+    struct model_coverage *coverage;
     const char *folder;
-    struct map by_shape; /* -> a list of cuboids that are yet to be examined */
+    struct map by_keys; /* -> a list of cuboids that are yet to be examined */
     size_t built_segment_count;
 };
 
 static bool was_built_wrongly(const struct opener *opener, const struct index *index, const struct cuboid *cuboid) {
-    const struct model *model = opener->store->model;
+    const struct model *model = opener->coverage->model;
     source_files files = {0};
     if (name_listed(BUILT_AFTER_0_1, cuboid->record->states))
         return false;
     EACH (slice, cuboid->batch->slices)
-        if (model->relations.at[0].table->misread_columns.len && opener->store->slices.at[*slice].file)
-            PUSH(opener->arena, files, opener->store->slices.at[*slice].file);
+        if (model->relations.at[0].table->misread_columns.len && opener->coverage->slices.at[*slice].file)
+            PUSH(opener->arena, files, opener->coverage->slices.at[*slice].file);
     return index_was_wrong(model, index, files);
 }
 
 static struct cuboid *examine(struct opener *opener, const struct index *index, const struct cuboid *listed,
                               relation_set joins) {
-    const struct model *model = opener->store->model;
+    const struct model *model = opener->coverage->model;
     struct cuboid cuboid = *listed;
     EACH (state, index->states)
         if (!name_listed((*state)->stored, cuboid.record->states))
@@ -133,47 +134,48 @@ static int compare_merit(const void *left, const void *right) {
     return (a->record->id < b->record->id) - (a->record->id > b->record->id);
 }
 
-static void choose(struct arena *arena, struct coverage *coverage, const struct cuboid *cuboid, bits *covered) {
+static void choose(struct arena *arena, struct index_coverage *index_coverage, const struct cuboid *cuboid,
+                   bits *covered) {
     EACH (slice, cuboid->batch->slices)
         if (bits_have(*covered, *slice))
             return;
     EACH (slice, cuboid->batch->slices)
         bits_add(arena, covered, *slice);
-    PUSH(arena, coverage->cuboids, cuboid);
-    coverage->rows += cuboid->record->rows;
+    PUSH(arena, index_coverage->cuboids, cuboid);
+    index_coverage->rows += cuboid->record->rows;
     EACH (file, cuboid->record->files)
-        coverage->bytes += file->bytes;
+        index_coverage->bytes += file->bytes;
 }
 
-static struct coverage cover_exactly(struct opener *opener, const struct index *index, cuboid_list listed) {
-    struct coverage coverage = {0};
+static struct index_coverage cover_exactly(struct opener *opener, const struct index *index, cuboid_list listed) {
+    struct index_coverage index_coverage = {0};
     EACH (each, listed) {
         const struct cuboid *cuboid =
             (*each)->batch->current ? examine(opener, index, *each, (*each)->batch->known) : NULL;
         if (cuboid)
-            PUSH(opener->arena, coverage.candidates, cuboid);
+            PUSH(opener->arena, index_coverage.candidates, cuboid);
     }
-    if (coverage.candidates.len)
-        qsort(coverage.candidates.at, coverage.candidates.len, sizeof(void *), compare_merit);
+    if (index_coverage.candidates.len)
+        qsort(index_coverage.candidates.at, index_coverage.candidates.len, sizeof(void *), compare_merit);
     bits covered = {0};
-    EACH (cuboid, coverage.candidates)
-        choose(opener->arena, &coverage, *cuboid, &covered);
-    coverage.exact = coverage.cuboids;
-    for (size_t i = 0; i < opener->store->slices.len; i++)
-        if (slice_is_live(&opener->store->slices.at[i]) && !bits_have(covered, i))
-            PUSH(opener->arena, coverage.missing, i);
-    return coverage;
+    EACH (cuboid, index_coverage.candidates)
+        choose(opener->arena, &index_coverage, *cuboid, &covered);
+    index_coverage.exact = index_coverage.cuboids;
+    for (size_t i = 0; i < opener->coverage->slices.len; i++)
+        if (slice_is_live(&opener->coverage->slices.at[i]) && !bits_have(covered, i))
+            PUSH(opener->arena, index_coverage.missing, i);
+    return index_coverage;
 }
 
-static void note_segments(const struct store *store, const struct batch *batch, struct map *segments) {
+static void note_segments(const struct model_coverage *coverage, const struct batch *batch, struct map *segments) {
     EACH (slice, batch->slices)
-        map_put(segments, store->slices.at[*slice].record->segment, batch);
+        map_put(segments, coverage->slices.at[*slice].record->segment, batch);
 }
 
 /* Only an index that the last build left whole will do: the source cannot fill its gaps. */
 static void cover_as_built(struct opener *opener, const struct index *index, cuboid_list listed,
-                           struct coverage *exact) {
-    struct coverage coverage = {.exact = exact->exact, .candidates = exact->candidates, .as_built = true};
+                           struct index_coverage *exact) {
+    struct index_coverage index_coverage = {.exact = exact->exact, .candidates = exact->candidates, .as_built = true};
     struct map segments = {.arena = opener->arena};
     bits covered = {0};
     EACH (each, listed) {
@@ -182,54 +184,56 @@ static void cover_as_built(struct opener *opener, const struct index *index, cub
         const struct cuboid *cuboid = examine(opener, index, *each, (*each)->batch->named);
         if (!cuboid)
             return;
-        choose(opener->arena, &coverage, cuboid, &covered);
-        note_segments(opener->store, cuboid->batch, &segments);
+        choose(opener->arena, &index_coverage, cuboid, &covered);
+        note_segments(opener->coverage, cuboid->batch, &segments);
     }
     if (segments.len && segments.len == opener->built_segment_count)
-        *exact = coverage;
+        *exact = index_coverage;
 }
 
 static void list_cuboids(struct opener *opener) {
     struct arena *arena = opener->arena;
     struct map built_segments = {.arena = arena};
-    EACH (batch, opener->store->batches) {
+    EACH (batch, opener->coverage->batches) {
         EACH (record, batch->record->cuboids) {
-            cuboid_list *list = map_get(&opener->by_shape, record->shape);
+            cuboid_list *list = map_get(&opener->by_keys, record->keys_digest);
             if (!list)
-                map_put(&opener->by_shape, record->shape, list = NEW(arena, cuboid_list));
+                map_put(&opener->by_keys, record->keys_digest, list = NEW(arena, cuboid_list));
             PUSH(arena, *list,
                  arena_copy(arena, &(struct cuboid){.record = record, .batch = batch}, sizeof(struct cuboid)));
             if (!record->expires_at && batch->comparable)
-                note_segments(opener->store, batch, &built_segments);
+                note_segments(opener->coverage, batch, &built_segments);
         }
     }
     opener->built_segment_count = built_segments.len;
 }
 
-static bool is_whole(const struct store *store, const struct coverage *coverage) {
-    EACH (cuboid, coverage->cuboids)
-        if ((*cuboid)->joins != model_all_relations(store->model))
+static bool is_whole(const struct model_coverage *coverage, const struct index_coverage *index_coverage) {
+    EACH (cuboid, index_coverage->cuboids)
+        if ((*cuboid)->joins != model_all_relations(coverage->model))
             return false;
-    return !coverage->missing.len && !store->unsurveyed.len && !store->model->relations.at[0].table->problem;
+    return !index_coverage->missing.len && !coverage->unsurveyed.len &&
+           !coverage->model->relations.at[0].table->problem;
 }
 
-struct store *store_open(struct arena *arena, struct model_key key, const struct model *model, struct error *err) {
-    struct store *store = NEW(arena, struct store);
-    store->model = model;
-    if (!cuboids_load(key, arena, &store->records, err))
+struct model_coverage *coverage_load(struct arena *arena, struct model_key key, const struct model *model,
+                                     struct error *err) {
+    struct model_coverage *coverage = NEW(arena, struct model_coverage);
+    coverage->model = model;
+    if (!cuboids_load(key, arena, &coverage->records, err))
         return NULL;
-    match_slices(arena, store);
-    EACH (record, store->records.batches)
-        PUSH(arena, store->batches, match_batch(arena, store, record));
-    struct opener opener = {arena, store, catalog_folder(key.catalog), {.arena = arena}, 0};
+    match_slices(arena, coverage);
+    EACH (record, coverage->records.batches)
+        PUSH(arena, coverage->batches, match_batch(arena, coverage, record));
+    struct opener opener = {arena, coverage, catalog_folder(key.catalog), {.arena = arena}, 0};
     list_cuboids(&opener);
-    store->coverage = NEW_ARRAY(arena, struct coverage, model->indexes.len);
+    coverage->indexes = NEW_ARRAY(arena, struct index_coverage, model->indexes.len);
     for (size_t i = 0; i < model->indexes.len; i++) {
-        const cuboid_list *found = map_get(&opener.by_shape, model->indexes.at[i].shape);
+        const cuboid_list *found = map_get(&opener.by_keys, model->indexes.at[i].keys_digest);
         cuboid_list listed = found ? *found : (cuboid_list){0};
-        store->coverage[i] = cover_exactly(&opener, &model->indexes.at[i], listed);
-        if (model->def->serves_built && !is_whole(store, &store->coverage[i]))
-            cover_as_built(&opener, &model->indexes.at[i], listed, &store->coverage[i]);
+        coverage->indexes[i] = cover_exactly(&opener, &model->indexes.at[i], listed);
+        if (model->def->serves_built && !is_whole(coverage, &coverage->indexes[i]))
+            cover_as_built(&opener, &model->indexes.at[i], listed, &coverage->indexes[i]);
     }
-    return store;
+    return coverage;
 }

@@ -35,7 +35,7 @@ static struct expr *fold_times(void *context, struct expr *expr) {
         return expr;
     if (expr_find(expr, is_not_constant, NULL))
         return expr_map(arena, expr, fold_times, context);
-    const char *type = typing_of(block->edition->typing, arena, expr);
+    const char *type = typing_of(block->bound->typing, arena, expr);
     grid value;
     if (!type_is_time_point(type) ||
         !db_query(block->call, arena_printf(arena, "SELECT %s", print_expr(arena, expr)), &value) || !value.at[0][0])
@@ -73,20 +73,20 @@ static bool take_keys(struct renumbering *renumbering, const struct relation *re
 
 /* A left join must have the model's keys and nothing more: a further condition, or a row rule, changes which rows
  * match. */
-static void absorb(struct view *view, struct renumbering *renumbering, size_t n) {
-    const struct relation *relation = &view->store->model->relations.at[n];
-    for (size_t i = 0; i < view->outside.len; i++) {
-        struct input *input = &view->outside.at[i];
+static void absorb(struct join_match *match, struct renumbering *renumbering, size_t n) {
+    const struct relation *relation = &match->coverage->model->relations.at[n];
+    for (size_t i = 0; i < match->outside.len; i++) {
+        struct input *input = &match->outside.at[i];
         if (!input->from || input->table != relation->table ||
-            (input->left && access_grant(view->block->edition, input->table)->rows))
+            (input->left && access_grant(match->block->bound, input->table)->rows))
             continue;
         exprs rest = {0};
         renumbering->numbers[i] = n;
-        if (take_keys(renumbering, relation, input->left ? input->on : view->conjuncts, &rest) &&
+        if (take_keys(renumbering, relation, input->left ? input->on : match->conjuncts, &rest) &&
             !(input->left && rest.len)) {
-            view->conjuncts = input->left ? view->conjuncts : rest;
-            view->absorbed |= RELATION(n);
-            view->inner |= input->left ? 0 : RELATION(n);
+            match->conjuncts = input->left ? match->conjuncts : rest;
+            match->absorbed |= RELATION(n);
+            match->inner |= input->left ? 0 : RELATION(n);
             input->from = NULL;
             return;
         }
@@ -128,41 +128,45 @@ static struct expr *move_to(void *context, struct expr *expr) {
     return copy;
 }
 
-static void add_rules(struct view *view) {
-    struct arena *arena = view->block->call.arena;
-    const struct model *model = view->store->model;
+static void add_rules(struct join_match *match) {
+    struct arena *arena = match->block->call.arena;
+    const struct model *model = match->coverage->model;
     for (size_t n = 0; n < model->relations.len; n++) {
-        struct expr *rule = view->absorbed & RELATION(n)
-                                ? access_grant(view->block->edition, model->relations.at[n].table)->rows
+        struct expr *rule = match->absorbed & RELATION(n)
+                                ? access_grant(match->block->bound, model->relations.at[n].table)->rows
                                 : NULL;
         if (rule) {
-            PUSH(arena, view->rules, move_to(&(struct move){arena, n}, rule));
-            expr_keep_keys(arena, view->rules.at[view->rules.len - 1]);
+            PUSH(arena, match->rules, move_to(&(struct move){arena, n}, rule));
+            expr_keep_keys(arena, match->rules.at[match->rules.len - 1]);
         }
     }
 }
 
-struct view *view_make(const struct block *block, const struct store *store, size_t fact_input, relation_set kept_out) {
+struct join_match *join_match_make(const struct block *block, const struct model_coverage *coverage, size_t fact_input,
+                                   relation_set kept_out) {
     struct arena *arena = block->call.arena;
-    struct view *view = NEW(arena, struct view);
-    *view = (struct view){
-        .block = block, .store = store, .absorbed = FACT, .conjuncts = block->conjuncts, .clauses = block->clauses};
+    struct join_match *match = NEW(arena, struct join_match);
+    *match = (struct join_match){.block = block,
+                                 .coverage = coverage,
+                                 .absorbed = FACT,
+                                 .conjuncts = block->conjuncts,
+                                 .clauses = block->clauses};
     struct renumbering renumbering = {block, NEW_ARRAY(arena, size_t, block->inputs.len)};
     for (size_t i = 0; i < block->inputs.len; i++) {
-        PUSH(arena, view->outside, block->inputs.at[i]);
+        PUSH(arena, match->outside, block->inputs.at[i]);
         renumbering.numbers[i] = i == fact_input ? 0 : FIRST_INPUT + i;
-        view->outside.at[i].from = i == fact_input ? NULL : view->outside.at[i].from;
+        match->outside.at[i].from = i == fact_input ? NULL : match->outside.at[i].from;
     }
-    for (size_t n = 1; n < store->model->relations.len; n++)
-        if (!(kept_out & RELATION(n)) && (store->model->relations.at[n].needs & ~view->absorbed) == RELATION(n))
-            absorb(view, &renumbering, n);
+    for (size_t n = 1; n < coverage->model->relations.len; n++)
+        if (!(kept_out & RELATION(n)) && (coverage->model->relations.at[n].needs & ~match->absorbed) == RELATION(n))
+            absorb(match, &renumbering, n);
 
-    view->conjuncts = exprs_copy(arena, view->conjuncts.at, view->conjuncts.len);
-    EACH (conjunct, view->conjuncts)
+    match->conjuncts = exprs_copy(arena, match->conjuncts.at, match->conjuncts.len);
+    EACH (conjunct, match->conjuncts)
         *conjunct = keyed(&renumbering, fold_times((void *)block, *conjunct));
-    EACH (input, view->outside)
+    EACH (input, match->outside)
         input->on = all_keyed(&renumbering, input->on);
-    renumber_clauses(&renumbering, &view->clauses);
-    add_rules(view);
-    return view;
+    renumber_clauses(&renumbering, &match->clauses);
+    add_rules(match);
+    return match;
 }

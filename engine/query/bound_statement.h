@@ -5,21 +5,21 @@
 #include "engine/sql/dialect.h"
 #include "engine/sql/parse.h"
 
-struct bound {
+struct bound_statement {
     const char *sql;                /* in DuckDB's dialect */
     struct translation translation; /* its text is `sql`, unless computed columns were spelled out */
-    struct statement statement;
+    struct parsed_statement parsed;
     columns columns;   /* none for a PIVOT, whose columns depend on the data */
     bool about_schema; /* it reads information_schema, and so runs on the binder */
     double parse_seconds;
 };
 
 /* Drops a byte order mark, and refuses text that is not UTF-8 or is past a limit. */
-bool bound_tokenize(struct arena *arena, const char *sql, size_t size, struct tokens *tokens, struct error *err);
-/* The call is on the edition's binder. An error has its line and column in the tokens' text. */
-bool bound_make(struct db_call call, const struct edition *edition, const char *home_model, const struct tokens *tokens,
-                struct bound *bound);
+bool statement_tokenize(struct arena *arena, const char *sql, size_t size, struct tokens *tokens, struct error *err);
+/* The call is on the bound project's binder. An error has its line and column in the tokens' text. */
+bool statement_bind(struct db_call call, const struct bound_project *bound, const char *home_model,
+                    const struct tokens *tokens, struct bound_statement *statement);
 
 /* Spells out the computed column that the name at this offset stands for. False if it stands for none. */
-bool bound_expand_computed(struct db_call call, const struct edition *edition, const char *home_model,
-                           struct query *statement, ptrdiff_t offset);
+bool statement_expand_computed(struct db_call call, const struct bound_project *bound, const char *home_model,
+                               struct query *statement, ptrdiff_t offset);

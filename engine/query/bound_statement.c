@@ -1,4 +1,4 @@
-#include "engine/query/bound.h"
+#include "engine/query/bound_statement.h"
 
 #include "base/clock.h"
 #include "base/text.h"
@@ -10,7 +10,7 @@
 
 enum { MOST_COMPUTED_NAMES = 500 };
 
-bool bound_tokenize(struct arena *arena, const char *sql, size_t size, struct tokens *tokens, struct error *err) {
+bool statement_tokenize(struct arena *arena, const char *sql, size_t size, struct tokens *tokens, struct error *err) {
     size_t mark = utf8_bom_length(sql, size), valid = utf8_valid_length(sql + mark, size - mark);
     const char *text = arena_slice(arena, sql + mark, valid);
     if (valid == size - mark)
@@ -32,21 +32,21 @@ static bool check_pivot(const struct mentions *mentions, struct error *err) {
     return !(has_slash && has_suffix) || fail(err, EACCES, "a PIVOT cannot hold text that looks like a file's path");
 }
 
-static bool parse(struct db_call call, const struct edition *edition, struct bound *bound) {
+static bool parse(struct db_call call, const struct bound_project *bound, struct bound_statement *statement) {
     double started = clock_seconds();
-    bool ok = parse_statement(call, bound->sql, &bound->statement) &&
-              guard_check(&bound->statement.mentions, edition->def, &bound->about_schema, call.err);
-    bound->parse_seconds += clock_seconds() - started;
+    bool ok = parse_statement(call, statement->sql, &statement->parsed) &&
+              guard_check(&statement->parsed.mentions, bound->def, &statement->about_schema, call.err);
+    statement->parse_seconds += clock_seconds() - started;
     return ok;
 }
 
-static void explain_table(struct arena *arena, const struct edition *edition, const struct table *table,
+static void explain_table(struct arena *arena, const struct bound_project *bound, const struct table *table,
                           struct error *err) {
-    if (!access_grant(edition, table)) {
+    if (!access_grant(bound, table)) {
         error_set(err, EACCES, "the table %s is closed to you", table->def->key);
         error_hint(err, "an admin can open it with a rule in acl.json");
     }
-    if (edition_is_restricted(edition))
+    if (bound_is_restricted(bound))
         return;
     if (!table->columns.len)
         table_readable(table, err);
@@ -56,66 +56,68 @@ static void explain_table(struct arena *arena, const struct edition *edition, co
             error_hint(err, "%s", *note);
 }
 
-static void explain_failure(struct arena *arena, const struct edition *edition, const struct bound *bound,
-                            struct error *err) {
+static void explain_failure(struct arena *arena, const struct bound_project *bound,
+                            const struct bound_statement *statement, struct error *err) {
     if (err->code == EACCES && !err->hint[0])
         error_hint(err, "SQL reaches the tables in project.json and nothing else");
     if (text_starts(err->message, "Table with name")) { /* DuckDB would suggest its own system tables */
         strings known = {0};
-        for (size_t i = 0; i < edition->def->tables.len; i++)
-            if (edition->grants[i])
-                PUSH(arena, known, edition->def->tables.at[i].key);
+        for (size_t i = 0; i < bound->def->tables.len; i++)
+            if (bound->grants[i])
+                PUSH(arena, known, bound->def->tables.at[i].key);
         error_hint(err, "the tables in project.json are: %s", text_join(arena, known, ", "));
     }
-    EACH (name, bound->statement.mentions.tables)
-        if (edition_table(edition, name->schema, name->name))
-            explain_table(arena, edition, edition_table(edition, name->schema, name->name), err);
+    EACH (name, statement->parsed.mentions.tables)
+        if (bound_table(bound, name->schema, name->name))
+            explain_table(arena, bound, bound_table(bound, name->schema, name->name), err);
 }
 
 /* DuckDB says which name does not bind, so a computed column never hides a real one, or an alias. */
-static bool bind_with_computed(struct db_call call, const struct edition *edition, const char *home_model,
-                               struct bound *bound) {
-    for (int names = 0; !db_describe(call, bound->sql, &bound->columns); names++) {
+static bool bind_with_computed(struct db_call call, const struct bound_project *bound, const char *home_model,
+                               struct bound_statement *statement) {
+    for (int names = 0; !db_describe(call, statement->sql, &statement->columns); names++) {
         ptrdiff_t offset = *call.error_offset;
         struct error unbound = *call.err;
-        if (names == MOST_COMPUTED_NAMES || !bound->statement.tree ||
-            !bound_expand_computed(call, edition, home_model, bound->statement.tree, offset)) {
+        if (names == MOST_COMPUTED_NAMES || !statement->parsed.tree ||
+            !statement_expand_computed(call, bound, home_model, statement->parsed.tree, offset)) {
             *call.err = unbound;
             *call.error_offset = names ? -1 : offset;
             return false;
         }
-        bound->sql = print_query(call.arena, bound->statement.tree);
-        if (!parse(call, edition, bound))
+        statement->sql = print_query(call.arena, statement->parsed.tree);
+        if (!parse(call, bound, statement))
             return false;
     }
     return true;
 }
 
-static bool bind_translation(struct db_call call, const struct edition *edition, const char *home_model,
-                             const struct tokens *tokens, const struct translation *translation, struct bound *bound) {
+static bool bind_translation(struct db_call call, const struct bound_project *bound, const char *home_model,
+                             const struct tokens *tokens, const struct translation *translation,
+                             struct bound_statement *statement) {
     ptrdiff_t offset = -1;
     call.error_offset = &offset;
-    bound->translation = *translation;
-    bound->sql = translation->text;
-    if (parse(call, edition, bound) && (bound->statement.pivots ? check_pivot(&bound->statement.mentions, call.err)
-                                                                : bind_with_computed(call, edition, home_model, bound)))
+    statement->translation = *translation;
+    statement->sql = translation->text;
+    if (parse(call, bound, statement) &&
+        (statement->parsed.pivots ? check_pivot(&statement->parsed.mentions, call.err)
+                                  : bind_with_computed(call, bound, home_model, statement)))
         return true;
     if (offset >= 0)
         error_at_offset(call.err, tokens->text,
                         MIN(dialect_original_offset(translation, (size_t)offset), strlen(tokens->text)));
-    explain_failure(call.arena, edition, bound, call.err);
+    explain_failure(call.arena, bound, statement, call.err);
     return false;
 }
 
-bool bound_make(struct db_call call, const struct edition *edition, const char *home_model, const struct tokens *tokens,
-                struct bound *bound) {
-    *bound = (struct bound){0};
+bool statement_bind(struct db_call call, const struct bound_project *bound, const char *home_model,
+                    const struct tokens *tokens, struct bound_statement *statement) {
+    *statement = (struct bound_statement){0};
     struct translation plain = dialect_translate(call.arena, tokens, false);
-    if (bind_translation(call, edition, home_model, tokens, &plain, bound))
+    if (bind_translation(call, bound, home_model, tokens, &plain, statement))
         return true;
     struct translation lenient = dialect_translate(call.arena, tokens, true);
     struct error ignored;
     call.err = &ignored;
     return !text_equal(lenient.text, plain.text) &&
-           bind_translation(call, edition, home_model, tokens, &lenient, bound);
+           bind_translation(call, bound, home_model, tokens, &lenient, statement);
 }

@@ -1,0 +1,139 @@
+/* A join match's clauses, on an index. */
+#include "engine/plan/match.h"
+
+#include "base/text.h"
+#include "engine/sql/functions.h"
+#include "engine/sql/print.h"
+
+static bool is_rewritten_group(const struct candidate *candidate, const struct expr *expr) {
+    const char *key = expr_key(candidate->rewriter.arena, expr, NULL);
+    EACH (group, candidate->query.groups)
+        if (text_equal(expr_key(candidate->rewriter.arena, *group, NULL), key))
+            return true;
+    return false;
+}
+
+/* In grouping sets an expression is NULL wherever its group is left out, so two that differ must stay different. */
+static struct expr *keep_distinct(struct candidate *candidate, struct expr *rewritten, const struct expr *written) {
+    if (!rewritten || candidate->query.sets.len < 2 || !is_rewritten_group(candidate, rewritten))
+        return rewritten;
+    return rewrite_fail(&candidate->rewriter, "in this index %s is the same as another of the grouping sets' columns",
+                        print_for_user(candidate->rewriter.arena, written));
+}
+
+/* What is computed once for each group. */
+static struct expr *rewrite_grouped(void *context, struct expr *expr) {
+    struct candidate *candidate = context;
+    struct rewriter *rewriter = &candidate->rewriter;
+    exprs groups = candidate->match->clauses.groups;
+    for (size_t i = 0; i < groups.len && expr->kind != EXPR_LITERAL; i++)
+        if (text_equal(groups.at[i]->key, expr->key))
+            return candidate->query.groups.at[i];
+    expr = measure_split_ranks(rewriter->arena, expr);
+    if (call_traits(expr) & FUNCTION_AGGREGATE)
+        return rewrite_aggregate(rewriter, expr);
+    if (expr->kind == EXPR_COLUMN)
+        return rewrite_fail(rewriter, "%s is neither grouped nor aggregated as written; list it in GROUP BY",
+                            expr->text);
+    return keep_distinct(candidate, expr_map(rewriter->arena, expr, rewrite_grouped, candidate), expr);
+}
+
+static bool rewrite_clause(struct candidate *candidate, struct expr **clause) {
+    const struct expr *written = *clause;
+    if (!written)
+        return true;
+    bool grouped = candidate->match->block->aggregates && !candidate->rewriter.index->def->detail;
+    struct expr *rewritten =
+        grouped ? rewrite_grouped(candidate, *clause) : rewrite_value(&candidate->rewriter, *clause);
+    *clause = rewritten ? expr_aliased(candidate->rewriter.arena, rewritten, written->alias) : NULL;
+    return rewritten;
+}
+
+static bool rewrite_list(struct candidate *candidate, exprs *list) {
+    *list = exprs_copy(candidate->rewriter.arena, list->at, list->len);
+    EACH (expr, *list)
+        if (!rewrite_clause(candidate, expr))
+            return false;
+    return true;
+}
+
+static bool rewrite_groups(struct candidate *candidate) {
+    struct arena *arena = candidate->rewriter.arena;
+    candidate->query.groups = (exprs){0};
+    EACH (written, candidate->match->clauses.groups) {
+        struct expr *group = keep_distinct(candidate, rewrite_value(&candidate->rewriter, *written), *written);
+        if (!group)
+            return false;
+        if (group->kind == EXPR_LITERAL) /* it must not be taken for an ordinal */
+            group = CALL(arena, "coalesce", group);
+        PUSH(arena, candidate->query.groups, group);
+    }
+    return true;
+}
+
+static bool rewrite_conditions(struct candidate *candidate) {
+    struct rewriter *rewriter = &candidate->rewriter;
+    exprs rewritten = {0};
+    const char *reason = NULL;
+    EACH (conjunct, candidate->match->conjuncts) {
+        struct expr *condition = rewrite_value(rewriter, *conjunct);
+        if (condition) {
+            PUSH(rewriter->arena, rewritten, condition);
+        } else if (match_can_judge(candidate->match, *conjunct)) {
+            PUSH(rewriter->arena, candidate->residual, *conjunct);
+            reason = rewriter->reason;
+        } else {
+            return false;
+        }
+    }
+    struct expr *rules = expr_and_all(rewriter->arena, candidate->match->rules);
+    if (rules && !(candidate->rules = rewrite_value(rewriter, rules)))
+        return rewrite_fail(rewriter, "it lacks a column that your row rule tests; an admin can add it");
+    candidate->query.where = expr_and_all(rewriter->arena, rewritten);
+    candidate->residual_reason = reason;
+    return true;
+}
+
+static bool rewrite_outer_joins(struct candidate *candidate) {
+    struct rewriter *rewriter = &candidate->rewriter;
+    EACH (input, candidate->match->outside) {
+        struct expr *on = input->from && input->left ? expr_and_all(rewriter->arena, input->on) : NULL;
+        if (on && !(on = rewrite_value(rewriter, on)))
+            return false;
+        PUSH(rewriter->arena, candidate->outer_conditions, on);
+    }
+    return true;
+}
+
+/* DISTINCT removes the repeats that an aggregate index has merged, provided that nothing sees them first. */
+static bool ignores_repeats(struct arena *arena, struct query *clauses) {
+    expr_places places = query_expressions(arena, clauses);
+    EACH (place, places)
+        if (expr_find_kind(**place, EXPR_WINDOW))
+            return false;
+    EACH (ordering, clauses->order)
+        if (ordering->expr && ordering->expr->kind != EXPR_LITERAL)
+            return false;
+    return clauses->distinct && !clauses->distinct_on.len;
+}
+
+bool candidate_rewrite(struct candidate *candidate) {
+    struct rewriter *rewriter = &candidate->rewriter;
+    struct query *query = &candidate->query;
+    *query = candidate->match->clauses;
+    if (!rewriter->index->def->detail && !candidate->match->block->aggregates &&
+        !ignores_repeats(rewriter->arena, query))
+        return rewrite_fail(
+            rewriter, "the query lists rows, which an aggregate index has merged; add a detail index with its columns");
+    if (!rewrite_groups(candidate) || !rewrite_conditions(candidate) || !rewrite_outer_joins(candidate) ||
+        !rewrite_list(candidate, &query->items) || !rewrite_list(candidate, &query->distinct_on) ||
+        !rewrite_clause(candidate, &query->having) || !rewrite_clause(candidate, &query->qualify))
+        return false;
+    query->order = (orderings){0};
+    EACH (ordering, candidate->match->clauses.order) {
+        PUSH(rewriter->arena, query->order, *ordering);
+        if (!rewrite_clause(candidate, &query->order.at[query->order.len - 1].expr))
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,252 @@
+#include "engine/project/manifest.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "engine/source/table.h"
+#include "meta/document.h"
+#include "meta/exchange.h"
+
+#include <string.h>
+
+#define ABSENCE_GRACE_SECONDS 2.0
+
+struct survey {
+    struct manifest *manifest;
+    const struct listing_context *context;
+    bool checks_owners;
+    unix_ids admins;
+    struct buf seen; /* all that the stamp stands for */
+};
+
+const char *definition_recall(struct arena *arena, struct memo_topic project, const char *file) {
+    struct map texts = {.arena = arena};
+    struct error ignored;
+    project.topic = MEMO_DEFINITION;
+    return memo_load(project, &texts, &ignored) ? map_get(&texts, file) : NULL;
+}
+
+void definition_remember(struct memo_topic project, const struct definition *definition) {
+    struct arena *arena = arena_new();
+    struct error err;
+    project.topic = MEMO_DEFINITION;
+    if (!text_equal(definition_recall(arena, project, definition->file), definition->text) &&
+        !memo_put(project, definition->file, definition->text, &err))
+        log_error(LOG_INFO, &err);
+    arena_free(arena);
+}
+
+static void bridge_absence(struct manifest *manifest, struct definition *definition, const struct definition *before) {
+    double now = clock_seconds(), since = before->absent_since ? before->absent_since : now;
+    if (!before->text || now >= since + ABSENCE_GRACE_SECONDS)
+        return;
+    definition->text = arena_slice(manifest->arena, before->text, before->size);
+    definition->size = before->size;
+    definition->absent_since = since;
+    manifest->forgets_at =
+        manifest->forgets_at ? MIN(manifest->forgets_at, since + ABSENCE_GRACE_SECONDS) : since + ABSENCE_GRACE_SECONDS;
+}
+
+static bool check_owner(const struct survey *survey, const char *path, struct error *err) {
+    struct stat status;
+    if (lstat(path, &status) != 0)
+        return fail_errno(err, "cannot read %s", path);
+    return uid_is_ours(status.st_uid) || ids_contain(survey->admins, status.st_uid) ||
+           fail(err, EACCES, "on a shared mount, %s must belong to the mount's owner or an admin", path_name(path));
+}
+
+/* The folder counts too: in one's own, anyone could link to a definition of someone else's. */
+static bool check_owners(const struct survey *survey, const char *file, const char *path, strings links,
+                         struct error *err) {
+    struct arena *arena = survey->manifest->arena;
+    bool ok = !survey->checks_owners ||
+              (check_owner(survey, path, err) &&
+               check_owner(survey, path_folder(arena, path_join(arena, survey->context->project_folder, file)), err));
+    EACH (link, links)
+        ok = ok && (!survey->checks_owners || check_owner(survey, *link, err));
+    return ok;
+}
+
+static struct definition read_definition(struct survey *survey, const char *file, const struct definition *before) {
+    const struct listing_context *context = survey->context;
+    struct arena *arena = survey->manifest->arena;
+    struct definition definition = {.file = file};
+    struct buf text = {.arena = arena};
+    struct error err;
+    strings links = {0};
+    const char *path =
+        path_resolve(arena, path_join(arena, context->project_folder, file), context->mountpoint, &links, &err);
+    if (path && links.len)
+        context->watch(context->watcher, path_folder(arena, path), false);
+    if (path && check_owners(survey, file, path, links, &err) && file_read(path, DEFINITION_SIZE_LIMIT, &text, &err)) {
+        definition.text = buf_text(&text);
+        definition.size = text.len;
+    } else if (err.code != ENOENT && err.code != ENOTDIR) {
+        error_in_file(&err, file);
+        definition.problem = arena_copy(arena, &err, sizeof err);
+    } else if (before) {
+        bridge_absence(survey->manifest, &definition, before);
+    }
+    if (definition.text || definition.problem)
+        buf_printf(&survey->seen, "%s\n%s\n", file,
+                   definition.text ? text_digest(arena, definition.text, definition.size) : err.message);
+    return definition;
+}
+
+/* The names in project.json that only DuckDB or iconv can judge. */
+static bool check_names(struct arena *arena, const struct project_def *def, struct error *err) {
+    bool has_any = !text_equal(def->settings.time_zone, "UTC");
+    EACH (table, def->tables)
+        has_any |= table->column_types.len || table->csv.encoding;
+    if (!has_any)
+        return true;
+    struct db *db = db_open((struct db_options){.threads = 1, .time_zone = def->settings.time_zone}, err);
+    if (!db)
+        error_prefix(err, "settings.time_zone");
+    bool ok = db && db_confine(db, (strings){0}, err);
+    EACH (table, def->tables)
+        ok = ok && table_check_def((struct db_call){.db = db, .arena = arena, .err = err}, table);
+    db_close(db);
+    if (!ok)
+        error_in_file(err, "project.json");
+    return ok;
+}
+
+static void parse_project(struct manifest *manifest, struct memo_topic project, const struct manifest *previous) {
+    const struct definition *current = &manifest->project;
+    struct error err = current->problem ? *current->problem : (struct error){0};
+    const struct project_def *def =
+        current->text ? project_def_parse(manifest->arena, current->file, current->text, current->size, &err) : NULL;
+    if (def && previous && !previous->problem && text_equal(previous->project.text, current->text)) {
+        manifest->def = def;
+    } else if (def && check_names(manifest->arena, def, &err)) {
+        manifest->def = def;
+        definition_remember(project, current);
+    } else {
+        manifest->problem = arena_copy(manifest->arena, &err, sizeof err);
+        const char *good = definition_recall(manifest->arena, project, current->file);
+        manifest->def = good ? project_def_parse(manifest->arena, current->file, good, strlen(good), &err) : NULL;
+    }
+}
+
+static void note_rules(struct survey *survey, const char *text) {
+    struct error ignored;
+    const struct acl_def *acl =
+        text ? acl_def_parse(survey->manifest->arena, text, strlen(text), true, &ignored) : NULL;
+    if (!acl)
+        return;
+    survey->admins = acl->admins;
+    survey->manifest->rules_name_groups |= acl->names_groups;
+    survey->manifest->has_rules = !acl->open;
+}
+
+/* Rules fail closed: a file that has gone is as good as there, for as long as anything remembers it. */
+static void read_rules(struct survey *survey, struct memo_topic project, const struct manifest *previous) {
+    struct manifest *manifest = survey->manifest;
+    struct error err;
+    manifest->identity = file_identity(manifest->arena, survey->context->project_folder);
+    struct rules_key key = {survey->context->store, project.project, manifest->identity};
+    const char *recalled;
+    if (!exchange_recall_rules(manifest->arena, key, &recalled, &err))
+        manifest->good_acl = "{\"rules\": []}";
+    else
+        manifest->good_acl = recalled || !previous ? recalled : arena_text(manifest->arena, previous->good_acl);
+    note_rules(survey, manifest->good_acl);
+    manifest->acl = read_definition(survey, "acl.json", NULL);
+    manifest->acl_is_absent = !manifest->acl.text && !manifest->acl.problem;
+    if (manifest->acl_is_absent && recalled && !previous) /* it may be known by only its name, or only its folder */
+        exchange_remember_rules(key, recalled, &err);
+    /* The last look may have seen a text that is newer than any that was remembered. */
+    if (manifest->acl_is_absent && previous && previous->acl.text &&
+        text_equal(previous->good_acl, manifest->good_acl)) {
+        manifest->acl.text = arena_slice(manifest->arena, previous->acl.text, manifest->acl.size = previous->acl.size);
+        buf_printf(&survey->seen, "absent\n%s\n", text_digest(manifest->arena, manifest->acl.text, manifest->acl.size));
+    }
+    if (manifest->good_acl && !text_equal(manifest->good_acl, manifest->acl.text))
+        buf_printf(&survey->seen, "last good\n%s\n", digest_of(manifest->arena, manifest->good_acl));
+    manifest->has_rules |= manifest->acl.text || manifest->acl.problem;
+    note_rules(survey, manifest->acl.text);
+}
+
+static void find_models(struct survey *survey, const struct manifest *previous) {
+    const struct listing_context *context = survey->context;
+    struct arena *arena = survey->manifest->arena;
+    strings names = {0};
+    struct error ignored;
+    folder_list(arena, context->project_folder, &names, &ignored);
+    EACH (name, names) {
+        const char *folder = path_join(arena, context->project_folder, *name);
+        struct stat status;
+        if (**name == '.' || lstat(folder, &status) != 0 || !S_ISDIR(status.st_mode))
+            continue;
+        context->watch(context->watcher, folder, false);
+        const struct model_files *before = previous ? manifest_model(previous, *name) : NULL;
+        struct model_files model = {.name = *name};
+        model.model = read_definition(survey, path_join(arena, *name, "model.json"), before ? &before->model : NULL);
+        if (!model.model.text && !model.model.problem)
+            continue;
+        model.indexes =
+            read_definition(survey, path_join(arena, *name, "indexes.json"), before ? &before->indexes : NULL);
+        PUSH(arena, survey->manifest->models, model);
+    }
+}
+
+static void list_tables(struct survey *survey) {
+    struct manifest *manifest = survey->manifest;
+    struct listing *listings = NEW_ARRAY(manifest->arena, struct listing, manifest->def->tables.len);
+    for (size_t i = 0; i < manifest->def->tables.len; i++) {
+        listings[i] = listing_make(manifest->arena, &manifest->def->tables.at[i], survey->context);
+        buf_printf(&survey->seen, "%s\n%s\n", manifest->def->tables.at[i].path,
+                   listings[i].problem ? listings[i].problem->message : "");
+        EACH (file, listings[i].files)
+            buf_printf(&survey->seen, "%s\n%s\n", file->name, file->fingerprint);
+        EACH (file, listings[i].empty_files)
+            buf_printf(&survey->seen, "%s\n%s\n", file->name, file->fingerprint);
+        EACH (note, listings[i].notes)
+            buf_printf(&survey->seen, "%s\n", *note);
+    }
+    manifest->listings = listings;
+}
+
+struct manifest *manifest_read(const struct listing_context *context, struct memo_topic project,
+                               const struct manifest *previous) {
+    struct arena *arena = arena_new();
+    struct manifest *manifest = NEW(arena, struct manifest);
+    *manifest = (struct manifest){.references = 1, .arena = arena};
+    struct survey survey = {manifest, context, .checks_owners = context->shared};
+    context->watch(context->watcher, context->project_folder, false);
+    read_rules(&survey, project, previous);
+    manifest->project = read_definition(&survey, "project.json", previous ? &previous->project : NULL);
+    if (!manifest->project.text && !manifest->project.problem) {
+        buf_free(&survey.seen);
+        arena_free(arena);
+        return NULL;
+    }
+    parse_project(manifest, project, previous);
+    if (manifest->def)
+        list_tables(&survey);
+    manifest->data_stamp = text_digest(arena, survey.seen.bytes, survey.seen.len);
+    survey.checks_owners &= manifest->has_rules; /* without rules, a model can reach nothing that a query cannot */
+    find_models(&survey, previous);
+    manifest->stamp = text_digest(arena, survey.seen.bytes, survey.seen.len);
+    buf_free(&survey.seen);
+    return manifest;
+}
+
+struct manifest *manifest_retain(struct manifest *manifest) {
+    manifest->references++;
+    return manifest;
+}
+
+void manifest_release(struct manifest *manifest) {
+    if (manifest && --manifest->references == 0)
+        arena_free(manifest->arena);
+}
+
+const struct model_files *manifest_model(const struct manifest *manifest, const char *name) {
+    EACH (model, manifest->models)
+        if (text_equal(model->name, name))
+            return model;
+    return NULL;
+}
