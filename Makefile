@@ -50,6 +50,7 @@ $(OUT)/%.o: %.c | build/packages $(DUCKDB)/include/duckdb.h
 	@$(CC) $(PREPROCESS) $(WARNINGS) $(INSTRUMENT) $(CFLAGS) -MMD -MP -c -o $@ $<
 
 $(OUT)/engine/exec/spark/spark.o: engine/exec/spark/driver.py engine/exec/spark/launch.sh
+$(OUT)/engine/status/report.o: engine/status/report.html engine/status/report.css
 
 # These have loops that gain from being vectorised.
 $(call objects,engine/build/packed*.c engine/exec/native/*.c): CFLAGS += $(if $(SANITIZE),,-O3)

@@ -1,6 +1,8 @@
 #include "base/arena.h"
 
+#include <assert.h>
 #include <stdalign.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -23,6 +25,7 @@ struct arena {
     struct block *block;
     struct deferred *deferred;
     size_t size;
+    atomic_uint other_references;
 };
 
 static void *or_abort(void *memory) {
@@ -49,8 +52,22 @@ struct arena *arena_new(void) {
     return heap_alloc(sizeof(struct arena));
 }
 
+void arena_retain(struct arena *arena) {
+    arena->other_references++;
+}
+
+static void let_go(void *arena) {
+    arena_free(arena);
+}
+
+void arena_keep(struct arena *arena, struct arena *other) {
+    assert(arena != other);
+    arena_retain(other);
+    arena_defer(arena, let_go, other);
+}
+
 void arena_free(struct arena *arena) {
-    if (!arena)
+    if (!arena || arena->other_references-- > 0)
         return;
     for (struct deferred *d = arena->deferred; d; d = d->previous)
         d->release(d->resource);

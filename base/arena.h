@@ -1,4 +1,4 @@
-/* Memory that is freed all at once. An arena belongs to one thread at a time.
+/* Memory that is freed all at once. One thread at a time allocates from an arena.
  * Nothing here returns NULL: when the heap itself is exhausted the process aborts. */
 #pragma once
 
@@ -18,7 +18,10 @@ char *heap_copy(const char *text);
 
 struct arena;
 struct arena *arena_new(void);
-void arena_free(struct arena *arena); /* accepts NULL */
+/* What no longer changes may be shared: any thread may add a reference, and the last arena_free() frees it. */
+void arena_retain(struct arena *arena);
+void arena_keep(struct arena *arena, struct arena *other); /* holds a reference to the other for as long as it lasts */
+void arena_free(struct arena *arena);                      /* accepts NULL */
 size_t arena_size(const struct arena *arena);
 
 void *arena_alloc(struct arena *arena, size_t size); /* zeroed */

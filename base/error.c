@@ -25,6 +25,7 @@ static PRINTF_LIKE(2, 3) void set_message(struct error *err, const char *format,
 static PRINTF_LIKE(3, 0) void start_error(struct error *err, int code, const char *format, va_list args) {
     format_into(err->message, sizeof err->message, format, args);
     err->code = code;
+    err->cause = CAUSE_OTHER;
     err->line = err->column = 0;
     err->file[0] = err->hint[0] = '\0';
 }

@@ -5,8 +5,16 @@
 
 #include <errno.h>
 
+/* What a caller may act on, where the code is too coarse. Nothing decides by a message's words. */
+enum error_cause {
+    CAUSE_OTHER,
+    CAUSE_UNKNOWN_TABLE,
+    CAUSE_DATABASE_BROKEN, /* the DuckDB instance will run nothing more */
+};
+
 struct error {
-    int code;         /* an errno value; 0 means no error */
+    int code; /* an errno value; 0 means no error */
+    enum error_cause cause;
     int line, column; /* a place in the user's file, or 0 */
     char file[256], message[1024], hint[512];
 };

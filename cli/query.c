@@ -11,12 +11,12 @@ static bool write_answer(struct answer *answer, const struct format *format, str
     struct spool plan = {0};
     if (!format)
         answer_write_plan(answer, &plan.pending);
-    const struct spool *bytes = format ? answer_bytes(answer, format, err) : &plan;
+    const struct spool *bytes = format ? outcome_bytes(answer->outcome, format, err) : &plan;
     bool ok = bytes && spool_copy_to(bytes, STDOUT_FILENO, err);
     spool_free(&plan);
-    if (answer->failure)
-        *err = *answer->failure;
-    return ok && !answer->failure;
+    if (answer->outcome->failure)
+        *err = *answer->outcome->failure;
+    return ok && !answer->outcome->failure;
 }
 
 static bool ask(struct invocation *invocation, const struct target *target, const struct format *format,
@@ -32,7 +32,7 @@ static bool ask(struct invocation *invocation, const struct target *target, cons
                                     cancel_on_interrupt()};
     struct answer *answer = engine_ask(target->engine, &request);
     bool ok = write_answer(answer, format, err);
-    answer_release(answer);
+    answer_free(answer);
     struct snapshot *snapshot = ok ? project_snapshot(request.project, NULL, err) : NULL;
     if (snapshot)
         print_notes(snapshot->bound);

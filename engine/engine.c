@@ -60,23 +60,14 @@ struct workspace *engine_workspace(const struct engine *engine) {
     return engine->workspace;
 }
 
-void engine_flush_history(struct engine *engine) {
-    recorder_flush(engine->recorder);
-}
-
-bool engine_history(struct engine *engine, const char *project, struct arena *arena, query_records *into,
-                    struct error *err) {
-    recorder_flush(engine->recorder);
-    if (!usage_history(engine->workspace->catalog, project, arena, into, err))
-        return false;
-    recorder_add_unsaved(engine->recorder, project, arena, into);
-    return true;
+struct recorder *engine_recorder(const struct engine *engine) {
+    return engine->recorder;
 }
 
 static bool sources_unchanged(const struct plan *plan, struct error *err) {
     EACH (scanned, plan->scanned)
         if ((scanned->table->problem && scanned->table->problem->code == ESTALE) ||
-            !files_unchanged(scanned->table->files, err))
+            !files_unchanged(scanned->files, err))
             return false;
     return true;
 }
@@ -84,7 +75,7 @@ static bool sources_unchanged(const struct plan *plan, struct error *err) {
 /* Whether another attempt may do better. A source that never stops changing is answered as it was read. */
 static bool calls_for_retry(struct run *run, struct project *project, bool ok, struct error *err) {
     struct error stale;
-    if (!ok && strstr(err->message, "database has been invalidated")) { /* by a fault of DuckDB's, in any query */
+    if (!ok && err->cause == CAUSE_DATABASE_BROKEN) { /* by a fault of DuckDB's, in any query */
         project_doubt(project, true);
         return true;
     }
@@ -96,8 +87,8 @@ static bool calls_for_retry(struct run *run, struct project *project, bool ok, s
     }
     if (!run->plan.route)
         return false;
-    if (!ok && text_equal(run->answer->engine, "spark")) {
-        run->indexes_barred = "Spark's partial results could not be merged";
+    if (!ok && run->answer->outcome->plan.executor == EXECUTOR_SPARK) {
+        run->indexes_barred = (struct refusal){REFUSED_AFTER_FAILURE, "Spark's partial results could not be merged"};
         return true;
     }
     if (ok || !run->plan.indexes.len || !run->answer->seconds[TIMING_EXECUTE] || err->code == EFBIG)
@@ -105,7 +96,8 @@ static bool calls_for_retry(struct run *run, struct project *project, bool ok, s
     /* A cuboid may be damaged; or the query's own error may arise on rows that only a cuboid has. The source decides.
      */
     log_line(LOG_INFO, "%s failed: %s", run->plan.indexes.at[0], err->message);
-    run->indexes_barred = arena_printf(run->arena, "reading %s failed: %s", run->plan.indexes.at[0], err->message);
+    run->indexes_barred = (struct refusal){REFUSED_AFTER_FAILURE, arena_printf(run->arena, "reading %s failed: %s",
+                                                                               run->plan.indexes.at[0], err->message)};
     if (err->code == EIO || text_ends(err->message, ".parquet\"") || text_ends(err->message, ".parquet'"))
         project_doubt(project, true);
     return !run->hints.require_index && run->snapshot->bound->def->settings.pushdown && !run->plan.as_built;
@@ -118,24 +110,28 @@ static void name_file(const struct query_request *request, struct error *err) {
 
 static void fail_request(const struct query_request *request, struct answer *answer, struct error *err) {
     name_file(request, err);
-    answer_fail(answer, err);
+    outcome_fail(answer->outcome, err);
+}
+
+static void apply_settings(const struct run *run, struct outcome *outcome) {
+    const struct settings *settings = &run->snapshot->bound->def->settings;
+    bool is_limited = settings->default_limit && !run->hints.no_limit;
+    outcome->result.header.time_zone = arena_text(outcome->arena, settings->time_zone);
+    outcome->result.limits = (struct result_limits){
+        .default_rows = is_limited ? (size_t)settings->default_limit : SIZE_MAX, .most_mb = settings->max_result_mb};
+    outcome->guards_formulas = settings->guard_formulas;
 }
 
 static bool use_snapshot(const struct query_request *request, struct run *run, const struct snapshot *snapshot,
                          struct error *err) {
     if (request->reader && !(snapshot = access_restrict(run->arena, snapshot, request->reader, err)))
         return false;
-    const struct settings *settings = &snapshot->bound->def->settings;
     run->snapshot = snapshot;
     run->plan = (struct plan){0};
     run->context = arena_printf(run->arena, "%s/%s/%s/%" PRIu64 "/%s\n", snapshot->bound->rights,
                                 project_name(request->project), request->model ? request->model : "",
                                 snapshot->generation, text_join(run->arena, run->hints.model_priority, "/"));
-    run->answer->result.time_zone = arena_text(run->answer->arena, settings->time_zone);
-    run->answer->result.guard_formulas = settings->guard_formulas;
-    run->answer->result.most_mb = settings->max_result_mb;
-    run->answer->result.default_limit =
-        settings->default_limit && !run->hints.no_limit ? (size_t)settings->default_limit : SIZE_MAX;
+    apply_settings(run, run->answer->outcome);
     return true;
 }
 
@@ -145,7 +141,7 @@ static bool run_until_settled(const struct query_request *request, struct run *r
     bool ok = run_query(run, err);
     int attempts = 1;
     for (; attempts < ATTEMPTS && calls_for_retry(run, request->project, ok, err); attempts++) {
-        answer_discard_rows(run->answer);
+        result_discard_rows(&run->answer->outcome->result);
         snapshot_release(later);
         later = project_snapshot(request->project, run->cancel, err);
         if (!(ok = later && use_snapshot(request, run, later, err)))
@@ -167,33 +163,38 @@ static const char *shared_key(const struct query_request *request, const struct 
                                   request->model ? request->model : "", run->tokens->text));
 }
 
-static struct answer *fetch_shared(struct engine *engine, const char *key, const struct answer *like) {
-    struct answer *found = answer_new(engine->workspace->scratch);
-    found->result.time_zone = arena_text(found->arena, like->result.time_zone);
-    found->result.guard_formulas = like->result.guard_formulas;
-    found->result.most_mb = like->result.most_mb;
+static struct outcome *fetch_shared(struct engine *engine, const char *key, const struct run *run) {
+    struct outcome *found = outcome_new(engine->workspace->scratch);
+    apply_settings(run, found);
     if (redis_fetch(engine->redis, key, found))
         return found;
-    answer_release(found);
+    outcome_release(found);
     return NULL;
 }
 
 static void answer_on(struct engine *engine, const struct query_request *request, struct run *run) {
     struct answer *answer = run->answer;
     struct error err;
-    const char *key = run->hints.no_cache
-                          ? NULL
-                          : digest_of(run->arena, arena_printf(run->arena, "%s%s", run->context, run->tokens->text));
+    if (run->hints.no_cache) {
+        run_until_settled(request, run, &err);
+        return;
+    }
+    const char *key = digest_of(run->arena, arena_printf(run->arena, "%s%s", run->context, run->tokens->text));
     bool claimed = false;
-    answer->original = key ? results_find(engine->results, key, run->cancel, &claimed) : NULL;
+    struct outcome *cached = results_find(engine->results, key, run->cancel, &claimed);
     const char *shared = claimed && engine->redis ? shared_key(request, run) : NULL;
     if (shared)
-        answer->original = fetch_shared(engine, shared, answer);
-    bool keeps = answer->original || run_until_settled(request, run, &err);
-    if (shared && keeps && !answer->original && !answer->failure && !answer->varies)
-        redis_store(engine->redis, shared, answer);
+        cached = fetch_shared(engine, shared, run);
+    if (cached) {
+        outcome_release(answer->outcome);
+        answer->outcome = cached;
+        answer->is_cached = true;
+    }
+    bool fits_key = cached || run_until_settled(request, run, &err);
+    if (shared && fits_key && !cached && !answer->outcome->failure && !answer->outcome->varies)
+        redis_store(engine->redis, shared, answer->outcome);
     if (claimed)
-        results_settle(engine->results, key, !keeps ? NULL : answer->original ? answer->original : answer);
+        results_settle(engine->results, key, fits_key ? answer->outcome : NULL);
 }
 
 struct answer *engine_ask(struct engine *engine, const struct query_request *request) {
@@ -201,7 +202,7 @@ struct answer *engine_ask(struct engine *engine, const struct query_request *req
     struct cancel cancel = {.parent = request->cancel};
     struct tokens tokens;
     struct error err;
-    struct answer *answer = answer_new(engine->workspace->scratch);
+    struct answer *answer = answer_new(outcome_new(engine->workspace->scratch));
     struct run run = {.arena = arena_new(),
                       .home_model = request->model,
                       .user = request->reader ? request->reader->user : geteuid(),
@@ -223,12 +224,12 @@ struct answer *engine_ask(struct engine *engine, const struct query_request *req
         answer_on(engine, request, &run);
     else
         fail_request(request, answer, &err);
-    if (answer->failure && answer->failure->code == ETIMEDOUT)
-        error_hint(answer->failure, "the limit is settings.timeout_seconds in project.json, now %g%s", timeout,
+    if (answer->outcome->failure && answer->outcome->failure->code == ETIMEDOUT)
+        error_hint(answer->outcome->failure, "the limit is settings.timeout_seconds in project.json, now %g%s", timeout,
                    snapshot ? "" : "; it includes reading new source files, which cuboidfs check does without one");
     snapshot_release(snapshot);
-    if (request->format && !answer->failure)
-        answer_bytes(answer, request->format, &err);
+    if (request->format && !answer->outcome->failure)
+        outcome_bytes(answer->outcome, request->format, &err);
     run_end_step(&run, TIMING_ENCODE);
     arena_free(run.arena);
     answer->total_seconds = clock_seconds() - started;

@@ -3,16 +3,14 @@
 
 #include "engine/project/access.h"
 #include "engine/query/answer.h"
+#include "engine/query/recorder.h"
 #include "meta/usage.h"
 
 struct engine;
 struct engine *engine_open(const char *workspace_folder, struct workspace_options options, struct error *err);
 void engine_close(struct engine *engine); /* accepts NULL; every answer must have been released */
 struct workspace *engine_workspace(const struct engine *engine);
-void engine_flush_history(struct engine *engine);
-/* Adds this machine's history of the project, oldest first. */
-bool engine_history(struct engine *engine, const char *project, struct arena *arena, query_records *into,
-                    struct error *err);
+struct recorder *engine_recorder(const struct engine *engine);
 
 struct query_request {
     struct project *project;

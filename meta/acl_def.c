@@ -10,13 +10,6 @@
 
 enum { ENTRY_SIZE = 1 << 20 }; /* a group's entry lists all its members */
 
-bool ids_contain(unix_ids ids, uint32_t id) {
-    EACH (each, ids)
-        if (*each == id)
-            return true;
-    return false;
-}
-
 static int64_t id_named(const char *name, bool is_group) {
     int128 number;
     if (number_parse(name, strlen(name), 0, &number))

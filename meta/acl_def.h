@@ -1,10 +1,8 @@
 /* acl.json as written, with its users and groups as numbers. */
 #pragma once
 
+#include "base/principal.h"
 #include "meta/project_def.h"
-
-typedef VEC(uint32_t) unix_ids;
-bool ids_contain(unix_ids ids, uint32_t id);
 
 struct rule_def {
     unix_ids users, groups;

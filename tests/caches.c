@@ -77,8 +77,8 @@ static void *ask_slow(void *unused) {
     static const char sql[] = "SELECT count(*) FROM range(30000000) r(i) WHERE hash(i) % 3 = 0";
     struct answer *answer =
         engine_ask(site.engine, &(struct query_request){.project = site.project, .sql = sql, .size = strlen(sql)});
-    runs += !answer->original;
-    answer_release(answer);
+    runs += !answer->is_cached;
+    answer_free(answer);
     return NULL;
 }
 
@@ -97,11 +97,10 @@ static size_t heap_after(int from, int to) {
         char sql[128];
         size_t size = (size_t)snprintf(sql, sizeof sql,
                                        "SELECT channel, sum(price) FROM sales GROUP BY 1 HAVING count(*) < %d", i);
-        answer_release(
-            engine_ask(site.engine,
-                       &(struct query_request){.project = site.project, .sql = sql, .size = size, .format = formats}));
+        answer_free(engine_ask(site.engine, &(struct query_request){
+                                                .project = site.project, .sql = sql, .size = size, .format = formats}));
     }
-    engine_flush_history(site.engine);
+    recorder_flush(engine_recorder(site.engine));
     return mallinfo2().uordblks + mallinfo2().hblkhd;
 }
 

@@ -112,10 +112,10 @@ static void *keep_asking(void *unused) {
         struct answer *answer =
             engine_ask(site.engine, &(struct query_request){.project = site.project, .sql = sql, .size = strlen(sql)});
         struct error err;
-        const struct spool *csv = answer_bytes(answer, &formats[0], &err);
+        const struct spool *csv = outcome_bytes(answer->outcome, &formats[0], &err);
         wrong += !csv || !text_equal(csv->pending.bytes, "ok\ntrue\n");
         asked++;
-        answer_release(answer);
+        answer_free(answer);
     }
     return NULL;
 }

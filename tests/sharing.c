@@ -31,16 +31,18 @@ TEST(site_small, redis_is_reached_again_after_it_closes_an_idle_connection) {
     ck_assert(cached);
 }
 
-TEST(site_small, the_history_keeps_the_route_of_an_answer_that_is_gone) {
+TEST(site_small, the_history_keeps_the_indexes_of_an_answer_that_is_gone) {
     struct recorder *recorder = recorder_start(engine_workspace(site.engine)->catalog, NULL);
-    struct answer *answer = answer_new(NULL);
-    char *route = arena_text(answer->arena, "index"); /* as an answer from Redis has it */
-    answer->route = route;
+    struct answer *answer = answer_new(outcome_new(NULL));
+    struct outcome *outcome = answer->outcome;
+    char *index = arena_text(outcome->arena, "m/daily");
+    outcome->plan.route = ROUTE_INDEX;
+    PUSH(outcome->arena, outcome->plan.indexes, index);
     recorder_add(recorder, (struct query_record){.project = "shop", .sql = "kept"}, strlen("kept"), answer);
-    route[0] = '?';
+    index[0] = '?';
     recorder_stop(recorder);
-    answer_release(answer);
-    ck_assert_has(status_file(NULL, "history"), ",kept,index,");
+    answer_free(answer);
+    ck_assert_has(status_file(NULL, "history"), ",kept,index,m/daily,");
 }
 
 TEST(site_small, followers_get_a_build_whose_sweep_fails) {

@@ -40,10 +40,10 @@ TEST_LOOP(site_small, a_store_that_cannot_be_written_still_answers, 2) {
 
 TEST(site_small, history_waits_while_the_store_is_full) {
     ask("SELECT 'before'");
-    engine_flush_history(site.engine);
+    recorder_flush(engine_recorder(site.engine));
     faults_arm(FAULT_FROM_THEN_ON, 0);
     ask("SELECT 'during'");
-    engine_flush_history(site.engine);
+    recorder_flush(engine_recorder(site.engine));
     const char *meanwhile = status_file(NULL, "history");
     ck_assert(faults_disarm());
     ck_assert_has(meanwhile, "'during'");
@@ -127,11 +127,11 @@ TEST(site_small, a_native_scan_waits_its_turn) {
     for (int round = 0; round < 3; round++) {
         bool is_crowded = round == 2 && gate_enter(&gate, run.user, NULL, &err);
         patience.deadline = is_crowded ? clock_seconds() + 0.1 : 0;
-        run.answer = answer_new(NULL);
-        run.answer->result = (struct result){.default_limit = SIZE_MAX, .most_mb = 1};
+        run.answer = answer_new(outcome_new(NULL));
+        run.answer->outcome->result.limits = (struct result_limits){.default_rows = SIZE_MAX, .most_mb = 1};
         ck_assert(run_query(&run, &err) == !is_crowded);
-        ck_assert(round != 1 || text_equal(run.answer->engine, "native"));
-        answer_release(run.answer);
+        ck_assert(round != 1 || run.answer->outcome->plan.executor == EXECUTOR_NATIVE);
+        answer_free(run.answer);
     }
     native_free(run.native);
     gate_destroy(&gate);

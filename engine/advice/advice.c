@@ -267,9 +267,9 @@ json_t *advice_make(const struct status_request *request) {
     return advice;
 }
 
-bool status_advice(const struct status_request *request) {
+bool advice_write(const struct status_request *request, struct buf *out) {
     json_t *advice = advice_make(request);
     if (advice)
-        tidy_json(request->out, advice);
+        tidy_json(out, advice);
     return advice;
 }

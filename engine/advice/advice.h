@@ -9,3 +9,4 @@
 json_t *advice_make(const struct status_request *request);
 /* Writes the advice into model.json and indexes.json. */
 bool advice_apply(const struct status_request *request);
+bool advice_write(const struct status_request *request, struct buf *out); /* the same, as text */

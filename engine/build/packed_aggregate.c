@@ -46,9 +46,9 @@ static const char *as_integer(struct packed_aggregate *packed, const struct fiel
     struct arena *arena = packed->wave->arena;
     if (bits_have(packed->builder->coded, field->id))
         return arena_printf(arena, "enum_code(%s.%s)", print_relation(arena, field->expr->relation), field->stored);
-    if (text_equal(field->type, "DATE"))
+    if (type_is(field->type, KIND_DATE))
         return arena_printf(arena, "(%s - DATE '1970-01-01')", rows_field(arena, field));
-    return type_is_integer(field->type) || text_equal(field->type, "BOOLEAN") ? rows_field(arena, field) : NULL;
+    return type_is_integer(field->type) || type_is(field->type, KIND_BOOLEAN) ? rows_field(arena, field) : NULL;
 }
 
 /* An expression over a lookup must be a plain column, or rows without a match could give it other values. */
@@ -58,7 +58,7 @@ static bool find_range(struct packed_aggregate *packed, struct stream_column *co
     size_t n = field->expr->kind == EXPR_COLUMN ? field->expr->relation : 0;
     grid range;
     column->span = 2;
-    if (text_equal(field->type, "BOOLEAN"))
+    if (type_is(field->type, KIND_BOOLEAN))
         return true;
     if (expr_relations(field->expr) != RELATION(n) ||
         !db_query(packed->builder->call,
@@ -226,7 +226,7 @@ static const char *decoded(struct packed_aggregate *packed, const struct stream_
         return arena_printf(arena, "%s AS " UNIT_COLUMN, number);
     if (bits_have(packed->builder->coded, field->id))
         return arena_printf(arena, "enum_range(NULL::%s)[%s + 1] AS %s", field->stored, number, field->stored);
-    if (text_equal(field->type, "DATE"))
+    if (type_is(field->type, KIND_DATE))
         return arena_printf(arena, "DATE '1970-01-01' + CAST(%s AS INTEGER) AS %s", number, field->stored);
     return arena_printf(arena, "CAST(%s AS %s) AS %s", number, field->type, field->stored);
 }

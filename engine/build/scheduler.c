@@ -166,9 +166,9 @@ static bool apply_advice(struct scheduler *scheduler, struct arena *arena, struc
     struct project *project = workspace_project(scheduler->workspace, job->key.project);
     job_start(job);
     struct snapshot *snapshot = project_snapshot(project, &job->cancel, err);
-    bool ok = snapshot && advice_apply(&(struct status_request){scheduler->engine, project, snapshot, job->key.model,
-                                                                &(struct principal){.user = geteuid()}, arena, NULL,
-                                                                err, &job->cancel});
+    bool ok = snapshot && advice_apply(&(struct status_request){engine_recorder(scheduler->engine), project, snapshot,
+                                                                job->key.model, &(struct principal){.user = geteuid()},
+                                                                arena, err, &job->cancel});
     snapshot_release(snapshot);
     job_end(job, ok ? NULL : err);
     return ok;

@@ -46,7 +46,7 @@ static bool add_codes(struct builder *builder, size_t n, const char *table, stru
     size_t cursor = 0;
     for (const struct field *field; (field = map_next(&builder->coverage->model->fields, &cursor));) {
         if (!field->expr || field->expr->kind != EXPR_COLUMN || field->expr->relation != n ||
-            !text_equal(field->type, "VARCHAR"))
+            !type_is(field->type, KIND_VARCHAR))
             continue;
         const char *column = sql_name(arena, field->expr->text);
         grid count;

@@ -28,20 +28,6 @@ struct db {
     _Atomic uint64_t spill_limit;
 };
 
-const struct column *columns_find(columns list, const char *name) {
-    EACH (column, list)
-        if (name_equal(column->name, name))
-            return column;
-    return NULL;
-}
-
-strings column_names(struct arena *arena, columns list) {
-    strings names = {0};
-    EACH (column, list)
-        PUSH(arena, names, column->name);
-    return names;
-}
-
 static duckdb_config configure(struct arena *arena, struct db_options options) {
     duckdb_config config;
     duckdb_create_config(&config);

@@ -4,15 +4,9 @@
 
 #include "base/cancel.h"
 #include "base/grid.h"
+#include "base/rows.h"
 
 #include <duckdb.h>
-
-struct column {
-    const char *name, *type; /* the type as DuckDB spells it */
-};
-typedef VEC(struct column) columns;
-const struct column *columns_find(columns list, const char *name); /* the first of that name, or NULL */
-strings column_names(struct arena *arena, columns list);
 
 struct db_options {
     size_t memory, threads;   /* 0 leaves DuckDB's default */

@@ -90,13 +90,20 @@ ptrdiff_t db_error_from(const char *kind, const char *message, const char *posit
     return (ptrdiff_t)(name_equal(kind, "parser") ? offset_of_character(sql, place) : place);
 }
 
+static const char *member(const json_t *json, const char *key) {
+    return json_string_value(json_object_get(json, key));
+}
+
+/* A report is JSON, but on a connection that could not be set up: then it is "TYPE Error: message". */
 ptrdiff_t db_error_read(const char *report, const char *sql, struct error *err) {
     const char *start = strstr(report, "{\"");
     json_t *json = start ? json_loads(start, JSON_DISABLE_EOF_CHECK, NULL) : NULL;
-    const char *kind = json_string_value(json_object_get(json, "exception_type"));
-    const char *message = json_string_value(json_object_get(json, "exception_message"));
-    const char *position = json_string_value(json_object_get(json, "position"));
-    ptrdiff_t offset = db_error_from(kind, message ? message : report, position, sql, err);
+    const char *kind = member(json, "exception_type"), *message = member(json, "exception_message");
+    ptrdiff_t offset = db_error_from(kind, message ? message : report, member(json, "position"), sql, err);
+    if (kind ? name_equal(kind, "FATAL") : text_starts(report, "FATAL Error"))
+        err->cause = CAUSE_DATABASE_BROKEN;
+    else if (text_equal(member(json, "error_subtype"), "MISSING_ENTRY") && text_equal(member(json, "type"), "Table"))
+        err->cause = CAUSE_UNKNOWN_TABLE;
     json_decref(json);
     return offset;
 }

@@ -285,7 +285,7 @@ static bool bind_segment_time(struct binding *binding, const struct segments_def
     if (!column)
         return false;
     bool is_time = type_is_time_point(into->time_type);
-    if (!is_time && !(def->format && (type_is_integer(into->time_type) || text_equal(into->time_type, "VARCHAR")))) {
+    if (!is_time && !(def->format && (type_is_integer(into->time_type) || type_is(into->time_type, KIND_VARCHAR)))) {
         error_set(binding->call.err, EINVAL, "%s has the type %s, not a date or a timestamp", def->column,
                   into->time_type);
         error_hint(binding->call.err, "for integers or text, add a \"format\" such as \"%%Y%%m%%d\"");
@@ -342,7 +342,7 @@ struct expr *model_bind_condition(struct db_call call, const struct table *table
     PUSH(call.arena, model.relations, (struct relation){.alias = table->def->name, .table = table});
     struct expr *condition = bind_sql(&binding, sql, AGGREGATES_REFUSED);
     const char *type = condition ? bind_type(&binding, condition) : NULL;
-    return type && (text_equal(type, "BOOLEAN") ||
+    return type && (type_is(type, KIND_BOOLEAN) ||
                     fail(call.err, EINVAL, "a condition must be true or false, not %s", type))
                ? condition
                : NULL;

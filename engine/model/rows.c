@@ -10,7 +10,7 @@ const char *rows_segment_name(struct arena *arena, const struct model *model, co
     const struct segments_def *def = &model->def->segments;
     if (!model->segmenting.day)
         return "'all'";
-    if (model->segmenting.day->kind != EXPR_CAST || !text_equal(model->segmenting.day->type, "DATE"))
+    if (model->segmenting.day->kind != EXPR_CAST || !type_is(model->segmenting.day->type, KIND_DATE))
         day = arena_printf(arena, "try_strptime(CAST(%s AS VARCHAR), %s)", day, sql_text(arena, def->format));
     const char *period = arena_printf(arena, "CASE WHEN isfinite(%s) THEN strftime(%s, '%s') ELSE '" UNDATED "' END",
                                       day, day, patterns[def->every]);

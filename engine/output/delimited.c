@@ -54,44 +54,56 @@ static void add_field(struct buf *out, struct cell cell, char delimiter, bool gu
         buf_byte(out, '"');
 }
 
-void csv_add_line(struct buf *out, const char *const *texts, size_t count) {
-    for (size_t i = 0; i < count; i++) {
-        add_field(out, (struct cell){texts[i], texts[i] ? strlen(texts[i]) : 0}, ',', true);
-        buf_byte(out, i + 1 < count ? ',' : '\n');
-    }
+struct writer {
+    struct encoder encoder;
+    char delimiter;
+    size_t width;
+    bool *guards; /* for each column */
+};
+
+static void end_field(const struct writer *writer, size_t i) {
+    buf_byte(&writer->encoder.out->pending, (char)(i + 1 < writer->width ? writer->delimiter : '\n'));
 }
 
-static bool encode(const struct result *result, char delimiter, struct spool *out, struct error *err) {
-    size_t width = result->columns.len;
-    bool *guards = heap_alloc(width + 1), ok = true;
-    for (size_t i = 0; i < width; i++) {
-        const struct column *column = &result->columns.at[i];
-        add_field(&out->pending, (struct cell){column->name, strlen(column->name)}, delimiter, result->guard_formulas);
-        buf_byte(&out->pending, (char)(i + 1 < width ? delimiter : '\n'));
-        guards[i] = result->guard_formulas && type_is_text(column->type);
+static bool write_header(void *context, const struct row_header *header, struct error *err) {
+    struct writer *writer = context;
+    struct encoder encoder = writer->encoder;
+    writer->width = header->columns.len;
+    writer->guards = NEW_ARRAY(encoder.arena, bool, writer->width);
+    for (size_t i = 0; i < writer->width; i++) {
+        add_field(&encoder.out->pending, cell_of(header->columns.at[i].name), writer->delimiter,
+                  encoder.guards_formulas);
+        end_field(writer, i);
+        writer->guards[i] = encoder.guards_formulas && type_is_text(header->columns.at[i].type);
     }
-    struct result_reader reader = result_read(result);
-    while (ok && result_next_row(&reader)) {
-        for (size_t i = 0; i < width; i++) {
-            add_field(&out->pending, reader.cells[i], delimiter, guards[i]);
-            buf_byte(&out->pending, (char)(i + 1 < width ? delimiter : '\n'));
-        }
-        ok = spool_drain(out, err);
-    }
-    free(guards);
-    return result_end_reading(&reader, err) && ok;
+    return true;
 }
 
-bool encode_csv(const struct result *result, struct spool *out, struct error *err) {
-    return encode(result, ',', out, err);
+static bool write_row(void *context, struct row row, struct error *err) {
+    const struct writer *writer = context;
+    for (size_t i = 0; i < writer->width; i++) {
+        add_field(&writer->encoder.out->pending, row.cells[i], writer->delimiter, writer->guards[i]);
+        end_field(writer, i);
+    }
+    return spool_drain(writer->encoder.out, err);
+}
+
+static struct row_sink delimited_sink(struct encoder encoder, char delimiter) {
+    struct writer *writer = NEW(encoder.arena, struct writer);
+    *writer = (struct writer){.encoder = encoder, .delimiter = delimiter};
+    return (struct row_sink){.context = writer, .begin = write_header, .row = write_row};
+}
+
+struct row_sink csv_sink(struct encoder encoder) {
+    return delimited_sink(encoder, ',');
 }
 
 /* Without a byte order mark, Excel reads CSV in the system's old code page. */
-bool encode_excel_csv(const struct result *result, struct spool *out, struct error *err) {
-    buf_add(&out->pending, "\xEF\xBB\xBF");
-    return encode(result, ',', out, err);
+struct row_sink excel_csv_sink(struct encoder encoder) {
+    buf_add(&encoder.out->pending, "\xEF\xBB\xBF");
+    return delimited_sink(encoder, ',');
 }
 
-bool encode_tsv(const struct result *result, struct spool *out, struct error *err) {
-    return encode(result, '\t', out, err);
+struct row_sink tsv_sink(struct encoder encoder) {
+    return delimited_sink(encoder, '\t');
 }

@@ -3,11 +3,12 @@
 #include "base/file.h"
 #include "base/text.h"
 
+#include <stdlib.h>
 #include <unistd.h>
 
 const struct format formats[FORMAT_COUNT] = {
-    {"csv", encode_csv},     {"json", encode_json}, {"tsv", encode_tsv},         {"jsonl", encode_json_lines},
-    {"md", encode_markdown}, {"xlsx", encode_xlsx}, {"parquet", encode_parquet}, {"excel.csv", encode_excel_csv},
+    {"csv", csv_sink},     {"json", json_sink}, {"tsv", tsv_sink},         {"jsonl", json_lines_sink},
+    {"md", markdown_sink}, {"xlsx", xlsx_sink}, {"parquet", parquet_sink}, {"excel.csv", excel_csv_sink},
 };
 
 const struct format *format_named(const char *suffix) {
@@ -17,8 +18,13 @@ const struct format *format_named(const char *suffix) {
     return NULL;
 }
 
-const char *encoding_scratch_file(struct arena *arena, const struct spool *out, struct error *err) {
-    char *path = path_join(arena, out->folder, "encoding-XXXXXX");
+static void remove_file(void *path) {
+    unlink(path);
+}
+
+const char *encoder_scratch_file(struct encoder encoder, struct error *err) {
+    const struct spool *out = encoder.out;
+    char *path = path_join(encoder.arena, out->folder, "encoding-XXXXXX");
     if (!folder_make(out->folder, 0700, err))
         return NULL;
     int fd = mkstemp(path);
@@ -27,5 +33,6 @@ const char *encoding_scratch_file(struct arena *arena, const struct spool *out, 
         return NULL;
     }
     close(fd);
+    arena_defer(encoder.arena, remove_file, path);
     return path;
 }

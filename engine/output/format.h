@@ -1,30 +1,32 @@
-/* The formats that a result can be read in. */
+/* The formats that rows can be read in. Each is a sink that writes bytes. */
 #pragma once
 
-#include "engine/output/result.h"
+#include "base/rows.h"
+#include "base/spool.h"
+
+struct encoder {
+    struct arena *arena; /* holds the sink, and frees all that it opens */
+    struct spool *out;   /* has a folder */
+    bool guards_formulas;
+};
 
 struct format {
     const char *suffix; /* without its first dot */
-    bool (*encode)(const struct result *result, struct spool *out, struct error *err);
+    struct row_sink (*sink)(struct encoder encoder);
 };
 
 enum { FORMAT_COUNT = 8 };
 extern const struct format formats[FORMAT_COUNT];      /* CSV is the first */
 const struct format *format_named(const char *suffix); /* NULL if there is none */
 
-bool encode_csv(const struct result *result, struct spool *out, struct error *err);
-bool encode_excel_csv(const struct result *result, struct spool *out, struct error *err);
-bool encode_tsv(const struct result *result, struct spool *out, struct error *err);
-bool encode_markdown(const struct result *result, struct spool *out, struct error *err);
-bool encode_json(const struct result *result, struct spool *out, struct error *err);
-bool encode_json_lines(const struct result *result, struct spool *out, struct error *err);
-bool encode_xlsx(const struct result *result, struct spool *out, struct error *err);
-bool encode_parquet(const struct result *result, struct spool *out, struct error *err);
+struct row_sink csv_sink(struct encoder encoder);
+struct row_sink excel_csv_sink(struct encoder encoder);
+struct row_sink tsv_sink(struct encoder encoder);
+struct row_sink markdown_sink(struct encoder encoder);
+struct row_sink json_sink(struct encoder encoder);
+struct row_sink json_lines_sink(struct encoder encoder);
+struct row_sink xlsx_sink(struct encoder encoder);
+struct row_sink parquet_sink(struct encoder encoder);
 
-/* A line of CSV from texts, with formulas guarded. A NULL text is an empty field. */
-void csv_add_line(struct buf *out, const char *const *texts, size_t count);
-#define CSV_LINE(out, ...)                                                                                             \
-    csv_add_line(out, (const char *[]){__VA_ARGS__}, sizeof((const char *[]){__VA_ARGS__}) / sizeof(char *))
-void json_add_text(struct buf *out, struct cell text);
-/* A path in the spool's folder that nothing else has. The caller removes the file. */
-const char *encoding_scratch_file(struct arena *arena, const struct spool *out, struct error *err);
+/* For a library that writes only to a path. The file is empty, and is removed with the encoder's arena. */
+const char *encoder_scratch_file(struct encoder encoder, struct error *err);

@@ -21,20 +21,34 @@ static void add_cell(struct buf *out, struct cell cell) {
     buf_byte(out, ' ');
 }
 
-bool encode_markdown(const struct result *result, struct spool *out, struct error *err) {
-    EACH (column, result->columns)
-        add_cell(&out->pending, (struct cell){column->name, strlen(column->name)});
-    buf_add(&out->pending, "|\n");
-    EACH (column, result->columns)
-        buf_add(&out->pending, type_is_number(column->type) ? "|--:" : "|---");
-    buf_add(&out->pending, "|\n");
-    struct result_reader reader = result_read(result);
-    bool ok = true;
-    while (ok && result_next_row(&reader)) {
-        for (size_t i = 0; i < result->columns.len; i++)
-            add_cell(&out->pending, reader.cells[i]);
-        buf_add(&out->pending, "|\n");
-        ok = spool_drain(out, err);
-    }
-    return result_end_reading(&reader, err) && ok;
+struct writer {
+    struct spool *out;
+    size_t width;
+};
+
+static bool write_header(void *context, const struct row_header *header, struct error *err) {
+    struct writer *writer = context;
+    struct buf *text = &writer->out->pending;
+    writer->width = header->columns.len;
+    EACH (column, header->columns)
+        add_cell(text, cell_of(column->name));
+    buf_add(text, "|\n");
+    EACH (column, header->columns)
+        buf_add(text, type_is_number(column->type) ? "|--:" : "|---");
+    buf_add(text, "|\n");
+    return true;
+}
+
+static bool write_row(void *context, struct row row, struct error *err) {
+    const struct writer *writer = context;
+    for (size_t i = 0; i < writer->width; i++)
+        add_cell(&writer->out->pending, row.cells[i]);
+    buf_add(&writer->out->pending, "|\n");
+    return spool_drain(writer->out, err);
+}
+
+struct row_sink markdown_sink(struct encoder encoder) {
+    struct writer *writer = NEW(encoder.arena, struct writer);
+    writer->out = encoder.out;
+    return (struct row_sink){.context = writer, .begin = write_header, .row = write_row};
 }

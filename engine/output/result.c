@@ -7,6 +7,30 @@
 enum { WINDOW_SIZE = 1 << 18 };
 #define NULL_LENGTH UINT32_MAX
 
+struct result_reader {
+    const struct result *result;
+    struct cell *cells, *json; /* of the current row */
+    size_t spool_at, at;
+    struct buf window;
+};
+
+void result_set_columns(struct result *result, struct arena *arena, columns described) {
+    columns *named = &result->header.columns;
+    *named = (columns){0};
+    EACH (column, described) {
+        const char *name = arena_text(arena, column->name);
+        for (int suffix = 1; columns_find(*named, name); suffix++)
+            name = arena_printf(arena, "%s_%d", column->name, suffix);
+        PUSH(arena, *named, (struct column){name, arena_text(arena, column->type)});
+    }
+}
+
+void result_discard_rows(struct result *result) {
+    spool_free(&result->cells);
+    result->header.rows = 0;
+    result->truncated = false;
+}
+
 void result_add_cell(struct result *result, struct cell cell) {
     uint32_t length = cell.text ? (uint32_t)cell.length : NULL_LENGTH;
     char *into = buf_extend(&result->cells.pending, sizeof length + (cell.text ? cell.length : 0));
@@ -17,36 +41,26 @@ void result_add_cell(struct result *result, struct cell cell) {
 
 bool result_check_size(const struct result *result, struct error *err) {
     /* Counted as CSV: a cell's length takes four bytes here, and its delimiter one there. */
-    size_t overhead = result->rows * result->columns.len * (sizeof(uint32_t) - 1);
-    return (double)(spool_size(&result->cells) - overhead) <= result->most_mb * (1 << 20) ||
+    size_t overhead = result->header.rows * result->header.columns.len * (sizeof(uint32_t) - 1);
+    return (double)(spool_size(&result->cells) - overhead) <= result->limits.most_mb * (1 << 20) ||
            result_fail_too_large(result, err);
 }
 
 bool result_fail_too_large(const struct result *result, struct error *err) {
-    error_set(err, EFBIG, "the result is larger than the limit of %g MB", result->most_mb);
+    error_set(err, EFBIG, "the result is larger than the limit of %g MB", result->limits.most_mb);
     error_hint(err, "ask for less, or raise settings.max_result_mb in project.json");
     return false;
 }
 
 const char *result_cells_sql(struct arena *arena, const struct result *result, const char *query) {
     struct buf items = {.arena = arena}, names = {.arena = arena};
-    for (size_t i = 0; i < result->columns.len; i++) {
+    for (size_t i = 0; i < result->header.columns.len; i++) {
         buf_printf(&names, "%sc%zu", i ? ", " : "", i);
         buf_printf(&items, "%sCAST(c%zu AS VARCHAR)", i ? ", " : "", i);
-        if (type_is_nested(result->columns.at[i].type))
+        if (type_is_nested(result->header.columns.at[i].type))
             buf_printf(&items, ", CAST(to_json(c%zu) AS VARCHAR)", i);
     }
     return arena_printf(arena, "SELECT %s FROM (%s\n) AS \"#result\"(%s)", items.bytes, query, names.bytes);
-}
-
-struct result_reader result_read(const struct result *result) {
-    struct result_reader reader = {.result = result,
-                                   .rows_left = result->rows,
-                                   .cells = heap_alloc(2 * sizeof(struct cell) * (result->columns.len + 1))};
-    reader.json = reader.cells + result->columns.len;
-    for (size_t i = 0; i < result->columns.len; i++) /* until the first row, this only marks the nested ones */
-        reader.json[i].length = type_is_nested(result->columns.at[i].type);
-    return reader;
 }
 
 static bool take_cell(const struct buf *window, size_t *at, struct cell *cell) {
@@ -65,7 +79,7 @@ static bool take_cell(const struct buf *window, size_t *at, struct cell *cell) {
 
 static bool take_row(struct result_reader *reader, const struct buf *window) {
     size_t at = reader->at;
-    for (size_t i = 0; i < reader->result->columns.len; i++)
+    for (size_t i = 0; i < reader->result->header.columns.len; i++)
         if (!take_cell(window, &at, &reader->cells[i]) ||
             (reader->json[i].length && !take_cell(window, &at, &reader->json[i])))
             return false;
@@ -86,16 +100,24 @@ static bool slide_window(struct result_reader *reader) {
     return got > 0;
 }
 
-bool result_next_row(struct result_reader *reader) {
+static bool next_row(struct result_reader *reader, struct error *err) {
     const struct spool *cells = &reader->result->cells;
-    while (reader->rows_left && !reader->failed &&
-           !take_row(reader, cells->spilled ? &reader->window : &cells->pending))
-        reader->failed = !cells->spilled || !slide_window(reader);
-    return !reader->failed && reader->rows_left && reader->rows_left--;
+    while (!take_row(reader, cells->spilled ? &reader->window : &cells->pending))
+        if (!cells->spilled || !slide_window(reader))
+            return fail(err, EIO, "cannot read the result back from %s", cells->folder);
+    return true;
 }
 
-bool result_end_reading(struct result_reader *reader, struct error *err) {
-    free(reader->cells);
-    buf_free(&reader->window);
-    return !reader->failed || fail(err, EIO, "cannot read the result back from %s", reader->result->cells.folder);
+bool result_deliver(const struct result *result, struct row_sink sink, struct error *err) {
+    size_t width = result->header.columns.len;
+    struct result_reader reader = {.result = result, .cells = heap_alloc(2 * width * sizeof(struct cell))};
+    reader.json = reader.cells + width;
+    for (size_t i = 0; i < width; i++) /* a length without text marks the nested ones */
+        reader.json[i].length = type_is_nested(result->header.columns.at[i].type);
+    bool ok = sink.begin(sink.context, &result->header, err);
+    for (size_t row = 0; ok && row < result->header.rows; row++)
+        ok = next_row(&reader, err) && sink.row(sink.context, (struct row){reader.cells, reader.json}, err);
+    free(reader.cells);
+    buf_free(&reader.window);
+    return ok && (!sink.end || sink.end(sink.context, err));
 }

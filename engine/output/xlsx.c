@@ -1,6 +1,7 @@
 /* Excel workbooks. A value that a typed cell would change is written as text. */
 #include "engine/output/format.h"
 
+#include "base/grid.h"
 #include "base/text.h"
 #include "engine/sql/types.h"
 
@@ -8,24 +9,30 @@
 #include <math.h>
 #include <string.h>
 #include <time.h>
-#include <unistd.h>
 #include <xlsxwriter.h>
 
 enum { LONGEST_TEXT = 32767 };
 enum { EXCEL_DIGITS = 15, NARROWEST = 6, WIDEST = 60, EXCEL_DAYS_BEFORE_1970 = 25569, FIRST_EXACT_YEAR = 1901 };
 
 struct sheet_column {
-    const char *type;
-    lxw_format *format, *header_format;
+    const char *name, *type;
+    lxw_format *format;
     size_t width;
 };
 
+/* NULL leaves it to Excel. */
+static const char *number_pattern(struct arena *arena, const char *type) {
+    if (type_is(type, KIND_DATE))
+        return "yyyy-mm-dd";
+    if (type_is_timestamp(type))
+        return "yyyy-mm-dd hh:mm:ss";
+    if (type_scale(type))
+        return arena_printf(arena, "0.%0*d", MIN(type_scale(type), EXCEL_DIGITS), 0);
+    return type_is_exact_number(type) ? "0" : NULL;
+}
+
 static lxw_format *format_for(lxw_workbook *book, struct arena *arena, const char *type) {
-    const char *pattern = text_equal(type, "DATE")  ? "yyyy-mm-dd"
-                          : type_is_timestamp(type) ? "yyyy-mm-dd hh:mm:ss"
-                          : type_scale(type) ? arena_printf(arena, "0.%0*d", MIN(type_scale(type), EXCEL_DIGITS), 0)
-                          : type_is_exact_number(type) ? "0"
-                                                       : NULL;
+    const char *pattern = number_pattern(arena, type);
     lxw_format *format = pattern ? workbook_add_format(book) : NULL;
     if (format)
         format_set_num_format(format, pattern);
@@ -92,79 +99,110 @@ static size_t escape(struct buf *text, struct cell cell) {
     return units;
 }
 
-struct sheet {
-    lxw_worksheet *cells;
+struct writer {
+    struct encoder encoder;
+    const char *path;
+    lxw_workbook *book; /* NULL once it is closed */
+    lxw_worksheet *sheet;
+    lxw_format *bold;
+    VEC(struct sheet_column) columns;
+    lxw_row_t row;   /* 0 is the header's */
     struct buf text; /* of the cell in hand */
-    struct error *err;
 };
 
-/* A header has no type. */
-static bool write_cell(struct sheet *sheet, lxw_row_t row, lxw_col_t at, struct sheet_column *column,
-                       struct cell cell) {
-    size_t units = escape(&sheet->text, cell);
-    const char *text = buf_text(&sheet->text), *type = row ? column->type : NULL;
+static lxw_error write_text(struct writer *writer, lxw_col_t at, const char *text) {
+    const struct sheet_column *column = &writer->columns.at[at];
     double number;
-    fit(column, text);
-    lxw_error problem = units > LONGEST_TEXT ? LXW_ERROR_MAX_STRING_LENGTH_EXCEEDED
-                        : (type_is_number(type) && read_number(text, type, &number)) ||
-                                (type_is_time_point(type) && read_time(text, &number))
-                            ? worksheet_write_number(sheet->cells, row, at, number, column->format)
-                        : text_equal(type, "BOOLEAN")
-                            ? worksheet_write_boolean(sheet->cells, row, at, cell_true(text), NULL)
-                            : worksheet_write_string(sheet->cells, row, at, text, row ? NULL : column->header_format);
+    if (!writer->row)
+        return worksheet_write_string(writer->sheet, 0, at, text, writer->bold);
+    if ((type_is_number(column->type) && read_number(text, column->type, &number)) ||
+        (type_is_time_point(column->type) && read_time(text, &number)))
+        return worksheet_write_number(writer->sheet, writer->row, at, number, column->format);
+    if (type_is(column->type, KIND_BOOLEAN))
+        return worksheet_write_boolean(writer->sheet, writer->row, at, cell_true(text), NULL);
+    return worksheet_write_string(writer->sheet, writer->row, at, text, NULL);
+}
+
+static bool write_cell(struct writer *writer, lxw_col_t at, struct cell cell, struct error *err) {
+    size_t units = escape(&writer->text, cell);
+    const char *text = buf_text(&writer->text);
+    fit(&writer->columns.at[at], text);
+    lxw_error problem = units > LONGEST_TEXT ? LXW_ERROR_MAX_STRING_LENGTH_EXCEEDED : write_text(writer, at, text);
     if (problem != LXW_ERROR_MAX_STRING_LENGTH_EXCEEDED)
-        return !problem || fail(sheet->err, EFBIG, "%s", lxw_strerror(problem));
-    error_set(sheet->err, EFBIG, "the text is longer than Excel's limit of %d UTF-16 units", LONGEST_TEXT);
-    error_hint(sheet->err, "read the .csv or the .parquet, or shorten it with left()");
+        return !problem || fail(err, EFBIG, "%s", lxw_strerror(problem));
+    error_set(err, EFBIG, "the text is longer than Excel's limit of %d UTF-16 units", LONGEST_TEXT);
+    error_hint(err, "read the .csv or the .parquet, or shorten it with left()");
     return false;
 }
 
-static bool fill(lxw_workbook *book, struct arena *arena, const struct result *result, struct error *err) {
-    lxw_worksheet *sheet = workbook_add_worksheet(book, "result");
-    if (!sheet)
+static bool open_book(struct writer *writer, struct error *err) {
+    lxw_workbook_options options = {.constant_memory = true, .tmpdir = (char *)writer->encoder.out->folder};
+    if (!(writer->path = encoder_scratch_file(writer->encoder, err)))
+        return false;
+    if (!(writer->book = workbook_new_opt(writer->path, &options)) ||
+        !(writer->sheet = workbook_add_worksheet(writer->book, "result")))
         return fail(err, EIO, "cannot write the workbook");
-    lxw_format *bold = workbook_add_format(book);
-    format_set_bold(bold);
-    worksheet_freeze_panes(sheet, 1, 0);
-    lxw_col_t width = (lxw_col_t)result->columns.len;
-    struct sheet_column *all = NEW_ARRAY(arena, struct sheet_column, width);
-    struct sheet writer = {sheet, .err = err};
-    bool ok = true;
-    for (lxw_col_t i = 0; ok && i < width; i++) {
-        const struct column *column = &result->columns.at[i];
-        all[i] = (struct sheet_column){column->type, format_for(book, arena, column->type), bold, NARROWEST};
-        if (!(ok = write_cell(&writer, 0, i, &all[i], (struct cell){column->name, strlen(column->name)})))
-            error_prefix(err, "the name of column %d", i + 1);
-    }
-    struct result_reader reader = result_read(result);
-    for (lxw_row_t row = 1; ok && result_next_row(&reader); row++)
-        for (lxw_col_t i = 0; ok && i < width; i++)
-            if (reader.cells[i].text && !(ok = write_cell(&writer, row, i, &all[i], reader.cells[i])))
-                error_prefix(err, "row %u, column %.100s", row, result->columns.at[i].name);
-    buf_free(&writer.text);
-    for (lxw_col_t i = 0; i < width; i++)
-        worksheet_set_column(sheet, i, i, (double)MIN(all[i].width, WIDEST) + 2, NULL);
-    return result_end_reading(&reader, err) && ok;
+    writer->bold = workbook_add_format(writer->book);
+    format_set_bold(writer->bold);
+    worksheet_freeze_panes(writer->sheet, 1, 0);
+    return true;
 }
 
-bool encode_xlsx(const struct result *result, struct spool *out, struct error *err) {
-    if (result->rows >= LXW_ROW_MAX || result->columns.len > LXW_COL_MAX) {
-        error_set(err, EFBIG, "%zu rows of %zu columns do not fit a sheet, whose limit is %d by %d", result->rows,
-                  result->columns.len, LXW_ROW_MAX - 1, LXW_COL_MAX);
+/* Closing writes the file, so this must come before the file is removed. */
+static void abandon(void *context) {
+    struct writer *writer = context;
+    if (writer->book)
+        workbook_close(writer->book);
+    buf_free(&writer->text);
+}
+
+static bool write_header(void *context, const struct row_header *header, struct error *err) {
+    struct writer *writer = context;
+    struct arena *arena = writer->encoder.arena;
+    if (header->rows >= LXW_ROW_MAX || header->columns.len > LXW_COL_MAX) {
+        error_set(err, EFBIG, "%zu rows of %zu columns do not fit a sheet, whose limit is %d by %d", header->rows,
+                  header->columns.len, LXW_ROW_MAX - 1, LXW_COL_MAX);
         error_hint(err, "read the .csv or the .parquet, or ask for less");
         return false;
     }
-    struct arena *arena = arena_new();
-    const char *path = encoding_scratch_file(arena, out, err);
-    lxw_workbook *book =
-        path ? workbook_new_opt(path, &(lxw_workbook_options){.constant_memory = true, .tmpdir = (char *)out->folder})
-             : NULL;
-    bool ok = book && fill(book, arena, result, err);
-    lxw_error problem = book ? workbook_close(book) : LXW_NO_ERROR;
-    ok = ok && (!problem || fail(err, EIO, "cannot write the workbook: %s", lxw_strerror(problem))) &&
-         spool_add_file(out, path, err);
-    if (path)
-        unlink(path);
-    arena_free(arena);
+    bool ok = open_book(writer, err);
+    arena_defer(arena, abandon, writer);
+    for (size_t i = 0; ok && i < header->columns.len; i++) {
+        const struct column *column = &header->columns.at[i];
+        PUSH(arena, writer->columns,
+             (struct sheet_column){column->name, column->type, format_for(writer->book, arena, column->type),
+                                   NARROWEST});
+        if (!(ok = write_cell(writer, (lxw_col_t)i, cell_of(column->name), err)))
+            error_prefix(err, "the name of column %zu", i + 1);
+    }
     return ok;
+}
+
+static bool write_row(void *context, struct row row, struct error *err) {
+    struct writer *writer = context;
+    writer->row++;
+    for (size_t i = 0; i < writer->columns.len; i++) {
+        if (row.cells[i].text && !write_cell(writer, (lxw_col_t)i, row.cells[i], err)) {
+            error_prefix(err, "row %u, column %.100s", writer->row, writer->columns.at[i].name);
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool close_book(void *context, struct error *err) {
+    struct writer *writer = context;
+    for (size_t i = 0; i < writer->columns.len; i++)
+        worksheet_set_column(writer->sheet, (lxw_col_t)i, (lxw_col_t)i,
+                             (double)MIN(writer->columns.at[i].width, WIDEST) + 2, NULL);
+    lxw_error problem = workbook_close(writer->book);
+    writer->book = NULL;
+    return (!problem || fail(err, EIO, "cannot write the workbook: %s", lxw_strerror(problem))) &&
+           spool_add_file(writer->encoder.out, writer->path, err);
+}
+
+struct row_sink xlsx_sink(struct encoder encoder) {
+    struct writer *writer = NEW(encoder.arena, struct writer);
+    writer->encoder = encoder;
+    return (struct row_sink){.context = writer, .begin = write_header, .row = write_row, .end = close_book};
 }

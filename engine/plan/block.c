@@ -24,7 +24,7 @@ struct resolver {
 bool block_refuse(struct block *block, const char *format, ...) {
     va_list args;
     va_start(args, format);
-    block->refusal = arena_vprintf(block->call.arena, format, args);
+    block->refusal = (struct refusal){REFUSED_FORM, arena_vprintf(block->call.arena, format, args)};
     va_end(args);
     return false;
 }

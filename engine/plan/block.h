@@ -22,7 +22,7 @@ struct block {
     exprs conjuncts;      /* of WHERE and the inner joins */
     struct query clauses; /* all but FROM and WHERE. An ordinal stays one in ORDER BY and DISTINCT ON */
     bool aggregates;
-    const char *refusal; /* why it has no normal form */
+    struct refusal refusal; /* why it has no normal form */
 };
 
 /* The names of its items only matter if another query reads them. */

@@ -9,7 +9,7 @@
 static bool is_shard_value(const struct field *shard, const struct expr *value) {
     return value->kind == EXPR_LITERAL && value->value &&
            (type_is_integer(shard->type) ? type_is_integer(value->type)
-                                         : text_equal(shard->type, "VARCHAR") && text_equal(value->type, "VARCHAR"));
+                                         : type_is(shard->type, KIND_VARCHAR) && type_is(value->type, KIND_VARCHAR));
 }
 
 /* The hashes of the only values that the shard key can have; none if it may have any. */

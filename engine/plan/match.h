@@ -37,8 +37,8 @@ struct rewriter {
     const struct join_match *match;
     const struct index *index;
     fields used;
-    const char *reason;   /* for the last failure */
-    relation_set lacking; /* the relations of the columns that it was about */
+    struct refusal reason; /* for the last failure */
+    relation_set lacking;  /* the relations of the columns that it was about */
 };
 /* How an aggregate's value comes from merged states. */
 struct rewritten_measure {
@@ -50,7 +50,7 @@ struct expr *rewrite_aggregate(struct rewriter *rewriter, struct expr *written);
 struct expr *rewrite_field(struct rewriter *rewriter, const struct field *field);
 const struct field *rewrite_period_field(const struct rewriter *rewriter, const struct expr *subject,
                                          enum grain at_most);
-struct expr *rewrite_fail(struct rewriter *rewriter, const char *format, ...) PRINTF_LIKE(2, 3);
+struct expr *rewrite_fail(struct rewriter *rewriter, enum refusal_code code, const char *format, ...) PRINTF_LIKE(3, 4);
 const char *rewrite_type(struct rewriter *rewriter, struct expr *expr);
 
 /* One way to answer a block. */
@@ -59,7 +59,7 @@ struct candidate {
     struct rewriter rewriter;
     struct query query; /* over CUBE and the outside inputs; it lacks only its FROM */
     exprs residual;     /* conjuncts that the index cannot test: cuboids are read only where all rows pass */
-    const char *residual_reason;
+    struct refusal residual_reason;
     struct expr *rules;     /* the match's, rewritten; or NULL */
     exprs outer_conditions; /* for each of the match's outside inputs: its ON, or NULL */
     cuboid_list whole;      /* the cuboids to read */

@@ -23,14 +23,14 @@ struct planner {
 
 typedef VEC(struct candidate *) candidates;
 
-static void reject(struct planner *planner, const struct index *index, const char *reason) {
+static void reject(struct planner *planner, const struct index *index, struct refusal reason) {
     if (map_get(&planner->rejected, index->full_name))
         return;
-    map_put(&planner->rejected, index->full_name, reason);
+    map_put(&planner->rejected, index->full_name, reason.text);
     PUSH(planner->arena, planner->plan.rejected, (struct rejection){index->full_name, reason});
 }
 
-static void reject_all(struct planner *planner, const struct table *fact, const char *reason) {
+static void reject_all(struct planner *planner, const struct table *fact, struct refusal reason) {
     EACH (entry, planner->request.snapshot->bound->models)
         if (entry->model && entry->model->relations.at[0].table == fact)
             EACH (index, entry->model->indexes)
@@ -82,7 +82,7 @@ static struct join_match *match_without(struct join_matches *matches, relation_s
 
 /* A lookup whose columns the index lacks may still be joined at run time, if the index has the join's key. */
 static struct candidate *try_index(struct planner *planner, struct join_matches *matches, const struct index *index,
-                                   const char **reason) {
+                                   struct refusal *reason) {
     struct candidate *candidate = NEW(planner->arena, struct candidate);
     for (relation_set kept_out = 0;;) {
         struct join_match *match = match_without(matches, kept_out);
@@ -99,16 +99,24 @@ static struct candidate *try_index(struct planner *planner, struct join_matches 
     }
 }
 
+/* What rules an index out whatever the block asks. */
+static struct refusal refuse_outright(struct planner *planner, const struct model *model, const struct index *index) {
+    if (!model->def->enabled)
+        return (struct refusal){REFUSED_DISABLED, "its model has \"enabled\": false"};
+    if (!index->def->enabled)
+        return (struct refusal){REFUSED_DISABLED, "it has \"enabled\": false"};
+    if (index->def->detail && row_order_matters(planner))
+        return (struct refusal){
+            REFUSED_ROW_ORDER,
+            "the answer may depend on the order of the source's rows, which a detail index does not keep"};
+    return (struct refusal){0};
+}
+
 static void try_model(struct planner *planner, struct join_matches *matches, candidates *found) {
     const struct model *model = matches->coverage->model;
     EACH (index, model->indexes) {
-        const char *reason =
-            !model->def->enabled   ? "its model has \"enabled\": false"
-            : !index->def->enabled ? "it has \"enabled\": false"
-            : index->def->detail && row_order_matters(planner)
-                ? "the answer may depend on the order of the source's rows, which a detail index does not keep"
-                : NULL;
-        struct candidate *candidate = reason ? NULL : try_index(planner, matches, index, &reason);
+        struct refusal reason = refuse_outright(planner, model, index);
+        struct candidate *candidate = reason.text ? NULL : try_index(planner, matches, index, &reason);
         if (candidate)
             PUSH(planner->arena, *found, candidate);
         else
@@ -162,10 +170,11 @@ static struct candidate *choose(struct planner *planner, candidates found) {
     }
     EACH (candidate, found) {
         const char *merit = merits[deciding_merit(planner, best, *candidate, &wins)], *hole = strstr(merit, "%s");
-        if (*candidate != best)
-            reject(planner, (*candidate)->rewriter.index,
-                   arena_printf(planner->arena, "it could answer, but %.*s%s%s", (int)(hole - merit), merit,
-                                best->rewriter.index->full_name, hole + 2));
+        if (*candidate == best)
+            continue;
+        const char *text = arena_printf(planner->arena, "it could answer, but %.*s%s%s", (int)(hole - merit), merit,
+                                        best->rewriter.index->full_name, hole + 2);
+        reject(planner, (*candidate)->rewriter.index, (struct refusal){REFUSED_OUTRANKED, text});
     }
     return best;
 }
@@ -211,25 +220,40 @@ static void visit(struct planner *planner, struct query *query) {
 }
 
 /* A table that is scanned twice counts its rows once. */
-static void note_table(struct planner *planner, const struct table *table, int64_t rows) {
-    const struct grant *grant = access_grant(planner->request.snapshot->bound, table);
-    rows = grant && !grant->rows ? rows : -1;
+static void note_table(struct planner *planner, struct scanned scanned) {
+    const struct grant *grant = access_grant(planner->request.snapshot->bound, scanned.table);
+    scanned.rows = grant && !grant->rows ? scanned.rows : -1;
     EACH (known, planner->plan.scanned) {
-        if (known->table == table) {
-            known->rows = MAX(known->rows, rows);
+        if (known->table == scanned.table) {
+            known->rows = MAX(known->rows, scanned.rows);
+            known->files = scanned.table->files;
             return;
         }
     }
-    PUSH(planner->arena, planner->plan.scanned, (struct scanned){table, rows});
+    PUSH(planner->arena, planner->plan.scanned, scanned);
 }
 
-static int64_t rows_from_source(const struct candidate *candidate) {
-    int64_t rows = files_rows(candidate_unsurveyed(candidate));
-    EACH (slice, candidate->from_source)
-        rows += candidate->match->coverage->slices.at[*slice].record->rows;
-    EACH (slice, candidate->odd_days_from_source)
-        rows += candidate->match->coverage->slices.at[*slice].record->rows;
-    return rows;
+static struct scanned whole_table(const struct table *table) {
+    return (struct scanned){.table = table, .files = table->files, .rows = files_rows(table->files)};
+}
+
+static void add_slices(const struct candidate *candidate, positions slices, struct scanned *scanned) {
+    EACH (number, slices) {
+        const struct slice *slice = &candidate->match->coverage->slices.at[*number];
+        scanned->rows += slice->record->rows;
+        if (!scanned->files.len || scanned->files.at[scanned->files.len - 1] != slice->file)
+            PUSH(candidate->rewriter.arena, scanned->files, slice->file);
+    }
+}
+
+static struct scanned facts_from_source(const struct candidate *candidate) {
+    struct scanned scanned = {.table = candidate->match->coverage->model->relations.at[0].table,
+                              .files = candidate_unsurveyed(candidate)};
+    scanned.files.cap = scanned.files.len; /* so that adding to it makes a copy */
+    scanned.rows = files_rows(scanned.files);
+    add_slices(candidate, candidate->from_source, &scanned);
+    add_slices(candidate, candidate->odd_days_from_source, &scanned);
+    return scanned;
 }
 
 static void note_segments(const struct model_coverage *coverage, positions slices, struct map *names) {
@@ -253,9 +277,9 @@ static void count_segments(struct planner *planner, const struct candidate *cand
     note_segments(coverage, index_coverage->missing, &all);
     EACH (cuboid, index_coverage->cuboids)
         map_put(&all, (*cuboid)->batch->record->segment, coverage);
-    planner->plan.segments_read += read.len;
-    planner->plan.segments_pruned += all.len - touched.len;
-    planner->plan.segments_from_source += from_source.len + (candidate_unsurveyed(candidate).len > 0);
+    planner->plan.segments.read += read.len;
+    planner->plan.segments.pruned += all.len - touched.len;
+    planner->plan.segments.from_source += from_source.len + (candidate_unsurveyed(candidate).len > 0);
 }
 
 static bool note_replacement(struct planner *planner, const struct candidate *candidate) {
@@ -266,8 +290,7 @@ static bool note_replacement(struct planner *planner, const struct candidate *ca
     count_segments(planner, candidate);
     for (size_t n = 0; candidate_reads_source(candidate) && n < model->relations.len; n++)
         if (candidate->match->absorbed & RELATION(n))
-            note_table(planner, model->relations.at[n].table,
-                       n ? files_rows(model->relations.at[n].table->files) : rows_from_source(candidate));
+            note_table(planner, n ? whole_table(model->relations.at[n].table) : facts_from_source(candidate));
     return candidate_reads_source(candidate);
 }
 
@@ -279,7 +302,7 @@ static bool note_source_table(struct planner *planner, const struct table *table
     EACH (entry, planner->request.snapshot->bound->models)
         for (size_t n = 0; entry->model && n < entry->model->relations.len; n++)
             *(n ? &is_lookup : &is_fact) |= entry->model->relations.at[n].table == table;
-    note_table(planner, table, files_rows(table->files));
+    note_table(planner, whole_table(table));
     if (!is_lookup && (is_fact || !planner->plan.indexes.len))
         planner->plan.missed = table;
     return is_fact && !is_lookup;
@@ -287,8 +310,13 @@ static bool note_source_table(struct planner *planner, const struct table *table
 
 static struct planner planner_for(struct plan_request request, struct query *statement) {
     struct arena *arena = request.call.arena;
-    return (struct planner){request,          arena, statement, {.route = "source"}, {.arena = arena},
-                            {.arena = arena}, {0},   -1};
+    return (struct planner){.request = request,
+                            .arena = arena,
+                            .statement = statement,
+                            .plan.route = ROUTE_SOURCE,
+                            .visited.arena = arena,
+                            .rejected.arena = arena,
+                            .row_order_matters = -1};
 }
 
 struct plan plan_statement(struct plan_request request, struct query *statement) {
@@ -307,8 +335,11 @@ struct plan plan_statement(struct plan_request request, struct query *statement)
                                             ? bound_table(request.snapshot->bound, (*leaf)->schema, (*leaf)->name)
                                             : NULL;
             reads_facts |= note_source_table(&planner, table);
-            reject_all(&planner, table,
-                       "the fact table is on the optional side of an outer join; aggregate it in a subquery first");
+            reject_all(
+                &planner, table,
+                (struct refusal){
+                    REFUSED_FORM,
+                    "the fact table is on the optional side of an outer join; aggregate it in a subquery first"});
         }
     }
     size_t kept = 0;
@@ -317,13 +348,13 @@ struct plan plan_statement(struct plan_request request, struct query *statement)
             planner.plan.rejected.at[kept++] = *rejection;
     planner.plan.rejected.len = kept;
     if (planner.replacements.len)
-        planner.plan.route = reads_facts ? "mixed" : "index";
+        planner.plan.route = reads_facts ? ROUTE_MIXED : ROUTE_INDEX;
     if (planner.replacements.len == 1 && planner.replacements.at[0].query == statement)
         planner.plan.whole = planner.replacements.at[0].by;
     return planner.plan;
 }
 
-struct plan plan_pushdown(struct plan_request request, const struct mentions *mentions, const char *reason) {
+struct plan plan_pushdown(struct plan_request request, const struct mentions *mentions, struct refusal reason) {
     struct planner planner = planner_for(request, NULL);
     EACH (name, mentions->tables) {
         const struct table *table =
@@ -332,4 +363,17 @@ struct plan plan_pushdown(struct plan_request request, const struct mentions *me
         reject_all(&planner, table, reason);
     }
     return planner.plan;
+}
+
+struct plan_summary plan_summarize(struct arena *arena, const struct plan *plan) {
+    struct plan_summary summary = {.route = plan->route, .as_built = plan->as_built, .segments = plan->segments};
+    EACH (name, plan->indexes)
+        PUSH(arena, summary.indexes, arena_text(arena, *name));
+    EACH (each, plan->rejected) {
+        struct refusal reason = {.code = each->reason.code, .text = arena_text(arena, each->reason.text)};
+        PUSH(arena, summary.rejected, (struct rejection){arena_text(arena, each->index), reason});
+    }
+    EACH (each, plan->scanned)
+        PUSH(arena, summary.scanned, (struct scanned_rows){arena_text(arena, each->table->def->key), each->rows});
+    return summary;
 }

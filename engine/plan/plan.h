@@ -1,26 +1,24 @@
 /* Rewrites a statement to read cuboids wherever that provably gives the same answer. See README.md here. */
 #pragma once
 
+#include "engine/plan/summary.h"
 #include "engine/project/access.h"
 #include "engine/sql/hints.h"
 #include "engine/sql/parse.h"
 
-struct rejection {
-    const char *index, *reason;
-};
-
 struct scanned {
     const struct table *table;
-    int64_t rows; /* of the files or slices that the scan is given; -1 if the reader may not know */
+    source_files files; /* those that the scan is given */
+    int64_t rows;       /* of those files, or of their slices that it needs; -1 if the reader may not know */
 };
 
 struct candidate;
 
 struct plan {
-    const char *route; /* source, index or mixed */
+    enum route route;
     strings indexes;
-    VEC(struct rejection) rejected;
-    size_t segments_read, segments_pruned, segments_from_source;
+    rejections rejected;
+    struct segment_counts segments;
     bool as_built;                 /* it answers from cuboids that the source may have left behind */
     const struct table *missed;    /* a table that no index answered for and that is no model's lookup, or NULL */
     VEC(struct scanned) scanned;   /* the tables whose files it reads */
@@ -37,4 +35,6 @@ struct plan_request {
 /* Changes the tree in place. The result lives in the call's arena. */
 struct plan plan_statement(struct plan_request request, struct query *statement);
 /* The plan of a statement that goes to the source whole, for this reason. */
-struct plan plan_pushdown(struct plan_request request, const struct mentions *mentions, const char *reason);
+struct plan plan_pushdown(struct plan_request request, const struct mentions *mentions, struct refusal reason);
+/* A copy that lives in the arena. It lacks the executor and the SQL. */
+struct plan_summary plan_summarize(struct arena *arena, const struct plan *plan);

@@ -82,10 +82,10 @@ static bool rises_with_time(const struct range *range, const struct expr *expr) 
 /* Text compared with a number is compared as a number, and a local time with an instant may go backwards. */
 static bool keeps_order(const struct range *range, const struct expr *bound) {
     const char *type = range->model->segmenting.time_type;
-    if (text_equal(type, "VARCHAR"))
-        return bound->kind == EXPR_LITERAL && text_equal(bound->type, "VARCHAR");
-    return !type_is_timestamp(type) || text_equal(type, TYPE_TIMESTAMPTZ) ||
-           text_equal(range->model->time_zone, "UTC") || bound->kind == EXPR_LITERAL || time_literal(bound);
+    if (type_is(type, KIND_VARCHAR))
+        return bound->kind == EXPR_LITERAL && type_is(bound->type, KIND_VARCHAR);
+    return !type_is_timestamp(type) || type_is(type, KIND_TIMESTAMPTZ) || text_equal(range->model->time_zone, "UTC") ||
+           bound->kind == EXPR_LITERAL || time_literal(bound);
 }
 
 static bool is_threshold(const struct range *range, struct expr *comparison) {
@@ -192,7 +192,7 @@ struct expr *match_whole_day_passes(const struct join_match *match, exprs condit
     struct arena *arena = match->block->call.arena;
     const struct model *model = match->coverage->model;
     const char *type = model->segmenting.time_type;
-    if (!text_equal(type, "TIMESTAMP") && !(text_equal(type, TYPE_TIMESTAMPTZ) && text_equal(model->time_zone, "UTC")))
+    if (!type_is(type, KIND_TIMESTAMP) && !(type_is(type, KIND_TIMESTAMPTZ) && text_equal(model->time_zone, "UTC")))
         return NULL;
     struct expr *start = expr_cast(arena, day, type);
     struct range range = range_of(match, start, FORM(arena, "($ + to_microseconds(86399999999))", start), NULL);

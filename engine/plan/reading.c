@@ -19,12 +19,13 @@ static bool joins_fit(struct candidate *candidate, const struct cuboid *cuboid) 
     relation_set unknown = match->absorbed & ~cuboid->joins, multiplied = cuboid->batch->multiplied & ~match->absorbed;
     if (unknown) { /* (1) */
         candidate->rewriter.lacking = unknown;
-        return rewrite_fail(&candidate->rewriter, "%s has changed since it was built; build again",
+        return rewrite_fail(&candidate->rewriter, REFUSED_LOOKUP_CHANGED,
+                            "%s has changed since it was built; build again",
                             alias_of_first(match->coverage->model, unknown));
     }
     if (multiplied) /* (2) */
         return rewrite_fail(
-            &candidate->rewriter,
+            &candidate->rewriter, REFUSED_JOIN_REPEATS,
             "its join to %s repeats fact rows, and the query does not make that join; add a model without it",
             alias_of_first(match->coverage->model, multiplied));
     return true;
@@ -114,7 +115,7 @@ bool candidate_choose_cuboids(struct candidate *candidate) {
     const struct index_coverage *index_coverage = candidate_coverage(candidate);
     struct rewriter *rewriter = &candidate->rewriter;
     rewriter->lacking = 0;
-    rewrite_fail(rewriter,
+    rewrite_fail(rewriter, REFUSED_UNBUILT,
                  "it is not built for the data that the query reads, or that has changed since; run cuboidfs build");
     if (!index_coverage->cuboids.len)
         return false;

@@ -35,7 +35,7 @@ static bool converts_freely(const struct state_kind *kind, const char *from, con
         return false;
     if (type_is_integer(from) && type_is_integer(to))
         return to[0] != 'U' && type_integer_bits(to) >= type_integer_bits(from);
-    return text_equal(to, "DOUBLE") || (type_is_decimal(to) && type_is_exact_number(from) &&
+    return type_is(to, KIND_DOUBLE) || (type_is_decimal(to) && type_is_exact_number(from) &&
                                         type_scale(to) >= type_scale(from) && whole_digits(to) >= whole_digits(from));
 }
 
@@ -88,7 +88,7 @@ static struct expr *from_arithmetic(struct rewriter *rewriter, const struct stat
         return NULL;
     struct expr *x = arg->args.at[varying];
     const char *type = rewrite_type(rewriter, arg);
-    bool inexact = text_equal(type, "DOUBLE") && is_ordinary_number(k); /* zero and infinity do not distribute */
+    bool inexact = type_is(type, KIND_DOUBLE) && is_ordinary_number(k); /* zero and infinity do not distribute */
     if (!type_is_number(rewrite_type(rewriter, x)) || !type_is_number(rewrite_type(rewriter, arg->args.at[!varying])) ||
         !(inexact || type_is_exact_number(type)))
         return NULL;
@@ -228,11 +228,12 @@ static struct expr *fail_lacking(struct rewriter *rewriter, bool merges, struct 
         rewriter->lacking = expr_relations(call);
     if (!merges)
         return rewrite_fail(
-            rewriter, "%s cannot be merged from partial results; only a detail index with its columns can answer it",
-            text);
+            rewriter, REFUSED_UNMERGEABLE,
+            "%s cannot be merged from partial results; only a detail index with its columns can answer it", text);
     if (lacked)
-        return rewrite_fail(rewriter, "%s needs the measure %s; add it to the index's \"measures\"", text, lacked);
-    return rewrite_fail(rewriter, "%s is not a measure; add it to \"measures\" in model.json", text);
+        return rewrite_fail(rewriter, REFUSED_MEASURE, "%s needs the measure %s; add it to the index's \"measures\"",
+                            text, lacked);
+    return rewrite_fail(rewriter, REFUSED_MEASURE, "%s is not a measure; add it to \"measures\" in model.json", text);
 }
 
 struct expr *rewrite_aggregate(struct rewriter *rewriter, struct expr *written) {

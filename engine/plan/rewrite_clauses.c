@@ -17,7 +17,8 @@ static bool is_rewritten_group(const struct candidate *candidate, const struct e
 static struct expr *keep_distinct(struct candidate *candidate, struct expr *rewritten, const struct expr *written) {
     if (!rewritten || candidate->query.sets.len < 2 || !is_rewritten_group(candidate, rewritten))
         return rewritten;
-    return rewrite_fail(&candidate->rewriter, "in this index %s is the same as another of the grouping sets' columns",
+    return rewrite_fail(&candidate->rewriter, REFUSED_FORM,
+                        "in this index %s is the same as another of the grouping sets' columns",
                         print_for_user(candidate->rewriter.arena, written));
 }
 
@@ -33,8 +34,8 @@ static struct expr *rewrite_grouped(void *context, struct expr *expr) {
     if (call_traits(expr) & FUNCTION_AGGREGATE)
         return rewrite_aggregate(rewriter, expr);
     if (expr->kind == EXPR_COLUMN)
-        return rewrite_fail(rewriter, "%s is neither grouped nor aggregated as written; list it in GROUP BY",
-                            expr->text);
+        return rewrite_fail(rewriter, REFUSED_FORM,
+                            "%s is neither grouped nor aggregated as written; list it in GROUP BY", expr->text);
     return keep_distinct(candidate, expr_map(rewriter->arena, expr, rewrite_grouped, candidate), expr);
 }
 
@@ -74,7 +75,7 @@ static bool rewrite_groups(struct candidate *candidate) {
 static bool rewrite_conditions(struct candidate *candidate) {
     struct rewriter *rewriter = &candidate->rewriter;
     exprs rewritten = {0};
-    const char *reason = NULL;
+    struct refusal reason = {0};
     EACH (conjunct, candidate->match->conjuncts) {
         struct expr *condition = rewrite_value(rewriter, *conjunct);
         if (condition) {
@@ -88,7 +89,8 @@ static bool rewrite_conditions(struct candidate *candidate) {
     }
     struct expr *rules = expr_and_all(rewriter->arena, candidate->match->rules);
     if (rules && !(candidate->rules = rewrite_value(rewriter, rules)))
-        return rewrite_fail(rewriter, "it lacks a column that your row rule tests; an admin can add it");
+        return rewrite_fail(rewriter, REFUSED_ROW_RULE,
+                            "it lacks a column that your row rule tests; an admin can add it");
     candidate->query.where = expr_and_all(rewriter->arena, rewritten);
     candidate->residual_reason = reason;
     return true;
@@ -124,7 +126,8 @@ bool candidate_rewrite(struct candidate *candidate) {
     if (!rewriter->index->def->detail && !candidate->match->block->aggregates &&
         !ignores_repeats(rewriter->arena, query))
         return rewrite_fail(
-            rewriter, "the query lists rows, which an aggregate index has merged; add a detail index with its columns");
+            rewriter, REFUSED_NEEDS_ROWS,
+            "the query lists rows, which an aggregate index has merged; add a detail index with its columns");
     if (!rewrite_groups(candidate) || !rewrite_conditions(candidate) || !rewrite_outer_joins(candidate) ||
         !rewrite_list(candidate, &query->items) || !rewrite_list(candidate, &query->distinct_on) ||
         !rewrite_clause(candidate, &query->having) || !rewrite_clause(candidate, &query->qualify))

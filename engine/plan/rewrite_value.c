@@ -6,10 +6,10 @@
 #include "engine/sql/print.h"
 #include "engine/sql/types.h"
 
-struct expr *rewrite_fail(struct rewriter *rewriter, const char *format, ...) {
+struct expr *rewrite_fail(struct rewriter *rewriter, enum refusal_code code, const char *format, ...) {
     va_list args;
     va_start(args, format);
-    rewriter->reason = arena_vprintf(rewriter->arena, format, args);
+    rewriter->reason = (struct refusal){code, arena_vprintf(rewriter->arena, format, args)};
     va_end(args);
     return NULL;
 }
@@ -112,7 +112,7 @@ static struct expr *from_period(struct rewriter *rewriter, const struct expr *ex
     enum grain truncated;
     const struct expr *subject = period_subject(expr->args.at[use.operand], &truncated);
     const struct field *field = rewrite_period_field(rewriter, subject, MAX(use.grain, truncated));
-    if (!field || (edge && text_equal(field->subject_type, TYPE_TIMESTAMPTZ) && !starts_a_local_day(rewriter, edge)))
+    if (!field || (edge && type_is(field->subject_type, KIND_TIMESTAMPTZ) && !starts_a_local_day(rewriter, edge)))
         return NULL;
     return with_period_start(rewriter, expr, use.operand, field);
 }
@@ -125,22 +125,25 @@ static struct expr *fail_lacking(struct rewriter *rewriter, const struct expr *c
     const struct field *period = rewrite_period_field(rewriter, column, GRAIN_YEAR);
     rewriter->lacking = RELATION(column->relation);
     if (rewriter->index->def->detail)
-        return rewrite_fail(rewriter, "%s is not among its columns; add it to \"columns\" in indexes.json", name);
+        return rewrite_fail(rewriter, REFUSED_DIMENSION,
+                            "%s is not among its columns; add it to \"columns\" in indexes.json", name);
     if (period)
-        return rewrite_fail(rewriter, "it holds %s only by the %s; keep to whole %ss, or add a finer dimension", name,
+        return rewrite_fail(rewriter, REFUSED_DIMENSION,
+                            "it holds %s only by the %s; keep to whole %ss, or add a finer dimension", name,
                             grain_unit(period->grain), grain_unit(period->grain));
     EACH (dimension, model->dimensions)
         if (text_equal(dimension->fields.at[0]->key, column->key))
-            return rewrite_fail(rewriter, "%s is not among its dimensions; add it in indexes.json", dimension->name);
+            return rewrite_fail(rewriter, REFUSED_DIMENSION, "%s is not among its dimensions; add it in indexes.json",
+                                dimension->name);
     return rewrite_fail(
-        rewriter, "%s is not among its dimensions; add it, or a computed column of it, in model.json and indexes.json",
-        name);
+        rewriter, REFUSED_DIMENSION,
+        "%s is not among its dimensions; add it, or a computed column of it, in model.json and indexes.json", name);
 }
 
 static struct expr *rewrite_node(void *context, struct expr *expr) {
     struct rewriter *rewriter = context;
     if (call_traits(expr) & FUNCTION_VOLATILE && !rewriter->index->def->detail)
-        return rewrite_fail(rewriter, "%s() is drawn anew for each row", expr->text);
+        return rewrite_fail(rewriter, REFUSED_NEEDS_ROWS, "%s() is drawn anew for each row", expr->text);
     if (!expr_relations(expr))
         return expr_map(rewriter->arena, expr, rewrite_node, rewriter);
     struct expr *rewritten = held(rewriter, expr);

@@ -4,13 +4,6 @@
 
 #include "engine/project/workspace.h"
 
-#include <sys/types.h>
-
-struct principal {
-    uid_t user;
-    unix_ids groups;
-};
-
 /* Binds the look's rules, or failing that the last good ones, or failing that closes everything. */
 void access_bind(struct bound_project *bound, struct db_call call, const char *builders_store, const char *project);
 bool access_is_admin(const struct bound_project *bound, uid_t user);

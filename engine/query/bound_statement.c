@@ -60,7 +60,7 @@ static void explain_failure(struct arena *arena, const struct bound_project *bou
                             const struct bound_statement *statement, struct error *err) {
     if (err->code == EACCES && !err->hint[0])
         error_hint(err, "SQL reaches the tables in project.json and nothing else");
-    if (text_starts(err->message, "Table with name")) { /* DuckDB would suggest its own system tables */
+    if (err->cause == CAUSE_UNKNOWN_TABLE) { /* DuckDB would suggest its own system tables */
         strings known = {0};
         for (size_t i = 0; i < bound->def->tables.len; i++)
             if (bound->grants[i])

@@ -103,7 +103,7 @@ static const char *comparison(struct arena *arena, const struct named_expr *dime
     }
     if (type_is_exact_number(type))
         literal = value;
-    else if (text_equal(type, "DATE") && !is_a_day(value))
+    else if (type_is(type, KIND_DATE) && !is_a_day(value))
         literal = arena_printf(arena, "TIMESTAMP %s", literal);
     else if (type_is_timestamp(type) && is_a_day(value) && text_equal(symbol, "<=")) /* all of that day */
         return arena_printf(arena, "%s < DATE %s + 1", column, literal);
@@ -113,7 +113,7 @@ static const char *comparison(struct arena *arena, const struct named_expr *dime
 static const char *test_for(struct arena *arena, const struct named_expr *dimension, const char *written,
                             struct error *err) {
     const char *type = dimension->fields.at[0]->type,
-               *dots = type_is_number(type) || type_is_time_point(type) || text_equal(type, "TIME")
+               *dots = type_is_number(type) || type_is_time_point(type) || type_is(type, KIND_TIME)
                            ? strstr(written, "..")
                            : NULL;
     if (text_equal(written, "NULL") || (dots && text_equal(written, "..")))

@@ -32,15 +32,22 @@ struct recorder {
 };
 
 void recorder_add(struct recorder *recorder, struct query_record asked, size_t sql_size, const struct answer *answer) {
-    const struct answer *run = answer->original ? answer->original : answer;
+    const struct outcome *outcome = answer->outcome;
     pthread_mutex_lock(&recorder->lock);
     struct arena *arena = recorder->arena;
-    struct waiting waiting = {
-        {asked.project, arena_text(arena, asked.model), clock_unix_ms(), asked.user, (int64_t)run->result.rows,
-         (int64_t)(answer->total_seconds * 1e6), arena_slice(arena, asked.sql, MIN(sql_size, HISTORY_SQL_LIMIT)),
-         arena_text(arena, run->route), run->failure ? arena_text(arena, run->failure->message) : NULL,
-         arena_text(arena, run->failure ? "" : run->indexes), NULL, arena_text(arena, run->scanned)},
-        {0}};
+    struct waiting waiting = {.record = {
+                                  .project = asked.project,
+                                  .model = arena_text(arena, asked.model),
+                                  .at = clock_unix_ms(),
+                                  .user = asked.user,
+                                  .rows = (int64_t)outcome->result.header.rows,
+                                  .microseconds = (int64_t)(answer->total_seconds * 1e6),
+                                  .sql = arena_slice(arena, asked.sql, MIN(sql_size, HISTORY_SQL_LIMIT)),
+                                  .route = route_name(outcome->plan.route),
+                                  .error = outcome->failure ? arena_text(arena, outcome->failure->message) : NULL,
+                                  .indexes = outcome->failure ? "" : text_join(arena, outcome->plan.indexes, "\n"),
+                                  .scanned = summary_scanned_text(arena, &outcome->plan),
+                              }};
     memcpy(waiting.seconds, answer->seconds, sizeof waiting.seconds);
     PUSH(arena, recorder->queue, waiting);
     pthread_mutex_unlock(&recorder->lock);
@@ -75,12 +82,17 @@ static void keep_unsaved(struct recorder *recorder, query_records records) {
     recorder->unsaved = kept;
 }
 
-void recorder_add_unsaved(struct recorder *recorder, const char *project, struct arena *arena, query_records *into) {
+bool recorder_history(struct recorder *recorder, const char *project, struct arena *arena, query_records *into,
+                      struct error *err) {
+    recorder_flush(recorder);
+    if (!usage_history(recorder->catalog, project, arena, into, err))
+        return false;
     pthread_mutex_lock(&recorder->writing);
     EACH (record, recorder->unsaved)
         if (text_equal(record->project, project))
             PUSH(arena, *into, copy_of(arena, *record));
     pthread_mutex_unlock(&recorder->writing);
+    return true;
 }
 
 void recorder_flush(struct recorder *recorder) {

@@ -10,5 +10,6 @@ void recorder_stop(struct recorder *recorder);                                 /
 /* Fills in the rest of the record from the answer, and copies it all. */
 void recorder_add(struct recorder *recorder, struct query_record asked, size_t sql_size, const struct answer *answer);
 void recorder_flush(struct recorder *recorder);
-/* Adds the project's records that the store has had no room for. */
-void recorder_add_unsaved(struct recorder *recorder, const char *project, struct arena *arena, query_records *into);
+/* Adds this machine's history of the project, oldest first, with what the store has had no room for. */
+bool recorder_history(struct recorder *recorder, const char *project, struct arena *arena, query_records *into,
+                      struct error *err);

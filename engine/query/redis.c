@@ -146,59 +146,38 @@ static redisReply *send_command(struct redis *redis, const char *format, ...) {
 }
 
 /* An entry is a digest of the rest, a line of JSON, and the result's cells. The JSON repeats the key. */
-void redis_store(struct redis *redis, const char *key, const struct answer *answer) {
-    if (spool_size(&answer->result.cells) >= LARGEST_ENTRY)
+void redis_store(struct redis *redis, const char *key, const struct outcome *outcome) {
+    if (spool_size(&outcome->result.cells) >= LARGEST_ENTRY)
         return;
     struct arena *arena = arena_new();
-    struct buf plan = {.arena = arena}, entry = plan;
-    answer_write_explanation(answer, &plan);
-    json_t *names = json_array();
-    EACH (column, answer->result.columns)
-        json_array_append_new(names, json_pack("[ss]", column->name, column->type));
-    json_t *head = json_in_arena(arena, json_pack("[ssssssIbo]", key, answer->route, answer->engine, answer->indexes,
-                                                  answer->scanned, plan.bytes, (json_int_t)answer->result.rows,
-                                                  answer->truncated, names));
-    if (head) {
-        json_append(&entry, head, JSON_COMPACT);
-        buf_byte(&entry, '\n');
-        buf_append(&entry, buf_text(&answer->result.cells.pending), answer->result.cells.pending.len);
-    }
-    if (head && entry.len < LARGEST_ENTRY)
+    struct buf entry = {.arena = arena};
+    json_append(&entry, json_in_arena(arena, json_pack("[so]", key, outcome_to_json(outcome))), JSON_COMPACT);
+    buf_byte(&entry, '\n');
+    buf_append(&entry, buf_text(&outcome->result.cells.pending), outcome->result.cells.pending.len);
+    if (entry.len < LARGEST_ENTRY)
         freeReplyObject(send_command(redis, "SET cuboidfs:%s %s%b EX %d", key,
                                      text_digest(arena, entry.bytes, entry.len), entry.bytes, entry.len,
                                      EXPIRY_SECONDS));
     arena_free(arena);
 }
 
-static bool read_entry(const char *key, const char *entry, size_t size, struct answer *answer) {
-    struct arena *arena = answer->arena;
+static bool read_entry(const char *key, const char *entry, size_t size, struct outcome *outcome) {
+    struct arena *arena = outcome->arena;
     const char *body = entry + DIGEST_LENGTH,
-               *cells = size > DIGEST_LENGTH ? memchr(body, '\n', size - DIGEST_LENGTH) : NULL, *own_key, *plan;
+               *cells = size > DIGEST_LENGTH ? memchr(body, '\n', size - DIGEST_LENGTH) : NULL, *own_key;
     if (!cells || memcmp(entry, text_digest(arena, body, size - DIGEST_LENGTH), DIGEST_LENGTH) != 0)
         return false;
-    json_t *head = json_in_arena(arena, json_loadb(body, (size_t)(cells++ - body), 0, NULL)), *names;
-    json_int_t rows;
-    int truncated;
-    if (json_unpack(head, "[ssssssIbo]", &own_key, &answer->route, &answer->engine, &answer->indexes, &answer->scanned,
-                    &plan, &rows, &truncated, &names) != 0 ||
-        !text_equal(own_key, key))
+    json_t *head = json_in_arena(arena, json_loadb(body, (size_t)(cells++ - body), 0, NULL)), *plan;
+    if (json_unpack(head, "[so]", &own_key, &plan) != 0 || !text_equal(own_key, key) ||
+        !outcome_from_json(outcome, plan))
         return false;
-    for (size_t i = 0; i < json_array_size(names); i++) {
-        struct column column;
-        if (json_unpack(json_array_get(names, i), "[ss]", &column.name, &column.type) != 0)
-            return false;
-        PUSH(arena, answer->result.columns, column);
-    }
-    answer->explanation = plan;
-    answer->truncated = truncated;
-    answer->result.rows = (size_t)rows;
-    buf_append(&answer->result.cells.pending, cells, (size_t)(entry + size - cells));
+    buf_append(&outcome->result.cells.pending, cells, (size_t)(entry + size - cells));
     return true;
 }
 
-bool redis_fetch(struct redis *redis, const char *key, struct answer *answer) {
+bool redis_fetch(struct redis *redis, const char *key, struct outcome *outcome) {
     redisReply *reply = send_command(redis, "GETRANGE cuboidfs:%s 0 %d", key, LARGEST_ENTRY + DIGEST_LENGTH);
-    bool found = reply && reply->type == REDIS_REPLY_STRING && read_entry(key, reply->str, reply->len, answer);
+    bool found = reply && reply->type == REDIS_REPLY_STRING && read_entry(key, reply->str, reply->len, outcome);
     freeReplyObject(reply);
     return found;
 }

@@ -1,7 +1,7 @@
 /* The result cache that several daemons share. Whatever goes wrong with it costs a miss and nothing more. */
 #pragma once
 
-#include "engine/query/answer.h"
+#include "engine/query/outcome.h"
 
 struct redis;
 /* redis://[USER@]HOST[:PORT][/DATABASE] or unix:PATH. The password is in CUBOIDFS_REDIS_PASSWORD, or in the file that
@@ -9,6 +9,6 @@ struct redis;
 struct redis *redis_new(const char *url, struct error *err);
 void redis_free(struct redis *redis); /* accepts NULL */
 
-/* Fills a new answer. */
-bool redis_fetch(struct redis *redis, const char *key, struct answer *answer);
-void redis_store(struct redis *redis, const char *key, const struct answer *answer);
+/* Fills a new outcome. */
+bool redis_fetch(struct redis *redis, const char *key, struct outcome *outcome);
+void redis_store(struct redis *redis, const char *key, const struct outcome *outcome);

@@ -10,22 +10,22 @@ enum { ENCODINGS_EXPECTED = 2 };
 struct flight {
     unsigned passengers;
     bool landed;
-    struct answer *answer; /* to share, or NULL */
+    struct outcome *outcome; /* to share, or NULL */
 };
 
 struct results {
-    struct cache *answers;
+    struct cache *outcomes;
     pthread_mutex_t lock;
     pthread_cond_t landed;
     struct map flights; /* under lock; each key is its claimer's */
 };
 
-static void retain(void *answer) {
-    answer_retain(answer);
+static void retain(void *outcome) {
+    outcome_retain(outcome);
 }
 
-static void release(void *answer) {
-    answer_release(answer);
+static void release(void *outcome) {
+    outcome_release(outcome);
 }
 
 struct results *results_new(size_t budget) {
@@ -38,7 +38,7 @@ struct results *results_new(size_t budget) {
 }
 
 void results_free(struct results *results) {
-    cache_free(results->answers);
+    cache_free(results->outcomes);
     map_free(&results->flights);
     free(results);
 }
@@ -46,15 +46,15 @@ void results_free(struct results *results) {
 static void leave(struct flight *flight) {
     if (--flight->passengers)
         return;
-    answer_release(flight->answer);
+    outcome_release(flight->outcome);
     free(flight);
 }
 
-struct answer *results_find(struct results *results, const char *key, const struct cancel *cancel, bool *claimed) {
+struct outcome *results_find(struct results *results, const char *key, const struct cancel *cancel, bool *claimed) {
     pthread_mutex_lock(&results->lock);
-    struct answer *answer = cache_get(results->answers, key);
-    struct flight *flight = answer ? NULL : map_get(&results->flights, key);
-    *claimed = !answer && !flight;
+    struct outcome *outcome = cache_get(results->outcomes, key);
+    struct flight *flight = outcome ? NULL : map_get(&results->flights, key);
+    *claimed = !outcome && !flight;
     if (*claimed) {
         flight = heap_alloc(sizeof *flight);
         flight->passengers = 1;
@@ -63,23 +63,23 @@ struct answer *results_find(struct results *results, const char *key, const stru
         flight->passengers++;
         while (!flight->landed && !cancel_fired(cancel))
             clock_wait(&results->landed, &results->lock, CANCEL_CHECK_SECONDS);
-        answer = flight->answer ? answer_retain(flight->answer) : NULL;
+        outcome = flight->outcome ? outcome_retain(flight->outcome) : NULL;
         leave(flight);
     }
     pthread_mutex_unlock(&results->lock);
-    return answer;
+    return outcome;
 }
 
-void results_settle(struct results *results, const char *key, struct answer *answer) {
-    bool shares = answer && !answer->failure && !answer->varies;
+void results_settle(struct results *results, const char *key, struct outcome *outcome) {
+    bool shares = outcome && !outcome->failure && !outcome->varies;
     if (shares)
-        cache_put(results->answers, key, answer,
-                  arena_size(answer->arena) + (1 + ENCODINGS_EXPECTED) * spool_size(&answer->result.cells));
+        cache_put(results->outcomes, key, outcome,
+                  arena_size(outcome->arena) + (1 + ENCODINGS_EXPECTED) * spool_size(&outcome->result.cells));
     pthread_mutex_lock(&results->lock);
     struct flight *flight = map_get(&results->flights, key);
     map_remove(&results->flights, key);
     flight->landed = true;
-    flight->answer = shares ? answer_retain(answer) : NULL;
+    flight->outcome = shares ? outcome_retain(outcome) : NULL;
     if (flight->passengers > 1)
         pthread_cond_broadcast(&results->landed);
     leave(flight);

@@ -2,9 +2,9 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "engine/exec/duckdb/execute.h"
 #include "engine/exec/spark/partials.h"
 #include "engine/query/bound_statement.h"
-#include "engine/query/plan_json.h"
 #include "engine/sql/print.h"
 #include "engine/sql/workarounds.h"
 
@@ -23,43 +23,9 @@ static bool check_route(const struct run *run, struct error *err) {
     else
         return true;
     if (plan->rejected.len)
-        error_hint(err, "%s: %s%s", plan->rejected.at[0].index, plan->rejected.at[0].reason,
+        error_hint(err, "%s: %s%s", plan->rejected.at[0].index, plan->rejected.at[0].reason.text,
                    plan->rejected.len > 1 ? " (the plan has the others)" : "");
     return false;
-}
-
-struct collector {
-    struct answer *answer;
-    size_t most_rows;
-    struct error *err;
-};
-
-static bool collect(void *context, duckdb_data_chunk chunk) {
-    struct collector *collector = context;
-    struct result *result = &collector->answer->result;
-    idx_t width = duckdb_data_chunk_get_column_count(chunk), height = duckdb_data_chunk_get_size(chunk);
-    struct vector {
-        void *data;
-        const uint64_t *validity;
-    } *vectors = heap_alloc(sizeof *vectors * width);
-    for (idx_t i = 0; i < width; i++) {
-        duckdb_vector vector = duckdb_data_chunk_get_vector(chunk, i);
-        vectors[i] = (struct vector){duckdb_vector_get_data(vector), duckdb_vector_get_validity(vector)};
-    }
-    bool ok = true;
-    for (idx_t row = 0; ok && row < height && !(collector->answer->truncated = result->rows == collector->most_rows);
-         row++) {
-        for (idx_t i = 0; i < width; i++) {
-            struct cell cell = {0};
-            if (vector_has_value(vectors[i].validity, row))
-                cell.text = vector_text(vectors[i].data, row, &cell.length);
-            result_add_cell(result, cell);
-        }
-        result->rows++;
-        ok = spool_drain(&result->cells, collector->err) && result_check_size(result, collector->err);
-    }
-    free(vectors);
-    return ok;
 }
 
 static bool has_own_limit(const struct run *run, const struct bound_statement *statement) {
@@ -74,37 +40,60 @@ static bool has_own_limit(const struct run *run, const struct bound_statement *s
     return false;
 }
 
-static bool execute(struct run *run, struct db_call call, const struct bound_statement *statement, const char *sql,
-                    bool retyped) {
-    struct answer *answer = run->answer;
-    columns described = statement->columns, actual = {0};
-    if ((retyped || statement->parsed.pivots) &&
-        !db_describe(call, sql, statement->parsed.pivots ? &described : &actual))
+/* DuckDB's own approx_quantile gives a decimal another type; ours keeps it. A PIVOT's columns depend on the data. */
+static bool describe_result(struct db_call call, const struct bound_statement *statement, const char *sql,
+                            columns *described) {
+    const struct parsed_statement *parsed = &statement->parsed;
+    columns actual = {0};
+    *described = statement->columns;
+    if (parsed->pivots)
+        return db_describe(call, sql, described);
+    if (parsed->tree && names_contain(parsed->mentions.functions, "approx_quantile") &&
+        !db_describe(call, sql, &actual))
         return false;
-    for (size_t i = 0; retyped && i < MIN(described.len, actual.len); i++)
-        described.at[i].type = actual.at[i].type;
-    answer_set_columns(answer, described);
-    struct collector collector = {answer, has_own_limit(run, statement) ? SIZE_MAX : answer->result.default_limit,
-                                  call.err};
-    sql = result_cells_sql(run->arena, &answer->result, sql);
-    if (collector.most_rows != SIZE_MAX)
-        sql = arena_printf(run->arena, "%s LIMIT %zu", sql, collector.most_rows + 1);
-    return db_stream(call, sql, collect, &collector);
+    for (size_t i = 0; i < MIN(described->len, actual.len); i++)
+        described->at[i].type = actual.at[i].type;
+    return true;
 }
 
-static void plan(struct run *run, struct db_call call, const struct bound_statement *statement) {
-    struct plan_request request = {call, run->snapshot, run->home_model, run->hints};
-    struct query *tree = statement->parsed.tree;
-    const char *barred = run->hints.no_index ? "the query has the hint no_index"
-                         : !tree
-                             ? arena_printf(run->arena, "%s cannot be matched; put the aggregate in a query of its own",
-                                            statement->parsed.unsupported)
-                             : run->indexes_barred;
-    run->plan = barred ? plan_pushdown(request, &statement->parsed.mentions, barred) : plan_statement(request, tree);
+static bool execute(struct run *run, struct db_call call, const struct bound_statement *statement, const char *sql) {
+    struct outcome *outcome = run->answer->outcome;
+    columns described;
+    if (!describe_result(call, statement, sql, &described))
+        return false;
+    result_set_columns(&outcome->result, outcome->arena, described);
+    return execute_on_duckdb(call, sql, has_own_limit(run, statement), &outcome->result);
+}
+
+static struct plan_request plan_request_of(const struct run *run, struct db_call call) {
+    return (struct plan_request){
+        .call = call, .snapshot = run->snapshot, .home_model = run->home_model, .hints = run->hints};
+}
+
+static struct refusal why_no_index(const struct run *run, const struct parsed_statement *parsed) {
+    if (run->hints.no_index)
+        return (struct refusal){REFUSED_BY_HINT, "the query has the hint no_index"};
+    if (!parsed->tree)
+        return (struct refusal){
+            REFUSED_FORM, arena_printf(run->arena, "%s cannot be matched; put the aggregate in a query of its own",
+                                       parsed->unsupported)};
+    return run->indexes_barred;
+}
+
+static void plan(struct run *run, struct db_call call, const struct parsed_statement *parsed) {
+    struct refusal barred = why_no_index(run, parsed);
+    if (parsed->tree)
+        parse_pin_inner_names(call, parsed->tree);
+    if (barred.text)
+        run->plan = plan_pushdown(plan_request_of(run, call), &parsed->mentions, barred);
+    else
+        run->plan = plan_statement(plan_request_of(run, call), parsed->tree);
+    run->answer->outcome->varies = parsed->mentions.varies;
+    run_end_step(run, TIMING_PLAN);
 }
 
 static bool may_scan_natively(const struct run *run) {
-    return !run->hints.no_index && !run->hints.no_native && !run->indexes_barred;
+    return !run->hints.no_index && !run->hints.no_native && !run->indexes_barred.text;
 }
 
 /* An error in reading a file quotes its rows, whoever may see them. Only a full read tells it from the query's own. */
@@ -126,94 +115,115 @@ static void keep_sources_private(struct run *run, struct db_call call) {
         error_set(call.err, EIO, "a source file cannot be read; an admin can see why");
 }
 
+static bool push_down_to_spark(struct run *run, struct db_call call, struct query *tree) {
+    const struct spark_settings *spark = &run->snapshot->bound->def->settings.spark;
+    if (!tree || !spark->master || !spark->pushdown || run->plan.indexes.len || run->indexes_barred.text ||
+        !check_route(run, call.err) || !partials_push_down(plan_request_of(run, call), run->sparks, tree))
+        return false;
+    run_end_step(run, TIMING_EXECUTE);
+    return true;
+}
+
+/* A statement that nothing has changed runs as it was written. */
+static const char *sql_to_run(struct run *run, const struct bound_statement *statement, bool is_rewritten) {
+    struct query *tree = statement->parsed.tree;
+    if (!tree)
+        return statement->sql;
+    is_rewritten |= workarounds_apply(run->arena, tree);
+    is_rewritten |= measure_use_sketches(run->arena, tree);
+    return is_rewritten ? print_query(run->arena, tree) : statement->sql;
+}
+
+static struct gate *gate_for(const struct run *run, const struct bound_statement *statement) {
+    bool is_light =
+        (run->plan.route == ROUTE_INDEX || !run->plan.scanned.len) && !statement->parsed.mentions.table_functions.len;
+    return is_light ? run->index_gate : run->source_gate;
+}
+
 static bool run_on_duckdb(struct run *run, struct db_call call, const struct bound_statement *statement) {
     const struct bound_project *bound = run->snapshot->bound;
-    struct answer *answer = run->answer;
-    struct query *tree = statement->parsed.tree;
-    struct error *err = call.err;
-    bool ok = true;
-    const struct spark_settings *spark = &bound->def->settings.spark;
-    bool on_spark =
-        tree && spark->master && spark->pushdown && !run->plan.indexes.len && !run->indexes_barred &&
-        check_route(run, err) &&
-        partials_push_down((struct plan_request){call, run->snapshot, run->home_model, run->hints}, run->sparks, tree);
-    if (on_spark)
-        run_end_step(run, TIMING_EXECUTE);
-    bool respelled = tree && workarounds_apply(run->arena, tree);
-    const char *sql = tree && (measure_use_sketches(run->arena, tree) || respelled || run->plan.indexes.len || on_spark)
-                          ? print_query(run->arena, tree)
-                          : statement->sql;
-    answer->route = run->plan.route;
-    answer->indexes = text_join(answer->arena, run->plan.indexes, "\n");
-    answer->scanned = plan_scanned_text(answer->arena, &run->plan);
-    struct buf explanation = {.arena = answer->arena};
-    plan_write_json(&run->plan, bound_is_restricted(bound) ? "" : sql, &explanation); /* it names hidden columns */
-    answer->explanation = explanation.bytes;
-    answer->engine = on_spark ? "spark" : "duckdb";
+    struct outcome *outcome = run->answer->outcome;
+    bool on_spark = push_down_to_spark(run, call, statement->parsed.tree);
+    const char *sql = sql_to_run(run, statement, on_spark || run->plan.indexes.len);
+    outcome->plan = plan_summarize(outcome->arena, &run->plan);
+    outcome->plan.executor = on_spark ? EXECUTOR_SPARK : EXECUTOR_DUCKDB;
+    if (!bound_is_restricted(bound)) /* it names hidden columns */
+        PUSH(outcome->arena, outcome->plan.sql, arena_text(outcome->arena, sql));
     run_end_step(run, TIMING_PLAN);
     EACH (scanned, run->plan.scanned)
-        ok = ok && table_readable(scanned->table, err);
-    bool light = (text_equal(run->plan.route, "index") || !run->plan.scanned.len) &&
-                 !statement->parsed.mentions.table_functions.len;
-    struct gate *gate = light ? run->index_gate : run->source_gate;
-    if (!ok || !check_route(run, err) || !gate_enter(gate, run->user, run->cancel, err))
+        if (!table_readable(scanned->table, call.err))
+            return false;
+    struct gate *gate = gate_for(run, statement);
+    if (!check_route(run, call.err) || !gate_enter(gate, run->user, run->cancel, call.err))
         return false;
     call.db = statement->about_schema ? bound->binder : bound->runner;
-    /* DuckDB's own approx_quantile gives a decimal another type; ours keeps it. */
-    ok = execute(run, call, statement, sql,
-                 tree && names_contain(statement->parsed.mentions.functions, "approx_quantile"));
+    bool ok = execute(run, call, statement, sql);
     gate_leave(gate, run->user);
     run_end_step(run, TIMING_EXECUTE);
     return ok;
 }
 
+/* Binding is slow and cannot be stopped, so its caller holds a place at the gate. */
+static bool bind(struct run *run, struct db_call call, struct bound_statement *statement) {
+    bool ok = statement_bind(call, run->snapshot->bound, run->home_model, run->tokens, statement);
+    run->step_began += statement->parse_seconds;
+    run->answer->seconds[TIMING_PARSE] += statement->parse_seconds;
+    run_end_step(run, TIMING_BIND);
+    return ok;
+}
+
+/* False if it could not get its turn. */
+static bool compile_natively(struct run *run, const struct native_call *native, const struct bound_statement *statement,
+                             bool *answered, struct error *err) {
+    if (!may_scan_natively(run) || run->answer->outcome->varies || !run->plan.whole)
+        return true;
+    struct compilation compilation = {
+        .plan = &run->plan,
+        .statement = statement->parsed.tree,
+        .columns = statement->columns,
+        .tokens = run->tokens,
+        .query_template = native->query_template,
+        .translation = statement->sql == statement->translation.text ? &statement->translation : NULL};
+    if (!gate_enter(run->index_gate, run->user, run->cancel, err))
+        return false;
+    *answered = native_answer_first(native, &compilation);
+    gate_leave(run->index_gate, run->user);
+    run_end_step(run, *answered ? TIMING_EXECUTE : TIMING_PLAN);
+    return true;
+}
+
 bool run_query(struct run *run, struct error *err) {
     const struct bound_project *bound = run->snapshot->bound;
-    struct answer *answer = run->answer;
+    struct outcome *outcome = run->answer->outcome;
     struct db_call call = {.db = bound->binder, .arena = run->arena, .cancel = run->cancel, .err = err};
     struct query_template query_template = query_template_of(run->arena, run->tokens);
-    struct native_call native = {run->native, run->arena, bound, run->context, &query_template, run->cancel, answer};
+    struct native_call native = {.native = run->native,
+                                 .arena = run->arena,
+                                 .bound = bound,
+                                 .context = run->context,
+                                 .query_template = &query_template,
+                                 .cancel = run->cancel,
+                                 .result = &outcome->result,
+                                 .summary = &outcome->plan,
+                                 .result_arena = outcome->arena};
+    struct bound_statement statement;
     run_end_step(run, TIMING_PARSE);
     if (!gate_enter(run->index_gate, run->user, run->cancel, err))
         return false;
     bool answered = may_scan_natively(run) && native_answer_again(&native);
     run_end_step(run, answered ? TIMING_EXECUTE : TIMING_PLAN);
-    struct bound_statement statement;
-    bool ok = !answered &&
-              statement_bind(call, bound, run->home_model, run->tokens, &statement); /* slow, and cannot be stopped */
+    bool is_bound = !answered && bind(run, call, &statement);
     gate_leave(run->index_gate, run->user);
-    if (answered)
-        return true;
-    run->step_began += statement.parse_seconds;
-    answer->seconds[TIMING_PARSE] += statement.parse_seconds;
-    run_end_step(run, TIMING_BIND);
-    if (!ok)
+    if (!is_bound)
+        return answered;
+
+    plan(run, call, &statement.parsed);
+    if (!compile_natively(run, &native, &statement, &answered, err))
         return false;
-
-    struct query *tree = statement.parsed.tree;
-    if (tree)
-        parse_pin_inner_names(call, tree);
-    plan(run, call, &statement);
-    run_end_step(run, TIMING_PLAN);
-    answer->varies = statement.parsed.mentions.varies;
-    struct compilation compilation = {
-        &run->plan,        tree,
-        statement.columns, run->tokens,
-        &query_template,   statement.sql == statement.translation.text ? &statement.translation : NULL};
-    if (may_scan_natively(run) && !answer->varies && run->plan.whole) {
-        if (!gate_enter(run->index_gate, run->user, run->cancel, err))
-            return false;
-        answered = native_answer_first(&native, &compilation);
-        gate_leave(run->index_gate, run->user);
-    }
-    if (answered) {
-        run_end_step(run, TIMING_EXECUTE);
+    if (answered || run_on_duckdb(run, call, &statement))
         return true;
-    }
-
-    ok = run_on_duckdb(run, call, &statement);
     call.db = bound->runner;
-    if (!ok && bound_is_restricted(bound))
+    if (bound_is_restricted(bound))
         keep_sources_private(run, call);
-    return ok;
+    return false;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/exec/native/native.h"
+#include "engine/query/answer.h"
 #include "engine/query/gate.h"
 
 struct run {
@@ -14,10 +15,10 @@ struct run {
     struct sparks *sparks;
     const struct tokens *tokens;
     struct hints hints;
-    const char *indexes_barred; /* a reason to use none, or NULL */
+    struct refusal indexes_barred; /* if it has a text, none is used */
     const struct cancel *cancel;
     struct gate *source_gate, *index_gate;
-    struct answer *answer; /* a new one, which it fills */
+    struct answer *answer; /* it fills the outcome, which has no rows yet, and adds to the timings */
     struct plan plan;      /* what it did; it has no route if it failed before planning */
     double step_began;
 };

@@ -113,7 +113,7 @@ static struct testimony hear(kinds all, const char *name, const char *type) {
         if (!own) {
             heard.lacking = heard.lacking || !kind->files_with_rows ? heard.lacking : kind;
             heard.files_lacking += kind->files_with_rows;
-        } else if (text_equal(own->type, "VARCHAR")) {
+        } else if (type_is(own->type, KIND_VARCHAR)) {
             heard.as_text = kind;
             heard.stays_text |= !gain;
         } else if (!text_equal(own->type, TYPE_UNSEEN)) {
@@ -137,7 +137,7 @@ static void note_column(struct arena *arena, struct table *table, const struct c
         PUSH(arena, table->misread_columns, column->name);
     if (columns_find(table->requested, column->name))
         return;
-    if (heard.as_text && heard.typed && text_equal(column->type, "VARCHAR"))
+    if (heard.as_text && heard.typed && type_is(column->type, KIND_VARCHAR))
         NOTE("%s makes the column %s text, though in %s it is a %s", heard.as_text->name, column->name,
              heard.typed->name, heard.own_type);
     if (heard.with_long_integers && type_is_float(column->type))

@@ -58,10 +58,10 @@ static const char *choose_type(struct probe *probe, struct sniffed_column *colum
     const char *own = sniffed_type(probe->call.arena, column);
     const struct number_range *range = &column->ranges[column->spellings == DECIMAL_COMMA];
     if (column->spellings & NUMBERS)
-        return text_equal(found, "DOUBLE") && (range->past_bigint || range->past_double) ? own : found;
+        return type_is(found, KIND_DOUBLE) && (range->past_bigint || range->past_double) ? own : found;
     if (own && probe->def->project_format > 1)
         return own;
-    if (!own && name_listed(found, "DATE TIMESTAMP"))
+    if (!own && (type_is(found, KIND_DATE) || type_is(found, KIND_TIMESTAMP)))
         found = "VARCHAR";
     if (own && (column->traits & (HAS_ZONE | HAS_FORMATS_ZONE)) == HAS_FORMATS_ZONE && type_is_timestamp(found))
         found = "TIMESTAMP";

@@ -85,7 +85,8 @@ static bool sniff_texts(struct probe *probe, const char *path) {
     struct arena *arena = probe->call.arena;
     columns texts = {0};
     EACH (column, probe->format->columns)
-        if ((name_listed(column->type, "VARCHAR JSON") || type_is_time_point(column->type)) &&
+        if (((type_is(column->type, KIND_VARCHAR) || type_is(column->type, KIND_JSON)) ||
+             type_is_time_point(column->type)) &&
             !format_reading(probe->format, column->name))
             PUSH(arena, texts, (struct column){column->name, "VARCHAR"});
     grid count;

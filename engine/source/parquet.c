@@ -35,7 +35,7 @@ static bool probe_file(struct probe *probe) {
         return false;
     EACH (column, probe->format->columns) {
         const struct column *requested = columns_find(probe->requested, column->name);
-        if (requested && text_equal(column->type, "VARCHAR") &&
+        if (requested && type_is(column->type, KIND_VARCHAR) &&
             (type_is_number(requested->type) || type_is_time_point(requested->type)))
             PUSH(arena, texts, column->name);
     }

@@ -77,7 +77,7 @@ const char *typed_columns(struct arena *arena, const struct table *table, const 
         const struct column *united = columns_find(table->columns, column->name);
         /* DuckDB's JSON reader knows no zone but UTC; the scan's cast does. */
         bool as_text = united && (scan_respells(format, united) ||
-                                  (format->reader == &json_reader && text_equal(united->type, TYPE_TIMESTAMPTZ)));
+                                  (format->reader == &json_reader && type_is(united->type, KIND_TIMESTAMPTZ)));
         const char *type = as_text ? "VARCHAR" : united ? united->type : column->type;
         PUSH(arena, typed, (struct column){column->name, type});
     }

@@ -5,6 +5,7 @@
 #include "engine/duck/quote.h"
 #include "engine/source/hive.h"
 #include "engine/source/text_columns.h"
+#include "engine/sql/types.h"
 
 enum { MOST_ORDERED_RUNS = 64 };
 
@@ -15,7 +16,7 @@ static const char *value_in_file(struct arena *arena, const struct table *table,
         return arena_printf(arena, "nullif(%s, '" HIVE_NULL "')", sql_name(arena, own->name));
     if (!own && scan_respells(format, column))
         return text_column_respelled(arena, table->def, format_reading(format, column->name));
-    const char *as_written = !own && format->copied && text_equal(column->type, "VARCHAR")
+    const char *as_written = !own && format->copied && type_is(column->type, KIND_VARCHAR)
                                  ? arena_printf(arena, AS_WRITTEN "%s", column->name)
                                  : NULL;
     if (as_written && columns_find(format->columns, as_written))

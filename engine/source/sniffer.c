@@ -19,7 +19,7 @@ struct sniffed_column *sniffer_add(struct sniffer *sniffer, const char *name) {
     struct sniffed_column column = {
         name, type,
         .rules = {def->project_format > 1 ? RULE_FORMAT_2 : 0, def->csv.date_format, def->csv.timestamp_format}};
-    column.spellings = text_equal(type, "VARCHAR") ? 0
+    column.spellings = type_is(type, KIND_VARCHAR) ? 0
                        : type_is_number(type)      ? NUMBERS
                        : type_is_time_point(type)  ? DATES | SHORT_YEAR
                                                    : ANY_SPELLING;
@@ -27,7 +27,7 @@ struct sniffed_column *sniffer_add(struct sniffer *sniffer, const char *name) {
     column.is_cast = type_is_number(type) || type_is_time_point(type);
     if (column.is_cast)
         column.rules.flags = RULE_FORMAT_2 | RULE_REQUESTED;
-    if (type_is_timestamp(type) && !text_equal(type, TYPE_TIMESTAMPTZ))
+    if (type_is_timestamp(type) && !type_is(type, KIND_TIMESTAMPTZ))
         column.rules.flags |= RULE_TO_UTC;
     PUSH(sniffer->probe->call.arena, sniffer->columns, column);
     return &sniffer->columns.at[sniffer->columns.len - 1];
@@ -284,10 +284,10 @@ void sniffed_record(struct probe *probe, const struct sniffed_column *column, bo
         .name = column->name,
         .spelling = respells_in_scan && sniffed_is_respelled(column) ? column->spellings : 0,
         .was_misread =
-            (column->spellings & DATES) && (column->traits & WAS_MISREAD) && !text_equal(column->requested, "DATE"),
+            (column->spellings & DATES) && (column->traits & WAS_MISREAD) && !type_is(column->requested, KIND_DATE),
         .has_long_integers =
             (column->spellings & NUMBERS) && column->ranges[column->spellings == DECIMAL_COMMA].past_double,
-        .gain = column->requested || text_equal(column->gain, "VARCHAR") ? NULL : column->gain,
+        .gain = column->requested || type_is(column->gain, KIND_VARCHAR) ? NULL : column->gain,
         .was_misread_if_zoned = column->was_misread_if_zoned};
     reading.rules = reading.spelling ? column->rules.flags : 0;
     if (reading.spelling || reading.was_misread || reading.was_misread_if_zoned || reading.has_long_integers ||

@@ -192,7 +192,7 @@ static bool stage_rows(struct import *import) {
 static const char *declared_type(struct import *import, int i, const struct column *stored) {
     struct db_call call = import->probe->call;
     const char *declared = sqlite3_column_decltype(import->rows, i), *name = sql_name(call.arena, stored->name);
-    bool is_text = text_equal(stored->type, "VARCHAR");
+    bool is_text = type_is(stored->type, KIND_VARCHAR);
     const char *type = !declared                                                                     ? NULL
                        : is_text && name_equal(declared, "DATE")                                     ? "DATE"
                        : is_text && name_listed(declared, "DATETIME TIMESTAMP")                      ? "TIMESTAMP"
@@ -241,7 +241,7 @@ static bool find_types(struct import *import) {
         bool has_digits = imported->staging == AS_DIGITS;
         column->type = has_digits ? number_range_type(arena, &imported->range) : declared_type(import, i, column);
         imported->copied_type = has_digits ? "VARCHAR" : column->type;
-        bool as_written = type_is_timestamp(column->type) && requested && text_equal(requested->type, "VARCHAR");
+        bool as_written = type_is_timestamp(column->type) && requested && type_is(requested->type, KIND_VARCHAR);
         if (has_digits || as_written || (imported->staging == AS_BLOB && is_in_utf16(import)))
             PUSH(arena, probe->format->readings,
                  (struct column_reading){column->name, .was_misread = true, .has_long_integers = has_digits});
@@ -270,7 +270,7 @@ static bool write_copy(struct import *import, const char *path) {
                         !(reading && (reading->spelling || reading->was_misread || reading->was_misread_if_zoned));
         const char *name = sql_name(arena, column->name);
         PUSH(arena, items, is_final ? arena_printf(arena, "CAST(%s AS %s) AS %s", name, column->type, name) : name);
-        if (text_equal(column->type, "VARCHAR") && has_class(imported, SQLITE_TEXT) &&
+        if (type_is(column->type, KIND_VARCHAR) && has_class(imported, SQLITE_TEXT) &&
             (has_class(imported, SQLITE_INTEGER) || has_class(imported, SQLITE_FLOAT)))
             probe_note(probe, "%s: the column %s holds numbers and text, so it is text", probe->file->listed->name,
                        column->name);

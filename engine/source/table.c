@@ -208,7 +208,7 @@ int64_t files_rows(source_files files) {
 }
 
 bool reading_was_wrong(const struct column_reading *reading, const char *type) {
-    return reading && (reading->was_misread || (reading->was_misread_if_zoned && text_equal(type, TYPE_TIMESTAMPTZ)));
+    return reading && (reading->was_misread || (reading->was_misread_if_zoned && type_is(type, KIND_TIMESTAMPTZ)));
 }
 
 bool file_was_misread(const struct table *table, const struct source_file *file, const char *column) {

@@ -77,7 +77,7 @@ static bool feed(void *context, duckdb_data_chunk chunk) {
 static void add_column(struct sniffer *sniffer, const struct column *own) {
     struct sniffed_column *column = sniffer_add(sniffer, own->name);
     bool is_time = type_is_time_point(own->type);
-    if (text_equal(own->type, "JSON") || names_contain(sniffer->probe->with_own_numbers, own->name))
+    if (type_is(own->type, KIND_JSON) || names_contain(sniffer->probe->with_own_numbers, own->name))
         column->spellings &= DECIMAL_POINT | (column->requested ? DATES : 0);
     if (is_time && !column->requested) {
         column->spellings &= DATES;
@@ -86,7 +86,7 @@ static void add_column(struct sniffer *sniffer, const struct column *own) {
     if (column->rules.flags & RULE_FORMAT_2)
         return;
     column->stays_text = !is_time;
-    column->rules.flags = RULE_FORMAT_2 | (text_equal(own->type, "TIMESTAMP") ? RULE_TO_UTC : 0);
+    column->rules.flags = RULE_FORMAT_2 | (type_is(own->type, KIND_TIMESTAMP) ? RULE_TO_UTC : 0);
 }
 
 static bool is_in_utc(struct db_call call) {
@@ -159,7 +159,7 @@ bool text_columns_check_requested(struct probe *probe, const char *from, strings
         const char *name = sql_name(arena, requested->name),
                    *plain = reading && reading->spelling ? text_column_respelled(arena, probe->def, reading) : name;
         grid misfits = {0};
-        if (names_contain(names, requested->name) && !text_equal(requested->type, "VARCHAR") &&
+        if (names_contain(names, requested->name) && !type_is(requested->type, KIND_VARCHAR) &&
             (probe->format->reader == &csv_reader || type_is_number(requested->type) ||
              type_is_time_point(requested->type)) &&
             !db_query(probe->call,

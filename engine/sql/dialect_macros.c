@@ -105,13 +105,12 @@ static const char *text_argument(const struct expr *call, size_t i) {
 }
 
 static bool is_zoned(void *unused, const struct expr *expr) {
-    return text_equal(expr->type, TYPE_TIMESTAMPTZ) ||
-           expr_is(expr, EXPR_CALL, "to_timestamp timezone make_timestamptz");
+    return type_is(expr->type, KIND_TIMESTAMPTZ) || expr_is(expr, EXPR_CALL, "to_timestamp timezone make_timestamptz");
 }
 
 /* Such text may have offsets, which were dropped. */
 static bool is_text_column(const struct expr *call, size_t i) {
-    return i < call->args.len && call->args.at[i]->kind == EXPR_COLUMN && text_equal(call->args.at[i]->type, "VARCHAR");
+    return i < call->args.len && call->args.at[i]->kind == EXPR_COLUMN && type_is(call->args.at[i]->type, KIND_VARCHAR);
 }
 
 bool dialect_was_wrong(const struct expr *call, const char *time_zone) {

@@ -38,11 +38,11 @@ static enum grain grain_of_pattern(const char *pattern) {
 
 static const char *text_argument(const struct expr *call, size_t i) {
     const struct expr *arg = call->args.at[i];
-    return arg->kind == EXPR_LITERAL && text_equal(arg->type, "VARCHAR") ? arg->value : NULL;
+    return arg->kind == EXPR_LITERAL && type_is(arg->type, KIND_VARCHAR) ? arg->value : NULL;
 }
 
 struct period_use period_use_of(const struct expr *expr) {
-    if ((expr->kind == EXPR_CAST && text_equal(expr->type, "DATE")) ||
+    if ((expr->kind == EXPR_CAST && type_is(expr->type, KIND_DATE)) ||
         (expr_is(expr, EXPR_CALL, "date to_date") && expr->args.len == 1))
         return (struct period_use){GRAIN_DAY, 0, true, true};
     if (expr->kind == EXPR_CALL && expr->args.len == 1)
@@ -68,9 +68,9 @@ struct expr *period_subject(struct expr *expr, enum grain *grain) {
 }
 
 const struct expr *time_literal(const struct expr *constant) {
-    if (constant->kind == EXPR_CAST && name_listed(constant->type, "DATE TIMESTAMP"))
+    if (constant->kind == EXPR_CAST && (type_is(constant->type, KIND_DATE) || type_is(constant->type, KIND_TIMESTAMP)))
         constant = constant->args.at[0];
-    return constant->kind == EXPR_LITERAL && constant->value && text_equal(constant->type, "VARCHAR") ? constant : NULL;
+    return constant->kind == EXPR_LITERAL && constant->value && type_is(constant->type, KIND_VARCHAR) ? constant : NULL;
 }
 
 enum grain period_started_by(const char *text) {

@@ -14,12 +14,59 @@ int type_integer_bits(const char *type) {
     return 0;
 }
 
+enum type_kind type_kind(const char *type) {
+    static const char *const plain[] = {[KIND_BOOLEAN] = "BOOLEAN",
+                                        [KIND_FLOAT] = "FLOAT",
+                                        [KIND_DOUBLE] = "DOUBLE",
+                                        [KIND_VARCHAR] = "VARCHAR",
+                                        [KIND_BLOB] = "BLOB",
+                                        [KIND_JSON] = "JSON",
+                                        [KIND_UUID] = "UUID",
+                                        [KIND_TIME] = "TIME",
+                                        [KIND_DATE] = "DATE",
+                                        [KIND_TIMESTAMP] = "TIMESTAMP",
+                                        [KIND_TIMESTAMP_S] = "TIMESTAMP_S",
+                                        [KIND_TIMESTAMP_MS] = "TIMESTAMP_MS",
+                                        [KIND_TIMESTAMP_NS] = "TIMESTAMP_NS",
+                                        [KIND_TIMESTAMPTZ] = TYPE_TIMESTAMPTZ};
+    if (!type)
+        return KIND_OTHER;
+    for (size_t kind = 0; kind < COUNT_OF(plain); kind++)
+        if (plain[kind] && *plain[kind] == *type && strcmp(plain[kind], type) == 0)
+            return (enum type_kind)kind;
+    if (type_integer_bits(type))
+        return KIND_INTEGER;
+    if (text_ends(type, "]") || text_starts(type, "STRUCT(") || text_starts(type, "MAP(") ||
+        text_starts(type, "UNION("))
+        return KIND_NESTED;
+    if (text_starts(type, "DECIMAL("))
+        return KIND_DECIMAL;
+    return text_starts(type, "ENUM") ? KIND_ENUM : KIND_OTHER;
+}
+
+#define ONE(kind) (1U << (kind))
+enum {
+    EXACT_NUMBERS = ONE(KIND_INTEGER) | ONE(KIND_DECIMAL),
+    FLOATS = ONE(KIND_FLOAT) | ONE(KIND_DOUBLE),
+    TIMESTAMPS = ONE(KIND_TIMESTAMP) | ONE(KIND_TIMESTAMP_S) | ONE(KIND_TIMESTAMP_MS) | ONE(KIND_TIMESTAMP_NS) |
+                 ONE(KIND_TIMESTAMPTZ),
+    TIME_POINTS = TIMESTAMPS | ONE(KIND_DATE),
+};
+
+static bool is_among(const char *type, unsigned kinds) {
+    return ONE(type_kind(type)) & kinds;
+}
+
+bool type_is(const char *type, enum type_kind kind) {
+    return type_kind(type) == kind;
+}
+
 bool type_is_integer(const char *type) {
-    return type_integer_bits(type) > 0;
+    return type_is(type, KIND_INTEGER);
 }
 
 bool type_is_decimal(const char *type) {
-    return type && text_starts(type, "DECIMAL(") && text_ends(type, ")");
+    return type_is(type, KIND_DECIMAL);
 }
 
 int type_precision(const char *type) {
@@ -32,37 +79,36 @@ int type_scale(const char *type) {
 }
 
 bool type_is_float(const char *type) {
-    return text_equal(type, "DOUBLE") || text_equal(type, "FLOAT");
+    return is_among(type, FLOATS);
 }
 
 bool type_is_exact_number(const char *type) {
-    return type_is_integer(type) || type_is_decimal(type);
+    return is_among(type, EXACT_NUMBERS);
 }
 
 bool type_is_number(const char *type) {
-    return type_is_exact_number(type) || type_is_float(type);
+    return is_among(type, EXACT_NUMBERS | FLOATS);
 }
 
 bool type_is_timestamp(const char *type) {
-    return type && text_starts(type, "TIMESTAMP") && !type_is_nested(type);
+    return is_among(type, TIMESTAMPS);
 }
 
 bool type_is_time_point(const char *type) {
-    return type_is_timestamp(type) || text_equal(type, "DATE");
+    return is_among(type, TIME_POINTS);
 }
 
 bool type_is_text(const char *type) {
-    return type && !type_is_nested(type) && (name_listed(type, "VARCHAR BLOB JSON") || text_starts(type, "ENUM"));
+    return is_among(type, ONE(KIND_VARCHAR) | ONE(KIND_BLOB) | ONE(KIND_JSON) | ONE(KIND_ENUM));
 }
 
 bool type_is_nested(const char *type) {
-    return type && (text_ends(type, "]") || text_starts(type, "STRUCT(") || text_starts(type, "MAP(") ||
-                    text_starts(type, "UNION("));
+    return type_is(type, KIND_NESTED);
 }
 
 bool type_equality_is_identity(const char *type) {
-    return type_is_exact_number(type) || type_is_time_point(type) ||
-           (type && name_listed(type, "VARCHAR BOOLEAN UUID BLOB TIME"));
+    return is_among(type, EXACT_NUMBERS | TIME_POINTS | ONE(KIND_VARCHAR) | ONE(KIND_BOOLEAN) | ONE(KIND_UUID) |
+                              ONE(KIND_BLOB) | ONE(KIND_TIME));
 }
 
 const char *type_in_parquet(const char *type) {
@@ -70,7 +116,7 @@ const char *type_in_parquet(const char *type) {
         return NULL;
     if (type_integer_bits(type) >= 128)
         return "VARCHAR"; /* COPY would write a DOUBLE */
-    if (text_equal(type, "TIMESTAMP_S") || text_equal(type, "TIMESTAMP_MS"))
+    if (is_among(type, ONE(KIND_TIMESTAMP_S) | ONE(KIND_TIMESTAMP_MS)))
         return "TIMESTAMP";
     return type_equality_is_identity(type) || type_is_float(type) ? type : "VARCHAR";
 }

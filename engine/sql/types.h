@@ -1,9 +1,34 @@
-/* Questions about types, which are carried as DuckDB spells them. Each accepts NULL, and answers no. */
+/* Questions about types, which are carried as DuckDB spells them, since they have parameters and parts. Decisions go by
+ * their kind. Each accepts NULL, and answers no. */
 #pragma once
 
 #include "base/arena.h"
 
 #define TYPE_TIMESTAMPTZ "TIMESTAMP WITH TIME ZONE"
+
+enum type_kind {
+    KIND_OTHER,
+    KIND_BOOLEAN,
+    KIND_INTEGER, /* of any width */
+    KIND_DECIMAL,
+    KIND_FLOAT,
+    KIND_DOUBLE,
+    KIND_VARCHAR,
+    KIND_BLOB,
+    KIND_JSON,
+    KIND_ENUM,
+    KIND_UUID,
+    KIND_TIME,
+    KIND_DATE,
+    KIND_TIMESTAMP,
+    KIND_TIMESTAMP_S,
+    KIND_TIMESTAMP_MS,
+    KIND_TIMESTAMP_NS,
+    KIND_TIMESTAMPTZ,
+    KIND_NESTED,
+};
+enum type_kind type_kind(const char *type);
+bool type_is(const char *type, enum type_kind kind);
 
 int type_integer_bits(const char *type); /* that a signed integer needs to hold all its values, or 0 */
 int type_scale(const char *type);        /* of a DECIMAL, else 0 */

@@ -97,8 +97,8 @@ bool states_of_indexes(const struct status_request *request, index_states *state
     struct arena *arena = request->arena;
     const struct model_coverage *coverage = snapshot_coverage(request->snapshot, request->model);
     struct map uses = {.arena = arena};
-    engine_flush_history(request->engine);
-    if (!usage_of_indexes(engine_workspace(request->engine)->catalog, project_name(request->project), &uses,
+    recorder_flush(request->recorder);
+    if (!usage_of_indexes(project_workspace(request->project)->catalog, project_name(request->project), &uses,
                           request->err))
         return false;
     for (size_t i = 0; coverage && i < coverage->model->indexes.len; i++) {

@@ -1,20 +1,33 @@
 /* What a project says about itself, as files. Columns are only ever added at the end. */
 #pragma once
 
-#include "engine/engine.h"
-#include "meta/usage.h"
+#include "engine/project/access.h"
+#include "engine/query/recorder.h"
 
+struct status_table {
+    columns columns;
+    grid rows;
+};
+
+/* All that it gives lives in its arena. */
 struct status_request {
-    struct engine *engine;
+    struct recorder *recorder;
     struct project *project;
     const struct snapshot *snapshot;
     const char *model; /* NULL for a project's own files */
     const struct principal *reader;
     struct arena *arena;
-    struct buf *out;
     struct error *err;
     const struct cancel *cancel;
 };
+
+#define STATUS_COLUMNS(request, table, ...)                                                                            \
+    status_set_columns((request)->arena, table, (struct column[]){__VA_ARGS__, {0}})
+#define STATUS_ROW(request, table, ...)                                                                                \
+    status_add_row((request)->arena, table, (const char *[]){__VA_ARGS__}, COUNT_OF(((const char *[]){__VA_ARGS__})))
+void status_set_columns(struct arena *arena, struct status_table *table,
+                        const struct column *list); /* ends with no name */
+void status_add_row(struct arena *arena, struct status_table *table, const char **cells, size_t count);
 
 struct segment_state {
     const char *name, *state;
@@ -33,15 +46,14 @@ bool states_of_indexes(const struct status_request *request, index_states *state
 bool status_all_history(const struct status_request *request,
                         query_records *oldest_first); /* of every user; followers' come first */
 
-bool status_segments(const struct status_request *request);
-bool status_indexes(const struct status_request *request);
-bool status_jobs(const struct status_request *request);
-bool status_advice(const struct status_request *request);
-bool status_report(const struct status_request *request);
-bool status_history(const struct status_request *request);
-bool status_sources(const struct status_request *request);
-bool status_files(const struct status_request *request);
-bool status_tables(const struct status_request *request); /* those that the reader may see */
+bool status_segments(const struct status_request *request, struct status_table *out);
+bool status_indexes(const struct status_request *request, struct status_table *out);
+bool status_jobs(const struct status_request *request, struct status_table *out);
+bool status_report(const struct status_request *request, struct buf *out);
+bool status_history(const struct status_request *request, struct status_table *out);
+bool status_sources(const struct status_request *request, struct status_table *out);
+bool status_files(const struct status_request *request, struct status_table *out);
+bool status_tables(const struct status_request *request, struct status_table *out); /* those that the reader may see */
 
 /* Each of these writes nothing when all is well. */
 void notes_of_project(const struct bound_project *bound, struct buf *out); /* on how its files are read */

@@ -6,8 +6,19 @@
 #include "meta/exchange.h"
 #include "meta/jobs.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <pwd.h>
+
+void status_set_columns(struct arena *arena, struct status_table *table, const struct column *list) {
+    for (; list->name; list++)
+        PUSH(arena, table->columns, *list);
+}
+
+void status_add_row(struct arena *arena, struct status_table *table, const char **cells, size_t count) {
+    assert(count == table->columns.len);
+    PUSH(arena, table->rows, arena_copy(arena, cells, count * sizeof *cells));
+}
 
 static const char *number(struct arena *arena, int64_t value) {
     return arena_printf(arena, "%" PRId64, value);
@@ -21,50 +32,55 @@ static const char *or_null(const char *text) {
     return text && *text ? text : NULL;
 }
 
-bool status_segments(const struct status_request *request) {
+bool status_segments(const struct status_request *request, struct status_table *out) {
     struct arena *arena = request->arena;
     const struct model_coverage *coverage = snapshot_coverage(request->snapshot, request->model);
     segment_states all = {0};
     if (!states_of_segments(request, &all))
         return false;
-    CSV_LINE(request->out, "segment", "state", "source_rows", "source_files", "indexes_built", "bytes", "built_at");
+    STATUS_COLUMNS(request, out, {"segment", "VARCHAR"}, {"state", "VARCHAR"}, {"source_rows", "BIGINT"},
+                   {"source_files", "BIGINT"}, {"indexes_built", "BIGINT"}, {"bytes", "BIGINT"},
+                   {"built_at", "TIMESTAMP"});
     EACH (segment, all)
-        CSV_LINE(request->out, segment->name, segment->state, number(arena, segment->rows),
-                 number(arena, segment->files), number(arena, segment->indexes_built), number(arena, segment->bytes),
-                 moment(arena, segment->built_at));
+        STATUS_ROW(request, out, segment->name, segment->state, number(arena, segment->rows),
+                   number(arena, segment->files), number(arena, segment->indexes_built), number(arena, segment->bytes),
+                   moment(arena, segment->built_at));
     if (coverage && coverage->unsurveyed.len)
-        CSV_LINE(request->out, NULL, "new files", NULL, number(arena, (int64_t)coverage->unsurveyed.len), "0", "0",
-                 NULL);
+        STATUS_ROW(request, out, NULL, "new files", NULL, number(arena, (int64_t)coverage->unsurveyed.len), "0", "0",
+                   NULL);
     return true;
 }
 
-bool status_indexes(const struct status_request *request) {
+bool status_indexes(const struct status_request *request, struct status_table *out) {
     struct arena *arena = request->arena;
     index_states all = {0};
     if (!states_of_indexes(request, &all))
         return false;
-    CSV_LINE(request->out, "index", "kind", "state", "columns", "segments_built", "rows", "bytes", "hits", "last_hit");
+    STATUS_COLUMNS(request, out, {"index", "VARCHAR"}, {"kind", "VARCHAR"}, {"state", "VARCHAR"},
+                   {"columns", "VARCHAR"}, {"segments_built", "BIGINT"}, {"rows", "BIGINT"}, {"bytes", "BIGINT"},
+                   {"hits", "BIGINT"}, {"last_hit", "TIMESTAMP"});
     EACH (each, all) {
         const struct index_def *def = each->index->def;
-        CSV_LINE(request->out, def->name, def->detail ? "detail" : "aggregate", each->state,
-                 or_null(text_join(arena, def->columns, " ")), number(arena, each->segments_built),
-                 number(arena, each->rows), number(arena, each->bytes), number(arena, each->hits),
-                 moment(arena, each->last_hit));
+        STATUS_ROW(request, out, def->name, def->detail ? "detail" : "aggregate", each->state,
+                   or_null(text_join(arena, def->columns, " ")), number(arena, each->segments_built),
+                   number(arena, each->rows), number(arena, each->bytes), number(arena, each->hits),
+                   moment(arena, each->last_hit));
     }
     return true;
 }
 
-bool status_jobs(const struct status_request *request) {
+bool status_jobs(const struct status_request *request, struct status_table *out) {
     struct arena *arena = request->arena;
     job_records jobs = {0};
     if (!jobs_list(project_model_key(request->project, request->model), arena, &jobs, request->err))
         return false;
-    CSV_LINE(request->out, "job", "command", "state", "engine", "percent", "queued_at", "started_at", "ended_at",
-             "steps_ms", "error");
+    STATUS_COLUMNS(request, out, {"job", "BIGINT"}, {"command", "VARCHAR"}, {"state", "VARCHAR"}, {"engine", "VARCHAR"},
+                   {"percent", "BIGINT"}, {"queued_at", "TIMESTAMP"}, {"started_at", "TIMESTAMP"},
+                   {"ended_at", "TIMESTAMP"}, {"steps_ms", "VARCHAR"}, {"error", "VARCHAR"});
     EACH (job, jobs)
-        CSV_LINE(request->out, number(arena, job->id), job->command, job->state, job->engine,
-                 number(arena, job->percent), moment(arena, job->queued_at), moment(arena, job->started_at),
-                 moment(arena, job->ended_at), or_null(job->steps), job->error);
+        STATUS_ROW(request, out, number(arena, job->id), job->command, job->state, job->engine,
+                   number(arena, job->percent), moment(arena, job->queued_at), moment(arena, job->started_at),
+                   moment(arena, job->ended_at), or_null(job->steps), job->error);
     return true;
 }
 
@@ -80,24 +96,26 @@ static const char *user_name(struct map *names, int64_t user) {
 }
 
 bool status_all_history(const struct status_request *request, query_records *oldest_first) {
-    exchange_read_histories(engine_workspace(request->engine)->options.state, project_name(request->project),
+    exchange_read_histories(project_workspace(request->project)->options.state, project_name(request->project),
                             request->arena, oldest_first);
-    return engine_history(request->engine, project_name(request->project), request->arena, oldest_first, request->err);
+    return recorder_history(request->recorder, project_name(request->project), request->arena, oldest_first,
+                            request->err);
 }
 
-bool status_history(const struct status_request *request) {
+bool status_history(const struct status_request *request, struct status_table *out) {
     struct arena *arena = request->arena;
     query_records history = {0};
     struct map names = {.arena = arena};
     if (!status_all_history(request, &history))
         return false;
-    CSV_LINE(request->out, "time", "user", "sql", "route", "indexes", "rows", "total_ms", "steps_ms", "error",
-             "scanned");
+    STATUS_COLUMNS(request, out, {"time", "TIMESTAMP"}, {"user", "VARCHAR"}, {"sql", "VARCHAR"}, {"route", "VARCHAR"},
+                   {"indexes", "VARCHAR"}, {"rows", "BIGINT"}, {"total_ms", "DOUBLE"}, {"steps_ms", "VARCHAR"},
+                   {"error", "VARCHAR"}, {"scanned", "VARCHAR"});
     EACH (query, history)
         if (query->user == request->reader->user || access_is_admin(request->snapshot->bound, request->reader->user))
-            CSV_LINE(request->out, moment(arena, query->at), user_name(&names, query->user), query->sql, query->route,
-                     or_null(text_join(arena, text_split(arena, query->indexes, "\n"), " ")),
-                     number(arena, query->rows), arena_printf(arena, "%.3f", (double)query->microseconds / 1000),
-                     query->steps, query->error, or_null(query->scanned));
+            STATUS_ROW(request, out, moment(arena, query->at), user_name(&names, query->user), query->sql, query->route,
+                       or_null(text_join(arena, text_split(arena, query->indexes, "\n"), " ")),
+                       number(arena, query->rows), arena_printf(arena, "%.3f", (double)query->microseconds / 1000),
+                       query->steps, query->error, or_null(query->scanned));
     return true;
 }

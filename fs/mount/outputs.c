@@ -27,15 +27,21 @@ static bool may_read_report(const struct file_run *run, const struct snapshot *s
 static bool render_report(struct mount *mount, struct file_run *run, struct arena *arena, struct error *err) {
     const struct virtual *what = &run->what;
     struct snapshot *snapshot = project_snapshot(what->project, &run->cancel, err);
-    struct status_request request = {mount->engine, what->project,        snapshot, what->model, &run->reader,
-                                     arena,         &run->report.pending, err,      &run->cancel};
-    buf_truncate(request.out, 0);
+    struct status_request request = {
+        engine_recorder(mount->engine), what->project, snapshot, what->model, &run->reader, arena, err, &run->cancel};
+    struct status_table table = {0};
+    struct buf *out = &run->report.pending;
+    spool_free(&run->report);
+    run->report.folder = engine_workspace(mount->engine)->scratch;
     bool ok = may_read_report(run, snapshot) || fail(err, EACCES, "only admins may read this");
     ok = ok && cancel_allows(&run->cancel, err);
     if (ok && what->report->explain)
-        what->report->explain(what->project, what->model, request.out);
+        what->report->explain(what->project, what->model, out);
+    else if (what->report->render)
+        ok = ok && snapshot && what->report->render(&request, out);
     else
-        ok = ok && snapshot && what->report->render(&request);
+        ok = ok && snapshot && what->report->table(&request, &table) &&
+             rows_deliver(table.columns, table.rows, csv_sink((struct encoder){arena, &run->report, true}), err);
     if (!ok && err->code == EIO) /* a report has no error file */
         log_error(LOG_WARNING, err);
     snapshot_release(snapshot);
@@ -71,7 +77,7 @@ void run_compute(struct mount *mount, struct file_run *run, size_t first_output,
               : what->cube_path ? word_cube_request(run, arena, &request, &err)
                                 : run->sql.readable || fail(&err, EACCES, "you may not read %s", what->sql_name);
     if (!ok)
-        answer_fail(*answer = answer_new(engine_workspace(mount->engine)->scratch), &err);
+        outcome_fail((*answer = answer_new(outcome_new(NULL)))->outcome, &err);
     else if (!what->report)
         *answer = engine_ask(mount->engine, &request);
     arena_free(arena);
@@ -92,7 +98,7 @@ static void write_sibling(struct mount *mount, const struct node *node, struct b
         answer_write_plan(run->answer, out);
         return;
     }
-    answer_write_error(run->answer, out);
+    outcome_write_errors(run->answer->outcome, out);
     struct arena *arena = arena_new();
     if (run->what.sql_name)
         describe_hidden_results(path_join(arena, mount->folder, run->folder), folder_in_project(run),
@@ -111,15 +117,15 @@ static int find_content(struct mount *mount, struct node *node, bool may_encode)
     else if (node->output >= FORMAT_COUNT)
         write_sibling(mount, node, &written.pending);
     else
-        content = may_encode ? answer_bytes(run->answer, &formats[node->output], &err)
-                             : answer_bytes_if_made(run->answer, &formats[node->output]);
+        content = may_encode ? outcome_bytes(run->answer->outcome, &formats[node->output], &err)
+                             : outcome_bytes_if_made(run->answer->outcome, &formats[node->output]);
     pthread_mutex_lock(&mount->nodes->lock);
     if (!node->content && content) {
         node->own_content = written;
         node->content = content;
         written = (struct spool){0};
     }
-    if (err.code && !run->answer->failure) /* the error file has more to say now, so it needs a new node */
+    if (err.code && !run->answer->outcome->failure) /* the error file has more to say now, so it needs a new node */
         run->nodes[OUTPUT_ERROR] = NULL;
     pthread_mutex_unlock(&mount->nodes->lock);
     spool_free(&written);

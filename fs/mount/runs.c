@@ -25,7 +25,7 @@ struct runs {
 static void release(struct file_run *run) {
     if (--run->references)
         return;
-    answer_release(run->answer);
+    answer_free(run->answer);
     spool_free(&run->report);
     arena_free(run->arena);
 }
@@ -41,10 +41,10 @@ static bool has_lapsed(const struct file_run *run, size_t output, double now) {
         return false;
     bool old = now > run->computed_at + VOLATILE_SECONDS;
     if (run->what.report)
-        return run->what.report->render && (run->opened || old);
+        return !run->what.report->explain && (run->opened || old);
     /* Reading a result tries again what may have failed by chance. Its error stays until then. */
-    const struct error *failure = run->answer->failure;
-    return old && (run->answer->varies ||
+    const struct error *failure = run->answer->outcome->failure;
+    return old && (run->answer->outcome->varies ||
                    (failure && failure->code != EINVAL && failure->code != EACCES && output < FORMAT_COUNT));
 }
 
@@ -127,11 +127,11 @@ static struct waiter *compute(struct runs *runs, struct file_run *run) {
         pthread_mutex_unlock(lock);
         run_compute(runs->mount, run, first_output, &answer);
         pthread_mutex_lock(lock);
-        run->computed = !(answer && answer->failure && run->cancel.requested);
+        run->computed = !(answer && answer->outcome->failure && run->cancel.requested);
         if (run->computed)
             run->answer = answer;
         else
-            answer_release(answer);
+            answer_free(answer);
     }
     run->computing = false;
     run->computed_at = run->used_at = clock_seconds();
@@ -154,8 +154,8 @@ static void refuse(struct mount *mount, struct file_run *run) {
     struct error err;
     error_set(&err, EAGAIN, "you have as many queries running as the limit of %d; try again when some have ended",
               MOST_IN_FLIGHT_FOR_A_USER);
-    run->answer = answer_new(engine_workspace(mount->engine)->scratch);
-    answer_fail(run->answer, &err);
+    run->answer = answer_new(outcome_new(NULL));
+    outcome_fail(run->answer->outcome, &err);
     run->computed = true;
     run->computed_at = clock_seconds();
 }

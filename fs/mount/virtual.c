@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "engine/advice/advice.h"
 #include "engine/query/cube_path.h"
 #include "fs/tree/result_names.h"
 
@@ -18,12 +19,12 @@ static const struct report project_reports[] = {
     {0}};
 static const struct report model_reports[] = {
     {"model.error", .explain = problems_of_model}, {"indexes.error", .explain = problems_of_indexes}, {0}};
-static const struct report status_reports[] = {{"segments.csv", .render = status_segments},
-                                               {"indexes.csv", .render = status_indexes},
-                                               {"jobs.csv", .render = status_jobs},
-                                               {"advice.json", .render = status_advice},
+static const struct report status_reports[] = {{"segments.csv", .table = status_segments},
+                                               {"indexes.csv", .table = status_indexes},
+                                               {"jobs.csv", .table = status_jobs},
+                                               {"advice.json", .render = advice_write},
                                                {"report.html", .render = status_report},
-                                               {"sources.csv", .render = status_sources},
+                                               {"sources.csv", .table = status_sources},
                                                {0}};
 static const struct report no_reports[] = {{0}};
 

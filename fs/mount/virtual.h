@@ -7,7 +7,8 @@
 /* A file that is written afresh for each reader. It has one of the two functions. */
 struct report {
     const char *name;
-    bool (*render)(const struct status_request *request);
+    bool (*table)(const struct status_request *request, struct status_table *out);
+    bool (*render)(const struct status_request *request, struct buf *out);
     void (*explain)(struct project *project, const char *model, struct buf *out);
     bool open_to_all;      /* where there are rules, the others are for admins: they tell of every table */
     const char *yields_to; /* a saved query that keeps the name for its result, or NULL */

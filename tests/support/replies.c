@@ -17,7 +17,7 @@ static struct answer *answer_to(const char *model, const char *sql) {
 
 static const char *encoded(struct answer *answer, const char *format) {
     struct error err;
-    const struct spool *bytes = answer_bytes(answer, format_named(format), &err);
+    const struct spool *bytes = outcome_bytes(answer->outcome, format_named(format), &err);
     if (!bytes)
         return text("%s", err.message);
     char *copy = arena_alloc(site.arena, spool_size(bytes) + 1);
@@ -25,31 +25,34 @@ static const char *encoded(struct answer *answer, const char *format) {
     return copy;
 }
 
-static void copy_result(const struct result *result, struct reply *reply) {
-    EACH (column, result->columns)
+static bool copy_header(void *context, const struct row_header *header, struct error *err) {
+    struct reply *reply = context;
+    EACH (column, header->columns)
         PUSH(site.arena, reply->columns, (struct column){text("%s", column->name), text("%s", column->type)});
-    struct result_reader reader = result_read(result);
-    while (result_next_row(&reader)) {
-        const char **row = NEW_ARRAY(site.arena, const char *, result->columns.len);
-        for (size_t i = 0; i < result->columns.len; i++)
-            row[i] =
-                reader.cells[i].text ? arena_slice(site.arena, reader.cells[i].text, reader.cells[i].length) : NULL;
-        PUSH(site.arena, reply->rows, row);
-    }
-    struct error err;
-    result_end_reading(&reader, &err);
+    return true;
+}
+
+static bool copy_row(void *context, struct row row, struct error *err) {
+    struct reply *reply = context;
+    const char **cells = NEW_ARRAY(site.arena, const char *, reply->columns.len);
+    for (size_t i = 0; i < reply->columns.len; i++)
+        cells[i] = row.cells[i].text ? arena_slice(site.arena, row.cells[i].text, row.cells[i].length) : NULL;
+    PUSH(site.arena, reply->rows, cells);
+    return true;
 }
 
 struct reply ask_in(const char *model, const char *sql) {
-    struct answer *answer = answer_to(model, sql), *run = answer->original ? answer->original : answer;
+    struct answer *answer = answer_to(model, sql);
+    const struct outcome *run = answer->outcome;
     struct buf plan = {.arena = site.arena}, error = {.arena = site.arena};
     answer_write_plan(answer, &plan);
-    answer_write_error(answer, &error);
+    outcome_write_errors(answer->outcome, &error);
     struct reply reply = {error.bytes, run->failure ? run->failure->code : 0, encoded(answer, "csv"),
                           .plan_text = plan.bytes, .plan = json_in_arena(site.arena, json_loads(plan.bytes, 0, NULL))};
     reply.route = json_string_value(json_object_get(reply.plan, "route"));
-    copy_result(&run->result, &reply);
-    answer_release(answer);
+    result_deliver(&run->result, (struct row_sink){.context = &reply, .begin = copy_header, .row = copy_row},
+                   &(struct error){0});
+    answer_free(answer);
     return reply;
 }
 
@@ -60,7 +63,7 @@ struct reply ask(const char *sql) {
 const char *ask_as(const char *format, const char *sql) {
     struct answer *answer = answer_to(NULL, sql);
     const char *bytes = encoded(answer, format);
-    answer_release(answer);
+    answer_free(answer);
     return bytes;
 }
 

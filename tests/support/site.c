@@ -190,20 +190,24 @@ size_t ctl(const char *model, const char *command) {
 }
 
 const char *status_file(const char *model, const char *name) {
-    struct buf out = {.arena = site.arena};
+    struct spool out = {.folder = site.root, .pending.arena = site.arena};
+    struct status_table table = {0};
     struct error err;
     struct snapshot *snapshot = project_snapshot(site.project, NULL, &err);
-    struct status_request request = {site.engine, site.project, snapshot, model, &site.reader,
-                                     site.arena,  &out,         &err,     NULL};
-    bool (*render)(const struct status_request *) = text_equal(name, "jobs")       ? status_jobs
-                                                    : text_equal(name, "segments") ? status_segments
-                                                    : text_equal(name, "indexes")  ? status_indexes
-                                                    : text_equal(name, "files")    ? status_files
-                                                    : text_equal(name, "tables")   ? status_tables
-                                                                                   : status_history;
-    ck_assert_msg(snapshot && render(&request), "%s", err.message);
+    struct status_request request = {
+        engine_recorder(site.engine), site.project, snapshot, model, &site.reader, site.arena, &err, NULL};
+    bool (*render)(const struct status_request *, struct status_table *) =
+        text_equal(name, "jobs")       ? status_jobs
+        : text_equal(name, "segments") ? status_segments
+        : text_equal(name, "indexes")  ? status_indexes
+        : text_equal(name, "files")    ? status_files
+        : text_equal(name, "tables")   ? status_tables
+                                       : status_history;
+    ck_assert_msg(snapshot && render(&request, &table) &&
+                      rows_deliver(table.columns, table.rows, csv_sink((struct encoder){site.arena, &out, true}), &err),
+                  "%s", err.message);
     snapshot_release(snapshot);
-    return buf_text(&out);
+    return buf_text(&out.pending);
 }
 
 struct reply read_in_format(int format, const char *path, const char *options) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/number.h"
+#include "engine/duck/db.h"
 #include "engine/output/result.h"
 
 enum { BLOCK_ROWS = 1024, RANK_SCALE = 18 };

@@ -5,6 +5,8 @@
 #include "engine/sql/print.h"
 #include "engine/sql/types.h"
 
+#include <string.h>
+
 /* Columns are computed over all rows, so a reader with a row rule may have none. */
 static bool is_simple(const struct candidate *candidate) {
     const struct query *query = &candidate->query;
@@ -139,6 +141,8 @@ static void keep_sql(struct compiler *compiler) {
     strings parts = text_split(
         program->arena, arena_printf(compiler->arena, "%s ", print_query(compiler->arena, compiler->source->statement)),
         "\xFF");
+    const char **last = &parts.at[parts.len - 1]; /* the space made sure that there is one after the last literal */
+    *last = arena_slice(program->arena, *last, strlen(*last) - 1);
     for (size_t i = 0; i < parts.len; i++) {
         if (i % 2)
             PUSH(program->arena, program->holes, (size_t)cell_integer(parts.at[i]));
@@ -152,12 +156,8 @@ static void keep_sql(struct compiler *compiler) {
 
 static void keep_plan(struct program *program, const struct compilation *source) {
     struct arena *arena = program->arena;
-    const struct plan *plan = source->plan;
-    program->plan = (struct plan){.route = plan->route, .as_built = plan->as_built};
-    PUSH(arena, program->plan.indexes, arena_text(arena, plan->indexes.at[0]));
-    EACH (rejection, plan->rejected)
-        PUSH(arena, program->plan.rejected,
-             (struct rejection){arena_text(arena, rejection->index), arena_text(arena, rejection->reason)});
+    program->plan = plan_summarize(arena, source->plan);
+    program->plan.executor = EXECUTOR_NATIVE;
     EACH (column, source->columns)
         PUSH(arena, program->result_columns,
              (struct column){arena_text(arena, column->name), arena_text(arena, column->type)});
@@ -169,7 +169,7 @@ struct program *program_compile(struct arena *arena, const struct compilation *s
         return NULL;
     struct arena *own = arena_new();
     struct program *program = NEW(own, struct program);
-    *program = (struct program){.references = 1, .arena = own};
+    *program = (struct program){.arena = own};
     size_t literals = source->query_template->literals.len;
     struct compiler compiler = {arena,
                                 source,
@@ -189,14 +189,10 @@ struct program *program_compile(struct arena *arena, const struct compilation *s
     return program;
 }
 
-void program_retain(void *value) {
-    ((struct program *)value)->references++;
+void program_retain(void *program) {
+    arena_retain(((struct program *)program)->arena);
 }
 
-void program_release(void *value) {
-    struct program *program = value;
-    if (!program || --program->references)
-        return;
-    program_release(program->alternative);
-    arena_free(program->arena);
+void program_release(void *program) {
+    arena_free(program ? ((struct program *)program)->arena : NULL);
 }

@@ -77,9 +77,9 @@ static struct expr *comparable(struct expr *constant, const char *type) {
     if (!domain || !literal || literal->kind != EXPR_LITERAL || !literal->value)
         return NULL;
     if (domain == DOMAIN_TEXT)
-        return text_equal(literal->type, "VARCHAR") ? literal : NULL;
+        return type_is(literal->type, KIND_VARCHAR) ? literal : NULL;
     /* Text that becomes a DATE loses its time. */
-    bool as_date = text_equal(constant->kind == EXPR_CAST ? constant->type : type, "DATE");
+    bool as_date = type_is(constant->kind == EXPR_CAST ? constant->type : type, KIND_DATE);
     return (domain == DOMAIN_TIME ? !as_date || period_started_by(literal->value)
                                   : type_is_exact_number(literal->type)) &&
                    rank_read(domain, (struct cell){literal->value, strlen(literal->value)}, &rank)
@@ -113,8 +113,8 @@ static bool compile_comparison(const struct clause *clause, struct expr *operand
     struct compiler *compiler = clause->compiler;
     const char *type = expr_find_kind(operand, EXPR_COLUMN) ? compiler_type(compiler, operand) : NULL;
     struct expr *literal = type && (clause->of_groups || !type_is_float(type)) ? comparable(constant, type) : NULL;
-    if (!clause->of_groups && operand->kind == EXPR_CAST && text_equal(type, "TIMESTAMP") &&
-        text_equal(compiler_type(compiler, operand->args.at[0]), "DATE"))
+    if (!clause->of_groups && operand->kind == EXPR_CAST && type_is(type, KIND_TIMESTAMP) &&
+        type_is(compiler_type(compiler, operand->args.at[0]), KIND_DATE))
         operand = operand->args.at[0]; /* it has the same ranks, and may be a sort key */
     ptrdiff_t position = literal ? compile_operand(clause, operand) : -1;
     if (position < 0)

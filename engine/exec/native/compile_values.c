@@ -21,9 +21,9 @@ static bool is_unloadable(void *unused, const struct expr *expr) {
 ptrdiff_t compile_column(struct compiler *compiler, struct expr *expr, enum column_kind kind) {
     struct program *program = compiler->program;
     const char *type = expr_find(expr, is_unloadable, NULL) ? NULL : compiler_type(compiler, expr);
-    if (kind == COLUMN_EXACT && text_equal(type, "DOUBLE"))
+    if (kind == COLUMN_EXACT && type_is(type, KIND_DOUBLE))
         kind = COLUMN_REAL;
-    if (!type || (kind == COLUMN_CODES && !type_equality_is_identity(type) && !text_equal(type, "DOUBLE")) ||
+    if (!type || (kind == COLUMN_CODES && !type_equality_is_identity(type) && !type_is(type, KIND_DOUBLE)) ||
         (kind == COLUMN_EXACT && !type_is_exact_number(type)))
         return -1;
     const char *sql = print_expr(compiler->arena, expr);
@@ -76,7 +76,7 @@ static const struct column_spec *column_of_merge(const struct program *program, 
 static bool keeps_spelling(const struct column_spec *column, const char *type) {
     if (column->kind != COLUMN_EXACT)
         return text_equal(column->type, type);
-    return text_equal(type, "DOUBLE") || (type_is_exact_number(type) && type_scale(type) == type_scale(column->type) &&
+    return type_is(type, KIND_DOUBLE) || (type_is_exact_number(type) && type_scale(type) == type_scale(column->type) &&
                                           (type_integer_bits(type) == 128 || type_precision(type) == 38));
 }
 
@@ -110,7 +110,7 @@ static bool compile_measure(struct compiler *compiler, const struct rewritten_me
 static bool compile_quotient(struct compiler *compiler, struct expr *expr, struct value *value) {
     ptrdiff_t of = compile_value(compiler, expr->args.at[0]), by = compile_value(compiler, expr->args.at[1]);
     *value = (struct value){VALUE_QUOTIENT, (size_t)of, (size_t)by, .type = value->type};
-    return of >= 0 && by >= 0 && text_equal(value->type, "DOUBLE") &&
+    return of >= 0 && by >= 0 && type_is(value->type, KIND_DOUBLE) &&
            type_is_number(compiler->program->values.at[of].type) &&
            type_is_number(compiler->program->values.at[by].type);
 }

@@ -198,7 +198,7 @@ static void add_row(const struct emitter *emitter, const struct datum *data, str
                                                    : number_format(text, datum.exact, emitter->forms[*item].scale);
         result_add_cell(result, cell);
     }
-    result->rows++;
+    result->header.rows++;
 }
 
 static bool bind_row_count(struct scan *scan, const struct constant *constant, size_t *count) {
@@ -212,12 +212,12 @@ static bool bind_row_count(struct scan *scan, const struct constant *constant, s
     return true;
 }
 
-bool scan_emit(struct scan *scan, struct groups *groups, size_t most_rows, struct result *result, bool *truncated) {
+bool scan_emit(struct scan *scan, struct groups *groups, struct result *result) {
     const struct program *program = scan->program;
     struct emitter emitter = {scan, program, NEW_ARRAY(scan->arena, struct value_form, program->values.len),
                               NEW_ARRAY(scan->arena, struct datum, (groups->count * program->values.len)), false};
     struct bound_test having;
-    size_t limit = most_rows, offset = 0, count = 0;
+    size_t limit = result->limits.default_rows, offset = 0, count = 0;
     if (!bind_having(scan, &program->having, &having) || !bind_row_count(scan, &program->limit, &limit) ||
         !bind_row_count(scan, &program->offset, &offset))
         return false;
@@ -232,10 +232,10 @@ bool scan_emit(struct scan *scan, struct groups *groups, size_t most_rows, struc
     if (program->order.len && count)
         qsort_r(rows, count, sizeof(void *), compare_rows, (void *)program);
     struct error ignored;
-    for (size_t i = offset; !emitter.failed && i < count && result->rows < limit; i++) {
+    for (size_t i = offset; !emitter.failed && i < count && result->header.rows < limit; i++) {
         add_row(&emitter, rows[i], result);
         emitter.failed = !spool_drain(&result->cells, &ignored);
     }
-    *truncated = !program->limit.value && count > offset && count - offset > limit;
+    result->truncated = !program->limit.value && count > offset && count - offset > limit;
     return !emitter.failed;
 }

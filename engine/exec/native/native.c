@@ -4,7 +4,6 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "engine/exec/native/scan.h"
-#include "engine/query/plan_json.h"
 
 #include <string.h>
 
@@ -80,45 +79,24 @@ static bool pin_columns(const struct native_call *call, struct scan *scan, bool 
     return true;
 }
 
-struct explanation {
-    const struct program *program;
-    size_t segments_read;
-    strings literals; /* for the holes */
-};
-
-static void explain(const void *context, struct buf *out) {
-    const struct explanation *explanation = context;
-    const struct program *program = explanation->program;
-    struct plan plan = program->plan;
-    plan.segments_read = explanation->segments_read;
-    plan.segments_pruned = program->segment_count - plan.segments_read;
-    struct buf sql = {0};
-    for (size_t i = 0; i < program->sql.len; i++)
-        buf_printf(&sql, "%s%s", program->sql.at[i], i < program->holes.len ? explanation->literals.at[i] : "");
-    buf_truncate(&sql, sql.len - 1);
-    plan_write_json(&plan, program->hides_sql ? "" : sql.bytes, out);
-    buf_free(&sql);
-}
-
-static void describe(const struct native_call *call, struct program *program, size_t segments_read) {
-    struct answer *answer = call->answer;
-    struct explanation *explanation = NEW(answer->arena, struct explanation);
-    *explanation = (struct explanation){program, segments_read, {0}};
-    EACH (hole, program->holes)
-        PUSH(answer->arena, explanation->literals,
-             arena_slice(answer->arena, call->query_template->literals.at[*hole]->start,
-                         call->query_template->literals.at[*hole]->length));
-    program_retain(program);
-    arena_defer(answer->arena, program_release, program);
-    answer->explain = explain;
-    answer->explanation = explanation;
-    answer->route = program->plan.route;
-    answer->indexes = program->plan.indexes.at[0];
-    answer->engine = "native";
+/* The SQL stays in the program's pieces: it may list a thousand files, and is seldom read. */
+static void summarize(const struct native_call *call, const struct program *program, size_t segments_read) {
+    struct arena *arena = call->result_arena;
+    struct plan_summary *summary = call->summary;
+    arena_keep(arena, program->arena);
+    *summary = program->plan;
+    summary->segments =
+        (struct segment_counts){.read = segments_read, .pruned = program->segment_count - segments_read};
+    for (size_t i = 0; !program->hides_sql && i < program->sql.len; i++) {
+        PUSH(arena, summary->sql, program->sql.at[i]);
+        if (i == program->holes.len)
+            break;
+        const struct token *literal = call->query_template->literals.at[program->holes.at[i]];
+        PUSH(arena, summary->sql, arena_slice(arena, literal->start, literal->length));
+    }
 }
 
 static bool execute(const struct native_call *call, struct program *program, bool may_load) {
-    struct answer *answer = call->answer;
     struct scan scan = {call->arena,
                         program,
                         call->query_template,
@@ -131,18 +109,17 @@ static bool execute(const struct native_call *call, struct program *program, boo
     bool ok = pin_columns(call, &scan, may_load) && scan_bind_filter(&scan);
     if (ok) {
         scan_find_spans(&scan);
-        answer_set_columns(answer, program->result_columns);
+        result_set_columns(call->result, call->result_arena, program->result_columns);
     }
-    ok = ok && scan_group(&scan, call->native->threads, &groups) &&
-         scan_emit(&scan, &groups, answer->result.default_limit, &answer->result, &answer->truncated) &&
-         result_check_size(&answer->result, &too_large);
+    ok = ok && scan_group(&scan, call->native->threads, &groups) && scan_emit(&scan, &groups, call->result) &&
+         result_check_size(call->result, &too_large);
     groups_free(program, &groups);
     for (size_t i = 0; i < program->columns.len; i++)
         column_release((void *)scan.columns[i]);
     if (ok)
-        describe(call, program, scan.segments_read);
+        summarize(call, program, scan.segments_read);
     else
-        answer_discard_rows(answer);
+        result_discard_rows(call->result);
     return ok;
 }
 
@@ -193,10 +170,11 @@ bool native_answer_first(const struct native_call *call, const struct compilatio
     size_t size = 0, alternatives = 0;
     for (const struct program *each = earlier; each; each = each->alternative, alternatives++)
         size += arena_size(each->arena);
-    if (program && alternatives < MOST_ALTERNATIVES)
+    if (program && earlier && alternatives < MOST_ALTERNATIVES) {
         program->alternative = earlier;
-    else
-        program_release(earlier);
+        arena_keep(program->arena, earlier->arena);
+    }
+    program_release(earlier);
     if (!program)
         return false;
     cache_put(call->native->programs, key, program, arena_size(program->arena) + (program->alternative ? size : 0));

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "engine/exec/native/program.h"
-#include "engine/query/answer.h"
 
 struct native;
 struct native *native_new(size_t memory, size_t threads);
@@ -16,7 +15,11 @@ struct native_call {
     const char *context; /* all but the query's text that its plan depends on */
     const struct query_template *query_template;
     const struct cancel *cancel;
-    struct answer *answer;
+
+    /* What it fills, if it answers. The result has its limits already. */
+    struct result *result;
+    struct plan_summary *summary;
+    struct arena *result_arena;
 };
 
 /* Answers from a program made for an earlier query of the same template, and loads the columns that it needs. */

@@ -61,8 +61,7 @@ struct stretch {
 };
 
 struct program {
-    atomic_int references;
-    struct arena *arena;
+    struct arena *arena;         /* shared by its references */
     struct program *alternative; /* an earlier one for the same template, with other fixed literals; or NULL */
     strings fixed;               /* for each of the template's literals: its text, or NULL if it may vary */
 
@@ -79,7 +78,7 @@ struct program {
     struct constant limit, offset;
 
     columns result_columns;
-    struct plan plan; /* without its tables and its candidate */
+    struct plan_summary plan; /* without its counts of segments, and its SQL */
     bool hides_sql;
     strings sql;     /* the rewritten query, in pieces */
     positions holes; /* the literal that follows each piece but the last */
@@ -95,5 +94,5 @@ struct compilation {
 };
 /* NULL if the query has another form. Works in `arena`; the program has its own. */
 struct program *program_compile(struct arena *arena, const struct compilation *source);
-void program_retain(void *value);
-void program_release(void *value);
+void program_retain(void *program);
+void program_release(void *program); /* accepts NULL */

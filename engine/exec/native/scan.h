@@ -70,5 +70,4 @@ size_t filter_select(const struct filter *filter, struct span span, uint16_t sel
 
 bool scan_group(struct scan *scan, size_t threads, struct groups *groups);
 void groups_free(const struct program *program, struct groups *groups);
-/* Keeps no more rows than most_rows, and says if there were more. */
-bool scan_emit(struct scan *scan, struct groups *groups, size_t most_rows, struct result *result, bool *truncated);
+bool scan_emit(struct scan *scan, struct groups *groups, struct result *result);

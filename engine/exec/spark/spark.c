@@ -1,6 +1,7 @@
 #include "engine/exec/spark/spark.h"
 
 #include "base/clock.h"
+#include "base/embed.h"
 #include "base/file.h"
 #include "base/map.h"
 #include "base/text.h"
@@ -20,9 +21,6 @@
 #define STOP_SECONDS 15.0
 enum { LARGEST_REPLY = 1 << 30 };
 
-#define EMBED(name, path)                                                                                              \
-    __asm__(".pushsection .rodata\n" #name ": .incbin \"" path "\"\n.byte 0\n.popsection");                            \
-    extern const char name[]
 EMBED(driver_script, "engine/exec/spark/driver.py");
 EMBED(launch_script, "engine/exec/spark/launch.sh");
 
