@@ -60,10 +60,14 @@ static void let_go(void *arena) {
     arena_free(arena);
 }
 
-void arena_keep(struct arena *arena, struct arena *other) {
+void arena_adopt(struct arena *arena, struct arena *other) {
     assert(arena != other);
-    arena_retain(other);
     arena_defer(arena, let_go, other);
+}
+
+void arena_keep(struct arena *arena, struct arena *other) {
+    arena_retain(other);
+    arena_adopt(arena, other);
 }
 
 void arena_free(struct arena *arena) {

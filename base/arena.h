@@ -20,8 +20,9 @@ struct arena;
 struct arena *arena_new(void);
 /* What no longer changes may be shared: any thread may add a reference, and the last arena_free() frees it. */
 void arena_retain(struct arena *arena);
-void arena_keep(struct arena *arena, struct arena *other); /* holds a reference to the other for as long as it lasts */
-void arena_free(struct arena *arena);                      /* accepts NULL */
+void arena_keep(struct arena *arena, struct arena *other);  /* holds a reference to the other for as long as it lasts */
+void arena_adopt(struct arena *arena, struct arena *other); /* likewise, taking over the caller's reference */
+void arena_free(struct arena *arena);                       /* accepts NULL */
 size_t arena_size(const struct arena *arena);
 
 void *arena_alloc(struct arena *arena, size_t size); /* zeroed */

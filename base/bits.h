@@ -21,3 +21,25 @@ static inline bool bits_cover(bits set, bits subset) {
             return false;
     return true;
 }
+
+static inline void bits_unite(struct arena *arena, bits *set, bits other) {
+    for (size_t i = 0; i < other.len; i++) {
+        if (i == set->len)
+            PUSH(arena, *set, 0);
+        set->at[i] |= other.at[i];
+    }
+}
+
+static inline bool bits_meet(bits a, bits b) {
+    for (size_t i = 0; i < MIN(a.len, b.len); i++)
+        if (a.at[i] & b.at[i])
+            return true;
+    return false;
+}
+
+static inline bits bits_below(struct arena *arena, size_t limit) {
+    bits set = {0};
+    for (size_t number = 0; number < limit; number++)
+        bits_add(arena, &set, number);
+    return set;
+}

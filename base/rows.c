@@ -11,6 +11,13 @@ const struct column *columns_find(columns list, const char *name) {
     return NULL;
 }
 
+bool columns_equal(columns a, columns b) {
+    for (size_t i = 0; a.len == b.len && i < a.len; i++)
+        if (!text_equal(a.at[i].name, b.at[i].name) || !text_equal(a.at[i].type, b.at[i].type))
+            return false;
+    return a.len == b.len;
+}
+
 strings column_names(struct arena *arena, columns list) {
     strings names = {0};
     EACH (column, list)

@@ -12,6 +12,7 @@ enum { BAR_WIDTH = 30 };
 struct order {
     const struct cancel *cancel;
     const struct spark_settings *spark; /* or NULL */
+    struct sparks *sparks;
 };
 
 static void show_bar(const struct job *job, const char *step, int percent) {
@@ -27,6 +28,7 @@ static bool build_model(struct project *project, const char *model, const struct
         return false;
     job->show = isatty(STDERR_FILENO) ? show_bar : NULL;
     job->spark = order->spark;
+    job->sparks = order->sparks;
     job_start(job);
     /* DuckDB counts only part of what it allocates. */
     bool ok = build_run(project, job, project_workspace(project)->options.memory / 5 * 3, err);
@@ -51,7 +53,7 @@ static bool report(struct project *project, const struct error *problem) {
 
 static bool build_project(struct project *project, const char *only, const struct order *order) {
     struct error err;
-    struct snapshot *snapshot = project_snapshot(project, order->cancel, &err);
+    struct snapshot *snapshot = project_snapshot(project, ALL_TABLES, order->cancel, &err);
     bool sound = report(project, snapshot ? snapshot->bound->manifest->problem : &err), ok = sound;
     if (snapshot)
         print_notes(snapshot->bound);
@@ -83,7 +85,8 @@ int command_build(struct invocation *invocation) {
         return report_usage("usage: cuboidfs build PATH");
     if (!target_open(invocation, invocation->arguments.at[0], &target, &err))
         return report_failure(&err);
-    const struct order *order = &(struct order){cancel_on_interrupt(), invocation->spark ? &spark : NULL};
+    const struct order *order =
+        &(struct order){cancel_on_interrupt(), invocation->spark ? &spark : NULL, engine_sparks(target.engine)};
     bool ok = true;
     EACH (project, target.projects)
         ok &= !cancel_fired(order->cancel) && build_project(*project, target.model, order);

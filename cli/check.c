@@ -73,10 +73,10 @@ static bool others_can_read(struct arena *arena, const char *workspace, const ch
 
 static void warn_if_exposed(struct arena *arena, const char *workspace, const struct table *table) {
     EACH (file, table->files) {
-        if (others_can_read(arena, workspace, (*file)->listed->path)) {
+        if (others_can_read(arena, workspace, (*file)->part->path)) {
             fprintf(stderr,
                     "warning: other users can read %s directly, whatever acl.json says; chmod its folder to 700\n",
-                    (*file)->listed->name);
+                    (*file)->part->name);
             return;
         }
     }
@@ -85,8 +85,8 @@ static void warn_if_exposed(struct arena *arena, const char *workspace, const st
 static void check_rules(struct checker *checker, struct arena *arena) {
     static const char *const guards[] = {"acl.json", "project.json"};
     const struct bound_project *bound = checker->snapshot->bound;
-    note(checker, bound->acl_problem);
-    if (!bound->acl || bound->acl->open)
+    note(checker, bound->rules.problem);
+    if (!bound->rules.def || bound->rules.def->open)
         return;
     struct buf notes = {.arena = arena};
     notes_of_acl(bound, &notes);
@@ -102,9 +102,8 @@ static void check_rules(struct checker *checker, struct arena *arena) {
 
 static bool check_project(struct arena *arena, struct project *project, const char *only) {
     struct error err;
-    struct snapshot *snapshot = project_snapshot(project, NULL, &err);
-    struct checker checker = {project, snapshot,
-                              path_join(arena, project_workspace(project)->folder, project_name(project)), 0, 0};
+    struct snapshot *snapshot = project_snapshot(project, ALL_TABLES, NULL, &err);
+    struct checker checker = {project, snapshot, project_folder(project), 0, 0};
     note(&checker, snapshot ? snapshot->bound->manifest->problem : &err);
     if (!snapshot)
         return false;

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "engine/infer/infer.h"
+#include "engine/source/file_listing.h"
 #include "engine/source/file_names.h"
 #include "engine/source/reader.h"
 #include "fs/tree/result_names.h"
@@ -83,19 +84,19 @@ static const char *format_by_content(const char *path) {
 /* The format that a folder's files need, if none has a suffix that tells; and the first, if it is a database. */
 static bool examine_folder(struct arena *arena, const char *folder, const char **format, const char **database,
                            struct error *err) {
-    struct listing_context context = {.project_folder = path_folder(arena, folder)};
+    struct source_context context = {.project_folder = path_folder(arena, folder)};
     struct table_def def = {.path = path_name(folder)};
-    struct listing by_suffix = listing_make(arena, &def, &context);
+    struct listing by_suffix = file_listing_make(arena, &def, &context, NULL);
     def.format = "csv";
-    struct listing all = listing_make(arena, &def, &context);
-    bool has_databases = by_suffix.files.len && text_equal(name_format(by_suffix.files.at[0].name), "sqlite");
-    *database = has_databases ? by_suffix.files.at[0].path : NULL;
+    struct listing all = file_listing_make(arena, &def, &context, NULL);
+    bool has_databases = by_suffix.parts.len && text_equal(name_format(by_suffix.parts.at[0].name), "sqlite");
+    *database = has_databases ? by_suffix.parts.at[0].path : NULL;
     *format = NULL;
-    EACH (file, all.files) {
+    EACH (file, all.parts) {
         if (strchr(path_name(file->name), '.') != name_compression(file->name) || *format)
             continue;
         *format = format_by_content(file->path);
-        EACH (other, by_suffix.files)
+        EACH (other, by_suffix.parts)
             if (!text_equal(name_format(other->name), *format))
                 *format = NULL;
     }
@@ -175,7 +176,7 @@ static bool write_model(struct invocation *invocation, struct project *project, 
     struct arena *arena = invocation->arena;
     const char *folder = invocation->arguments.at[0];
     const struct cancel *cancel = cancel_on_interrupt();
-    struct snapshot *snapshot = project_snapshot(project, cancel, err);
+    struct snapshot *snapshot = project_snapshot(project, ALL_TABLES, cancel, err);
     struct inference inference;
     if (snapshot && snapshot->bound->manifest->problem)
         *err = *snapshot->bound->manifest->problem;

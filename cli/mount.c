@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "engine/project/refresher.h"
 #include "engine/query/redis.h"
 #include "fs/mount/mount.h"
 
@@ -149,10 +150,13 @@ static bool serve(struct invocation *invocation, struct mount *mount, struct err
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+    struct refresher *refresher = NULL;
     bool ok = (mount->engine = engine_open(mount->folder, invocation->options, err)) &&
+              (refresher = refresher_start(engine_workspace(mount->engine), err)) &&
               (mount->scheduler = scheduler_start(mount->engine, err)) && mount_serve(mount, err);
     fuse_session_unmount(mount->session);
     scheduler_stop(mount->scheduler);
+    refresher_stop(refresher);
     engine_close(mount->engine);
     if (!ok && !invocation->foreground)
         log_error(LOG_ERR, err);

@@ -33,7 +33,7 @@ static bool ask(struct invocation *invocation, const struct target *target, cons
     struct answer *answer = engine_ask(target->engine, &request);
     bool ok = write_answer(answer, format, err);
     answer_free(answer);
-    struct snapshot *snapshot = ok ? project_snapshot(request.project, NULL, err) : NULL;
+    struct snapshot *snapshot = ok ? project_snapshot(request.project, ALL_TABLES, NULL, err) : NULL;
     if (snapshot)
         print_notes(snapshot->bound);
     snapshot_release(snapshot);

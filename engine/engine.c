@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "engine/exec/spark/spark.h"
 #include "engine/query/bound_statement.h"
 #include "engine/query/recorder.h"
 #include "engine/query/redis.h"
@@ -19,6 +20,7 @@ struct engine {
     struct workspace *workspace;
     struct recorder *recorder;
     struct native *native;
+    struct sparks *sparks;
     struct results *results;
     struct redis *redis; /* or NULL */
     struct gate source_gate, index_gate;
@@ -34,6 +36,7 @@ struct engine *engine_open(const char *workspace_folder, struct workspace_option
     struct engine *engine = heap_alloc(sizeof *engine);
     *engine = (struct engine){.workspace = workspace,
                               .recorder = recorder_start(workspace->catalog, workspace->options.follows),
+                              .sparks = sparks_new(workspace->builders_store),
                               .redis = redis};
     size_t threads = options.threads ? options.threads : (size_t)sysconf(_SC_NPROCESSORS_ONLN);
     engine->native = native_new(workspace->options.memory / 5, threads);
@@ -50,6 +53,7 @@ void engine_close(struct engine *engine) {
     redis_free(engine->redis);
     results_free(engine->results);
     native_free(engine->native);
+    sparks_free(engine->sparks);
     workspace_close(engine->workspace);
     gate_destroy(&engine->source_gate);
     gate_destroy(&engine->index_gate);
@@ -58,6 +62,10 @@ void engine_close(struct engine *engine) {
 
 struct workspace *engine_workspace(const struct engine *engine) {
     return engine->workspace;
+}
+
+struct sparks *engine_sparks(const struct engine *engine) {
+    return engine->sparks;
 }
 
 struct recorder *engine_recorder(const struct engine *engine) {
@@ -72,17 +80,24 @@ static bool sources_unchanged(const struct plan *plan, struct error *err) {
     return true;
 }
 
+static bool cuboids_are_intact(const struct snapshot *snapshot) {
+    for (size_t i = 0; i < snapshot->bound->models.len; i++)
+        if (snapshot->coverages[i] && !coverage_is_intact(snapshot->coverages[i]))
+            return false;
+    return true;
+}
+
 /* Whether another attempt may do better. A source that never stops changing is answered as it was read. */
 static bool calls_for_retry(struct run *run, struct project *project, bool ok, struct error *err) {
     struct error stale;
     if (!ok && err->cause == CAUSE_DATABASE_BROKEN) { /* by a fault of DuckDB's, in any query */
-        project_doubt(project, true);
+        project_reset(project);
         return true;
     }
     if (cancel_fired(run->cancel))
         return false;
     if ((!ok && err->code == ESTALE) || !sources_unchanged(&run->plan, &stale)) {
-        project_doubt(project, false);
+        project_doubt(project, TABLES_IN(run->tokens));
         return true;
     }
     if (!run->plan.route)
@@ -98,8 +113,8 @@ static bool calls_for_retry(struct run *run, struct project *project, bool ok, s
     log_line(LOG_INFO, "%s failed: %s", run->plan.indexes.at[0], err->message);
     run->indexes_barred = (struct refusal){REFUSED_AFTER_FAILURE, arena_printf(run->arena, "reading %s failed: %s",
                                                                                run->plan.indexes.at[0], err->message)};
-    if (err->code == EIO || text_ends(err->message, ".parquet\"") || text_ends(err->message, ".parquet'"))
-        project_doubt(project, true);
+    if (err->code == EIO || !cuboids_are_intact(run->snapshot))
+        project_reset(project);
     return !run->hints.require_index && run->snapshot->bound->def->settings.pushdown && !run->plan.as_built;
 }
 
@@ -128,9 +143,10 @@ static bool use_snapshot(const struct query_request *request, struct run *run, c
         return false;
     run->snapshot = snapshot;
     run->plan = (struct plan){0};
-    run->context = arena_printf(run->arena, "%s/%s/%s/%" PRIu64 "/%s\n", snapshot->bound->rights,
+    run->context = arena_printf(run->arena, "%" PRIu64 " %s %s/%s/%s/%s\n", snapshot_bindings_serial(snapshot),
+                                snapshot_stamp(run->arena, snapshot, TABLES_IN(run->tokens)), snapshot->bound->rights,
                                 project_name(request->project), request->model ? request->model : "",
-                                snapshot->generation, text_join(run->arena, run->hints.model_priority, "/"));
+                                text_join(run->arena, run->hints.model_priority, "/"));
     apply_settings(run, run->answer->outcome);
     return true;
 }
@@ -143,7 +159,7 @@ static bool run_until_settled(const struct query_request *request, struct run *r
     for (; attempts < ATTEMPTS && calls_for_retry(run, request->project, ok, err); attempts++) {
         result_discard_rows(&run->answer->outcome->result);
         snapshot_release(later);
-        later = project_snapshot(request->project, run->cancel, err);
+        later = project_snapshot(request->project, TABLES_IN(run->tokens), run->cancel, err);
         if (!(ok = later && use_snapshot(request, run, later, err)))
             break;
         ok = run_query(run, err);
@@ -154,13 +170,10 @@ static bool run_until_settled(const struct query_request *request, struct run *r
     return attempts == 1;
 }
 
-/* The local key has a generation, which means nothing to another process; these stand for the same. */
-static const char *shared_key(const struct query_request *request, const struct run *run) {
-    const struct bound_project *bound = run->snapshot->bound;
+/* The context's first word means nothing to another process. */
+static const char *shared_key(const struct run *run) {
     return digest_of(run->arena,
-                     arena_printf(run->arena, VERSION " %s %s %" PRId64 " %s/%s\n%s", bound->manifest->stamp,
-                                  bound->rights, run->snapshot->revision, project_name(request->project),
-                                  request->model ? request->model : "", run->tokens->text));
+                     arena_printf(run->arena, VERSION "%s%s", strchr(run->context, ' '), run->tokens->text));
 }
 
 static struct outcome *fetch_shared(struct engine *engine, const char *key, const struct run *run) {
@@ -182,7 +195,7 @@ static void answer_on(struct engine *engine, const struct query_request *request
     const char *key = digest_of(run->arena, arena_printf(run->arena, "%s%s", run->context, run->tokens->text));
     bool claimed = false;
     struct outcome *cached = results_find(engine->results, key, run->cancel, &claimed);
-    const char *shared = claimed && engine->redis ? shared_key(request, run) : NULL;
+    const char *shared = claimed && engine->redis ? shared_key(run) : NULL;
     if (shared)
         cached = fetch_shared(engine, shared, run);
     if (cached) {
@@ -207,18 +220,22 @@ struct answer *engine_ask(struct engine *engine, const struct query_request *req
                       .home_model = request->model,
                       .user = request->reader ? request->reader->user : geteuid(),
                       .native = engine->native,
-                      .sparks = engine->workspace->sparks,
+                      .sparks = engine->sparks,
                       .tokens = &tokens,
                       .cancel = &cancel,
                       .source_gate = &engine->source_gate,
                       .index_gate = &engine->index_gate,
                       .answer = answer,
                       .step_began = started};
-    double timeout;
-    struct snapshot *snapshot = project_snapshot_in_time(request->project, &cancel, &timeout, &err);
+    const struct project_state *state = project_state(request->project, run.arena);
+    double timeout = state->tables ? state->manifest->def->settings.timeout_seconds : 0;
+    cancel.deadline = timeout > 0 ? started + timeout : 0;
+    bool ok = statement_tokenize(run.arena, request->sql, request->size, &tokens, &err);
+    run_end_step(&run, TIMING_PARSE);
+    struct snapshot *snapshot =
+        ok ? project_snapshot_from(request->project, state, TABLES_IN(&tokens), &cancel, &err) : NULL;
     run_end_step(&run, TIMING_BIND);
-    bool ok = snapshot && statement_tokenize(run.arena, request->sql, request->size, &tokens, &err);
-    if (ok)
+    if ((ok = snapshot))
         run.hints = hints_read(run.arena, &tokens);
     if (ok && use_snapshot(request, &run, snapshot, &err))
         answer_on(engine, request, &run);
@@ -242,7 +259,7 @@ struct answer *engine_ask(struct engine *engine, const struct query_request *req
 
 bool engine_check(const struct query_request *request, struct error *err) {
     struct arena *arena = arena_new();
-    struct snapshot *snapshot = project_snapshot(request->project, request->cancel, err);
+    struct snapshot *snapshot = project_snapshot(request->project, ALL_TABLES, request->cancel, err);
     struct tokens tokens;
     struct bound_statement statement;
     bool ok = snapshot && statement_tokenize(arena, request->sql, request->size, &tokens, err) &&

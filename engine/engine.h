@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/project/access.h"
+#include "engine/project/project.h"
 #include "engine/query/answer.h"
 #include "engine/query/recorder.h"
 #include "meta/usage.h"
@@ -10,6 +11,7 @@ struct engine;
 struct engine *engine_open(const char *workspace_folder, struct workspace_options options, struct error *err);
 void engine_close(struct engine *engine); /* accepts NULL; every answer must have been released */
 struct workspace *engine_workspace(const struct engine *engine);
+struct sparks *engine_sparks(const struct engine *engine);
 struct recorder *engine_recorder(const struct engine *engine);
 
 struct query_request {

@@ -8,6 +8,7 @@
 #include "meta/catalog.h"
 
 #define CUBOIDS_FOLDER "cuboids"   /* in the store */
+#define SPARK_FOLDER "spark"       /* in the builder's store, which the cluster must see under the same path */
 #define PUBLISHED_FILE "published" /* in the store; touched after each change, for processes that watch */
 
 /* Among a cuboid's states, unless release 0.1 built it. A later correction of values needs a mark of its own. */

@@ -152,3 +152,10 @@ struct project_def *project_def_parse(struct arena *arena, const char *file, con
         place_fail_unknown(place_key(settings, "default_schema"), "schema", project->settings.default_schema, schemas);
     return document.failed ? NULL : project;
 }
+
+const struct table_def *project_def_table_by_key(struct arena *arena, const struct project_def *project,
+                                                 const char *key) {
+    const char *dot = strchr(key, '.');
+    return dot ? project_def_table(project, arena_slice(arena, key, (size_t)(dot - key)), dot + 1)
+               : project_def_table(project, NULL, key);
+}

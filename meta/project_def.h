@@ -59,3 +59,6 @@ struct project_def *project_def_parse(struct arena *arena, const char *file, con
                                       struct error *err);
 /* The table that SQL means by this name, or NULL. schema may be NULL. */
 const struct table_def *project_def_table(const struct project_def *project, const char *schema, const char *name);
+/* The same for "name" or "schema.name", as definitions write it. */
+const struct table_def *project_def_table_by_key(struct arena *arena, const struct project_def *project,
+                                                 const char *key);

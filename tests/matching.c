@@ -1,6 +1,8 @@
 /* Which index answers, and what the others say. */
 #include "tests/support/runner.h"
 
+#include "meta/document.h"
+
 TEST(site_built_shop, each_refusal_says_what_to_do) {
     static const char *const cases[][3] = {
         {"SELECT coupon, count(*) FROM sales GROUP BY 1", "orders/by_day",
@@ -191,11 +193,17 @@ TEST(site_small, a_model_of_100_dimensions_and_500_indexes) {
         only_index(expect("index", "SELECT id // 1 % 3, id // 70 % 3, sum(price) FROM sales GROUP BY 1, 2")), "m/wide");
 }
 
+static const char *scanned(struct reply reply) {
+    struct buf out = {.arena = site.arena};
+    json_append(&out, json_object_get(reply.plan, "scanned"), 0);
+    return out.bytes;
+}
+
 TEST(site_small, the_plan_and_the_history_list_the_source_tables_that_are_scanned) {
     ctl("m", "build");
-    ck_assert_has(expect("index", "SELECT count(*) FROM sales").plan_text, "\"scanned\": [],");
-    ck_assert_has(expect("index", "SELECT count(*), (SELECT max(store) FROM stores) FROM sales").plan_text,
-                  "\"scanned\": [{\"table\": \"stores\", \"rows\": 3}],");
+    ck_assert_str_eq(scanned(expect("index", "SELECT count(*) FROM sales")), "[]");
+    ck_assert_str_eq(scanned(expect("index", "SELECT count(*), (SELECT max(store) FROM stores) FROM sales")),
+                     "[{\"table\": \"stores\", \"rows\": 3}]");
     put_rows("data/sales/4.parquet", text("FROM '%s/data/sales/1.parquet' LIMIT 7", site.folder));
     expect("mixed", "SELECT country, count(*) FROM sales JOIN stores USING (store) GROUP BY 1");
     expect("source", "SELECT max(id) FROM sales");

@@ -103,11 +103,11 @@ TEST(site_small, errors_advise_no_setting_of_duckdbs) {
 
 TEST(site_small, an_invalidation_outlasts_a_cancelled_query) {
     struct error err;
-    struct snapshot *before = project_snapshot(site.project, NULL, &err);
-    project_doubt(site.project, true);
-    ck_assert_ptr_null(project_snapshot(site.project, &(struct cancel){.requested = true}, &err));
-    struct snapshot *after = project_snapshot(site.project, NULL, &err);
-    ck_assert_ptr_ne(after->bound, before->bound);
+    struct snapshot *before = project_snapshot(site.project, ALL_TABLES, NULL, &err);
+    project_reset(site.project);
+    ck_assert_ptr_null(project_snapshot(site.project, ALL_TABLES, &(struct cancel){.requested = true}, &err));
+    struct snapshot *after = project_snapshot(site.project, ALL_TABLES, NULL, &err);
+    ck_assert_ptr_ne(after->bound->binder, before->bound->binder);
     snapshot_release(before);
     snapshot_release(after);
 }
@@ -118,7 +118,7 @@ TEST(site_small, a_native_scan_waits_its_turn) {
     struct tokens tokens = tokenize(site.arena, COUNT);
     ctl("m", "build");
     gate_init(&gate, 1);
-    struct snapshot *snapshot = project_snapshot(site.project, NULL, &err);
+    struct snapshot *snapshot = project_snapshot(site.project, ALL_TABLES, NULL, &err);
     struct cancel patience = {0};
     struct run run = {site.arena,           snapshot,
                       .context = "",        .native = native_new(1 << 26, 1),

@@ -77,8 +77,7 @@ static bool read_demands(struct adviser *adviser) {
     query_records history = {0};
     if (!status_all_history(request, &history))
         return false;
-    read_saved_queries(adviser, path_join(adviser->arena, project_workspace(request->project)->folder,
-                                          project_name(request->project)));
+    read_saved_queries(adviser, project_folder(request->project));
     adviser->has_history = history.len > 0;
     for (size_t i = history.len; i--;) {
         strings indexes = text_split(adviser->arena, history.at[i].indexes, "\n");

@@ -59,10 +59,9 @@ bool advice_apply(const struct status_request *request) {
     if (!advice)
         return false;
     bool model_changed = edit_model(model, advice), indexes_changed = edit_indexes(indexes, advice);
-    struct manifest *now = project_manifest(request->project, NULL);
+    const struct manifest *now = project_state(request->project, arena)->manifest;
     bool unedited = now && text_equal(now->stamp, request->snapshot->bound->manifest->stamp);
-    manifest_release(now);
-    const char *folder = path_join(arena, project_workspace(request->project)->folder, project_name(request->project));
+    const char *folder = project_folder(request->project);
     return (unedited || fail(request->err, EAGAIN, "the project changed meanwhile; try again")) &&
            binds(request, model, indexes) &&
            (!model_changed || tidy_save(path_join(arena, folder, files->model.file), model, request->err)) &&

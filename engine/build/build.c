@@ -196,14 +196,15 @@ bool builder_open(struct builder *builder, const struct bound_project *bound) {
     struct db_options limits = {.memory = builder->memory,
                                 .threads = builder->workspace->options.threads,
                                 .spill_folder = path_join(builder->call.arena, builder->workspace->scratch, "build")};
-    return (builder->call.db = bound_new_instance(bound, limits, builder->call.err)) && db_run(builder->call, tuning);
+    return (builder->call.db = instance_open_for(bound->def, limits, builder->call.err)) &&
+           db_run(builder->call, tuning);
 }
 
 static bool attempt(struct project *project, struct job *job, size_t memory, struct error *err) {
     const struct workspace *workspace = project_workspace(project);
     job_step(job, STEP_SURVEY);
-    project_doubt(project, false);
-    struct snapshot *snapshot = project_snapshot(project, &job->cancel, err);
+    project_doubt(project, TABLES_OF(job->key.model));
+    struct snapshot *snapshot = project_snapshot(project, TABLES_OF(job->key.model), &job->cancel, err);
     const struct model *model = snapshot ? find_model(snapshot->bound, job->key.model, err) : NULL;
     struct builder builder = {
         .call = {.arena = arena_new(), .cancel = &job->cancel, .err = err}, .job = job, .memory = memory};

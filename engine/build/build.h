@@ -2,7 +2,9 @@
 #pragma once
 
 #include "engine/build/job.h"
-#include "engine/project/workspace.h"
+#include "engine/project/project.h"
+
+#include <jansson.h>
 
 /* Carries out a started job, in so much memory. The caller ends the job. */
 bool build_run(struct project *project, struct job *job, size_t memory, struct error *err);

@@ -3,7 +3,7 @@
 
 #include "engine/build/job.h"
 #include "engine/build/units.h"
-#include "engine/project/workspace.h"
+#include "engine/project/project.h"
 
 #define UNIT_COLUMN "\"#unit\""
 #define STAGE "\"#stage\""

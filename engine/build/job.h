@@ -17,6 +17,7 @@ struct job {
     /* Called a few times a second, from another thread, while it runs. May be NULL. */
     void (*show)(const struct job *job, const char *step, int percent);
     const struct spark_settings *spark; /* to use whatever the size; NULL leaves it to project.json */
+    struct sparks *sparks;              /* the process's sessions; needed only if Spark is to be used */
     atomic_int percent;
     size_t cuboids_written;
     struct job *next; /* for whoever queues it */

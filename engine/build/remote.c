@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "engine/build/builder.h"
+#include "engine/exec/spark/spark.h"
 #include "engine/project/scratch.h"
 #include "meta/document.h"
 #include "meta/exchange.h"
@@ -83,7 +84,7 @@ bool builder_on_spark(struct builder *builder, struct wave *wave) {
                                                "indexes", indexes));
     }
     json_t *results = exchange_export(key.catalog, builder->call.err)
-                          ? spark_run((struct spark_call){workspace->sparks, builder->spark, arena,
+                          ? spark_run((struct spark_call){builder->job->sparks, builder->spark, arena,
                                                           builder->call.cancel, builder->call.err},
                                       tasks)
                           : NULL;
@@ -121,7 +122,7 @@ static bool read_unit(struct arena *arena, json_t *task, const struct model_cove
 }
 
 static json_t *build_unit(struct project *project, const char *model, json_t *task, struct db_call call) {
-    struct snapshot *snapshot = project_snapshot(project, call.cancel, call.err);
+    struct snapshot *snapshot = project_snapshot(project, TABLES_OF(model), call.cancel, call.err);
     const struct workspace *workspace = project_workspace(project);
     struct job job = {.key = project_model_key(project, model)};
     struct builder builder = {.call = call,

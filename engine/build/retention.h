@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/build/layout.h"
-#include "engine/project/workspace.h"
+#include "engine/project/project.h"
 
 /* What data or ctl has replaced stays for queries still running; what only a definition has left, for its return. */
 #define OUTDATED_KEPT_MS (INT64_C(3600) * 1000)

@@ -14,10 +14,11 @@
 enum { BACKGROUND_NICENESS = 15 };
 
 struct watch {
-    uint64_t generation, examined;
+    uint64_t generation;    /* of the definitions, the sources and the catalog */
+    uint64_t examined;      /* the generation at which nothing more was due */
+    uint64_t failed_inputs; /* with which a build last failed */
     double changed_at, retry_at;
     bool polls;
-    const char *failed_stamp; /* the files with which a build last failed */
 };
 
 struct scheduler {
@@ -33,6 +34,7 @@ struct scheduler {
 
 static bool run(struct scheduler *scheduler, struct project *project, struct job *job) {
     struct error err;
+    job->sparks = engine_sparks(scheduler->engine);
     job_start(job);
     bool ok = build_run(project, job, scheduler->workspace->options.memory / 3, &err);
     if (!ok && err.code != ECANCELED)
@@ -43,7 +45,7 @@ static bool run(struct scheduler *scheduler, struct project *project, struct job
 
 static bool refresh_models(struct scheduler *scheduler, struct project *project) {
     struct error err;
-    struct snapshot *snapshot = project_snapshot(project, &scheduler->stop, &err);
+    struct snapshot *snapshot = project_snapshot(project, ALL_TABLES, &scheduler->stop, &err);
     bool ok = true;
     for (size_t i = 0; snapshot && i < snapshot->bound->models.len && !cancel_fired(&scheduler->stop); i++) {
         const struct model_coverage *coverage = snapshot->coverages[i];
@@ -75,23 +77,25 @@ static void refresh_project(struct scheduler *scheduler, struct project *project
     struct watch *watch = map_get(&scheduler->watches, project_name(project));
     if (!watch)
         map_put(&scheduler->watches, project_name(project), watch = NEW(scheduler->watches.arena, struct watch));
-    uint64_t generation;
-    struct manifest *manifest = project_manifest(project, &generation);
+    struct arena *arena = arena_new();
+    const struct project_state *state = project_state(project, arena);
+    uint64_t inputs = project_inputs_version(state, ALL_TABLES), generation = inputs ^ (uint64_t)state->revision;
+    bool exists = state->manifest;
+    arena_free(arena);
     log_polling(project, watch);
     double now = clock_seconds();
     if (generation != watch->generation)
         watch->changed_at = now;
     watch->generation = generation;
-    bool held_back = manifest && text_equal(manifest->stamp, watch->failed_stamp) && now < watch->retry_at;
-    if (manifest && generation != watch->examined && now >= watch->changed_at + SETTLE_SECONDS && !held_back) {
-        if (refresh_models(scheduler, project)) {
-            watch->examined = generation;
-        } else {
-            watch->failed_stamp = arena_text(scheduler->watches.arena, manifest->stamp);
-            watch->retry_at = clock_seconds() + RETRY_SECONDS;
-        }
+    bool held_back = inputs == watch->failed_inputs && now < watch->retry_at;
+    if (!exists || generation == watch->examined || now < watch->changed_at + SETTLE_SECONDS || held_back)
+        return;
+    if (refresh_models(scheduler, project)) {
+        watch->examined = generation;
+    } else {
+        watch->failed_inputs = inputs;
+        watch->retry_at = clock_seconds() + RETRY_SECONDS;
     }
-    manifest_release(manifest);
 }
 
 static void refresh(struct scheduler *scheduler) {
@@ -165,7 +169,7 @@ static bool check_line(struct arena *arena, struct model_key key, const struct m
 static bool apply_advice(struct scheduler *scheduler, struct arena *arena, struct job *job, struct error *err) {
     struct project *project = workspace_project(scheduler->workspace, job->key.project);
     job_start(job);
-    struct snapshot *snapshot = project_snapshot(project, &job->cancel, err);
+    struct snapshot *snapshot = project_snapshot(project, ALL_TABLES, &job->cancel, err);
     bool ok = snapshot && advice_apply(&(struct status_request){engine_recorder(scheduler->engine), project, snapshot,
                                                                 job->key.model, &(struct principal){.user = geteuid()},
                                                                 arena, err, &job->cancel});
@@ -199,7 +203,7 @@ bool scheduler_submit(struct scheduler *scheduler, struct project *project, cons
                       const char *lines, struct error *err) {
     struct arena *arena = arena_new();
     struct model_key key = project_model_key(project, model);
-    struct snapshot *snapshot = project_snapshot(project, &scheduler->stop, err);
+    struct snapshot *snapshot = project_snapshot(project, ALL_TABLES, &scheduler->stop, err);
     const struct model_coverage *coverage = snapshot ? snapshot_coverage(snapshot, model) : NULL;
     bool ok =
         snapshot &&

@@ -5,8 +5,10 @@
 #include "base/text.h"
 #include "engine/duck/db_error.h"
 #include "engine/duck/quote.h"
+#include "engine/duck/text_function.h"
 #include "engine/duck/watchdog.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -16,9 +18,9 @@
 #define SPILL_CHECK_SECONDS 0.5
 enum { MOST_IDLE = 16 };
 
-struct db {
+struct instance {
     struct arena *arena;
-    duckdb_database instance;
+    duckdb_database database;
     const char *greeting; /* the settings that belong to a connection */
     pthread_mutex_t lock;
     duckdb_connection idle[MOST_IDLE]; /* under lock */
@@ -27,6 +29,36 @@ struct db {
     _Atomic double spill_checked_at;
     _Atomic uint64_t spill_limit;
 };
+
+struct db {
+    struct instance *instance;
+    struct db_views views;
+};
+
+/* DuckDB binds a statement on the thread that gives it. */
+static _Thread_local const struct db_views *current_views;
+
+static enum text_outcome spell_view(char **arguments, struct buf *out, struct error *err) {
+    assert(current_views && current_views->rows);
+    struct arena *arena = arena_new();
+    const char *rows = current_views->rows(current_views->context, arena, (size_t)cell_integer(arguments[0]), err);
+    if (rows)
+        buf_printf(out, "FROM (%s)", rows);
+    arena_free(arena);
+    return rows ? TEXT_VALUE : TEXT_FAILED;
+}
+
+static const struct text_function view_function = {.name = "cuboidfs_view", .argument_count = 1, .compute = spell_view};
+
+const char *db_view_sql(struct arena *arena, size_t number) {
+    return arena_printf(arena, "FROM query(%s('%zu'))", view_function.name, number);
+}
+
+struct db *db_with_views(struct arena *arena, struct db *db, struct db_views views) {
+    struct db *handle = NEW(arena, struct db);
+    *handle = (struct db){.instance = db->instance, .views = views};
+    return handle;
+}
 
 static duckdb_config configure(struct arena *arena, struct db_options options) {
     duckdb_config config;
@@ -53,10 +85,10 @@ static bool run_on(duckdb_connection connection, const char *statements, ptrdiff
 }
 
 /* Sets what belongs to the instance, on a connection that needs no greeting. */
-static bool prepare_instance(struct db *db, const char *statements, struct error *err) {
+static bool prepare_instance(struct instance *instance, const char *statements, struct error *err) {
     duckdb_connection connection;
     ptrdiff_t offset;
-    if (duckdb_connect(db->instance, &connection) != DuckDBSuccess)
+    if (duckdb_connect(instance->database, &connection) != DuckDBSuccess)
         return fail(err, EIO, "cannot connect to DuckDB");
     bool ok = run_on(connection, statements, &offset, err);
     duckdb_disconnect(&connection);
@@ -66,8 +98,10 @@ static bool prepare_instance(struct db *db, const char *statements, struct error
 struct db *db_open(struct db_options options, struct error *err) {
     struct arena *arena = arena_new();
     struct db *db = NEW(arena, struct db);
-    *db = (struct db){.arena = arena, .lock = PTHREAD_MUTEX_INITIALIZER, .greeting = "SET errors_as_json = true"};
-    db->spill_disk = options.spill_folder ? path_folder(arena, options.spill_folder) : NULL;
+    struct instance *instance = db->instance = NEW(arena, struct instance);
+    *instance =
+        (struct instance){.arena = arena, .lock = PTHREAD_MUTEX_INITIALIZER, .greeting = "SET errors_as_json = true"};
+    instance->spill_disk = options.spill_folder ? path_folder(arena, options.spill_folder) : NULL;
     const char *setup = arena_printf(arena, "SET GLOBAL TimeZone = %s; SET GLOBAL Calendar = 'gregorian'",
                                      sql_text(arena, options.time_zone ? options.time_zone : "UTC"));
     /* From a column's least and greatest values, DuckDB 1.4 casts a date to an instant as if the zone were UTC. */
@@ -76,17 +110,18 @@ struct db *db_open(struct db_options options, struct error *err) {
     if (options.default_schema && !name_equal(options.default_schema, "main")) {
         const char *schema = sql_name(arena, options.default_schema);
         setup = arena_printf(arena, "%s; CREATE SCHEMA %s", setup, schema);
-        db->greeting = arena_printf(arena, "%s; SET search_path = %s", db->greeting,
-                                    sql_text(arena, arena_printf(arena, "%s,main", schema)));
+        instance->greeting = arena_printf(arena, "%s; SET search_path = %s", instance->greeting,
+                                          sql_text(arena, arena_printf(arena, "%s,main", schema)));
     }
 
     duckdb_config config = configure(arena, options);
     char *problem = NULL;
-    bool ok = duckdb_open_ext(NULL, &db->instance, config, &problem) == DuckDBSuccess ||
+    bool ok = duckdb_open_ext(NULL, &instance->database, config, &problem) == DuckDBSuccess ||
               fail(err, EIO, "cannot start DuckDB: %s", problem);
     duckdb_free(problem);
     duckdb_destroy_config(&config);
-    if (ok && prepare_instance(db, setup, err))
+    if (ok && prepare_instance(instance, setup, err) &&
+        text_function_register((struct db_call){.db = db, .err = err}, &view_function))
         return db;
     db_close(db);
     return NULL;
@@ -95,44 +130,49 @@ struct db *db_open(struct db_options options, struct error *err) {
 void db_close(struct db *db) {
     if (!db)
         return;
-    while (db->idle_count)
-        duckdb_disconnect(&db->idle[--db->idle_count]);
-    duckdb_close(&db->instance);
-    arena_free(db->arena);
+    struct instance *instance = db->instance;
+    while (instance->idle_count)
+        duckdb_disconnect(&instance->idle[--instance->idle_count]);
+    duckdb_close(&instance->database);
+    arena_free(instance->arena);
 }
 
 bool db_confine(struct db *db, strings folders, struct error *err) {
+    struct instance *instance = db->instance;
     strings allowed = {0};
     EACH (folder, folders) { /* DuckDB checks a path before it expands it, and after */
-        PUSH(db->arena, allowed, *folder);
-        PUSH(db->arena, allowed, path_without_patterns(db->arena, *folder));
+        PUSH(instance->arena, allowed, *folder);
+        PUSH(instance->arena, allowed, path_without_patterns(instance->arena, *folder));
     }
     /* The configuration stays unlocked, since each new connection sets its own; only queries get through to here. */
-    const char *statements = arena_printf(db->arena, "SET allowed_directories = %s; SET enable_external_access = false",
-                                          sql_text_list(db->arena, allowed));
-    return prepare_instance(db, statements, err);
+    const char *statements =
+        arena_printf(instance->arena, "SET allowed_directories = %s; SET enable_external_access = false",
+                     sql_text_list(instance->arena, allowed));
+    return prepare_instance(instance, statements, err);
 }
 
 duckdb_connection db_borrow(struct db *db, struct error *err) {
-    pthread_mutex_lock(&db->lock);
-    duckdb_connection connection = db->idle_count ? db->idle[--db->idle_count] : NULL;
-    pthread_mutex_unlock(&db->lock);
+    struct instance *instance = db->instance;
+    pthread_mutex_lock(&instance->lock);
+    duckdb_connection connection = instance->idle_count ? instance->idle[--instance->idle_count] : NULL;
+    pthread_mutex_unlock(&instance->lock);
     if (connection)
         return connection;
     ptrdiff_t offset;
-    if (duckdb_connect(db->instance, &connection) != DuckDBSuccess)
+    if (duckdb_connect(instance->database, &connection) != DuckDBSuccess)
         error_set(err, EIO, "cannot connect to DuckDB");
-    else if (!run_on(connection, db->greeting, &offset, err))
+    else if (!run_on(connection, instance->greeting, &offset, err))
         duckdb_disconnect(&connection);
     return connection;
 }
 
 void db_return(struct db *db, duckdb_connection connection) {
-    pthread_mutex_lock(&db->lock);
-    bool kept = db->idle_count < MOST_IDLE;
+    struct instance *instance = db->instance;
+    pthread_mutex_lock(&instance->lock);
+    bool kept = instance->idle_count < MOST_IDLE;
     if (kept)
-        db->idle[db->idle_count++] = connection;
-    pthread_mutex_unlock(&db->lock);
+        instance->idle[instance->idle_count++] = connection;
+    pthread_mutex_unlock(&instance->lock);
     if (!kept)
         duckdb_disconnect(&connection);
 }
@@ -140,24 +180,25 @@ void db_return(struct db *db, duckdb_connection connection) {
 struct visit {
     struct db_call call;
     struct watched watched;
+    const struct db_views *outer_views; /* of the call that this one is made in, or NULL */
     ptrdiff_t offset;
     bool soiled; /* the connection holds something temporary */
 };
 
 /* DuckDB looks at the free space once, when it first spills. */
-static void update_spill_limit(struct db *db, duckdb_connection connection) {
+static void update_spill_limit(struct instance *instance, duckdb_connection connection) {
     struct statvfs disk;
-    if (!db->spill_disk || clock_seconds() < db->spill_checked_at + SPILL_CHECK_SECONDS ||
-        statvfs(db->spill_disk, &disk) != 0)
+    if (!instance->spill_disk || clock_seconds() < instance->spill_checked_at + SPILL_CHECK_SECONDS ||
+        statvfs(instance->spill_disk, &disk) != 0)
         return;
-    db->spill_checked_at = clock_seconds();
-    uint64_t limit = disk.f_bavail * disk.f_frsize / 10 * 9 + 1, before = db->spill_limit;
+    instance->spill_checked_at = clock_seconds();
+    uint64_t limit = disk.f_bavail * disk.f_frsize / 10 * 9 + 1, before = instance->spill_limit;
     char statement[80];
     snprintf(statement, sizeof statement, "SET max_temp_directory_size = '%" PRIu64 "B'", limit);
     /* It refuses a limit below what it holds now. */
     if ((limit > before + before / 20 || limit < before - before / 20) &&
         run_on(connection, statement, &(ptrdiff_t){0}, &(struct error){0}))
-        db->spill_limit = limit;
+        instance->spill_limit = limit;
 }
 
 static bool enter(struct visit *visit, struct db_call call) {
@@ -166,14 +207,17 @@ static bool enter(struct visit *visit, struct db_call call) {
         *call.error_offset = -1;
     if (!cancel_allows(call.cancel, call.err) || !(visit->watched.connection = db_borrow(call.db, call.err)))
         return false;
-    update_spill_limit(call.db, visit->watched.connection);
+    update_spill_limit(call.db->instance, visit->watched.connection);
     if (call.cancel)
         watchdog_add(&visit->watched);
+    visit->outer_views = current_views;
+    current_views = &call.db->views;
     return true;
 }
 
 static bool leave(struct visit *visit, bool ok) {
     struct db_call call = visit->call;
+    current_views = visit->outer_views;
     if (call.cancel)
         watchdog_remove(&visit->watched);
     if (ok && !visit->soiled)
@@ -181,7 +225,7 @@ static bool leave(struct visit *visit, bool ok) {
     else
         duckdb_disconnect(&visit->watched.connection);
     if (!ok)
-        call.db->spill_checked_at = 0;
+        call.db->instance->spill_checked_at = 0;
     if (!ok && cancel_allows(call.cancel, call.err) && call.error_offset)
         *call.error_offset = visit->offset;
     return ok;

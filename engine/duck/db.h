@@ -25,6 +25,16 @@ bool db_confine(struct db *db, strings folders, struct error *err);
 duckdb_connection db_borrow(struct db *db, struct error *err);
 void db_return(struct db *db, duckdb_connection connection);
 
+/* A view's rows can depend on the handle that a statement comes through, so that one instance serves the tables of many
+ * moments at once. `rows` gives SQL for the view of that number, with the same columns each time, or fails. */
+struct db_views {
+    void *context;
+    const char *(*rows)(void *context, struct arena *arena, size_t number, struct error *err);
+};
+/* Another handle on the instance. It lives in the arena, must not outlast the first, and is not closed. */
+struct db *db_with_views(struct arena *arena, struct db *db, struct db_views views);
+const char *db_view_sql(struct arena *arena, size_t number); /* what to define such a view as */
+
 /* One call into an instance: where its results live, what stops it, and where its error goes. */
 struct db_call {
     struct db *db;

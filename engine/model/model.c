@@ -9,6 +9,7 @@
 #include "engine/sql/types.h"
 #include "meta/cuboids.h"
 
+#include <assert.h>
 #include <string.h>
 
 #define MODEL_FILE "model.json"
@@ -40,9 +41,7 @@ relation_set model_all_relations(const struct model *model) {
 
 static bool add_relation(struct binding *binding, struct model_sources sources, const char *name, const char *alias) {
     struct arena *arena = binding->call.arena;
-    const char *dot = strchr(name, '.');
-    const struct table_def *def = project_def_table(
-        sources.project, dot ? arena_slice(arena, name, (size_t)(dot - name)) : NULL, dot ? dot + 1 : name);
+    const struct table_def *def = project_def_table_by_key(arena, sources.project, name);
     if (!def) {
         strings known = {0};
         EACH (table, sources.project->tables)
@@ -85,6 +84,11 @@ static bool add_join_key(struct binding *binding, size_t number, struct expr *eq
     return true;
 }
 
+static void set_version(struct arena *arena, const struct model *model, struct relation *lookup) {
+    lookup->version =
+        arena_printf(arena, "%s%s", lookup->table->version, join_was_wrong(model, lookup) ? BUILT_AFTER_0_1 : "");
+}
+
 /* The join's own relation is the last so far, so that its condition sees no later one. */
 static bool bind_join(struct binding *binding, const struct join_def *def) {
     struct arena *arena = binding->call.arena;
@@ -110,8 +114,7 @@ static bool bind_join(struct binding *binding, const struct join_def *def) {
             return fail(binding->call.err, EINVAL, "this repeats the join of %s",
                         binding->model->relations.at[i].alias);
     relation->def = def;
-    relation->version = arena_printf(arena, "%s%s", relation->table->version,
-                                     join_was_wrong(binding->model, relation) ? BUILT_AFTER_0_1 : "");
+    set_version(arena, binding->model, relation);
     relation->matched =
         bind_value_field(binding, relation->alias, expr_column(arena, number, MATCHED_COLUMN, "BOOLEAN"));
     return true;
@@ -334,6 +337,19 @@ struct model *model_bind(struct db_call call, struct model_sources sources, cons
     bool ok = bind_relations(&binding, sources) && bind_computed(&binding, true) && bind_dimensions(&binding) &&
               bind_measures(&binding) && bind_segments(&binding);
     return ok ? model : NULL;
+}
+
+struct model *model_on_tables(struct arena *arena, const struct model *model, struct model_sources sources) {
+    struct model *moved = arena_copy(arena, model, sizeof *model);
+    moved->relations.at = arena_copy(arena, model->relations.at, model->relations.len * sizeof *model->relations.at);
+    EACH (relation, moved->relations) {
+        const struct table *later = sources.tables[relation->table->def - sources.project->tables.at];
+        assert(columns_equal(later->columns, relation->table->columns));
+        relation->table = later;
+    }
+    for (size_t n = 1; n < moved->relations.len; n++)
+        set_version(arena, moved, &moved->relations.at[n]);
+    return moved;
 }
 
 struct expr *model_bind_condition(struct db_call call, const struct table *table, const char *sql) {

@@ -96,6 +96,8 @@ struct model_sources {
 /* The call's instance must have the tables' schemas. The result lives in its arena, and borrows the rest. */
 struct model *model_bind(struct db_call call, struct model_sources sources, const char *name,
                          const struct model_def *def);
+/* The same model on later tables with the same columns. It lives in the arena, and borrows the rest. */
+struct model *model_on_tables(struct arena *arena, const struct model *model, struct model_sources sources);
 /* SQL in a definition that is a condition on one table, as relation 0. */
 struct expr *model_bind_condition(struct db_call call, const struct table *table, const char *sql);
 /* Leaves the model without indexes if it fails. */

@@ -126,7 +126,7 @@ bool candidate_choose_cuboids(struct candidate *candidate) {
     leave_to_source(candidate, verdicts, index_coverage->missing, &candidate->from_source);
     source_files unsurveyed = candidate_unsurveyed(candidate);
     EACH (file, unsurveyed)
-        candidate->cost += SOURCE_ROW_COST * (double)(*file)->listed->size / BYTES_FOR_A_ROW;
+        candidate->cost += SOURCE_ROW_COST * (double)(*file)->part->size / BYTES_FOR_A_ROW;
     return !candidate_reads_source(candidate) ||
            (!index_coverage->as_built && (candidate->whole.len || candidate->by_day.len));
 }

@@ -1,64 +1,59 @@
-/* A look, opened: its tables have schemas, its models are bound, and DuckDB knows them.
- * Immutable, and shared by counting references. */
+/* A project as one reader sees it at one moment: its tables with their files, its models bound to them, and DuckDB's
+ * handles on both. Immutable. It belongs to a snapshot, and lasts as long. */
 #pragma once
 
 #include "engine/model/model.h"
+#include "engine/project/instances.h"
 #include "engine/project/manifest.h"
-#include "engine/project/typing.h"
 
 struct model_entry {
     const char *name;
-    const struct model *model; /* the last good one; NULL if there never was one */
+    /* The last good one. NULL if there never was one; or, with no problem, while a table of it has not been read. */
+    const struct model *model;
     struct error *model_problem, *indexes_problem;
 };
+typedef VEC(struct model_entry) model_entries;
 
 /* What may be seen of a table. */
 struct grant {
-    const struct table *table;
+    const struct table_def *table;
     columns columns;
     struct expr *rows; /* a condition on relation 0, or NULL for all */
 };
 
+/* acl.json, bound to the tables. */
+struct rules {
+    const struct acl_def *def;  /* the last good one; NULL if there never was a file */
+    const struct grant *grants; /* for each of its rules */
+    struct error *problem;
+};
+
 struct bound_project {
-    atomic_int references;
-    struct arena *arena;
-    struct manifest *manifest;
+    const struct manifest *manifest;
     const struct project_def *def;
     const struct table **tables; /* in the order of the definition's */
-    VEC(struct model_entry) models;
-    struct db *binder; /* has the tables without their rows, and can open no file */
-    struct db *runner; /* has them as views, and can open the sources and the store */
+    model_entries models;        /* in the order of the manifest's */
+    struct rules rules;
+
+    const struct grant **grants; /* for each table: what the reader sees of it, or NULL */
+    const char *rights;          /* a digest of those; "" without restrictions */
+    struct db *binder, *runner;  /* as in instances.h; the second reads these tables' files, as far as granted */
     struct typing *typing;
-
-    const struct acl_def *acl; /* the last good one; NULL if there never was a file */
-    struct error *acl_problem;
-    const struct grant *rule_grants; /* for each of its rules */
-    const struct grant **grants;     /* for each table: what this bound project shows of it, or NULL */
-    const char *rights;              /* a digest of those; "" in a bound project without restrictions */
-    struct restricted_editions *restricted;
 };
 
-struct edition_folders {
-    const char *builders_store, *scratch; /* as the workspace has them */
-};
+/* For whoever makes one: sets the last three from the grants. The instances must outlast it. */
+void bound_use_instances(struct bound_project *bound, struct arena *arena, const struct instances *instances);
 
-/* The look must have a definition. `limits` gives the runner's memory, threads and spill folder. */
-struct bound_project *bound_project_open(struct manifest *manifest, struct memo_topic project,
-                                         struct edition_folders folders, struct db_options limits,
-                                         const struct cancel *cancel, struct error *err);
-struct bound_project *bound_project_retain(struct bound_project *bound);
-void bound_project_release(struct bound_project *bound); /* accepts NULL */
-
-/* The same bound project, showing only what is granted. The caller releases it, and uses it only while it has the
- * first. */
-struct bound_project *bound_restricted(struct bound_project *bound, const char *rights, const struct grant **grants,
-                                       struct error *err);
 static inline bool bound_is_restricted(const struct bound_project *bound) {
     return *bound->rights;
 }
+const struct table *bound_table(const struct bound_project *bound, const char *schema, const char *name); /* or NULL */
+const struct model_entry *bound_model(const struct bound_project *bound, const char *name);               /* or NULL */
 
-const struct table *bound_table(const struct bound_project *bound, const char *schema, const char *name);
-const struct model_entry *bound_model(const struct bound_project *bound, const char *name);
-/* A new instance that has our functions; the second has the project's time zone too. The caller closes it. */
-struct db *instance_open(struct db_options options, struct error *err);
-struct db *bound_new_instance(const struct bound_project *bound, struct db_options limits, struct error *err);
+/* NULL if the table is closed. Without restrictions, every table has a grant to all of it. */
+const struct grant *access_grant(const struct bound_project *bound, const struct table *table);
+/* Whether the reader may see all the columns of an expression over a model. */
+bool access_allows(const struct bound_project *bound, const struct model *model, const struct expr *expr);
+/* A scan of the rows that the reader may see, with every column. Nothing outside it runs on the others. */
+const char *access_scan(struct arena *arena, const struct bound_project *bound, const struct table *table,
+                        source_files files);

@@ -76,13 +76,22 @@ static struct batch match_batch(struct arena *arena, const struct model_coverage
 }
 
 /* A copied store keeps its bytes but not its times, so a changed time only calls for a closer look. */
+static bool is_intact(const char *path, const struct cuboid_file *file) {
+    struct stat status;
+    if (stat(path, &status) != 0 || status.st_size != file->bytes)
+        return false;
+    if (file_mtime_ns(&status) == file->mtime)
+        return true;
+    struct arena *arena = arena_new();
+    bool is_same = text_equal(file_digest(arena, path, &(struct error){0}), file->digest);
+    arena_free(arena);
+    return is_same;
+}
+
 static bool find_files(struct arena *arena, const char *store_folder, struct cuboid *cuboid) {
     EACH (file, cuboid->record->files) {
         const char *path = path_join(arena, store_folder, file->path);
-        struct stat status;
-        struct error ignored;
-        if (stat(path, &status) != 0 || status.st_size != file->bytes ||
-            (file_mtime_ns(&status) != file->mtime && !text_equal(file_digest(arena, path, &ignored), file->digest)))
+        if (!is_intact(path, file))
             return false;
         PUSH(arena, cuboid->paths, path);
     }
@@ -216,16 +225,15 @@ static bool is_whole(const struct model_coverage *coverage, const struct index_c
            !coverage->model->relations.at[0].table->problem;
 }
 
-struct model_coverage *coverage_load(struct arena *arena, struct model_key key, const struct model *model,
-                                     struct error *err) {
+struct model_coverage *coverage_make(struct arena *arena, const char *store_folder, const struct model *model,
+                                     struct model_records records) {
     struct model_coverage *coverage = NEW(arena, struct model_coverage);
     coverage->model = model;
-    if (!cuboids_load(key, arena, &coverage->records, err))
-        return NULL;
+    coverage->records = records;
     match_slices(arena, coverage);
     EACH (record, coverage->records.batches)
         PUSH(arena, coverage->batches, match_batch(arena, coverage, record));
-    struct opener opener = {arena, coverage, catalog_folder(key.catalog), {.arena = arena}, 0};
+    struct opener opener = {arena, coverage, store_folder, {.arena = arena}, 0};
     list_cuboids(&opener);
     coverage->indexes = NEW_ARRAY(arena, struct index_coverage, model->indexes.len);
     for (size_t i = 0; i < model->indexes.len; i++) {
@@ -236,4 +244,24 @@ struct model_coverage *coverage_load(struct arena *arena, struct model_key key, 
             cover_as_built(&opener, &model->indexes.at[i], listed, &coverage->indexes[i]);
     }
     return coverage;
+}
+
+struct model_coverage *coverage_load(struct arena *arena, struct model_key key, const struct model *model,
+                                     struct error *err) {
+    struct model_records records = {0};
+    return cuboids_load(key, arena, &records, err) ? coverage_make(arena, catalog_folder(key.catalog), model, records)
+                                                   : NULL;
+}
+
+bool coverage_is_intact(const struct model_coverage *coverage) {
+    for (size_t i = 0; i < coverage->model->indexes.len; i++) {
+        EACH (cuboid, coverage->indexes[i].cuboids) {
+            for (size_t shard = 0; shard < (*cuboid)->paths.len; shard++) {
+                const struct cuboid_file *file = &(*cuboid)->record->files.at[shard];
+                if (!is_intact((*cuboid)->paths.at[shard], file))
+                    return false;
+            }
+        }
+    }
+    return true;
 }

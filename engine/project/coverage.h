@@ -46,9 +46,13 @@ struct model_coverage {
     struct index_coverage *indexes; /* one for each index */
 };
 
-/* The result lives in the arena, and borrows the model. */
+/* The result lives in the arena, and borrows the model and the records. The folder is the catalog's. */
+struct model_coverage *coverage_make(struct arena *arena, const char *store_folder, const struct model *model,
+                                     struct model_records records);
+/* The same, from the catalog as it is now. */
 struct model_coverage *coverage_load(struct arena *arena, struct model_key key, const struct model *model,
                                      struct error *err);
+bool coverage_is_intact(const struct model_coverage *coverage); /* its cuboids' files are still as they were built */
 const char *slice_file_key(struct arena *arena, const struct model *model, const struct source_file *file);
 static inline bool slice_is_live(const struct slice *slice) {
     return slice->file && slice->record->rows;

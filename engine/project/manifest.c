@@ -14,7 +14,9 @@
 
 struct survey {
     struct manifest *manifest;
-    const struct listing_context *context;
+    const struct source_context *context;
+    struct watcher *watcher;
+    struct map last_good; /* a definition's file -> its text */
     bool checks_owners;
     unix_ids admins;
     struct buf seen; /* all that the stamp stands for */
@@ -69,7 +71,7 @@ static bool check_owners(const struct survey *survey, const char *file, const ch
 }
 
 static struct definition read_definition(struct survey *survey, const char *file, const struct definition *before) {
-    const struct listing_context *context = survey->context;
+    const struct source_context *context = survey->context;
     struct arena *arena = survey->manifest->arena;
     struct definition definition = {.file = file};
     struct buf text = {.arena = arena};
@@ -78,7 +80,7 @@ static struct definition read_definition(struct survey *survey, const char *file
     const char *path =
         path_resolve(arena, path_join(arena, context->project_folder, file), context->mountpoint, &links, &err);
     if (path && links.len)
-        context->watch(context->watcher, path_folder(arena, path), false);
+        watcher_add(survey->watcher, path_folder(arena, path), false);
     if (path && check_owners(survey, file, path, links, &err) && file_read(path, DEFINITION_SIZE_LIMIT, &text, &err)) {
         definition.text = buf_text(&text);
         definition.size = text.len;
@@ -113,21 +115,35 @@ static bool check_names(struct arena *arena, const struct project_def *def, stru
     return ok;
 }
 
-static void parse_project(struct manifest *manifest, struct memo_topic project, const struct manifest *previous) {
-    const struct definition *current = &manifest->project;
-    struct error err = current->problem ? *current->problem : (struct error){0};
+static bool adopt_def(struct manifest *manifest, const char *text, size_t size, const struct manifest *previous,
+                      bool checks, struct error *err) {
+    bool is_known = previous && text_equal(previous->def_text, text) && strlen(text) == size;
+    struct arena *arena = is_known ? previous->def_arena : arena_new();
     const struct project_def *def =
-        current->text ? project_def_parse(manifest->arena, current->file, current->text, current->size, &err) : NULL;
-    if (def && previous && !previous->problem && text_equal(previous->project.text, current->text)) {
+        is_known ? previous->def : project_def_parse(arena, "project.json", text, size, err);
+    if (def && (is_known || !checks || check_names(manifest->arena, def, err))) {
         manifest->def = def;
-    } else if (def && check_names(manifest->arena, def, &err)) {
-        manifest->def = def;
-        definition_remember(project, current);
-    } else {
-        manifest->problem = arena_copy(manifest->arena, &err, sizeof err);
-        const char *good = definition_recall(manifest->arena, project, current->file);
-        manifest->def = good ? project_def_parse(manifest->arena, current->file, good, strlen(good), &err) : NULL;
+        manifest->def_text = arena_text(manifest->arena, text);
+        arena_keep(manifest->arena, manifest->def_arena = arena);
     }
+    if (!is_known)
+        arena_free(arena);
+    return manifest->def;
+}
+
+static void parse_project(struct survey *survey, struct memo_topic project, const struct manifest *previous) {
+    struct manifest *manifest = survey->manifest;
+    const struct definition *current = &manifest->project;
+    const char *good = map_get(&survey->last_good, current->file);
+    struct error err = current->problem ? *current->problem : (struct error){0};
+    if (current->text && adopt_def(manifest, current->text, current->size, previous, true, &err)) {
+        if (!text_equal(good, current->text))
+            definition_remember(project, current);
+        return;
+    }
+    manifest->problem = arena_copy(manifest->arena, &err, sizeof err);
+    if (good)
+        adopt_def(manifest, good, strlen(good), previous, false, &err);
 }
 
 static void note_rules(struct survey *survey, const char *text) {
@@ -157,7 +173,7 @@ static void read_rules(struct survey *survey, struct memo_topic project, const s
     manifest->acl_is_absent = !manifest->acl.text && !manifest->acl.problem;
     if (manifest->acl_is_absent && recalled && !previous) /* it may be known by only its name, or only its folder */
         exchange_remember_rules(key, recalled, &err);
-    /* The last look may have seen a text that is newer than any that was remembered. */
+    /* The last manifest may have seen a text that is newer than any that was remembered. */
     if (manifest->acl_is_absent && previous && previous->acl.text &&
         text_equal(previous->good_acl, manifest->good_acl)) {
         manifest->acl.text = arena_slice(manifest->arena, previous->acl.text, manifest->acl.size = previous->acl.size);
@@ -169,8 +185,25 @@ static void read_rules(struct survey *survey, struct memo_topic project, const s
     note_rules(survey, manifest->acl.text);
 }
 
+static void note_table(const struct manifest *manifest, struct model_files *model, const char *key) {
+    const struct table_def *table =
+        manifest->def ? project_def_table_by_key(manifest->arena, manifest->def, key) : NULL;
+    if (table)
+        bits_add(manifest->arena, &model->tables, (size_t)(table - manifest->def->tables.at));
+}
+
+static void parse_model(const struct manifest *manifest, struct model_files *model, const char *text, size_t size) {
+    const struct model_def *def = model_def_parse(manifest->arena, model->model.file, text, size, &(struct error){0});
+    if (!def)
+        return;
+    model->def = model->def ? model->def : def;
+    note_table(manifest, model, def->fact);
+    EACH (join, def->joins)
+        note_table(manifest, model, join->table);
+}
+
 static void find_models(struct survey *survey, const struct manifest *previous) {
-    const struct listing_context *context = survey->context;
+    const struct source_context *context = survey->context;
     struct arena *arena = survey->manifest->arena;
     strings names = {0};
     struct error ignored;
@@ -180,7 +213,7 @@ static void find_models(struct survey *survey, const struct manifest *previous) 
         struct stat status;
         if (**name == '.' || lstat(folder, &status) != 0 || !S_ISDIR(status.st_mode))
             continue;
-        context->watch(context->watcher, folder, false);
+        watcher_add(survey->watcher, folder, false);
         const struct model_files *before = previous ? manifest_model(previous, *name) : NULL;
         struct model_files model = {.name = *name};
         model.model = read_definition(survey, path_join(arena, *name, "model.json"), before ? &before->model : NULL);
@@ -188,60 +221,46 @@ static void find_models(struct survey *survey, const struct manifest *previous) 
             continue;
         model.indexes =
             read_definition(survey, path_join(arena, *name, "indexes.json"), before ? &before->indexes : NULL);
+        const char *good = map_get(&survey->last_good, model.model.file);
+        if (model.model.text)
+            parse_model(survey->manifest, &model, model.model.text, model.model.size);
+        if (good && !text_equal(good, model.model.text))
+            parse_model(survey->manifest, &model, good, strlen(good));
         PUSH(arena, survey->manifest->models, model);
     }
 }
 
-static void list_tables(struct survey *survey) {
+static bool survey_folder(struct survey *survey, struct memo_topic project, const struct manifest *previous) {
     struct manifest *manifest = survey->manifest;
-    struct listing *listings = NEW_ARRAY(manifest->arena, struct listing, manifest->def->tables.len);
-    for (size_t i = 0; i < manifest->def->tables.len; i++) {
-        listings[i] = listing_make(manifest->arena, &manifest->def->tables.at[i], survey->context);
-        buf_printf(&survey->seen, "%s\n%s\n", manifest->def->tables.at[i].path,
-                   listings[i].problem ? listings[i].problem->message : "");
-        EACH (file, listings[i].files)
-            buf_printf(&survey->seen, "%s\n%s\n", file->name, file->fingerprint);
-        EACH (file, listings[i].empty_files)
-            buf_printf(&survey->seen, "%s\n%s\n", file->name, file->fingerprint);
-        EACH (note, listings[i].notes)
-            buf_printf(&survey->seen, "%s\n", *note);
-    }
-    manifest->listings = listings;
+    watcher_add(survey->watcher, survey->context->project_folder, false);
+    read_rules(survey, project, previous);
+    manifest->project = read_definition(survey, "project.json", previous ? &previous->project : NULL);
+    if (!manifest->project.text && !manifest->project.problem)
+        return false;
+    project.topic = MEMO_DEFINITION;
+    memo_load(project, &survey->last_good, &(struct error){0});
+    parse_project(survey, project, previous);
+    survey->checks_owners &= manifest->has_rules; /* without rules, a model can reach nothing that a query cannot */
+    find_models(survey, previous);
+    manifest->stamp = text_digest(manifest->arena, survey->seen.bytes, survey->seen.len);
+    return true;
 }
 
-struct manifest *manifest_read(const struct listing_context *context, struct memo_topic project,
-                               const struct manifest *previous) {
-    struct arena *arena = arena_new();
+struct manifest *manifest_read(struct manifest_reading reading) {
+    struct arena *arena = arena_new(), *passing = arena_new();
     struct manifest *manifest = NEW(arena, struct manifest);
-    *manifest = (struct manifest){.references = 1, .arena = arena};
-    struct survey survey = {manifest, context, .checks_owners = context->shared};
-    context->watch(context->watcher, context->project_folder, false);
-    read_rules(&survey, project, previous);
-    manifest->project = read_definition(&survey, "project.json", previous ? &previous->project : NULL);
-    if (!manifest->project.text && !manifest->project.problem) {
-        buf_free(&survey.seen);
+    manifest->arena = arena;
+    struct survey survey = {.manifest = manifest,
+                            .context = reading.context,
+                            .watcher = reading.watcher,
+                            .last_good.arena = passing,
+                            .checks_owners = reading.context->shared,
+                            .seen.arena = passing};
+    bool is_project = survey_folder(&survey, reading.project, reading.previous);
+    arena_free(passing);
+    if (!is_project)
         arena_free(arena);
-        return NULL;
-    }
-    parse_project(manifest, project, previous);
-    if (manifest->def)
-        list_tables(&survey);
-    manifest->data_stamp = text_digest(arena, survey.seen.bytes, survey.seen.len);
-    survey.checks_owners &= manifest->has_rules; /* without rules, a model can reach nothing that a query cannot */
-    find_models(&survey, previous);
-    manifest->stamp = text_digest(arena, survey.seen.bytes, survey.seen.len);
-    buf_free(&survey.seen);
-    return manifest;
-}
-
-struct manifest *manifest_retain(struct manifest *manifest) {
-    manifest->references++;
-    return manifest;
-}
-
-void manifest_release(struct manifest *manifest) {
-    if (manifest && --manifest->references == 0)
-        arena_free(manifest->arena);
+    return is_project ? manifest : NULL;
 }
 
 const struct model_files *manifest_model(const struct manifest *manifest, const char *name) {

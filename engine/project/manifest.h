@@ -1,12 +1,11 @@
-/* A project's folder at one moment: its definitions as text, and which files its tables have.
- * Taking a look reads no data. Immutable, and shared by counting references. */
+/* A project's definitions at one moment, as text. Reading them touches no source. Immutable. */
 #pragma once
 
-#include "engine/source/listing.h"
+#include "base/bits.h"
+#include "engine/source/connector.h"
 #include "meta/acl_def.h"
 #include "meta/memo.h"
-
-#include <stdatomic.h>
+#include "meta/model_def.h"
 
 struct definition {
     const char *file; /* its path in the project */
@@ -19,31 +18,40 @@ struct definition {
 struct model_files {
     const char *name;
     struct definition model, indexes;
+    const struct model_def *def; /* the text's, or else the last good one's; NULL if neither parses */
+    bits tables;                 /* by their places in project.json: those that either of the two names */
 };
 
 struct manifest {
-    atomic_int references;
-    struct arena *arena;
-    const char *stamp, *data_stamp; /* equal for equal looks; for equal tables */
-    const char *identity;           /* of its folder, under any name */
-    double forgets_at;              /* when a remembered definition lapses, or 0 */
-    struct definition project, acl;
+    struct arena *arena;  /* shared by its references */
+    const char *stamp;    /* equal for equal definitions */
+    const char *identity; /* of its folder, under any name */
+    double forgets_at;    /* when a remembered definition lapses, or 0 */
+
+    struct definition project;
+    struct error *problem; /* of project.json, or NULL */
+    /* The last good one; NULL if there never was one. It is the previous manifest's own, unless its text differs. */
+    const struct project_def *def;
+    const char *def_text;
+    struct arena *def_arena;
+
+    struct definition acl;
     const char *good_acl; /* the text of the last good one, or NULL */
     bool acl_is_absent;
     bool has_rules, rules_name_groups; /* the second may be true needlessly */
-    const struct project_def *def;     /* the last good one; NULL if there never was one */
-    struct error *problem;             /* of project.json, or NULL */
-    const struct listing *listings;    /* one for each table */
+
     VEC(struct model_files) models;
 };
 
-/* On a shared mount, definitions count only if admins own them.
- * NULL if the folder is no project. `previous` may be NULL. */
-struct manifest *manifest_read(const struct listing_context *context, struct memo_topic project,
-                               const struct manifest *previous);
-struct manifest *manifest_retain(struct manifest *manifest);
-void manifest_release(struct manifest *manifest); /* accepts NULL */
-const struct model_files *manifest_model(const struct manifest *manifest, const char *name);
+struct manifest_reading {
+    const struct source_context *context; /* on a shared mount, definitions count only if admins own them */
+    struct watcher *watcher;              /* gets each folder whose change could change the manifest */
+    struct memo_topic project;
+    const struct manifest *previous; /* or NULL */
+};
+/* NULL if the folder is no project. The caller frees its arena. */
+struct manifest *manifest_read(struct manifest_reading reading);
+const struct model_files *manifest_model(const struct manifest *manifest, const char *name); /* or NULL */
 
 /* The text with which a definition last served, or NULL. */
 const char *definition_recall(struct arena *arena, struct memo_topic project, const char *file);

@@ -15,18 +15,8 @@ static strings spelled(struct arena *arena, strings names) {
     return encoded;
 }
 
-strings cube_dimensions(struct arena *arena, struct project *project, const struct model_files *model) {
-    const struct definition *file = &model->model;
-    struct error ignored;
-    const struct model_def *def =
-        file->text ? model_def_parse(arena, file->file, file->text, file->size, &ignored) : NULL;
-    const char *good =
-        def ? NULL
-            : definition_recall(arena,
-                                (struct memo_topic){project_workspace(project)->catalog, project_name(project), NULL},
-                                file->file);
-    def = good ? model_def_parse(arena, file->file, good, strlen(good), &ignored) : def;
-    return def ? spelled(arena, def->dimensions) : (strings){0};
+strings cube_dimensions(struct arena *arena, const struct model_files *model) {
+    return model->def ? spelled(arena, model->def->dimensions) : (strings){0};
 }
 
 /* A dimension's position, or -1. "stores.city" is also "city", if no other is. */

@@ -3,12 +3,13 @@
 #pragma once
 
 #include "engine/project/access.h"
+#include "engine/project/project.h"
 
 #define CUBE_TOTAL "total" /* the last part that groups by nothing */
 enum { CUBE_PATH_LIMIT = 2048 };
 
 /* A model's dimensions, as file names spell them. This reads no data. */
-strings cube_dimensions(struct arena *arena, struct project *project, const struct model_files *model);
+strings cube_dimensions(struct arena *arena, const struct model_files *model);
 bool cube_is_filter(struct arena *arena, strings dimensions, const char *part);
 bool cube_is_grouping(struct arena *arena, strings dimensions, const char *part);
 /* Those that a restricted bound project shows. */

@@ -27,12 +27,12 @@ static kinds sort_into_kinds(struct arena *arena, const struct table *table) {
             continue;
         if (!kind) {
             map_put(&by_format, key, kind = NEW(arena, struct kind));
-            *kind = (struct kind){format, (*file)->listed->name, .columns.arena = arena};
+            *kind = (struct kind){format, (*file)->part->name, .columns.arena = arena};
             EACH (column, format->columns)
                 map_put(&kind->columns, text_lower(arena, column->name), column);
             PUSH(arena, all, kind);
         }
-        kind->name = (*file)->rows && !kind->files_with_rows ? (*file)->listed->name : kind->name;
+        kind->name = (*file)->rows && !kind->files_with_rows ? (*file)->part->name : kind->name;
         kind->files++;
         kind->files_with_rows += (*file)->rows > 0;
     }

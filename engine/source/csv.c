@@ -122,13 +122,13 @@ static bool examine(struct probe *probe, struct csv_records *records, bool trans
         sql_text(arena, format->copied ? "," : (char[]){records->delimiter, '\0'}),
         !format->copied && layout.header_line ? "true" : "false",
         format->copied || gzdirect(records->file) ? "none" : "gzip");
-    const char *path = format->copied ? probe_draft_path(probe) : probe->file->listed->path;
+    const char *path = format->copied ? probe_draft_path(probe) : probe->file->part->path;
     return path && (!format->copied || write_copy(records, &layout, path)) && find_types(probe, &layout, path) &&
            check_requested(probe, path);
 }
 
 static bool probe_file(struct probe *probe) {
-    const struct listed_file *file = probe->file->listed;
+    const struct part *file = probe->file->part;
     const struct csv_options *options = &probe->def->csv;
     struct db_call call = probe->call;
     const char *draft = options->encoding ? probe_draft_path(probe) : NULL,

@@ -44,6 +44,7 @@ static struct column_reading reading_from_json(const json_t *json) {
 struct file_format *format_from_text(struct arena *arena, const char *text) {
     json_t *json = json_in_arena(arena, json_loads(text, 0, NULL));
     struct file_format *format = NEW(arena, struct file_format);
+    format->text = arena_text(arena, text);
     format->reader = reader_named(text_at(json, READER));
     format->options = text_at(json, OPTIONS);
     format->copied = json_is_true(json_array_get(json, COPIED));

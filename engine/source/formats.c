@@ -32,7 +32,7 @@ static const char *key_of(const struct learner *learner, const struct source_fil
 static const char *copy_path(const struct learner *learner, const struct source_file *file) {
     struct arena *arena = learner->call.arena;
     const char *path = key_of(learner, file);
-    strings folders = text_split(arena, path_folder(arena, file->listed->name), "/");
+    strings folders = text_split(arena, path_folder(arena, file->part->name), "/");
     EACH (folder, folders)
         path = strchr(*folder, '=') ? path_join(arena, path, *folder) : path;
     const char *stored = arena_printf(arena, "%s/%s/rows", learner->copies, path);
@@ -49,7 +49,8 @@ static const char *probe_one(struct probe *probe) {
         return NULL;
     bool ok = probe->format->reader->probe(probe);
     const char *draft = probe->format->copied ? probe_draft_path(probe) : NULL;
-    ok = ((probe->read_one_moment && !file->is_digested) || listed_file_unchanged(file->listed, call.err)) && ok &&
+    ok = ((probe->read_one_moment && !file->is_digested) || file->connector->is_unchanged(file->part, call.err)) &&
+         ok &&
          (!probe->format->copied ||
           (draft && file_sync(draft, call.err) &&
            (rename(draft, probe->copy_path) == 0 || fail_errno(call.err, "cannot write %s", probe->copy_path))));
@@ -69,7 +70,7 @@ static bool probe_alike(struct learner *learner, const struct reader *reader, so
         struct probe probe = {call,    learner->table->def,       learner->table->requested,        *file,
                               &format, copy_path(learner, *file), .rows = footer ? footer->rows : 0};
         const char *text = footer ? map_get(&by_layout, footer->layout) : NULL;
-        if (text ? !listed_file_unchanged((*file)->listed, call.err) : !(text = probe_one(&probe)))
+        if (text ? !(*file)->connector->is_unchanged((*file)->part, call.err) : !(text = probe_one(&probe)))
             return false;
         if (footer && !probe.read_values)
             map_put(&by_layout, footer->layout, text);
@@ -84,11 +85,11 @@ static bool probe_some(struct learner *learner, source_files *unknown) {
     const struct reader *chosen = NULL;
     source_files taken = {0}, left = {0};
     EACH (file, *unknown) {
-        const struct reader *reader = reader_for_file((*file)->listed->name, learner->table->def->format, call.err);
+        const struct reader *reader = reader_for_file((*file)->part->name, learner->table->def->format, call.err);
         if (!reader)
             return false;
-        if (access((*file)->listed->path, R_OK) != 0)
-            return fail_errno(call.err, "cannot read %s", (*file)->listed->name);
+        if (access((*file)->part->path, R_OK) != 0)
+            return fail_errno(call.err, "cannot read %s", (*file)->part->name);
         chosen = chosen ? chosen : reader;
         if (reader == chosen)
             PUSH(call.arena, taken, *file);
@@ -124,10 +125,18 @@ static const struct file_format *shared_format(struct arena *lasting, struct map
     return map_get(shared, text);
 }
 
-bool formats_learn(struct db_call call, struct memo_topic project, const char *scratch, const struct table *table,
+static void recall_from(const struct learner *learner, const struct table *previous, struct map *memos) {
+    EACH (file, previous->files)
+        map_put(memos, key_of(learner, *file),
+                arena_printf(memos->arena, "%" PRId64 "%s", (*file)->rows, (*file)->format->text));
+}
+
+bool formats_learn(struct db_call call, struct table_opening opening, const struct table *table,
                    struct source_file *files) {
     struct arena *lasting = call.arena, *arena = call.arena = arena_new();
     size_t count = table->files.len;
+    struct memo_topic project = opening.project;
+    const char *scratch = opening.scratch;
     project.topic = arena_printf(arena, MEMO_FORMATS "%s", table->def->key);
     const char *store = catalog_folder(project.catalog),
                *folder = arena_printf(arena, COPIES_FOLDER "/%.16s",
@@ -139,7 +148,10 @@ bool formats_learn(struct db_call call, struct memo_topic project, const char *s
                               {.arena = arena}};
     struct map recalled = {.arena = arena}, shared = recalled;
     struct error unsaved; /* the catalog only saves time here */
-    memo_load(project, &recalled, &unsaved);
+    if (opening.previous)
+        recall_from(&learner, opening.previous, &recalled);
+    else
+        memo_load(project, &recalled, &unsaved);
     source_files unknown = {0};
     for (size_t i = 0; i < count; i++) {
         const char *key = key_of(&learner, &files[i]), *memo = map_get(&recalled, key);

@@ -4,5 +4,5 @@
 #include "engine/source/table.h"
 
 /* Sets the format and the count of rows of each of the table's files, which are these. */
-bool formats_learn(struct db_call call, struct memo_topic project, const char *scratch, const struct table *table,
+bool formats_learn(struct db_call call, struct table_opening opening, const struct table *table,
                    struct source_file *files);

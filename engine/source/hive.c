@@ -3,11 +3,12 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "engine/source/reader.h"
+#include "engine/sql/types.h"
 
 #include <string.h>
 
 bool hive_marks_null(const struct source_file *file, const char *column) {
-    const char *name = file->listed->name;
+    const char *name = file->part->name;
     size_t length = strlen(column);
     for (const char *at = name; (at = strstr(at, "=" HIVE_NULL "/")); at++)
         if ((size_t)(at - name) >= length && strncasecmp(at - length, column, length) == 0 &&
@@ -32,14 +33,14 @@ static strings common_keys(struct arena *arena, struct table *table, source_file
     strings keys = {0};
     const char *previous = NULL;
     EACH (file, table->files) {
-        const char *folder = path_folder(arena, (*file)->listed->name);
+        const char *folder = path_folder(arena, (*file)->part->name);
         if (text_equal(folder, previous))
             continue;
         strings own = keys_of(arena, folder);
         if (previous && !text_equal(text_join(arena, own, "/"), text_join(arena, keys, "/"))) {
             PUSH(arena, table->notes,
                  arena_printf(arena, "%s and %s lie under different key=value folders, so no folder gives a column",
-                              table->files.at[0]->listed->name, (*file)->listed->name));
+                              table->files.at[0]->part->name, (*file)->part->name));
             return (strings){0};
         }
         keys = own;
@@ -79,12 +80,61 @@ static bool type_without_markers(struct db_call call, struct table *table, sourc
     return true;
 }
 
-bool hive_add_columns(struct db_call call, struct table *table) {
+static bool is_in_folder_of(const struct source_file *file, const struct source_file *other) {
+    size_t length = (size_t)(path_name(file->part->name) - file->part->name);
+    return strncmp(file->part->name, other->part->name, length) == 0 && !strchr(other->part->name + length, '/');
+}
+
+/* Those of the files whose folders the previous table may have lacked. Both lists are by name. */
+static source_files in_new_folders(struct arena *arena, source_files files, const struct table *previous) {
+    source_files fresh = {0}, old = previous->files;
+    size_t at = 0;
+    EACH (file, files) {
+        while (at + 1 < old.len && strcmp(old.at[at]->part->name, (*file)->part->name) < 0)
+            at++;
+        if (!is_in_folder_of(*file, old.at[at]))
+            PUSH(arena, fresh, *file);
+    }
+    return fresh;
+}
+
+/* DuckDB gives a key the type of its values if they all agree, and else VARCHAR. So the previous types hold if:
+ *  (1) the new folders alone have the same types, or the key was text already;
+ *  (2) no folder has gone, or no key is text: the one that went may have made it so. */
+static bool types_hold(struct db_call call, source_files files, const struct table *previous) {
+    source_files fresh = in_new_folders(call.arena, files, previous);
+    columns known = previous->folder_types, found = known;
+    if (fresh.len && (!describe_folders(call, fresh, &found) || found.len != known.len))
+        return false;
+    for (size_t i = 0; i < known.len; i++) {
+        bool is_text = type_is(known.at[i].type, KIND_VARCHAR);
+        if (!text_equal(known.at[i].name, found.at[i].name) ||
+            !(is_text || text_equal(known.at[i].type, found.at[i].type))) /* (1) */
+            return false;
+        if (is_text && files.len - fresh.len < previous->folder_count) /* (2) */
+            return false;
+    }
+    return true;
+}
+
+static bool find_folder_types(struct db_call call, struct table *table, source_files files,
+                              const struct table *previous) {
+    table->folder_count = files.len;
+    if (!previous || !previous->folder_types.len || !types_hold(call, files, previous))
+        return describe_folders(call, files, &table->folder_types);
+    EACH (column, previous->folder_types)
+        PUSH(call.arena, table->folder_types,
+             (struct column){arena_text(call.arena, column->name), arena_text(call.arena, column->type)});
+    return true;
+}
+
+bool hive_add_columns(struct db_call call, struct table *table, const struct table *previous) {
     source_files one_a_folder = {0};
     strings keys = common_keys(call.arena, table, &one_a_folder);
-    columns found = {0};
-    if (keys.len && !describe_folders(call, one_a_folder, &found))
+    if (keys.len && !find_folder_types(call, table, one_a_folder, previous))
         return false;
+    columns found = table->folder_types;
+    found.at = arena_copy(call.arena, found.at, found.len * sizeof *found.at);
     EACH (column, found) {
         if (!names_contain(keys, column->name))
             continue;

@@ -19,7 +19,7 @@ static bool read_through(struct probe *probe, gzFile file, bool *has_long_digits
     int got, digits = 0;
     for (bool first = true; cancel_allows(probe->call.cancel, probe->call.err); first = false) {
         if ((got = gzread(file, bytes, CHUNK)) <= 0)
-            return gzip_ended_well(file, probe->file->listed->name, probe->call.err);
+            return gzip_ended_well(file, probe->file->part->name, probe->call.err);
         probe->format->copied |= first && utf8_bom_length(bytes, (size_t)got);
         for (int i = 0; i < got && !*has_long_digits; i++) { /* a fraction's digits do not count */
             digits = bytes[i] == '.' ? -1 : bytes[i] < '0' || bytes[i] > '9' ? 0 : digits + (digits >= 0);
@@ -30,9 +30,9 @@ static bool read_through(struct probe *probe, gzFile file, bool *has_long_digits
 }
 
 static bool look_at_bytes(struct probe *probe, bool *has_long_digits) {
-    gzFile file = gzopen(probe->file->listed->path, "rbe");
+    gzFile file = gzopen(probe->file->part->path, "rbe");
     if (!file)
-        return fail_errno(probe->call.err, "cannot read %s", probe->file->listed->name);
+        return fail_errno(probe->call.err, "cannot read %s", probe->file->part->name);
     bool ok = read_through(probe, file, has_long_digits);
     probe->format->options =
         probe->format->copied || gzdirect(file) ? ", compression = 'uncompressed'" : ", compression = 'gzip'";
@@ -104,7 +104,7 @@ static bool sniff_texts(struct probe *probe, const char *path) {
 }
 
 static bool probe_file(struct probe *probe) {
-    const struct listed_file *file = probe->file->listed;
+    const struct part *file = probe->file->part;
     bool has_long_digits = false;
     if (!file->size)
         return true;

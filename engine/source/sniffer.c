@@ -39,7 +39,7 @@ static struct example example_of(const struct sniffer *sniffer, const char *valu
 }
 
 static const char *place_of(const struct sniffer *sniffer, struct example example) {
-    return arena_printf(sniffer->probe->call.arena, "%s, %s %zu", sniffer->probe->file->listed->name,
+    return arena_printf(sniffer->probe->call.arena, "%s, %s %zu", sniffer->probe->file->part->name,
                         sniffer->delimiter ? "line" : "row", example.line);
 }
 

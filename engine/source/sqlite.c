@@ -14,8 +14,8 @@
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
-#define STAGED "\"#sqlite\""
 enum { ATTEMPTS = 3, STEPS_BETWEEN_CHECKS = 10000, NUMBER_SIZE = 64 };
 
 enum staging { AS_TEXT, AS_BLOB, AS_DOUBLE, AS_BIGINT, AS_DIGITS /* numbers as text, where a DOUBLE would round */ };
@@ -35,12 +35,13 @@ struct import {
     struct sqlite_file file;
     sqlite3_stmt *rows;
     struct imported *columns;
+    const char *staged; /* the table for its rows: other threads may be staging too */
 };
 
 static bool fail_sqlite(struct import *import) {
     struct db_call call = import->probe->call;
     return cancel_allows(call.cancel, call.err) &&
-           fail(call.err, EINVAL, "%s: %s", import->probe->file->listed->name, sqlite3_errmsg(import->file.db));
+           fail(call.err, EINVAL, "%s: %s", import->probe->file->part->name, sqlite3_errmsg(import->file.db));
 }
 
 strings sqlite_table_names(struct arena *arena, const char *path) {
@@ -66,7 +67,7 @@ static int is_cancelled(void *cancel) {
 static bool open_rows(struct import *import) {
     struct db_call call = import->probe->call;
     const struct table_def *def = import->probe->def;
-    const char *path = import->probe->file->listed->path, *name = def->sqlite_table ? def->sqlite_table : def->name;
+    const char *path = import->probe->file->part->path, *name = def->sqlite_table ? def->sqlite_table : def->name;
     if (sqlite_file_open(call.arena, path, &import->file) &&
         sqlite3_prepare_v2(import->file.db, arena_printf(call.arena, "SELECT * FROM %s", sql_name(call.arena, name)),
                            -1, &import->rows, NULL) == SQLITE_OK) {
@@ -153,7 +154,7 @@ static bool append_value(duckdb_appender appender, sqlite3_stmt *rows, int i, st
 static bool append_rows(struct import *import, duckdb_appender appender) {
     columns staged = import->probe->format->columns;
     struct error *err = import->probe->call.err;
-    const char *name = import->probe->file->listed->name;
+    const char *name = import->probe->file->part->name;
     for (size_t row = 1; sqlite3_step(import->rows) == SQLITE_ROW; row++) {
         for (size_t i = 0; i < staged.len; i++)
             if (!append_value(appender, import->rows, (int)i, &import->columns[i]))
@@ -173,14 +174,14 @@ static bool stage_rows(struct import *import) {
     strings declared = {0};
     EACH (column, import->probe->format->columns)
         PUSH(call.arena, declared, arena_printf(call.arena, "%s %s", sql_name(call.arena, column->name), column->type));
-    duckdb_connection connection = db_run(call, arena_printf(call.arena, "CREATE OR REPLACE TABLE main." STAGED "(%s)",
-                                                             text_join(call.arena, declared, ", ")))
+    duckdb_connection connection = db_run(call, arena_printf(call.arena, "CREATE OR REPLACE TABLE main.%s(%s)",
+                                                             import->staged, text_join(call.arena, declared, ", ")))
                                        ? db_borrow(call.db, call.err)
                                        : NULL;
     if (!connection)
         return false;
     duckdb_appender appender;
-    bool ok = (duckdb_appender_create(connection, "main", "#sqlite", &appender) == DuckDBSuccess ||
+    bool ok = (duckdb_appender_create(connection, "main", import->staged, &appender) == DuckDBSuccess ||
                fail(call.err, EIO, "%s", duckdb_appender_error(appender))) &&
               append_rows(import, appender);
     duckdb_appender_destroy(&appender);
@@ -202,10 +203,10 @@ static const char *declared_type(struct import *import, int i, const struct colu
     return type &&
                    db_query(call,
                             arena_printf(call.arena,
-                                         "SELECT 1 FROM " STAGED
-                                         " WHERE %s NOT NULL AND TRY_CAST(%s AS %s) IS DISTINCT FROM %s OR TRY_CAST(%s "
+                                         "SELECT 1 FROM %s WHERE %s NOT NULL AND TRY_CAST(%s AS %s) IS DISTINCT FROM "
+                                         "%s OR TRY_CAST(%s "
                                          "AS %s) IS NULL AND %s NOT NULL LIMIT 1",
-                                         name, name, type,
+                                         import->staged, name, name, type,
                                          is_text ? arena_printf(call.arena, "TRY_CAST(%s AS TIMESTAMP)", name) : name,
                                          name, type, name),
                             &misfits) &&
@@ -250,7 +251,7 @@ static bool find_types(struct import *import) {
         if (has_class(imported, SQLITE_FLOAT))
             PUSH(arena, probe->with_own_numbers, column->name);
     }
-    if (!text_columns_sniff(probe, STAGED, texts))
+    if (!text_columns_sniff(probe, import->staged, texts))
         return false;
     EACH (column, probe->format->columns)
         if (import->columns[column - probe->format->columns.at].has_long_fractions)
@@ -272,15 +273,15 @@ static bool write_copy(struct import *import, const char *path) {
         PUSH(arena, items, is_final ? arena_printf(arena, "CAST(%s AS %s) AS %s", name, column->type, name) : name);
         if (type_is(column->type, KIND_VARCHAR) && has_class(imported, SQLITE_TEXT) &&
             (has_class(imported, SQLITE_INTEGER) || has_class(imported, SQLITE_FLOAT)))
-            probe_note(probe, "%s: the column %s holds numbers and text, so it is text", probe->file->listed->name,
+            probe_note(probe, "%s: the column %s holds numbers and text, so it is text", probe->file->part->name,
                        column->name);
     }
-    return db_run(probe->call, arena_printf(arena, "COPY (SELECT %s FROM " STAGED ") TO %s (FORMAT parquet)",
-                                            text_join(arena, items, ", "), sql_text(arena, path)));
+    return db_run(probe->call, arena_printf(arena, "COPY (SELECT %s FROM %s) TO %s (FORMAT parquet)",
+                                            text_join(arena, items, ", "), import->staged, sql_text(arena, path)));
 }
 
 static bool import_once(struct probe *probe, const char *path, bool *disturbed) {
-    struct import import = {.probe = probe};
+    struct import import = {.probe = probe, .staged = arena_printf(probe->call.arena, "staged_%d", gettid())};
     *probe->format = (struct file_format){.reader = &sqlite_reader, .options = "", .copied = true};
     bool ok = open_rows(&import) && find_classes(&import) && stage_rows(&import);
     *disturbed = sqlite_file_was_disturbed(&import.file);
@@ -289,7 +290,7 @@ static bool import_once(struct probe *probe, const char *path, bool *disturbed) 
     sqlite3_close(import.file.db);
     struct error ignored;
     db_run((struct db_call){.db = probe->call.db, .arena = probe->call.arena, .err = &ignored},
-           "DROP TABLE IF EXISTS main." STAGED);
+           arena_printf(probe->call.arena, "DROP TABLE IF EXISTS main.%s", import.staged));
     return ok;
 }
 
@@ -299,7 +300,7 @@ static bool probe_file(struct probe *probe) {
     for (int attempt = 0; disturbed && attempt < ATTEMPTS; attempt++)
         ok = import_once(probe, path, &disturbed);
     probe->read_one_moment = ok;
-    return disturbed ? fail(probe->call.err, ESTALE, "%s changed while it was being read", probe->file->listed->name)
+    return disturbed ? fail(probe->call.err, ESTALE, "%s changed while it was being read", probe->file->part->name)
                      : ok;
 }
 

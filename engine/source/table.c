@@ -16,7 +16,7 @@
 /* A table of one file this small is known by its content, so that a checkout or a touch outdates nothing. */
 enum { DIGESTED_SIZE_LIMIT = 16 << 20 };
 
-static const char *describe_version(struct arena *arena, const struct table_def *def, const struct listed_file *file,
+static const char *describe_version(struct arena *arena, const struct table_def *def, const struct part *file,
                                     const char *content) {
     return arena_printf(arena, "%s\n%s\n%s\n", file->name, content, def->reading);
 }
@@ -27,20 +27,23 @@ static bool set_versions(struct db_call call, struct table *table, const struct 
     struct arena *passing = arena_new();
     strings all = {0};
     bool ok = true;
-    for (size_t i = 0; ok && i < listing->files.len; i++) {
-        const struct listed_file *listed = &listing->files.at[i];
-        bool digested = listing->files.len + listing->empty_files.len == 1 && listed->size <= DIGESTED_SIZE_LIMIT &&
-                        !strchr(table->def->path, '*') && !listing->is_folder && !listed->has_log;
-        const char *content = digested ? file_digest(passing, listed->path, call.err) : listed->fingerprint;
-        if (!(ok = content && (!digested || listed_file_unchanged(listed, call.err))))
+    for (size_t i = 0; ok && i < listing->parts.len; i++) {
+        const struct part *part = &listing->parts.at[i];
+        bool digested = listing->parts.len + listing->empty_parts.len == 1 && part->size <= DIGESTED_SIZE_LIMIT &&
+                        !strchr(table->def->path, '*') && !listing->is_folder && !part->has_log;
+        const char *content = digested ? file_digest(passing, part->path, call.err) : part->version;
+        if (!(ok = content && (!digested || listing->connector->is_unchanged(part, call.err))))
             break;
-        PUSH(passing, all, describe_version(passing, table->def, listed, content));
-        files[i] = (struct source_file){listed, digest_of(call.arena, all.at[i]), .path = listed->path,
+        PUSH(passing, all, describe_version(passing, table->def, part, content));
+        files[i] = (struct source_file){.part = part,
+                                        .connector = listing->connector,
+                                        .version = digest_of(call.arena, all.at[i]),
+                                        .path = part->path,
                                         .is_digested = digested};
         PUSH(call.arena, table->files, &files[i]);
     }
-    EACH (empty, listing->empty_files)
-        PUSH(passing, all, describe_version(passing, table->def, empty, empty->fingerprint));
+    EACH (empty, listing->empty_parts)
+        PUSH(passing, all, describe_version(passing, table->def, empty, empty->version));
     texts_sort(all);
     table->version = digest_of(call.arena, text_join(passing, all, ""));
     arena_free(passing);
@@ -129,16 +132,31 @@ static void recall_schema(struct arena *arena, struct table *table, struct memo_
     table->columns = text ? format_from_text(arena, text)->columns : (columns){0};
 }
 
-struct table *table_open(struct db_call call, struct memo_topic project, const char *scratch,
-                         const struct table_def *def, const struct listing *listing) {
+/* Such as a folder's value that "columns" cannot convert. Binding many files is slow, so it is done for new columns
+ * only. */
+static bool check_scan(struct db_call call, const struct table *table, const struct table *previous) {
+    if (previous && columns_equal(previous->columns, table->columns))
+        return true;
+    call.arena = arena_new();
+    bool ok = db_describe(call, table_scan(call.arena, table, table->files, false), &(columns){0});
+    arena_free(call.arena);
+    return ok;
+}
+
+struct table *table_open(struct db_call call, struct table_opening opening) {
+    const struct table_def *def = opening.def;
+    const struct listing *listing = opening.listing;
+    if (opening.previous && opening.previous->problem)
+        opening.previous = NULL;
     struct table *table = NEW(call.arena, struct table);
-    struct source_file *files = NEW_ARRAY(call.arena, struct source_file, listing->files.len);
+    struct source_file *files = NEW_ARRAY(call.arena, struct source_file, listing->parts.len);
     struct error problem = listing->problem ? *listing->problem : (struct error){0}, *err = call.err;
     *table = (struct table){.def = def, .listing = listing};
     call.err = &problem;
     if (!listing->problem && set_versions(call, table, listing, files) && spell_requested(call, table) &&
-        formats_learn(call, project, scratch, table, files) && unite_formats(call, table) &&
-        hive_add_columns(call, table) && override_types(call, table) && agreement_check(call.arena, table, call.err))
+        formats_learn(call, opening, table, files) && unite_formats(call, table) &&
+        hive_add_columns(call, table, opening.previous) && override_types(call, table) &&
+        agreement_check(call.arena, table, call.err) && check_scan(call, table, opening.previous))
         return table;
     if (!cancel_allows(call.cancel, err))
         return NULL;
@@ -148,7 +166,7 @@ struct table *table_open(struct db_call call, struct memo_topic project, const c
     }
     *table = (struct table){
         .def = def, .listing = listing, .version = "", .problem = arena_copy(call.arena, &problem, sizeof problem)};
-    recall_schema(call.arena, table, project);
+    recall_schema(call.arena, table, opening.project);
     return table;
 }
 
@@ -174,7 +192,7 @@ bool table_remember(const struct table *table, struct memo_topic project, struct
 int64_t table_bytes(const struct table *table) {
     int64_t bytes = 0;
     EACH (file, table->files)
-        bytes += (*file)->listed->size;
+        bytes += (*file)->part->size;
     return bytes;
 }
 
@@ -219,7 +237,7 @@ bool file_was_misread(const struct table *table, const struct source_file *file,
 
 bool files_unchanged(source_files files, struct error *err) {
     EACH (file, files)
-        if (!listed_file_unchanged((*file)->listed, err))
+        if (!(*file)->connector->is_unchanged((*file)->part, err))
             return false;
     return true;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/duck/db.h"
-#include "engine/source/listing.h"
+#include "engine/source/connector.h"
 #include "meta/memo.h"
 #include "meta/project_def.h"
 
@@ -27,6 +27,7 @@ enum footer { FOOTER_NONE, FOOTER_IS_A_TOTAL, FOOTER_IS_NO_ROW, FOOTER_LOOKS_LIK
 
 /* How to read a file. Files that read alike share one. */
 struct file_format {
+    const char *text; /* as the catalog has it */
     const struct reader *reader;
     const char *options; /* the reader's own */
     columns columns;
@@ -38,7 +39,8 @@ struct file_format {
 const struct column_reading *format_reading(const struct file_format *format, const char *column); /* or NULL */
 
 struct source_file {
-    const struct listed_file *listed;
+    const struct connector *connector;
+    const struct part *part;
     const char *version; /* differs whenever its rows may */
     const struct file_format *format;
     const char *path; /* that DuckDB reads */
@@ -53,6 +55,8 @@ struct table {
     source_files files;
     columns columns;         /* if the files cannot be read: as they were at the last build, or none */
     columns hive_columns;    /* those that come from key=value folders */
+    columns folder_types;    /* the same, before "columns" and Hive's marker have their say */
+    size_t folder_count;     /* that those types were found from */
     strings marked_columns;  /* those of them that have Hive's marker for NULL */
     columns requested;       /* by "columns" */
     columns gains;           /* the types that only a project of format 2 would infer */
@@ -62,11 +66,16 @@ struct table {
     struct error *problem;   /* why the files cannot be read, or NULL */
 };
 
-/* Learns the files' formats, or recalls them from the catalog. A table that cannot be read is still returned,
- * with its problem; NULL is for a cancelled call. Everything given must outlive the call's arena.
- * If the scratch folder is outside the store, new copies go there. */
-struct table *table_open(struct db_call call, struct memo_topic project, const char *scratch,
-                         const struct table_def *def, const struct listing *listing);
+struct table_opening {
+    struct memo_topic project;
+    const char *scratch; /* if it is outside the store, new copies go there */
+    const struct table_def *def;
+    const struct listing *listing;
+    const struct table *previous; /* of the same definition, or NULL: it saves finding out again, and is not kept */
+};
+/* Learns the files' formats, or recalls them. A table that cannot be read is still returned, with its problem; NULL is
+ * for a cancelled call. The definition and the listing must outlive the call's arena. */
+struct table *table_open(struct db_call call, struct table_opening opening);
 /* Finds the mistakes in a definition that no file could mend. */
 bool table_check_def(struct db_call call, const struct table_def *def);
 /* Keeps the schema in the catalog, for when the files are gone. */

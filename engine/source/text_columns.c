@@ -171,7 +171,7 @@ bool text_columns_check_requested(struct probe *probe, const char *from, strings
             return false;
         if (misfits.len)
             return fail(probe->call.err, EINVAL, "%s: \"%s\" in the column %s is no %s, which \"columns\" asks for",
-                        probe->file->listed->name, misfits.at[0][0], requested->name, requested->type);
+                        probe->file->part->name, misfits.at[0][0], requested->name, requested->type);
     }
     return true;
 }

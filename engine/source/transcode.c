@@ -18,7 +18,7 @@ bool gzip_ended_well(gzFile file, const char *name, struct error *err) {
     return false;
 }
 
-static bool convert(struct db_call call, iconv_t converter, gzFile from, FILE *to, const struct listed_file *file,
+static bool convert(struct db_call call, iconv_t converter, gzFile from, FILE *to, const struct part *file,
                     const char *encoding) {
     struct error *err = call.err;
     char in[CHUNK], out[CHUNK * MOST_GROWTH];
@@ -59,7 +59,7 @@ bool transcode_knows(const char *encoding, struct error *err) {
     return open_converter(encoding, &converter, err) && iconv_close(converter) == 0;
 }
 
-bool transcode(struct db_call call, const struct listed_file *file, const char *encoding, const char *path) {
+bool transcode(struct db_call call, const struct part *file, const char *encoding, const char *path) {
     struct error *err = call.err;
     iconv_t converter;
     if (!open_converter(encoding, &converter, err))

@@ -2,13 +2,14 @@
  * files are out of reach because every query is first bound in an instance that can open none. */
 #pragma once
 
+#include "base/product.h"
 #include "engine/sql/parse.h"
 #include "engine/sql/token.h"
 #include "meta/project_def.h"
 
 #define INTERNAL_PREFIX "cuboidfs_" /* of the functions and schemas that only our own SQL may name */
 
-enum { SQL_SIZE_LIMIT = 8 << 20, SQL_DEPTH_LIMIT = 200 };
+enum { SQL_DEPTH_LIMIT = 200 };
 
 /* Sets *about_schema for a query on information_schema, which needs no data. Fails with EACCES. */
 bool guard_check(const struct mentions *mentions, const struct project_def *project, bool *about_schema,

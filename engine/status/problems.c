@@ -31,7 +31,7 @@ void notes_of_gains(const struct bound_project *bound, struct buf *out) {
 
 void problems_of_project(struct project *project, const char *unused, struct buf *out) {
     struct error err;
-    struct snapshot *snapshot = project_snapshot(project, NULL, &err);
+    struct snapshot *snapshot = project_snapshot(project, ALL_TABLES, NULL, &err);
     add(snapshot ? snapshot->bound->manifest->problem : &err, out);
     for (size_t i = 0; snapshot && i < snapshot->bound->def->tables.len; i++)
         add(snapshot->bound->tables[i]->problem, out);
@@ -46,15 +46,15 @@ void problems_of_project(struct project *project, const char *unused, struct buf
 }
 
 void notes_of_acl(const struct bound_project *bound, struct buf *out) {
-    if (bound->manifest->acl_is_absent && bound->acl && !bound->acl->open)
+    if (bound->manifest->acl_is_absent && bound->rules.def && !bound->rules.def->open)
         buf_add(out,
                 "note: acl.json is missing, so its last rules still hold; one that says {\"open\": true} lifts them\n");
 }
 
 void problems_of_acl(struct project *project, const char *unused, struct buf *out) {
     struct error err;
-    struct snapshot *snapshot = project_snapshot(project, NULL, &err);
-    add(snapshot ? snapshot->bound->acl_problem : &err, out);
+    struct snapshot *snapshot = project_snapshot(project, ALL_TABLES, NULL, &err);
+    add(snapshot ? snapshot->bound->rules.problem : &err, out);
     if (snapshot)
         notes_of_acl(snapshot->bound, out);
     snapshot_release(snapshot);
@@ -62,7 +62,7 @@ void problems_of_acl(struct project *project, const char *unused, struct buf *ou
 
 static void add_of_model(struct project *project, const char *model, bool of_indexes, struct buf *out) {
     struct error err;
-    struct snapshot *snapshot = project_snapshot(project, NULL, &err);
+    struct snapshot *snapshot = project_snapshot(project, ALL_TABLES, NULL, &err);
     const struct model_entry *entry = snapshot ? bound_model(snapshot->bound, model) : NULL;
     add(!snapshot ? &err : !entry ? NULL : of_indexes ? entry->indexes_problem : entry->model_problem, out);
     snapshot_release(snapshot);

@@ -14,8 +14,9 @@ bool status_files(const struct status_request *request, struct status_table *out
     STATUS_COLUMNS(request, out, {"table", "VARCHAR"}, {"path", "VARCHAR"}, {"state", "VARCHAR"}, {"why", "VARCHAR"},
                    {"bytes", "BIGINT"});
     EACH (def, request->snapshot->bound->def->tables) {
-        struct listing listing = project_list_files(request->project, arena, def);
-        EACH (file, listing.files)
+        size_t number = (size_t)(def - request->snapshot->bound->def->tables.at);
+        struct listing listing = table_set_list_left_out(request->snapshot->state->tables, number, arena);
+        EACH (file, listing.parts)
             STATUS_ROW(request, out, def->key, file->name, "read", NULL, bytes_or_null(arena, file->size));
         EACH (file, listing.left_out)
             STATUS_ROW(request, out, def->key, file->name, "left out", file->why, bytes_or_null(arena, file->size));
@@ -32,7 +33,7 @@ bool status_tables(const struct status_request *request, struct status_table *ou
         const struct grant *grant = seen->bound->grants[i];
         columns shown = grant ? grant->columns : (columns){0};
         EACH (column, shown)
-            STATUS_ROW(request, out, grant->table->def->key, column->name, column->type);
+            STATUS_ROW(request, out, grant->table->key, column->name, column->type);
     }
     return true;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/project/access.h"
+#include "engine/project/project.h"
 #include "engine/query/recorder.h"
 
 struct status_table {

@@ -65,7 +65,7 @@ static void end_with_virtual_attributes(struct request *request) {
     /* `test -s model.error` should tell the truth, where that reads no data. */
     if (what && !lasts &&
         (request->mount->exact_size ||
-         (what->report && what->report->explain && project_knows_its_tables(what->project))))
+         (what->report && what->report->explain && project_has_read(what->project, ALL_TABLES))))
         run_await(request->mount, (struct waiter){.req = request->req, .node = node});
     else
         fuse_reply_attr(request->req, &status, lasts);

@@ -20,13 +20,13 @@ static const char *folder_in_project(const struct file_run *run) {
 static bool may_read_report(const struct file_run *run, const struct snapshot *snapshot) {
     if (!snapshot)
         return run->reader.user == geteuid();
-    const struct acl_def *acl = snapshot->bound->acl;
+    const struct acl_def *acl = snapshot->bound->rules.def;
     return run->what.report->open_to_all || !acl || acl->open || access_is_admin(snapshot->bound, run->reader.user);
 }
 
 static bool render_report(struct mount *mount, struct file_run *run, struct arena *arena, struct error *err) {
     const struct virtual *what = &run->what;
-    struct snapshot *snapshot = project_snapshot(what->project, &run->cancel, err);
+    struct snapshot *snapshot = project_snapshot(what->project, ALL_TABLES, &run->cancel, err);
     struct status_request request = {
         engine_recorder(mount->engine), what->project, snapshot, what->model, &run->reader, arena, err, &run->cancel};
     struct status_table table = {0};
@@ -50,7 +50,7 @@ static bool render_report(struct mount *mount, struct file_run *run, struct aren
 
 static bool word_cube_request(struct file_run *run, struct arena *arena, struct query_request *request,
                               struct error *err) {
-    struct snapshot *snapshot = project_snapshot(run->what.project, &run->cancel, err);
+    struct snapshot *snapshot = project_snapshot(run->what.project, ALL_TABLES, &run->cancel, err);
     const struct snapshot *seen = snapshot ? access_restrict(arena, snapshot, &run->reader, err) : NULL;
     const struct model_coverage *coverage = seen ? snapshot_coverage(seen, run->what.model) : NULL;
     if (seen && !coverage)

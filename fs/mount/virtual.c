@@ -35,8 +35,8 @@ static const struct fixture {
 
 struct folder {
     struct project *project;
-    struct manifest *manifest;
-    uint64_t generation;
+    const struct manifest *manifest;
+    const struct project_state *state;
     const struct model_files *model;
     const struct report *reports;
     bool is_model, has_queries;
@@ -50,7 +50,8 @@ static bool place_folder(const struct request *request, struct folder *folder) {
     *folder = (struct folder){.project = parts.len && parts.at[0][0] != '.'
                                              ? workspace_project(engine_workspace(request->mount->engine), parts.at[0])
                                              : NULL};
-    if (!folder->project || !(folder->manifest = project_manifest(folder->project, &folder->generation)))
+    if (!folder->project ||
+        !(folder->manifest = (folder->state = project_state(folder->project, request->arena))->manifest))
         return false;
     folder->model = parts.len > 1 ? manifest_model(folder->manifest, parts.at[1]) : NULL;
     folder->is_model = folder->model && parts.len == 2;
@@ -66,7 +67,7 @@ static bool place_folder(const struct request *request, struct folder *folder) {
 }
 
 static bool find_in_cube(struct arena *arena, const struct folder *folder, const char *name, struct virtual *found) {
-    strings dimensions = cube_dimensions(arena, folder->project, folder->model);
+    strings dimensions = cube_dimensions(arena, folder->model);
     if (cube_is_filter(arena, dimensions, name)) {
         found->kind = NODE_VIRTUAL_FOLDER;
         return true;
@@ -112,10 +113,11 @@ bool virtual_find(const struct request *request, const char *name, struct virtua
     struct folder folder;
     if (!place_folder(request, &folder))
         return false;
-    *found = (struct virtual){NODE_OUTPUT, folder.project, folder.generation, folder.manifest->rules_name_groups,
+    *found = (struct virtual){NODE_OUTPUT, folder.project,
+                              project_inputs_version(folder.state, ALL_TABLES) ^ (uint64_t)folder.state->revision,
+                              folder.manifest->rules_name_groups,
                               .model = folder.model ? arena_text(request->arena, folder.model->name) : NULL};
     bool exists = find_in(request, &folder, name, found);
-    manifest_release(folder.manifest);
     return exists;
 }
 
@@ -152,10 +154,10 @@ static strings dimensions_to_list(const struct request *request, const struct fo
     if (!folder->model)
         return (strings){0};
     if (!folder->manifest->has_rules || request->user == geteuid())
-        return cube_dimensions(request->arena, folder->project, folder->model);
+        return cube_dimensions(request->arena, folder->model);
     struct error ignored;
     struct principal reader = request_principal(request, folder->manifest->rules_name_groups);
-    struct snapshot *snapshot = project_snapshot(folder->project, NULL, &ignored);
+    struct snapshot *snapshot = project_snapshot(folder->project, ALL_TABLES, NULL, &ignored);
     const struct snapshot *seen = snapshot ? access_restrict(request->arena, snapshot, &reader, &ignored) : NULL;
     const struct model_coverage *coverage = seen ? snapshot_coverage(seen, folder->model->name) : NULL;
     strings names = coverage ? cube_dimensions_seen(request->arena, seen->bound, coverage->model) : (strings){0};
@@ -184,5 +186,4 @@ void virtual_list(const struct request *request, struct arena *arena, entries *l
         if (stem)
             add_outputs(&lister, &folder, stem);
     }
-    manifest_release(folder.manifest);
 }

@@ -92,7 +92,7 @@ static void fuzz_csv(struct arena *arena, const char *text, size_t size) {
         .file = gzdopen(fd, "rb"), .name = "t.csv", .err = &err, .arena = arena, .text = {.arena = arena}};
     struct probe probe = {.call = {.arena = arena, .err = &err},
                           .def = &def,
-                          .file = &(struct source_file){.listed = &(struct listed_file){.name = "t.csv"}},
+                          .file = &(struct source_file){.part = &(struct part){.name = "t.csv"}},
                           .format = &(struct file_format){0}};
     struct csv_layout layout = {.options = &def.csv, .sniffer = sniffer_new(&probe)};
     if (csv_find_layout(&records, &layout) && layout.sniffer.columns.len)

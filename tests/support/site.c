@@ -193,7 +193,7 @@ const char *status_file(const char *model, const char *name) {
     struct spool out = {.folder = site.root, .pending.arena = site.arena};
     struct status_table table = {0};
     struct error err;
-    struct snapshot *snapshot = project_snapshot(site.project, NULL, &err);
+    struct snapshot *snapshot = project_snapshot(site.project, ALL_TABLES, NULL, &err);
     struct status_request request = {
         engine_recorder(site.engine), site.project, snapshot, model, &site.reader, site.arena, &err, NULL};
     bool (*render)(const struct status_request *, struct status_table *) =
@@ -221,12 +221,13 @@ const char *problems(void) {
     struct buf out = {.arena = site.arena};
     problems_of_project(site.project, NULL, &out);
     problems_of_acl(site.project, NULL, &out);
-    struct manifest *manifest = project_manifest(site.project, NULL);
+    struct arena *arena = arena_new();
+    const struct manifest *manifest = project_state(site.project, arena)->manifest;
     EACH (model, manifest->models) {
         problems_of_model(site.project, model->name, &out);
         problems_of_indexes(site.project, model->name, &out);
     }
-    manifest_release(manifest);
+    arena_free(arena);
     return buf_text(&out);
 }
 

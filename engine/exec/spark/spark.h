@@ -3,11 +3,10 @@
 #pragma once
 
 #include "base/cancel.h"
+#include "meta/cuboids.h"
 #include "meta/project_def.h"
 
 #include <jansson.h>
-
-#define SPARK_FOLDER "spark" /* in the builder's store, which the cluster must see under the same path */
 
 struct sparks;
 struct sparks *sparks_new(const char *builders_store);

@@ -1,4 +1,4 @@
-#include "engine/source/listing.h"
+#include "engine/source/file_listing.h"
 
 #include "base/file.h"
 #include "base/map.h"
@@ -16,11 +16,12 @@ enum { MOST_HIDDEN_ENTRIES = 10000 }; /* a hidden folder may hold a whole backup
 struct walk {
     struct arena *arena;
     const struct table_def *def;
-    const struct listing_context *context;
+    const struct source_context *context;
+    struct folder_cache *cache; /* or NULL */
     strings pattern;
     struct listing *listing;
-    listed_files descriptions; /* README.txt and its kin */
-    struct map by_fingerprint; /* -> the first name of a file */
+    part_list descriptions; /* README.txt and its kin */
+    struct map by_version;  /* -> the first name of a file */
     size_t hidden_entries;
     int64_t newest_change_ms;
 };
@@ -37,8 +38,7 @@ static bool is_pattern(const char *component) {
 }
 
 static void watch(const struct walk *walk, const char *path, bool spare) {
-    if (walk->context->watch)
-        walk->context->watch(walk->context->watcher, path, spare);
+    folder_cache_watch(walk->cache, path, spare);
 }
 
 /* What is merely absent matches nothing; any other failure would hide rows, so it fails the table. */
@@ -50,7 +50,7 @@ static void note_problem(struct walk *walk, const struct error *err) {
 #define NOTE(walk, ...) PUSH((walk)->arena, (walk)->listing->notes, arena_printf((walk)->arena, __VA_ARGS__))
 
 static void leave_out(struct walk *walk, const char *name, const char *why, int64_t size) {
-    if (walk->context->lists_left_out)
+    if (!walk->cache)
         PUSH(walk->arena, walk->listing->left_out, (struct left_out){name, why, size});
 }
 
@@ -76,7 +76,7 @@ static const char *follow_link(struct walk *walk, const char *path, struct error
 
 /* Follows a link, in the step's real path. */
 static bool look_at(struct walk *walk, struct step *step, struct stat *status, bool *is_link) {
-    const struct listing_context *context = walk->context;
+    const struct source_context *context = walk->context;
     const char *path = step->real;
     struct error err = {0};
     if (text_equal(path, context->mountpoint) && !path_resolve(walk->arena, path, context->mountpoint, NULL, &err) &&
@@ -84,24 +84,24 @@ static bool look_at(struct walk *walk, struct step *step, struct stat *status, b
         note_problem(walk, &err);
     if (text_equal(path, context->mountpoint) || text_equal(path, context->store))
         return false;
-    bool ok = lstat(path, status) == 0 || fail_errno(&err, "cannot read %s", path);
+    bool ok = folder_cache_stat(walk->cache, path, status) || fail_errno(&err, "cannot read %s", path);
     if ((*is_link = ok && S_ISLNK(status->st_mode)))
         ok = (step->real = follow_link(walk, path, &err)) &&
-             (stat(step->real, status) == 0 || fail_errno(&err, "cannot read %s", path));
+             (folder_cache_stat(walk->cache, step->real, status) || fail_errno(&err, "cannot read %s", path));
     if (!ok && !step->left_out)
         note_problem(walk, &err);
     return ok;
 }
 
-static void fingerprint(struct arena *arena, struct listed_file *file, const struct stat *status, int64_t *changed_ms) {
+static void fingerprint(struct arena *arena, struct part *file, const struct stat *status, int64_t *changed_ms) {
     struct stat log;
     file->size = status->st_size;
-    file->fingerprint = file_fingerprint(arena, status);
+    file->version = file_fingerprint(arena, status);
     file->has_log = file->log && stat(file->log, &log) == 0 && log.st_size;
     *changed_ms = MAX(*changed_ms, MAX(file_ctime_ms(status), file->has_log ? file_ctime_ms(&log) : 0));
     if (file->has_log)
-        file->fingerprint =
-            arena_printf(arena, "%s %jd %jd", file->fingerprint, (intmax_t)log.st_size, (intmax_t)file_mtime_ns(&log));
+        file->version =
+            arena_printf(arena, "%s %jd %jd", file->version, (intmax_t)log.st_size, (intmax_t)file_mtime_ns(&log));
 }
 
 static void take_file(struct walk *walk, struct step step, struct stat status) {
@@ -115,24 +115,24 @@ static void take_file(struct walk *walk, struct step step, struct stat status) {
         return;
     }
     watch(walk, step.real, status.st_nlink == 1);
-    if (stat(step.real, &status) != 0) /* again, now that no change can be missed */
+    if (!folder_cache_stat(walk->cache, step.real, &status)) /* again, now that no change can be missed */
         return;
-    struct listed_file file = {step.name, step.path,
-                               .log = text_equal(format, "sqlite") ? arena_printf(walk->arena, "%s-wal", step.real)
-                                                                   : NULL};
+    struct part file = {.name = step.name,
+                        .path = step.path,
+                        .log = text_equal(format, "sqlite") ? arena_printf(walk->arena, "%s-wal", step.real) : NULL};
     fingerprint(walk->arena, &file, &status, &walk->newest_change_ms);
     const char *component = walk->pattern.at[step.depth - 1];
     if (role == NAME_DESCRIBES_DATA) {
         PUSH(walk->arena, walk->descriptions, file);
     } else if (!file.size && is_pattern(component) && !text_equal(component, path_name(step.name))) {
-        PUSH(walk->arena, listing->empty_files, file);
+        PUSH(walk->arena, listing->empty_parts, file);
         leave_out(walk, step.name, "it is empty", 0);
     } else {
-        PUSH(walk->arena, listing->files, file);
-        if (map_get(&walk->by_fingerprint, file.fingerprint))
+        PUSH(walk->arena, listing->parts, file);
+        if (map_get(&walk->by_version, file.version))
             NOTE(walk, "%s and %s are one file, so its rows count twice",
-                 (const char *)map_get(&walk->by_fingerprint, file.fingerprint), file.name);
-        map_put(&walk->by_fingerprint, file.fingerprint, file.name);
+                 (const char *)map_get(&walk->by_version, file.version), file.name);
+        map_put(&walk->by_version, file.version, file.name);
     }
 }
 
@@ -156,7 +156,7 @@ static bool is_spelled_out(const struct walk *walk, struct step step) {
 static void walk_entry(struct walk *walk, struct step step, bool follows_links) {
     struct stat status;
     bool is_link, is_last = step.depth == walk->pattern.len;
-    if ((step.left_out && !walk->context->lists_left_out) || !look_at(walk, &step, &status, &is_link))
+    if ((step.left_out && walk->cache) || !look_at(walk, &step, &status, &is_link))
         return;
     if (is_last && S_ISREG(status.st_mode) && step.left_out) {
         leave_out(walk, step.name, step.left_out, status.st_size);
@@ -242,7 +242,7 @@ static void walk_folder(struct walk *walk, struct step folder) {
     }
     strings entries = {0};
     struct error err;
-    if (!folder_list(walk->arena, folder.real, &entries, &err) && !folder.left_out)
+    if (!folder_cache_list(walk->cache, walk->arena, folder.real, &entries, &err) && !folder.left_out)
         note_problem(walk, &err);
     walk->hidden_entries += folder.left_out ? entries.len : 0;
     EACH (entry, entries)
@@ -253,18 +253,18 @@ static void walk_folder(struct walk *walk, struct step folder) {
 }
 
 static int compare_names(const void *a, const void *b) {
-    return strcmp(((const struct listed_file *)a)->name, ((const struct listed_file *)b)->name);
+    return strcmp(((const struct part *)a)->name, ((const struct part *)b)->name);
 }
 
-static void sort_by_name(listed_files files) {
+static void sort_by_name(part_list files) {
     if (files.len)
         qsort(files.at, files.len, sizeof *files.at, compare_names);
 }
 
 static void note_twins(struct walk *walk) {
-    listed_files files = walk->listing->files;
+    part_list files = walk->listing->parts;
     EACH (file, files) {
-        struct listed_file plain = {.name = uncompressed(walk->arena, file->name)};
+        struct part plain = {.name = uncompressed(walk->arena, file->name)};
         if (plain.name != file->name && bsearch(&plain, files.at, files.len, sizeof *files.at, compare_names))
             NOTE(walk, "%s and %s are both read; if one is a copy, its rows count twice", plain.name, file->name);
     }
@@ -273,8 +273,8 @@ static void note_twins(struct walk *walk) {
 static void fail_without_files(struct walk *walk) {
     struct listing *listing = walk->listing;
     struct error err;
-    if (listing->empty_files.len)
-        error_set(&err, EINVAL, "%s is empty", listing->empty_files.at[0].name);
+    if (listing->empty_parts.len)
+        error_set(&err, EINVAL, "%s is empty", listing->empty_parts.at[0].name);
     else
         error_set(&err, ENOENT, listing->is_folder ? "%s holds no data file" : "no file matches %s", walk->def->path);
     error_hint(&err, "%s",
@@ -284,16 +284,17 @@ static void fail_without_files(struct walk *walk) {
 }
 
 /* Beside other JSON files, notes.json may well be data. */
-static void leave_out_description(struct walk *walk, const struct listed_file *file) {
+static void leave_out_description(struct walk *walk, const struct part *file) {
     bool is_like_the_data =
-        text_equal(name_format(file->name), "json") && text_equal(name_format(walk->listing->files.at[0].name), "json");
+        text_equal(name_format(file->name), "json") && text_equal(name_format(walk->listing->parts.at[0].name), "json");
     (is_like_the_data ? leave_out_aloud : leave_out)(walk, file->name, "by its name it describes the data", file->size);
 }
 
-struct listing listing_make(struct arena *arena, const struct table_def *def, const struct listing_context *context) {
+struct listing file_listing_make(struct arena *arena, const struct table_def *def, const struct source_context *context,
+                                 struct folder_cache *cache) {
     const char *path = def->path, *start = path[0] == '/' ? "/" : context->project_folder;
-    struct listing listing = {0};
-    struct walk walk = {arena, def, context, text_split(arena, path, "/"), &listing, .by_fingerprint.arena = arena};
+    struct listing listing = {.connector = &files_connector};
+    struct walk walk = {arena, def, context, cache, text_split(arena, path, "/"), &listing, .by_version.arena = arena};
     struct error err;
     if (!walk.pattern.len || text_equal(walk.pattern.at[walk.pattern.len - 1], "**"))
         PUSH(arena, walk.pattern, "*");
@@ -302,28 +303,28 @@ struct listing listing_make(struct arena *arena, const struct table_def *def, co
         note_problem(&walk, &err);
     else
         walk_folder(&walk, (struct step){path[0] == '/' ? "/" : "", start, start, 0, NULL});
-    if (!listing.files.len)
-        listing.files = walk.descriptions;
+    if (!listing.parts.len)
+        listing.parts = walk.descriptions;
     else
         EACH (file, walk.descriptions)
             leave_out_description(&walk, file);
-    sort_by_name(listing.files);
-    sort_by_name(listing.empty_files);
+    sort_by_name(listing.parts);
+    sort_by_name(listing.empty_parts);
     note_twins(&walk);
-    if (!listing.files.len && !listing.problem)
+    if (!listing.parts.len && !listing.problem)
         fail_without_files(&walk);
     file_wait_out_tick(walk.newest_change_ms); /* nothing is read from the files before this returns */
     return listing;
 }
 
-bool listed_file_unchanged(const struct listed_file *file, struct error *err) {
+bool file_is_unchanged(const struct part *file, struct error *err) {
     struct arena *arena = arena_new();
-    struct listed_file now = *file;
+    struct part now = *file;
     struct stat status;
     bool same = stat(file->path, &status) == 0;
     if (same)
         fingerprint(arena, &now, &status, &(int64_t){0});
-    same = same && text_equal(now.fingerprint, file->fingerprint);
+    same = same && text_equal(now.version, file->version);
     arena_free(arena);
     return same || fail(err, ESTALE, "%s changed while it was being read", file->name);
 }

@@ -1,0 +1,441 @@
+#include "engine/project/project.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/text.h"
+
+#include <assert.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+enum { PROBER_SHARE = 4, RUNNER_SHARE = 2 }; /* of the memory */
+
+/* What a state has taken in. */
+struct counts {
+    uint64_t definitions, catalog, doubts, resets;
+};
+
+struct project {
+    struct arena *arena;
+    struct workspace *workspace;
+    const char *name;
+    struct source_context context;
+    struct instance_settings settings;
+    struct watcher *definitions, *catalog;
+    _Atomic uint64_t doubts, resets;
+
+    pthread_mutex_t reading, publishing; /* each is held by the one thread that makes a state, or a snapshot */
+    pthread_mutex_t lock;                /* guards these, and is held only to read or set them */
+    const struct project_state *state;
+    struct counts counts;
+    double expires;
+    struct snapshot *snapshot; /* NULL before the first */
+
+    struct arena *noted_arena; /* project_refresh()'s own: the tables that it saw last, and their serials */
+    const struct table_set *noted_tables;
+    uint64_t *noted_serials;
+};
+
+static struct instance_settings settings_for(struct arena *arena, const struct workspace *workspace, const char *name) {
+    struct instance_settings settings = {.limits = {.memory = workspace->options.memory / RUNNER_SHARE,
+                                                    .threads = workspace->options.threads,
+                                                    .spill_folder = path_join(arena, workspace->scratch, name)}};
+    PUSH(arena, settings.store_folders, path_join(arena, workspace->builders_store, CUBOIDS_FOLDER));
+    PUSH(arena, settings.store_folders, path_join(arena, workspace->builders_store, SPARK_FOLDER));
+    PUSH(arena, settings.store_folders, path_join(arena, catalog_folder(workspace->catalog), COPIES_FOLDER));
+    PUSH(arena, settings.store_folders, path_join(arena, workspace->scratch, COPIES_FOLDER));
+    return settings;
+}
+
+static struct project_state *state_new(void) {
+    struct arena *arena = arena_new();
+    struct project_state *state = NEW(arena, struct project_state);
+    state->arena = arena;
+    return state;
+}
+
+struct project *project_new(struct workspace *workspace, const char *name) {
+    struct arena *arena = arena_new();
+    struct project *project = NEW(arena, struct project);
+    *project = (struct project){.arena = arena,
+                                .workspace = workspace,
+                                .name = arena_text(arena, name),
+                                .context = {.project_folder = path_join(arena, workspace->folder, name),
+                                            .mountpoint = workspace->options.mountpoint,
+                                            .store = workspace->builders_store,
+                                            .shared = workspace->options.shared,
+                                            .notifier = workspace->notifier},
+                                .settings = settings_for(arena, workspace, name),
+                                .definitions = watcher_new(arena, workspace->notifier),
+                                .catalog = watcher_new(arena, workspace->notifier),
+                                .reading = PTHREAD_MUTEX_INITIALIZER,
+                                .publishing = PTHREAD_MUTEX_INITIALIZER,
+                                .lock = PTHREAD_MUTEX_INITIALIZER,
+                                .state = state_new()};
+    return project;
+}
+
+void project_free(struct project *project) {
+    arena_free(project->noted_arena);
+    snapshot_release(project->snapshot);
+    arena_free(project->state->arena);
+    arena_free(project->arena);
+}
+
+struct workspace *project_workspace(const struct project *project) {
+    return project->workspace;
+}
+
+const char *project_name(const struct project *project) {
+    return project->name;
+}
+
+const char *project_folder(const struct project *project) {
+    return project->context.project_folder;
+}
+
+struct model_key project_model_key(const struct project *project, const char *model) {
+    return (struct model_key){.catalog = project->workspace->catalog, .project = project->name, .model = model};
+}
+
+static struct memo_topic topic_of(const struct project *project) {
+    return (struct memo_topic){.catalog = project->workspace->catalog, .project = project->name};
+}
+
+static void read_manifest(struct project *project, struct project_state *state) {
+    watcher_begin(project->definitions);
+    watcher_add(project->definitions, project->workspace->folder, false);
+    state->manifest = manifest_read((struct manifest_reading){.context = &project->context,
+                                                              .watcher = project->definitions,
+                                                              .project = topic_of(project),
+                                                              .previous = project->state->manifest});
+    watcher_end(project->definitions);
+    if (state->manifest)
+        arena_adopt(state->arena, state->manifest->arena);
+}
+
+/* Whether it is another store than the last time, and so lacks the copies of sources. */
+static bool read_revision(struct project *project, struct project_state *state) {
+    const struct workspace *workspace = project->workspace;
+    const char *published = path_join(state->arena, workspace->options.state, PUBLISHED_FILE);
+    struct error ignored;
+    cuboids_revision(workspace->catalog, project->name, &state->revision, &ignored); /* this remakes a deleted store */
+    int fd = open(published, O_RDONLY | O_CREAT | O_CLOEXEC, 0600);
+    if (fd >= 0)
+        close(fd);
+    bool is_new = watcher_follow_file(project->catalog, published);
+    cuboids_revision(workspace->catalog, project->name, &state->revision, &ignored); /* now no change can be missed */
+    return is_new;
+}
+
+static void make_tables(struct project *project, struct project_state *state) {
+    const struct workspace *workspace = project->workspace;
+    state->tables_serial = state->serial;
+    arena_adopt(state->arena, state->tables_arena = arena_new());
+    struct table_set_options options = {
+        .def = state->manifest->def,
+        .def_arena = state->manifest->def_arena,
+        .context = &project->context,
+        .project = topic_of(project),
+        .scratch = workspace->scratch,
+        .limits = {.memory = workspace->options.memory / PROBER_SHARE,
+                   .threads = workspace->options.threads,
+                   .spill_folder = arena_printf(state->arena, "%s/%s-probes-%" PRIu64, workspace->scratch,
+                                                project->name, state->serial)}};
+    state->tables = table_set_new(state->tables_arena, options);
+}
+
+static void give_tables(struct project *project, struct project_state *state, bool anew) {
+    const struct project_state *last = project->state;
+    const struct manifest *now = state->manifest, *before = last->manifest;
+    bool keeps = !anew && last->tables && now && now->def == before->def;
+    bool is_same = keeps && text_equal(now->stamp, before->stamp) && state->revision == last->revision;
+    state->serial = last->serial + !is_same;
+    if (keeps) {
+        state->tables = last->tables;
+        state->tables_serial = last->tables_serial;
+        arena_keep(state->arena, state->tables_arena = last->tables_arena);
+    } else if (now && now->def) {
+        make_tables(project, state);
+    }
+}
+
+static struct counts counts_now(const struct project *project) {
+    return (struct counts){.definitions = watcher_count(project->definitions),
+                           .catalog = watcher_count(project->catalog),
+                           .doubts = project->doubts,
+                           .resets = project->resets};
+}
+
+static double next_expiry(struct project *project, const struct project_state *state, double expires) {
+    if (watcher_blind_spot(project->definitions).why[0] || watcher_blind_spot(project->catalog).why[0])
+        expires = MIN(expires, clock_seconds() + POLLED_LISTING_SECONDS);
+    return state->manifest && state->manifest->forgets_at ? MIN(expires, state->manifest->forgets_at) : expires;
+}
+
+/* With `reading` held, so that the project's state and counts stay. */
+static void read_again(struct project *project, double due_by) {
+    struct counts counts = counts_now(project);
+    const struct project_state *last = project->state;
+    struct project_state *state = state_new();
+    double expires = project->expires;
+    if (expires <= due_by || counts.definitions != project->counts.definitions ||
+        counts.doubts != project->counts.doubts) {
+        expires = clock_seconds() + LEAST_LISTING_SECONDS;
+        read_manifest(project, state);
+    } else if ((state->manifest = last->manifest)) {
+        arena_keep(state->arena, state->manifest->arena);
+    }
+    bool is_new_store = read_revision(project, state);
+    give_tables(project, state, is_new_store || counts.resets != project->counts.resets);
+    expires = next_expiry(project, state, expires);
+    pthread_mutex_lock(&project->lock);
+    project->state = state;
+    project->counts = counts;
+    project->expires = expires;
+    pthread_mutex_unlock(&project->lock);
+    arena_free(last->arena);
+}
+
+/* NULL if it is behind. */
+static const struct project_state *state_if_current(struct project *project, struct counts wanted, double due_by,
+                                                    struct arena *arena) {
+    pthread_mutex_lock(&project->lock);
+    struct counts has = project->counts;
+    bool is_current = has.definitions >= wanted.definitions && has.catalog >= wanted.catalog &&
+                      has.doubts >= wanted.doubts && has.resets >= wanted.resets && project->expires > due_by;
+    const struct project_state *state = is_current ? project->state : NULL;
+    if (state)
+        arena_keep(arena, state->arena);
+    pthread_mutex_unlock(&project->lock);
+    return state;
+}
+
+static const struct project_state *state_good_until(struct project *project, double due_by, struct arena *arena) {
+    notifier_drain(project->workspace->notifier);
+    struct counts wanted = counts_now(project);
+    const struct project_state *state = state_if_current(project, wanted, due_by, arena);
+    if (state)
+        return state;
+    pthread_mutex_lock(&project->reading);
+    if (!(state = state_if_current(project, wanted, due_by, arena))) {
+        read_again(project, due_by);
+        arena_keep(arena, (state = project->state)->arena);
+    }
+    pthread_mutex_unlock(&project->reading);
+    return state;
+}
+
+const struct project_state *project_state(struct project *project, struct arena *arena) {
+    return state_good_until(project, clock_seconds(), arena);
+}
+
+static size_t table_count(const struct project_state *state) {
+    return state->tables ? state->manifest->def->tables.len : 0;
+}
+
+static bits tables_read(struct arena *arena, const struct project_state *state, struct reads reads) {
+    if (!state->tables || reads.kind == READS_NONE)
+        return (bits){0};
+    if (reads.kind == READS_ALL)
+        return bits_below(arena, table_count(state));
+    if (reads.kind == READS_SQL)
+        return table_set_named_in(state->tables, arena, reads.sql);
+    const struct model_files *model = manifest_model(state->manifest, reads.model);
+    return model ? model->tables : (bits){0};
+}
+
+/* Models and rules are bound to their tables' columns, so those must have been read once, however long ago. */
+static bits tables_bound_with(struct arena *arena, const struct project_state *state, bits read) {
+    bits bound = {0};
+    if (state->manifest->has_rules)
+        return bits_below(arena, table_count(state));
+    EACH (model, state->manifest->models)
+        if (bits_meet(model->tables, read))
+            bits_unite(arena, &bound, model->tables);
+    return bound;
+}
+
+uint64_t project_inputs_version(const struct project_state *state, struct reads reads) {
+    struct arena *arena = arena_new();
+    bits read = tables_read(arena, state, reads);
+    const char *stamp = state->manifest ? state->manifest->stamp : "";
+    uint64_t version = XXH3_64bits_withSeed(stamp, strlen(stamp), state->tables_serial);
+    for (size_t i = 0; i < table_count(state); i++)
+        if (bits_have(read, i))
+            version =
+                XXH3_64bits_withSeed(table_set_list(state->tables, i, clock_seconds()).stamp, STAMP_SIZE, version);
+    arena_free(arena);
+    return version;
+}
+
+const char *snapshot_stamp(struct arena *arena, const struct snapshot *snapshot, struct reads reads) {
+    const struct project_state *state = snapshot->state;
+    bits read = tables_read(arena, state, reads);
+    struct buf stamp = {.arena = arena};
+    buf_printf(&stamp, "%s %" PRId64 " ", state->manifest->stamp, state->revision);
+    for (size_t i = 0; i < table_count(state); i++)
+        buf_add(&stamp, bits_have(read, i) ? snapshot->marks[i].stamp : "");
+    return stamp.bytes;
+}
+
+/* For each table, the least serial of a listing that will do; 0 if it need not have been read. */
+static uint64_t *serials_needed(struct arena *arena, const struct project_state *state, struct reads reads) {
+    bits read = tables_read(arena, state, reads), bound = tables_bound_with(arena, state, read);
+    uint64_t *serials = NEW_ARRAY(arena, uint64_t, table_count(state));
+    for (size_t i = 0; i < table_count(state); i++)
+        serials[i] =
+            bits_have(read, i) ? table_set_list(state->tables, i, clock_seconds()).serial : bits_have(bound, i);
+    return serials;
+}
+
+static bool satisfies(const struct snapshot *snapshot, const struct project_state *state, const uint64_t *serials) {
+    const struct project_state *own = snapshot ? snapshot->state : NULL;
+    if (!own || own->serial < state->serial || own->tables != state->tables ||
+        !text_equal(own->manifest->stamp, state->manifest->stamp))
+        return false;
+    for (size_t i = 0; i < table_count(state); i++)
+        if (snapshot->marks[i].serial < serials[i])
+            return false;
+    return true;
+}
+
+static struct snapshot *snapshot_if_satisfying(struct project *project, const struct project_state *state,
+                                               const uint64_t *serials) {
+    pthread_mutex_lock(&project->lock);
+    struct snapshot *snapshot = satisfies(project->snapshot, state, serials) ? project->snapshot : NULL;
+    if (snapshot)
+        arena_retain(snapshot->arena);
+    pthread_mutex_unlock(&project->lock);
+    return snapshot;
+}
+
+/* With `publishing` held. A state that a later one has overtaken meanwhile gets a snapshot of its own. */
+static struct snapshot *publish(struct project *project, const struct project_state *state, struct error *err) {
+    struct snapshot *previous = project->snapshot;
+    struct snapshot_inputs inputs = {.state = state,
+                                     .previous = previous,
+                                     .settings = project->settings,
+                                     .project = topic_of(project),
+                                     .builders_store = project->workspace->builders_store};
+    struct snapshot *snapshot = folder_make(project->workspace->scratch, 0700, err) ? snapshot_make(inputs, err) : NULL;
+    if (!snapshot || (previous && previous->state->serial > state->serial))
+        return snapshot;
+    arena_retain(snapshot->arena);
+    pthread_mutex_lock(&project->lock);
+    project->snapshot = snapshot;
+    pthread_mutex_unlock(&project->lock);
+    snapshot_release(previous);
+    return snapshot;
+}
+
+static struct snapshot *catch_up(struct project *project, const struct project_state *state, const uint64_t *serials,
+                                 const struct cancel *cancel, struct error *err) {
+    struct snapshot *snapshot = snapshot_if_satisfying(project, state, serials);
+    if (snapshot)
+        return snapshot;
+    for (size_t i = 0; i < table_count(state); i++)
+        if (!table_set_open(state->tables, i, serials[i], cancel, err))
+            return NULL;
+    if (!cancel_lock(cancel, &project->publishing, err))
+        return NULL;
+    if (!(snapshot = snapshot_if_satisfying(project, state, serials)))
+        snapshot = publish(project, state, err);
+    pthread_mutex_unlock(&project->publishing);
+    assert(!snapshot || satisfies(snapshot, state, serials));
+    return snapshot;
+}
+
+struct snapshot *project_snapshot_from(struct project *project, const struct project_state *state, struct reads reads,
+                                       const struct cancel *cancel, struct error *err) {
+    if (!state->manifest) {
+        error_set(err, ENOENT, "%s has no project.json", project->name);
+        return NULL;
+    }
+    if (!state->tables) {
+        *err = *state->manifest->problem;
+        return NULL;
+    }
+    struct arena *arena = arena_new();
+    struct snapshot *snapshot = catch_up(project, state, serials_needed(arena, state, reads), cancel, err);
+    arena_free(arena);
+    return snapshot;
+}
+
+struct snapshot *project_snapshot(struct project *project, struct reads reads, const struct cancel *cancel,
+                                  struct error *err) {
+    struct arena *arena = arena_new();
+    struct snapshot *snapshot = project_snapshot_from(project, project_state(project, arena), reads, cancel, err);
+    arena_free(arena);
+    return snapshot;
+}
+
+bool project_has_read(struct project *project, struct reads reads) {
+    struct arena *arena = arena_new();
+    const struct project_state *state = project_state(project, arena);
+    const uint64_t *serials = state->tables ? serials_needed(arena, state, reads) : NULL;
+    bool has = true;
+    for (size_t i = 0; has && i < table_count(state); i++)
+        has = table_set_opened(state->tables, i, arena)->mark.serial >= serials[i];
+    arena_free(arena);
+    return has;
+}
+
+static void note_tables(struct project *project, const struct project_state *state) {
+    if (project->noted_tables == state->tables)
+        return;
+    arena_free(project->noted_arena);
+    project->noted_arena = arena_new();
+    project->noted_tables = state->tables;
+    project->noted_serials = NEW_ARRAY(project->noted_arena, uint64_t, table_count(state));
+    if (state->tables)
+        arena_keep(project->noted_arena, state->tables_arena);
+}
+
+void project_refresh(struct project *project, const struct cancel *cancel) {
+    struct arena *arena = arena_new();
+    double due_by = clock_seconds() + EARLY_SECONDS;
+    const struct project_state *state = state_good_until(project, due_by, arena);
+    uint64_t *serials = NEW_ARRAY(arena, uint64_t, table_count(state));
+    bool any_stood_still = false;
+    note_tables(project, state);
+    for (size_t i = 0; i < table_count(state); i++) {
+        uint64_t serial = table_set_list(state->tables, i, due_by).serial;
+        bool stood_still = serial == project->noted_serials[i];
+        serials[i] = stood_still ? serial : state->manifest->has_rules;
+        project->noted_serials[i] = serial;
+        any_stood_still |= stood_still;
+    }
+    if (any_stood_still)
+        snapshot_release(catch_up(project, state, serials, cancel, &(struct error){0}));
+    arena_free(arena);
+}
+
+struct blind_spot project_blind_spot(struct project *project) {
+    struct arena *arena = arena_new();
+    const struct project_state *state = project_state(project, arena);
+    struct blind_spot spot = watcher_blind_spot(project->definitions);
+    for (size_t i = 0; i < table_count(state); i++)
+        blind_spot_merge(&spot, table_set_blind_spot(state->tables, i));
+    blind_spot_merge(&spot, watcher_blind_spot(project->catalog));
+    arena_free(arena);
+    return spot;
+}
+
+void project_doubt(struct project *project, struct reads reads) {
+    struct arena *arena = arena_new();
+    project->doubts++;
+    const struct project_state *state = project_state(project, arena);
+    bits read = tables_read(arena, state, reads);
+    for (size_t i = 0; i < table_count(state); i++)
+        if (bits_have(read, i))
+            table_set_doubt(state->tables, i);
+    arena_free(arena);
+}
+
+void project_reset(struct project *project) {
+    project->resets++;
+}

@@ -1,0 +1,290 @@
+#include "engine/project/table_set.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "engine/source/reader.h"
+#include "engine/source/text_columns.h"
+
+#include <assert.h>
+#include <stdio.h>
+#include <string.h>
+
+struct listed_table {
+    struct arena *arena; /* shared by its references */
+    struct listing listing;
+    struct listing_mark mark;
+};
+
+/* How far a listing can be trusted. */
+struct currency {
+    uint64_t changes, doubts; /* the counts that it has taken in */
+    double expires;
+};
+
+struct slot {
+    const struct table_def *def;
+    const struct connector *connector;
+    void *source;
+    _Atomic uint64_t doubts;
+    pthread_mutex_t listing, opening; /* each is held by the one thread that does so */
+    pthread_mutex_t lock;             /* guards these, and is held only to read or set them */
+    struct currency currency;
+    struct listed_table *listed; /* NULL before the first */
+    struct opened_table *opened;
+};
+
+struct table_set {
+    struct table_set_options options;
+    struct slot *slots;
+    struct map by_name; /* in lower case -> bits */
+    size_t longest_name;
+    pthread_mutex_t starting; /* guards the next */
+    struct db *prober;        /* NULL until it is needed */
+};
+
+static struct opened_table *opened_table_new(const struct table_set *set) {
+    struct arena *arena = arena_new();
+    struct opened_table *opened = NEW(arena, struct opened_table);
+    opened->arena = arena;
+    arena_keep(arena, set->options.def_arena);
+    return opened;
+}
+
+static struct opened_table *unread_table(const struct table_set *set, const struct table_def *def) {
+    struct opened_table *opened = opened_table_new(set);
+    struct table *table = NEW(opened->arena, struct table);
+    *table = (struct table){.def = def,
+                            .listing = NEW(opened->arena, struct listing),
+                            .version = "",
+                            .problem = NEW(opened->arena, struct error)};
+    error_set(table->problem, EAGAIN, "%s has not been read yet", def->key);
+    opened->table = table;
+    return opened;
+}
+
+static void close_set(void *context) {
+    struct table_set *set = context;
+    for (size_t i = 0; i < set->options.def->tables.len; i++) {
+        arena_free(set->slots[i].opened->arena);
+        arena_free(set->slots[i].listed ? set->slots[i].listed->arena : NULL);
+    }
+    db_close(set->prober);
+}
+
+static void add_name(struct table_set *set, const char *written, size_t number) {
+    struct arena *arena = set->by_name.arena;
+    const char *name = text_lower(arena, written);
+    if (!map_get(&set->by_name, name))
+        map_put(&set->by_name, name, NEW(arena, bits));
+    bits_add(arena, map_get(&set->by_name, name), number);
+    set->longest_name = MAX(set->longest_name, strlen(name));
+}
+
+struct table_set *table_set_new(struct arena *arena, struct table_set_options options) {
+    struct table_set *set = NEW(arena, struct table_set);
+    arena_keep(arena, options.def_arena);
+    options.limits.spill_folder = arena_text(arena, options.limits.spill_folder);
+    options.limits.time_zone = options.def->settings.time_zone;
+    *set = (struct table_set){.options = options,
+                              .slots = NEW_ARRAY(arena, struct slot, options.def->tables.len),
+                              .by_name.arena = arena,
+                              .starting = PTHREAD_MUTEX_INITIALIZER};
+    for (size_t i = 0; i < options.def->tables.len; i++) {
+        const struct table_def *def = &options.def->tables.at[i];
+        const struct connector *connector = connector_for(def);
+        set->slots[i] = (struct slot){.def = def,
+                                      .connector = connector,
+                                      .source = connector->attach(arena, def, options.context),
+                                      .listing = PTHREAD_MUTEX_INITIALIZER,
+                                      .opening = PTHREAD_MUTEX_INITIALIZER,
+                                      .lock = PTHREAD_MUTEX_INITIALIZER,
+                                      .opened = unread_table(set, def)};
+        add_name(set, def->name, i);
+    }
+    arena_defer(arena, close_set, set);
+    return set;
+}
+
+/* These tell of every table; and an odd string may spell a name in ways that only DuckDB can read. */
+static bool may_mean_all(const struct token *token, const char *name) {
+    return token->kind == TOKEN_ODD_STRING || text_equal(name, "information_schema") ||
+           (token->kind == TOKEN_WORD && (text_equal(name, "show") || text_equal(name, "describe")));
+}
+
+bits table_set_named_in(const struct table_set *set, struct arena *arena, const struct tokens *tokens) {
+    size_t longest = 2 * MAX(set->longest_name, strlen("information_schema")) + 2; /* in quotes, and all of it quotes */
+    bits named = {0};
+    EACH (token, tokens->list) {
+        if (token->kind == TOKEN_NUMBER || token->kind == TOKEN_SYMBOL ||
+            (token->length > longest && token->kind != TOKEN_ODD_STRING))
+            continue;
+        const char *name = text_lower(arena, token_value(arena, token));
+        if (may_mean_all(token, name) || (token == tokens->list.at && text_equal(name, "desc")))
+            return bits_below(arena, set->options.def->tables.len);
+        const bits *tables = map_get(&set->by_name, name);
+        if (tables)
+            bits_unite(arena, &named, *tables);
+    }
+    return named;
+}
+
+/* False if it must be listed; then `afresh` says whether the reports will not do. */
+static bool find_current(struct slot *slot, struct currency wanted, struct listing_mark *mark, bool *afresh) {
+    pthread_mutex_lock(&slot->lock);
+    *afresh = !slot->listed || slot->currency.doubts < wanted.doubts || slot->currency.expires <= wanted.expires;
+    bool is_current = !*afresh && slot->currency.changes >= wanted.changes;
+    if (slot->listed)
+        *mark = slot->listed->mark;
+    pthread_mutex_unlock(&slot->lock);
+    return is_current;
+}
+
+static double seconds_to_trust(struct slot *slot, double listing_took) {
+    enum { RESTS_FOR_A_LISTING = 200 };
+    if (slot->connector->blind_spot(slot->source).why[0])
+        return POLLED_LISTING_SECONDS;
+    return MIN(MAX(RESTS_FOR_A_LISTING * listing_took, LEAST_LISTING_SECONDS), MOST_LISTING_SECONDS);
+}
+
+/* `mark` is the last listing's, and becomes this one's. */
+static void list_again(struct slot *slot, bool afresh, struct listing_mark *mark) {
+    struct currency currency = {.changes = slot->connector->count_changes(slot->source),
+                                .doubts = slot->doubts,
+                                .expires = slot->currency.expires};
+    struct arena *arena = arena_new();
+    struct listed_table *listed = NEW(arena, struct listed_table);
+    double started = clock_seconds();
+    currency.doubts = afresh ? currency.doubts : slot->currency.doubts;
+    *listed = (struct listed_table){
+        .arena = arena, .listing = slot->connector->list(slot->source, arena, afresh ? LIST_AFRESH : LIST_CHANGES)};
+    double expires = started + seconds_to_trust(slot, afresh ? clock_seconds() - started : MOST_LISTING_SECONDS);
+    currency.expires = afresh ? expires : MIN(expires, currency.expires);
+    const char *stamp = listing_stamp(arena, &listed->listing);
+    bool differs = !text_equal(stamp, mark->stamp);
+    mark->serial += differs;
+    snprintf(mark->stamp, sizeof mark->stamp, "%s", stamp);
+    listed->mark = *mark;
+
+    pthread_mutex_lock(&slot->lock);
+    struct listed_table *unwanted = differs ? slot->listed : listed;
+    if (differs)
+        slot->listed = listed;
+    slot->currency = currency;
+    pthread_mutex_unlock(&slot->lock);
+    arena_free(unwanted ? unwanted->arena : NULL);
+}
+
+struct listing_mark table_set_list(struct table_set *set, size_t number, double due_by) {
+    struct slot *slot = &set->slots[number];
+    struct currency wanted = {
+        .changes = slot->connector->count_changes(slot->source), .doubts = slot->doubts, .expires = due_by};
+    struct listing_mark mark = {0};
+    bool afresh;
+    if (find_current(slot, wanted, &mark, &afresh))
+        return mark;
+    pthread_mutex_lock(&slot->listing);
+    if (!find_current(slot, wanted, &mark, &afresh))
+        list_again(slot, afresh, &mark);
+    pthread_mutex_unlock(&slot->listing);
+    return mark;
+}
+
+/* Users' SQL never runs on it, so it may open any file; and it remembers nothing of them. */
+static struct db *prober_of(struct table_set *set, struct error *err) {
+    pthread_mutex_lock(&set->starting);
+    struct db *db = set->prober;
+    if (!db && folder_make(set->options.scratch, 0700, err) && (db = db_open(set->options.limits, err))) {
+        if (text_columns_register((struct db_call){.db = db, .err = err}))
+            set->prober = db;
+        else
+            db_close(db);
+    }
+    db = set->prober;
+    pthread_mutex_unlock(&set->starting);
+    return db;
+}
+
+/* Both tables have their files by name. */
+static bool overwrites_parquet(const struct table *before, const struct table *after) {
+    size_t at = 0;
+    EACH (file, before->files) {
+        const struct part *part = (*file)->part;
+        while (at < after->files.len && strcmp(after->files.at[at]->part->name, part->name) < 0)
+            at++;
+        const struct part *later = at < after->files.len ? after->files.at[at]->part : NULL;
+        bool is_kept = later && text_equal(later->name, part->name) && text_equal(later->version, part->version);
+        if (!is_kept && (*file)->format->reader == &parquet_reader)
+            return true;
+    }
+    return false;
+}
+
+/* With the slot's `opening` held, so that its opened table stays. */
+static bool open_latest(struct table_set *set, struct slot *slot, const struct cancel *cancel, struct error *err) {
+    const struct opened_table *previous = slot->opened;
+    struct opened_table *opened = opened_table_new(set);
+    pthread_mutex_lock(&slot->lock);
+    const struct listed_table *listed = slot->listed;
+    assert(listed);
+    arena_keep(opened->arena, listed->arena);
+    pthread_mutex_unlock(&slot->lock);
+    struct db_call call = {.db = prober_of(set, err), .arena = opened->arena, .cancel = cancel, .err = err};
+    struct table_opening opening = {.project = set->options.project,
+                                    .scratch = set->options.scratch,
+                                    .def = slot->def,
+                                    .listing = &listed->listing,
+                                    .previous = previous->table};
+    if (!call.db || !(opened->table = table_open(call, opening))) {
+        arena_free(opened->arena);
+        return false;
+    }
+    opened->mark = listed->mark;
+    opened->overwrites = previous->overwrites + overwrites_parquet(previous->table, opened->table);
+    pthread_mutex_lock(&slot->lock);
+    slot->opened = opened;
+    pthread_mutex_unlock(&slot->lock);
+    arena_free(previous->arena);
+    return true;
+}
+
+static bool is_opened_at(struct slot *slot, uint64_t serial) {
+    pthread_mutex_lock(&slot->lock);
+    bool is = slot->opened->mark.serial >= serial;
+    pthread_mutex_unlock(&slot->lock);
+    return is;
+}
+
+bool table_set_open(struct table_set *set, size_t number, uint64_t serial, const struct cancel *cancel,
+                    struct error *err) {
+    struct slot *slot = &set->slots[number];
+    if (is_opened_at(slot, serial))
+        return true;
+    table_set_list(set, number, 0);
+    if (!cancel_lock(cancel, &slot->opening, err))
+        return false;
+    bool ok = is_opened_at(slot, serial) || open_latest(set, slot, cancel, err);
+    pthread_mutex_unlock(&slot->opening);
+    return ok;
+}
+
+const struct opened_table *table_set_opened(struct table_set *set, size_t number, struct arena *arena) {
+    struct slot *slot = &set->slots[number];
+    pthread_mutex_lock(&slot->lock);
+    const struct opened_table *opened = slot->opened;
+    arena_keep(arena, opened->arena);
+    pthread_mutex_unlock(&slot->lock);
+    return opened;
+}
+
+void table_set_doubt(struct table_set *set, size_t number) {
+    set->slots[number].doubts++;
+}
+
+struct listing table_set_list_left_out(struct table_set *set, size_t number, struct arena *arena) {
+    return set->slots[number].connector->list(set->slots[number].source, arena, LIST_WITH_LEFT_OUT);
+}
+
+struct blind_spot table_set_blind_spot(struct table_set *set, size_t number) {
+    return set->slots[number].connector->blind_spot(set->slots[number].source);
+}
