@@ -130,6 +130,7 @@ build/lint-packages: | build/test-packages
 	@touch $@
 
 lint: | build/lint-packages
+	@scripts/check-layers
 	@clang-format --dry-run --Werror $(C_FILES)
 	@shellcheck $(SCRIPTS) packaging/completion.bash
 	@flake8 --max-line-length 120 engine/exec/spark/driver.py

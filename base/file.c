@@ -131,6 +131,10 @@ bool file_replace(const char *path, const void *bytes, size_t size, struct error
     return ok;
 }
 
+bool file_create(const char *path, const char *text, struct error *err) {
+    return access(path, F_OK) == 0 || file_replace(path, text, strlen(text), err);
+}
+
 bool file_sync(const char *path, struct error *err) {
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     bool ok = (fd >= 0 && fsync(fd) == 0) || fail_errno(err, "cannot sync %s", path);

@@ -14,7 +14,7 @@ enum { MOST_IN_MEMORY = 1 << 20, COPY_SIZE = 1 << 16 };
 bool spool_drain(struct spool *spool, struct error *err) {
     if (spool->limit && spool_size(spool) > spool->limit)
         return fail(err, EFBIG, "the result is larger than %zu bytes", spool->limit);
-    if (spool->pending.len < MOST_IN_MEMORY)
+    if (spool->pending.len < MOST_IN_MEMORY || !spool->folder)
         return true;
     if (!spool->spilled) {
         char path[PATH_MAX];

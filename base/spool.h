@@ -4,7 +4,7 @@
 #include "base/error.h"
 
 struct spool {
-    const char *folder; /* where to spill; borrowed */
+    const char *folder; /* where to spill, or NULL for never; borrowed */
     struct buf pending; /* writers append here, and call spool_drain() now and then */
     size_t spilled;
     size_t limit; /* past which draining fails with EFBIG; 0 for none */

@@ -1,95 +1,82 @@
 #include "cli/command.h"
 
 #include "base/clock.h"
-#include "base/text.h"
-#include "engine/build/build.h"
+#include "engine/api/control.h"
 
 #include <stdio.h>
 #include <unistd.h>
 
 enum { BAR_WIDTH = 30 };
 
-struct order {
-    const struct cancel *cancel;
-    const struct spark_settings *spark; /* or NULL */
-    struct sparks *sparks;
-};
-
-static void show_bar(const struct job *job, const char *step, int percent) {
+static void show_bar(const char *project, const char *model, const char *step, int percent) {
     static const char full[] = "##############################";
-    fprintf(stderr, "\r%s/%s [%-*.*s] %3d%% %s\033[K", job->key.project, job->key.model, BAR_WIDTH,
-            percent * BAR_WIDTH / 100, full, percent, step);
+    fprintf(stderr, "\r%s/%s [%-*.*s] %3d%% %s\033[K", project, model, BAR_WIDTH, percent * BAR_WIDTH / 100, full,
+            percent, step);
 }
 
-static bool build_model(struct project *project, const char *model, const struct order *order, struct error *err) {
+static bool build_model(const struct session *session, struct build_order order) {
     double started = clock_seconds();
-    struct job *job = job_new(project_model_key(project, model), "build", order->cancel, err);
-    if (!job)
-        return false;
-    job->show = isatty(STDERR_FILENO) ? show_bar : NULL;
-    job->spark = order->spark;
-    job->sparks = order->sparks;
-    job_start(job);
-    /* DuckDB counts only part of what it allocates. */
-    bool ok = build_run(project, job, project_workspace(project)->options.memory / 5 * 3, err);
-    size_t written = job->cuboids_written;
-    job_end(job, ok ? NULL : err);
-    if (isatty(STDERR_FILENO))
+    size_t written = 0;
+    struct error err;
+    bool ok = control_build(session, order, &written, &err);
+    if (order.show)
         fputs("\r\033[K", stderr);
-    if (ok && written)
-        printf("%s/%s: built %zu cuboid%s in %.1f s\n", project_name(project), model, written, written == 1 ? "" : "s",
-               clock_seconds() - started);
-    else if (ok)
-        printf("%s/%s: up to date\n", project_name(project), model);
+    if (!ok)
+        report_in_project(session, &err);
+    else if (written)
+        printf("%s/%s: built %zu cuboid%s in %.1f s\n", session_project(session), order.model, written,
+               written == 1 ? "" : "s", clock_seconds() - started);
+    else
+        printf("%s/%s: up to date\n", session_project(session), order.model);
     fflush(stdout);
     return ok;
 }
 
-static bool report(struct project *project, const struct error *problem) {
-    if (problem)
-        report_in_project(project, problem);
-    return !problem;
-}
-
-static bool build_project(struct project *project, const char *only, const struct order *order) {
+/* The order's model is the one that was asked for, or NULL. */
+static bool build_project(struct arena *arena, const struct session *session, struct build_order order) {
+    const char *project = session_project(session), *only = order.model;
+    struct project_facts facts;
     struct error err;
-    struct snapshot *snapshot = project_snapshot(project, ALL_TABLES, order->cancel, &err);
-    bool sound = report(project, snapshot ? snapshot->bound->manifest->problem : &err), ok = sound;
-    if (snapshot)
-        print_notes(snapshot->bound);
-    for (size_t i = 0; snapshot && sound && i < snapshot->bound->models.len && !cancel_fired(order->cancel); i++) {
-        const struct model_entry *entry = &snapshot->bound->models.at[i];
-        if (only && !text_equal(entry->name, only))
-            continue;
-        if (!report(project, entry->model_problem) || !report(project, entry->indexes_problem))
-            ok = false;
-        else if (!entry->model->indexes.len)
-            printf("%s/%s: nothing to build; indexes.json lists the indexes\n", project_name(project), entry->name);
-        else if (!only && !entry->model->def->enabled)
-            printf("%s/%s: disabled\n", project_name(project), entry->name);
+    bool ok = control_survey(session, only, order.cancel, arena, &facts, &err);
+    if (!ok)
+        report_in_project(session, &err);
+    fputs(facts.notes, stderr);
+    if (!ok)
+        return false;
+    for (size_t i = 0; i < facts.models.len && !cancel_fired(order.cancel); i++) {
+        const struct model_facts *model = &facts.models.at[i];
+        order.model = model->name;
+        if (model->problem)
+            report_in_project(session, model->problem);
+        else if (!model->has_indexes)
+            printf("%s/%s: nothing to build; indexes.json lists the indexes\n", project, model->name);
+        else if (!only && !model->is_enabled)
+            printf("%s/%s: disabled\n", project, model->name);
         else
-            ok &= report(project, build_model(project, entry->name, order, &err) ? NULL : &err);
+            ok &= build_model(session, order);
+        ok &= !model->problem;
     }
-    if (snapshot && !snapshot->bound->models.len)
-        printf("%s: nothing to build; a model is a folder with model.json\n", project_name(project));
-    snapshot_release(snapshot);
+    if (!facts.models.len)
+        printf("%s: nothing to build; a model is a folder with model.json\n", project);
     return ok;
 }
 
 int command_build(struct invocation *invocation) {
     struct target target;
     struct error err;
-    struct spark_settings spark = {
-        invocation->spark, {invocation->arguments.at + 1, invocation->arguments.len - 1, 0}, 0, false};
-    if (!spark.master && spark.options.len)
+    strings spark_options = {.at = invocation->arguments.at + 1, .len = invocation->arguments.len - 1};
+    if (!invocation->spark && spark_options.len)
         return report_usage("usage: cuboidfs build PATH");
     if (!target_open(invocation, invocation->arguments.at[0], &target, &err))
         return report_failure(&err);
-    const struct order *order =
-        &(struct order){cancel_on_interrupt(), invocation->spark ? &spark : NULL, engine_sparks(target.engine)};
+    struct build_order order = {.model = target.model,
+                                .spark_master = invocation->spark,
+                                .spark_options = spark_options,
+                                .cancel = cancel_on_interrupt(),
+                                .show = isatty(STDERR_FILENO) ? show_bar : NULL};
     bool ok = true;
-    EACH (project, target.projects)
-        ok &= !cancel_fired(order->cancel) && build_project(*project, target.model, order);
+    EACH (session, target.sessions)
+        ok &= !cancel_fired(order.cancel) && build_project(invocation->arena, *session, order);
     engine_close(target.engine);
     return ok ? STATUS_DONE : STATUS_FAILED;
 }

@@ -1,14 +1,15 @@
 /* The command line. Each command returns its exit status. */
 #pragma once
 
-#include "engine/engine.h"
+#include "base/cancel.h"
+#include "engine/api/session.h"
 
 enum { STATUS_DONE, STATUS_FAILED, STATUS_USAGE };
 
 struct invocation {
     struct arena *arena;
     strings arguments;
-    struct workspace_options options;
+    struct engine_options options;
     strings fuse_options;
     const char *format, *spark;
     bool foreground, exact_size, follower;
@@ -21,9 +22,9 @@ int command_task(struct invocation *invocation);
 int command_init(struct invocation *invocation);
 int command_check(struct invocation *invocation);
 
-int report_failure(const struct error *err);                              /* prints it, and returns STATUS_FAILED */
-void report_in_project(struct project *project, const struct error *err); /* its file is named from the workspace */
-void print_notes(const struct bound_project *bound);                      /* on how its files are read */
+int report_failure(const struct error *err); /* prints it, and returns STATUS_FAILED */
+void report_in_project(const struct session *session,
+                       const struct error *err); /* its file is named from the workspace */
 int report_usage(const char *format, ...) PRINTF_LIKE(1, 2);
 const char *absolute_path(struct arena *arena, const char *path);
 /* Fires on the first Ctrl-C; the second one kills. */
@@ -31,8 +32,8 @@ const struct cancel *cancel_on_interrupt(void);
 
 /* What a PATH argument means: a workspace, one of its projects, or one of their models. */
 struct target {
-    struct engine *engine; /* the caller closes it */
-    VEC(struct project *) projects;
-    const char *model; /* or NULL for all */
+    struct engine *engine;                /* the caller closes it */
+    VEC(const struct session *) sessions; /* of this process's user, on each project */
+    const char *model;                    /* or NULL for all */
 };
 bool target_open(struct invocation *invocation, const char *path, struct target *target, struct error *err);

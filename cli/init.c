@@ -2,157 +2,22 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "engine/infer/infer.h"
-#include "engine/source/file_listing.h"
-#include "engine/source/file_names.h"
-#include "engine/source/reader.h"
+#include "engine/api/control.h"
 #include "fs/tree/result_names.h"
-#include "meta/document.h"
-#include "meta/tidy.h"
 
-#include <ctype.h>
-#include <glob.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
-#include <zlib.h>
 
-/* A path from the project's folder, so that the two can move together. */
-static const char *relative_to(struct arena *arena, const char *folder, const char *path) {
-    struct buf up = {.arena = arena};
-    for (; !path_below(path, folder); folder = path_folder(arena, folder))
-        buf_add(&up, "../");
-    if (text_equal(path, folder))
-        return up.len ? arena_slice(arena, up.bytes, up.len - 1) : ".";
-    return text_equal(folder, "/") ? path : arena_printf(arena, "%s%s", buf_text(&up), path_below(path, folder));
-}
-
-static const char *table_name(struct arena *arena, const char *written) {
-    char *name = text_lower(arena, arena_slice(arena, written, strcspn(written, ".")));
-    for (char *c = name; *c; c++)
-        *c = (char)(isalnum((unsigned char)*c) || (unsigned char)*c > 127 ? *c : ' ');
-    const char *words = text_join(arena, text_split(arena, name, " "), "_");
-    return !*words ? "data" : isdigit((unsigned char)*words) ? arena_printf(arena, "data_%s", words) : words;
-}
-
-static void add_table(struct arena *arena, json_t *tables, const char *name, json_t *table) {
-    const char *unique = name;
-    for (int number = 2; json_object_get(tables, unique); number++)
-        unique = arena_printf(arena, "%s_%d", name, number);
-    json_object_set_new(tables, unique, table);
-}
-
-static bool matches_only(const char *pattern, strings all, size_t *count) {
-    glob_t found = {0};
-    bool exact = glob(pattern, 0, NULL, &found) == 0;
-    for (size_t i = 0; exact && i < found.gl_pathc; i++)
-        exact = texts_contain(all, found.gl_pathv[i]);
-    *count = found.gl_pathc;
-    globfree(&found);
-    return exact;
-}
-
-/* sales-2023.csv and sales-2024.csv.gz are one table, which next year's file will join. NULL if the file stands alone.
- */
-static const char *series_pattern(struct arena *arena, const char *path, strings all) {
-    const char *name = path_name(path), *digits = strpbrk(name, "0123456789"),
-               *rest = digits ? digits + strspn(digits, "0123456789-_") : NULL;
-    if (!digits)
-        return NULL;
-    int plain_length = (int)(name_compression(rest) ? (size_t)(name_compression(rest) - rest) : strlen(rest));
-    const char *pattern = arena_printf(arena, "%.*s[0-9]*%s", (int)(digits - path), path, rest),
-               *wider = arena_printf(arena, "%.*s[0-9]*%.*s*", (int)(digits - path), path, plain_length, rest);
-    size_t count, wider_count;
-    bool exact = matches_only(pattern, all, &count);
-    if (matches_only(wider, all, &wider_count) && wider_count > count)
-        return wider;
-    return exact && count > 1 ? pattern : NULL;
-}
-
-/* Hive leaves out the suffix. NULL if the file is not there. */
-static const char *format_by_content(const char *path) {
-    char start[16] = "";
-    gzFile file = gzopen(path, "rbe");
-    if (!file)
-        return NULL;
-    gzread(file, start, sizeof start - 1);
-    gzclose(file);
-    const char *text = start + utf8_bom_length(start, strlen(start));
-    return text_starts(start, "PAR1") ? "parquet" : *text == '{' || text_starts(text, "[{") ? "json" : "csv";
-}
-
-/* The format that a folder's files need, if none has a suffix that tells; and the first, if it is a database. */
-static bool examine_folder(struct arena *arena, const char *folder, const char **format, const char **database,
-                           struct error *err) {
-    struct source_context context = {.project_folder = path_folder(arena, folder)};
-    struct table_def def = {.path = path_name(folder)};
-    struct listing by_suffix = file_listing_make(arena, &def, &context, NULL);
-    def.format = "csv";
-    struct listing all = file_listing_make(arena, &def, &context, NULL);
-    bool has_databases = by_suffix.parts.len && text_equal(name_format(by_suffix.parts.at[0].name), "sqlite");
-    *database = has_databases ? by_suffix.parts.at[0].path : NULL;
-    *format = NULL;
-    EACH (file, all.parts) {
-        if (strchr(path_name(file->name), '.') != name_compression(file->name) || *format)
-            continue;
-        *format = format_by_content(file->path);
-        EACH (other, by_suffix.parts)
-            if (!text_equal(name_format(other->name), *format))
-                *format = NULL;
-    }
-    if (by_suffix.problem)
-        *err = *by_suffix.problem;
-    return !by_suffix.problem || (*format && err->code == ENOENT);
-}
-
-static bool add_source(struct arena *arena, json_t *tables, const char *folder, const char *path, strings all,
-                       strings *patterns, struct error *err) {
-    struct stat status;
-    const char *format = NULL, *database = NULL, *name = path_name(path);
-    bool is_folder = stat(path, &status) == 0 && S_ISDIR(status.st_mode);
-    const struct reader *reader = is_folder ? NULL : reader_for_file(name, NULL, err);
-    if (is_folder ? !examine_folder(arena, path, &format, &database, err) : !reader)
-        return false;
-    const char *series = reader && reader != &sqlite_reader ? series_pattern(arena, path, all) : NULL,
-               *pattern = series ? series : path;
-    if (texts_contain(*patterns, pattern))
-        return true;
-    PUSH(arena, *patterns, pattern);
-    database = reader == &sqlite_reader ? path : database;
-    strings inner = database ? sqlite_table_names(arena, database) : (strings){0};
-    EACH (table, inner)
-        add_table(arena, tables, table_name(arena, *table),
-                  json_pack("{ssss}", "path", relative_to(arena, folder, pattern), "table", *table));
-    if (series)
-        name = isdigit((unsigned char)*name) ? path_name(path_folder(arena, path))
-                                             : arena_slice(arena, name, strcspn(name, "0123456789"));
-    if (!inner.len)
-        add_table(arena, tables, table_name(arena, name),
-                  json_pack("{ssss*}", "path", relative_to(arena, folder, pattern), "format", format));
-    return true;
-}
-
-static bool write_project(struct invocation *invocation, const char *given, struct error *err) {
-    struct arena *arena = invocation->arena;
-    strings files = {0}, patterns = {0};
-    for (size_t i = 1; i < invocation->arguments.len; i++) {
-        const char *path = path_resolve(arena, absolute_path(arena, invocation->arguments.at[i]), NULL, NULL, err);
-        struct stat status;
-        if (!path ||
-            (stat(path, &status) == 0 && S_ISREG(status.st_mode) && !reader_for_file(path_name(path), NULL, err)))
-            return false;
-        PUSH(arena, files, path);
-    }
-    const char *folder = folder_make(given, 0777, err) ? path_resolve(arena, given, NULL, NULL, err) : NULL;
-    json_t *project = json_in_arena(arena, json_pack("{sis{}}", "format", PROJECT_FORMAT, "tables"));
-    EACH (file, files)
-        if (!folder || !add_source(arena, json_object_get(project, "tables"), folder, *file, files, &patterns, err))
-            return false;
-    return tidy_save(path_join(arena, given, "project.json"), project, err);
+static bool write_project(struct invocation *invocation, const char *folder, struct error *err) {
+    strings sources = {0};
+    for (size_t i = 1; i < invocation->arguments.len; i++)
+        PUSH(invocation->arena, sources, absolute_path(invocation->arena, invocation->arguments.at[i]));
+    return control_draft_project(folder, sources, err);
 }
 
 /* Results are named after their queries, so every file of their kinds is ignored, and the sources excepted. */
-static const char *ignore_list(struct arena *arena, const struct bound_project *bound) {
+static const char *ignore_list(struct arena *arena, strings sources) {
     struct buf list = {.arena = arena};
     buf_add(&list, "# Results, as the mount shows them\n");
     for (size_t output = 0; output < OUTPUT_COUNT; output++)
@@ -160,44 +25,24 @@ static const char *ignore_list(struct arena *arena, const struct bound_project *
             buf_printf(&list, "*.%s\n", output_suffix(output));
     buf_add(&list, "/*/ctl\n/*/cube/\n/*/status/\n# Definitions and "
                    "sources\n!project.json\n!acl.json\n!model.json\n!indexes.json\n");
-    for (size_t i = 0; i < bound->def->tables.len; i++) {
-        const struct table *table = bound->tables[i];
-        if (!strchr("./", table->def->path[0]))
-            buf_printf(&list, table->listing->is_folder ? "!/%s/**\n" : "!/%s\n", table->def->path);
-    }
+    EACH (pattern, sources)
+        buf_printf(&list, "!%s\n", *pattern);
     return list.bytes;
 }
 
-static bool save_new(const char *path, const char *text, struct error *err) {
-    return access(path, F_OK) == 0 || file_replace(path, text, strlen(text), err);
-}
-
-static bool write_model(struct invocation *invocation, struct project *project, struct error *err) {
+static bool write_model(struct invocation *invocation, const struct session *session, struct error *err) {
     struct arena *arena = invocation->arena;
     const char *folder = invocation->arguments.at[0];
-    const struct cancel *cancel = cancel_on_interrupt();
-    struct snapshot *snapshot = project_snapshot(project, ALL_TABLES, cancel, err);
-    struct inference inference;
-    if (snapshot && snapshot->bound->manifest->problem)
-        *err = *snapshot->bound->manifest->problem;
-    bool ok = snapshot && !snapshot->bound->manifest->problem &&
-              (!snapshot->bound->models.len || fail(err, EEXIST, "%s has a model already", folder)) &&
-              infer_model((struct db_call){.db = snapshot->bound->runner, .arena = arena, .cancel = cancel, .err = err},
-                          snapshot->bound, &inference);
-    const char *model = ok ? path_join(arena, folder, inference.name) : NULL;
-    ok = ok && folder_make(model, 0777, err) &&
-         tidy_save(path_join(arena, model, "indexes.json"), inference.indexes, err) &&
-         tidy_save(path_join(arena, model, "model.json"), inference.model, err) &&
-         save_new(path_join(arena, model, "query.sql"), inference.query, err) &&
-         save_new(path_join(arena, folder, ".gitignore"), ignore_list(arena, snapshot->bound), err);
-    if (ok) {
-        print_notes(snapshot->bound);
-        printf("%s\nWrote %s/project.json, and model.json, indexes.json and query.sql in %s. Next:\n  cuboidfs build "
-               "'%s'\n  cuboidfs query '%s' < '%s/query.sql'\n",
-               inference.account.bytes, folder, model, folder, folder, model);
-    }
-    snapshot_release(snapshot);
-    return ok;
+    struct drafted_model drafted;
+    if (!control_draft_model(session, cancel_on_interrupt(), arena, &drafted, err) ||
+        !file_create(path_join(arena, folder, ".gitignore"), ignore_list(arena, drafted.source_patterns), err))
+        return false;
+    const char *model = path_join(arena, folder, drafted.name);
+    fputs(drafted.notes, stderr);
+    printf("%s\nWrote %s/project.json, and model.json, indexes.json and query.sql in %s. Next:\n"
+           "  cuboidfs build '%s'\n  cuboidfs query '%s' < '%s/query.sql'\n",
+           drafted.account, folder, model, folder, folder, model);
+    return true;
 }
 
 int command_init(struct invocation *invocation) {
@@ -213,7 +58,7 @@ int command_init(struct invocation *invocation) {
          !fail(&err, EEXIST, "%s is a project already; add tables in its project.json", given)) ||
         (has_files && !write_project(invocation, folder, &err)) || !target_open(invocation, folder, &target, &err))
         return report_failure(&err);
-    bool ok = write_model(invocation, target.projects.at[0], &err);
+    bool ok = write_model(invocation, target.sessions.at[0], &err);
     engine_close(target.engine);
     if (ok)
         return STATUS_DONE;

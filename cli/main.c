@@ -4,11 +4,11 @@
 #include "base/log.h"
 #include "base/number.h"
 #include "base/text.h"
-#include "engine/status/status.h"
 
 #include <getopt.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -64,17 +64,10 @@ int report_failure(const struct error *err) {
     return STATUS_FAILED;
 }
 
-void report_in_project(struct project *project, const struct error *err) {
+void report_in_project(const struct session *session, const struct error *err) {
     if (err->file[0])
-        fprintf(stderr, "%s/", project_name(project));
+        fprintf(stderr, "%s/", session_project(session));
     report_failure(err);
-}
-
-void print_notes(const struct bound_project *bound) {
-    struct buf notes = {0};
-    notes_of_project(bound, &notes);
-    fputs(buf_text(&notes), stderr);
-    buf_free(&notes);
 }
 
 int report_usage(const char *format, ...) {
@@ -180,7 +173,7 @@ int main(int count, char **words) {
     if (name_listed(words[1], "--help -h help"))
         return fputs(help, stdout) < 0;
     if (text_equal(words[1], "--version"))
-        return printf("cuboidfs " VERSION " (DuckDB %s)\n", duckdb_library_version()) < 0;
+        return printf("cuboidfs " VERSION " (DuckDB %s)\n", engine_duckdb_version()) < 0;
     signal(SIGXFSZ, SIG_IGN); /* a file size limit is an error like a full disk */
     for (size_t i = 0; i < COUNT_OF(commands); i++) {
         if (!text_equal(commands[i].name, words[1]))

@@ -3,11 +3,10 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "engine/project/refresher.h"
-#include "engine/query/redis.h"
 #include "fs/mount/mount.h"
 
 #include <mntent.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/resource.h>
@@ -69,23 +68,21 @@ static bool check_places(struct arena *arena, const char *workspace, const char 
 /* Opens the store once while errors still reach the terminal. The lock stays open for the daemon's life. */
 static bool claim_store(struct invocation *invocation, struct mount *mount, struct error *err) {
     struct arena *arena = invocation->arena;
-    struct workspace *workspace = workspace_open(mount->folder, invocation->options, err);
-    struct error unwritable;
-    bool is_writable = workspace && catalog_is_writable(workspace->catalog, &unwritable);
-    const char *state =
-        workspace ? path_resolve(arena, workspace->options.state, invocation->options.mountpoint, NULL, err) : NULL;
-    if (workspace && !is_writable) {
-        log_line(LOG_WARNING, "%s; answering from what is built", unwritable.message);
-        state = state || err->code != ENOENT ? state : arena_text(arena, workspace->options.state);
-    }
-    workspace_close(workspace);
+    struct store_facts store;
+    if (!engine_try_open(mount->tree.backing.folder, invocation->options, arena, &store, err))
+        return false;
+    const char *state = path_resolve(arena, store.path, invocation->options.mountpoint, NULL, err);
+    if (!store.is_writable)
+        log_line(LOG_WARNING, "%s; answering from what is built", store.why_not.message);
+    if (!store.is_writable && !state && err->code == ENOENT)
+        state = store.path;
     if (!state)
         return false;
     invocation->options.state = state;
-    mount->hidden = path_below(state, mount->folder);
+    mount->tree.backing.hidden = path_below(state, mount->tree.backing.folder);
     int lock = open(path_join(arena, state, "daemon.lock"), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     if (lock < 0)
-        return !is_writable || errno == ENOSPC || fail_errno(err, "cannot write in %s", state);
+        return !store.is_writable || errno == ENOSPC || fail_errno(err, "cannot write in %s", state);
     /* One that was just unmounted needs a moment to leave. */
     for (int tries = 0; flock(lock, LOCK_EX | LOCK_NB) != 0; tries++) {
         if (tries == 100) {
@@ -101,7 +98,7 @@ static bool claim_store(struct invocation *invocation, struct mount *mount, stru
 /* A follower's own catalog must be on its own machine. */
 static bool place_follower(struct invocation *invocation, const char *workspace, struct error *err) {
     struct arena *arena = invocation->arena;
-    struct workspace_options *options = &invocation->options;
+    struct engine_options *options = &invocation->options;
     const char *state_home = getenv("XDG_STATE_HOME"), *home = getenv("HOME");
     options->follows = options->follows ? options->follows : path_join(arena, workspace, STORE_FOLDER);
     if (!options->state && (state_home || home))
@@ -112,18 +109,11 @@ static bool place_follower(struct invocation *invocation, const char *workspace,
            fail(err, EINVAL, "a follower needs a folder of its own, on this machine: -o state=DIR");
 }
 
-static bool check_redis(const char *url, struct error *err) {
-    struct redis *redis = redis_new(url, err);
-    bool ok = redis != NULL;
-    redis_free(redis);
-    return ok;
-}
-
 static struct fuse_session *new_session(struct invocation *invocation, struct mount *mount) {
     struct fuse_args args = FUSE_ARGS_INIT(0, NULL);
     char *options = NULL;
     fuse_opt_add_opt(&options, "subtype=cuboidfs");
-    fuse_opt_add_opt_escaped(&options, arena_printf(invocation->arena, "fsname=%s", mount->folder));
+    fuse_opt_add_opt_escaped(&options, arena_printf(invocation->arena, "fsname=%s", mount->tree.backing.folder));
     EACH (option, invocation->fuse_options) {
         fuse_opt_add_opt(&options, *option);
         invocation->options.shared |= text_equal(*option, "allow_other");
@@ -150,14 +140,10 @@ static bool serve(struct invocation *invocation, struct mount *mount, struct err
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
-    struct refresher *refresher = NULL;
-    bool ok = (mount->engine = engine_open(mount->folder, invocation->options, err)) &&
-              (refresher = refresher_start(engine_workspace(mount->engine), err)) &&
-              (mount->scheduler = scheduler_start(mount->engine, err)) && mount_serve(mount, err);
+    struct engine *engine = mount->tree.engine = engine_open(mount->tree.backing.folder, invocation->options, err);
+    bool ok = engine && engine_start_background(engine, err) && mount_serve(mount, err);
     fuse_session_unmount(mount->session);
-    scheduler_stop(mount->scheduler);
-    refresher_stop(refresher);
-    engine_close(mount->engine);
+    engine_close(engine);
     if (!ok && !invocation->foreground)
         log_error(LOG_ERR, err);
     return ok;
@@ -167,23 +153,22 @@ int command_mount(struct invocation *invocation) {
     struct arena *arena = invocation->arena;
     struct error err;
     struct mount mount = {.exact_size = invocation->exact_size,
-                          .folder = find_folder(arena, invocation->arguments.at[0], "workspace", &err)};
+                          .tree.backing.folder = find_folder(arena, invocation->arguments.at[0], "workspace", &err)};
     const char *mountpoint = invocation->options.mountpoint =
-        mount.folder ? find_folder(arena, invocation->arguments.at[1], "mountpoint", &err) : NULL;
+        mount.tree.backing.folder ? find_folder(arena, invocation->arguments.at[1], "mountpoint", &err) : NULL;
     if (!mountpoint || !check_vacant(mountpoint, &err) ||
-        !check_places(arena, mount.folder, mountpoint, invocation->options.state, &err) ||
-        !((mount.root = open(mount.folder, O_PATH | O_DIRECTORY | O_CLOEXEC)) >= 0 ||
-          fail_errno(&err, "cannot open %s", mount.folder)))
+        !check_places(arena, mount.tree.backing.folder, mountpoint, invocation->options.state, &err) ||
+        !((mount.tree.backing.root = open(mount.tree.backing.folder, O_PATH | O_DIRECTORY | O_CLOEXEC)) >= 0 ||
+          fail_errno(&err, "cannot open %s", mount.tree.backing.folder)))
         return report_failure(&err);
     if (!(mount.session = new_session(invocation, &mount)))
         return report_usage("libfuse refused the options");
     bool ok =
-        (!invocation->follower || place_follower(invocation, mount.folder, &err)) &&
-        (!invocation->options.redis || check_redis(invocation->options.redis, &err)) &&
+        (!invocation->follower || place_follower(invocation, mount.tree.backing.folder, &err)) &&
         claim_store(invocation, &mount, &err) &&
         (fuse_session_mount(mount.session, mountpoint) == 0 || fail(&err, EIO, "cannot mount on %s", mountpoint)) &&
         serve(invocation, &mount, &err);
     fuse_session_destroy(mount.session);
-    close(mount.root);
+    close(mount.tree.backing.root);
     return ok ? STATUS_DONE : report_failure(&err);
 }

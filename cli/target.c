@@ -55,10 +55,13 @@ bool target_open(struct invocation *invocation, const char *path, struct target 
     }
     if (!holds_projects(arena, folder, err) || !(target->engine = engine_open(folder, invocation->options, err)))
         return false;
-    struct workspace *workspace = engine_workspace(target->engine);
-    strings names = workspace_project_names(workspace, arena);
-    EACH (name, names)
-        if ((!project || text_equal(*name, project)) && workspace_project(workspace, *name))
-            PUSH(arena, target->projects, workspace_project(workspace, *name));
+    strings names = engine_project_names(target->engine, arena);
+    EACH (name, names) {
+        const struct session *session = !project || text_equal(*name, project)
+                                            ? session_open(target->engine, arena, *name, principal_of_process(), err)
+                                            : NULL;
+        if (session)
+            PUSH(arena, target->sessions, session);
+    }
     return true;
 }

@@ -75,8 +75,7 @@ static atomic_int runs;
 
 static void *ask_slow(void *unused) {
     static const char sql[] = "SELECT count(*) FROM range(30000000) r(i) WHERE hash(i) % 3 = 0";
-    struct answer *answer =
-        engine_ask(site.engine, &(struct query_request){.project = site.project, .sql = sql, .size = strlen(sql)});
+    struct answer *answer = site_execute(sql, (struct execution){0});
     runs += !answer->is_cached;
     answer_free(answer);
     return NULL;
@@ -95,12 +94,10 @@ TEST(site_small, equal_queries_in_flight_run_once) {
 static size_t heap_after(int from, int to) {
     for (int i = from; i < to; i++) {
         char sql[128];
-        size_t size = (size_t)snprintf(sql, sizeof sql,
-                                       "SELECT channel, sum(price) FROM sales GROUP BY 1 HAVING count(*) < %d", i);
-        answer_free(engine_ask(site.engine, &(struct query_request){
-                                                .project = site.project, .sql = sql, .size = size, .format = formats}));
+        snprintf(sql, sizeof sql, "SELECT channel, sum(price) FROM sales GROUP BY 1 HAVING count(*) < %d", i);
+        answer_free(site_execute(sql, (struct execution){.format = "csv"}));
     }
-    recorder_flush(engine_recorder(site.engine));
+    recorder_flush(query_service_recorder(site.engine->queries));
     return mallinfo2().uordblks + mallinfo2().hblkhd;
 }
 

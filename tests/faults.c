@@ -22,7 +22,7 @@ static void check_recovery(struct reply wanted) {
     ck_assert_ptr_null(difference(reply, wanted, false, 0));
     grid recorded;
     struct error err;
-    ck_assert(catalog_query(engine_workspace(site.engine)->catalog, site.arena, &recorded, &err,
+    ck_assert(catalog_query(site.engine->workspace->catalog, site.arena, &recorded, &err,
                             "SELECT count(*) || char(10) FROM cuboid_file", ""));
     ck_assert_str_eq(sh("find ../.cuboidfs/cuboids -type f | wc -l"), recorded.at[0][0]);
 }
@@ -94,7 +94,7 @@ TEST(site_small, two_builders_take_turns) {
 
 TEST(site_built, a_store_of_a_newer_format_is_refused_untouched) {
     struct error err;
-    ck_assert(catalog_run(engine_workspace(site.engine)->catalog, &err, "PRAGMA user_version = 99", ""));
+    ck_assert(catalog_run(site.engine->workspace->catalog, &err, "PRAGMA user_version = 99", ""));
     site_close();
     const char *sum = "find ../.cuboidfs -type f | sort | xargs cksum", *before = sh("%s", sum);
     ck_assert_has(sh("! $C build ."), "has format 99, newer than");
@@ -109,10 +109,9 @@ static void *keep_asking(void *unused) {
     static const char sql[] =
         "SELECT count(*) IN (1092, 918) AND count(*) = (SELECT count(ts::DATE) FROM sales) AS ok FROM sales";
     while (!finished) {
-        struct answer *answer =
-            engine_ask(site.engine, &(struct query_request){.project = site.project, .sql = sql, .size = strlen(sql)});
+        struct answer *answer = site_execute(sql, (struct execution){0});
         struct error err;
-        const struct spool *csv = outcome_bytes(answer->outcome, &formats[0], &err);
+        const struct spool *csv = answer_bytes(answer, 0, &err);
         wrong += !csv || !text_equal(csv->pending.bytes, "ok\ntrue\n");
         asked++;
         answer_free(answer);
@@ -131,8 +130,7 @@ TEST(site_built, queries_run_across_changes_publishes_and_sweeps) {
         sh("cp ../%s.parquet ../next; mv ../next data/sales/2.parquet", round % 2 ? "whole" : "half");
         ctl("m", "build");
         ctl("m", "rebuild");
-        catalog_run(engine_workspace(site.engine)->catalog, &err, "UPDATE cuboid SET expires_at = 1 WHERE expires_at",
-                    "");
+        catalog_run(site.engine->workspace->catalog, &err, "UPDATE cuboid SET expires_at = 1 WHERE expires_at", "");
     }
     finished = true;
     for (size_t i = 0; i < COUNT_OF(threads); i++)

@@ -85,7 +85,7 @@ TEST(site_built, what_has_expired_is_swept) {
     ctl("m", "build");
     ck_assert_str_eq(sh("%s", count), "9\n");
     struct error err;
-    ck_assert(catalog_run(engine_workspace(site.engine)->catalog, &err,
+    ck_assert(catalog_run(site.engine->workspace->catalog, &err,
                           "UPDATE cuboid SET expires_at = expires_at - 7 * 24 * 3600 * 1000", ""));
     ctl("m", "build");
     ck_assert_str_eq(sh("%s", count), "6\n");

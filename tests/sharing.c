@@ -32,7 +32,7 @@ TEST(site_small, redis_is_reached_again_after_it_closes_an_idle_connection) {
 }
 
 TEST(site_small, the_history_keeps_the_indexes_of_an_answer_that_is_gone) {
-    struct recorder *recorder = recorder_start(engine_workspace(site.engine)->catalog, NULL);
+    struct recorder *recorder = recorder_start(site.engine->workspace->catalog, NULL);
     struct answer *answer = answer_new(outcome_new(NULL));
     struct outcome *outcome = answer->outcome;
     char *index = arena_text(outcome->arena, "m/daily");
@@ -47,11 +47,11 @@ TEST(site_small, the_history_keeps_the_indexes_of_an_answer_that_is_gone) {
 
 TEST(site_small, followers_get_a_build_whose_sweep_fails) {
     struct error err;
-    ck_assert(catalog_run(engine_workspace(site.engine)->catalog, &err,
+    ck_assert(catalog_run(site.engine->workspace->catalog, &err,
                           "CREATE TRIGGER no_sweep BEFORE DELETE ON batch BEGIN SELECT raise(FAIL, 'no sweep'); END",
                           ""));
-    ck_assert(catalog_run(engine_workspace(site.engine)->catalog, &err,
-                          "INSERT INTO batch VALUES (99, 'p', 'm', '', '', 0)", ""));
+    ck_assert(
+        catalog_run(site.engine->workspace->catalog, &err, "INSERT INTO batch VALUES (99, 'p', 'm', '', '', 0)", ""));
     ck_assert(!try_ctl("m", "build", &err));
     ck_assert_has(err.message, "no sweep");
     site.options.follows = text("%s/.cuboidfs", site.workspace);
@@ -66,7 +66,7 @@ TEST(site_small, a_renamed_project_keeps_its_rules_while_they_are_missing) {
     site_close();
     sh("rm acl.json; mv ../shop ../renamed; mkdir ../shop; cp ../renamed/project.json ../shop");
     site_reopen();
-    site.project = workspace_project(engine_workspace(site.engine), "renamed");
+    site.project = workspace_project(site.engine->workspace, "renamed");
     site.reader.user = 1234;
     ck_assert_int_eq(ask(COUNT).code, EACCES);
     ck_assert_uint_eq(ask("FROM stores").rows.len, 3);

@@ -40,10 +40,10 @@ TEST_LOOP(site_small, a_store_that_cannot_be_written_still_answers, 2) {
 
 TEST(site_small, history_waits_while_the_store_is_full) {
     ask("SELECT 'before'");
-    recorder_flush(engine_recorder(site.engine));
+    recorder_flush(query_service_recorder(site.engine->queries));
     faults_arm(FAULT_FROM_THEN_ON, 0);
     ask("SELECT 'during'");
-    recorder_flush(engine_recorder(site.engine));
+    recorder_flush(query_service_recorder(site.engine->queries));
     const char *meanwhile = status_file(NULL, "history");
     ck_assert(faults_disarm());
     ck_assert_has(meanwhile, "'during'");

@@ -170,8 +170,8 @@ index_requirements requirements_of(struct db_call call, const struct snapshot *s
     index_requirements found = {0};
     struct tokens tokens;
     struct bound_statement statement;
-    if (!statement_tokenize(call.arena, sql, strlen(sql), &tokens, call.err) ||
-        !statement_bind(call, snapshot->bound, coverage->model->name, &tokens, &statement) || !statement.parsed.tree)
+    if (!query_tokenize(call.arena, sql, strlen(sql), &tokens, call.err) ||
+        !query_bind(call, snapshot->bound, coverage->model->name, &tokens, &statement) || !statement.parsed.tree)
         return found;
     queries all = query_all(call.arena, statement.parsed.tree);
     EACH (query, all) {

@@ -68,7 +68,7 @@ static void *monitor(void *context) {
             recorded = clock_seconds();
         }
         if (job->show)
-            job->show(job, step_names[job->step], job->percent);
+            job->show(job->key.project, job->key.model, step_names[job->step], job->percent);
         clock_wait(&job->ended, &job->lock, MONITOR_SECONDS);
     }
     pthread_mutex_unlock(&job->lock);

@@ -15,7 +15,7 @@ struct job {
     struct command command;
     struct cancel cancel;
     /* Called a few times a second, from another thread, while it runs. May be NULL. */
-    void (*show)(const struct job *job, const char *step, int percent);
+    void (*show)(const char *project, const char *model, const char *step, int percent);
     const struct spark_settings *spark; /* to use whatever the size; NULL leaves it to project.json */
     struct sparks *sparks;              /* the process's sessions; needed only if Spark is to be used */
     atomic_int percent;

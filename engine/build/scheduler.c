@@ -3,9 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "engine/advice/advice.h"
 #include "engine/build/build.h"
-#include "engine/build/layout.h"
 
 #include <sys/resource.h>
 #include <unistd.h>
@@ -22,7 +20,7 @@ struct watch {
 };
 
 struct scheduler {
-    struct engine *engine;
+    struct sparks *sparks;
     struct workspace *workspace;
     struct cancel stop;
     pthread_t thread;
@@ -34,7 +32,7 @@ struct scheduler {
 
 static bool run(struct scheduler *scheduler, struct project *project, struct job *job) {
     struct error err;
-    job->sparks = engine_sparks(scheduler->engine);
+    job->sparks = scheduler->sparks;
     job_start(job);
     bool ok = build_run(project, job, scheduler->workspace->options.memory / 3, &err);
     if (!ok && err.code != ECANCELED)
@@ -79,7 +77,7 @@ static void refresh_project(struct scheduler *scheduler, struct project *project
         map_put(&scheduler->watches, project_name(project), watch = NEW(scheduler->watches.arena, struct watch));
     struct arena *arena = arena_new();
     const struct project_state *state = project_state(project, arena);
-    uint64_t inputs = project_inputs_version(state, ALL_TABLES), generation = inputs ^ (uint64_t)state->revision;
+    uint64_t inputs = project_inputs_version(state, ALL_TABLES), generation = project_version(state, ALL_TABLES);
     bool exists = state->manifest;
     arena_free(arena);
     log_polling(project, watch);
@@ -128,11 +126,11 @@ static void *serve(void *context) {
     }
 }
 
-struct scheduler *scheduler_start(struct engine *engine, struct error *err) {
+struct scheduler *scheduler_start(struct workspace *workspace, struct sparks *sparks, struct error *err) {
     struct arena *arena = arena_new();
     struct scheduler *scheduler = NEW(arena, struct scheduler);
-    *scheduler = (struct scheduler){.engine = engine,
-                                    .workspace = engine_workspace(engine),
+    *scheduler = (struct scheduler){.sparks = sparks,
+                                    .workspace = workspace,
                                     .watches = {.arena = arena},
                                     .lock = PTHREAD_MUTEX_INITIALIZER,
                                     .queued = PTHREAD_COND_INITIALIZER};
@@ -154,69 +152,16 @@ void scheduler_stop(struct scheduler *scheduler) {
     arena_free(scheduler->watches.arena);
 }
 
-static bool check_line(struct arena *arena, struct model_key key, const struct model_coverage *coverage,
-                       const char *line, struct error *err) {
-    struct command command;
-    struct layout layout;
-    if (!command_parse(arena, line, &command, err) || !command_fits(&command, coverage->model, err))
-        return false;
-    /* Files that are yet to be surveyed may hold the segment. */
-    return coverage->unsurveyed.len ||
-           (layout_load(arena, key, &layout, err) && layout_has_segments(&layout, &command, coverage, err));
+const struct cancel *scheduler_stopping(const struct scheduler *scheduler) {
+    return &scheduler->stop;
 }
 
-/* This is done before the write returns, so that `git diff` can follow it. */
-static bool apply_advice(struct scheduler *scheduler, struct arena *arena, struct job *job, struct error *err) {
-    struct project *project = workspace_project(scheduler->workspace, job->key.project);
-    job_start(job);
-    struct snapshot *snapshot = project_snapshot(project, ALL_TABLES, &job->cancel, err);
-    bool ok = snapshot && advice_apply(&(struct status_request){engine_recorder(scheduler->engine), project, snapshot,
-                                                                job->key.model, &(struct principal){.user = geteuid()},
-                                                                arena, err, &job->cancel});
-    snapshot_release(snapshot);
-    job_end(job, ok ? NULL : err);
-    return ok;
-}
-
-static bool carry_out(struct scheduler *scheduler, struct arena *arena, struct model_key key, const char *line,
-                      struct error *err) {
-    struct command command;
-    if (command_parse(arena, line, &command, err) && command.verb == VERB_CANCEL) {
-        bool ok = jobs_request_cancel(key, command.job, err);
-        if (!ok)
-            job_record_refusal(key, line, err);
-        return ok;
-    }
-    struct job *job = job_new(key, line, &scheduler->stop, err), **end = &scheduler->queue;
-    if (job && command.verb == VERB_APPLY_ADVICE)
-        return apply_advice(scheduler, arena, job, err);
+void scheduler_queue(struct scheduler *scheduler, struct job *job) {
     pthread_mutex_lock(&scheduler->lock);
+    struct job **end = &scheduler->queue;
     while (*end)
         end = &(*end)->next;
     *end = job;
     pthread_cond_signal(&scheduler->queued);
     pthread_mutex_unlock(&scheduler->lock);
-    return job != NULL;
-}
-
-bool scheduler_submit(struct scheduler *scheduler, struct project *project, const char *model, uid_t user,
-                      const char *lines, struct error *err) {
-    struct arena *arena = arena_new();
-    struct model_key key = project_model_key(project, model);
-    struct snapshot *snapshot = project_snapshot(project, ALL_TABLES, &scheduler->stop, err);
-    const struct model_coverage *coverage = snapshot ? snapshot_coverage(snapshot, model) : NULL;
-    bool ok =
-        snapshot &&
-        (!scheduler->workspace->options.follows || fail(err, EACCES, "this is a follower; use ctl on the builder")) &&
-        (access_is_admin(snapshot->bound, user) || fail(err, EACCES, "ctl is for admins")) &&
-        (coverage || fail(err, EINVAL, "%s has no good model.json; see model.error", model));
-    strings commands = text_split(arena, lines, "\r\n");
-    EACH (line, commands)
-        if (ok && !(ok = check_line(arena, key, coverage, *line, err)))
-            job_record_refusal(key, *line, err);
-    EACH (line, commands)
-        ok = ok && carry_out(scheduler, arena, key, *line, err);
-    snapshot_release(snapshot);
-    arena_free(arena);
-    return ok;
 }

@@ -2,14 +2,15 @@
  * They run one at a time, at a low priority. */
 #pragma once
 
-#include "engine/engine.h"
+#include "engine/build/job.h"
+#include "engine/project/project.h"
 
 #define SETTLE_SECONDS 1.0 /* how long a project must be left alone before it is built */
 #define RETRY_SECONDS 300.0
 
 struct scheduler;
-struct scheduler *scheduler_start(struct engine *engine, struct error *err);
-void scheduler_stop(struct scheduler *scheduler); /* cancels its jobs; accepts NULL */
-/* Takes the lines that an admin wrote to a model's ctl. If one is bad, none is carried out. */
-bool scheduler_submit(struct scheduler *scheduler, struct project *project, const char *model, uid_t user,
-                      const char *lines, struct error *err);
+struct scheduler *scheduler_start(struct workspace *workspace, struct sparks *sparks,
+                                  struct error *err);                       /* it borrows both */
+void scheduler_stop(struct scheduler *scheduler);                           /* cancels its jobs; accepts NULL */
+const struct cancel *scheduler_stopping(const struct scheduler *scheduler); /* fires then */
+void scheduler_queue(struct scheduler *scheduler, struct job *job); /* it takes over the job. Any thread may call it */

@@ -14,6 +14,10 @@ bool access_is_admin(const struct bound_project *bound, uid_t user) {
     return user == geteuid() || (bound->rules.def && ids_contain(bound->rules.def->admins, user));
 }
 
+bool access_sees_all(const struct bound_project *bound, uid_t user) {
+    return !access_has_rules(bound) || access_is_admin(bound, user);
+}
+
 static bool rule_matches(const struct rule_def *rule, const struct principal *reader) {
     EACH (group, reader->groups)
         if (ids_contain(rule->groups, *group))
@@ -42,7 +46,7 @@ static const char *rights_of(struct arena *arena, const struct bound_project *bo
 const struct snapshot *access_restrict(struct arena *arena, const struct snapshot *snapshot,
                                        const struct principal *reader, struct error *err) {
     const struct bound_project *whole = snapshot->bound;
-    if (!access_has_rules(whole) || access_is_admin(whole, reader->user))
+    if (access_sees_all(whole, reader->user))
         return snapshot;
     struct bound_project *bound = arena_copy(arena, whole, sizeof *whole);
     bound->grants = NEW_ARRAY(arena, const struct grant *, bound->def->tables.len);

@@ -272,6 +272,10 @@ uint64_t project_inputs_version(const struct project_state *state, struct reads 
     return version;
 }
 
+uint64_t project_version(const struct project_state *state, struct reads reads) {
+    return project_inputs_version(state, reads) ^ (uint64_t)state->revision;
+}
+
 const char *snapshot_stamp(struct arena *arena, const struct snapshot *snapshot, struct reads reads) {
     const struct project_state *state = snapshot->state;
     bits read = tables_read(arena, state, reads);

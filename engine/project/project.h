@@ -29,6 +29,7 @@ struct model_key project_model_key(const struct project *project, const char *mo
 const struct project_state *project_state(struct project *project, struct arena *arena);
 /* Differs whenever the definitions or these tables' parts do. It lists them if need be, and reads no data. */
 uint64_t project_inputs_version(const struct project_state *state, struct reads reads);
+uint64_t project_version(const struct project_state *state, struct reads reads); /* likewise, or the catalog does */
 
 /* The caller releases it. */
 struct snapshot *project_snapshot(struct project *project, struct reads reads, const struct cancel *cancel,

@@ -9,7 +9,6 @@ struct workspace_options {
     const char *state;      /* absolute; NULL for STORE_FOLDER in the workspace */
     size_t memory, threads; /* 0 for half the machine's memory, and all its cores */
     const char *follows;    /* a follower: the builder's store, and then `state` is this machine's own */
-    const char *redis;      /* a URL, or NULL */
     bool shared;            /* other users have the mount */
     const char *mountpoint; /* which no source may reach; may be NULL */
 };

@@ -13,5 +13,3 @@ struct answer {
 };
 
 struct answer *answer_new(struct outcome *outcome); /* it takes over the reference */
-void answer_free(struct answer *answer);            /* accepts NULL */
-void answer_write_plan(const struct answer *answer, struct buf *out);

@@ -10,7 +10,7 @@
 
 enum { MOST_COMPUTED_NAMES = 500 };
 
-bool statement_tokenize(struct arena *arena, const char *sql, size_t size, struct tokens *tokens, struct error *err) {
+bool query_tokenize(struct arena *arena, const char *sql, size_t size, struct tokens *tokens, struct error *err) {
     size_t mark = utf8_bom_length(sql, size), valid = utf8_valid_length(sql + mark, size - mark);
     const char *text = arena_slice(arena, sql + mark, valid);
     if (valid == size - mark)
@@ -79,7 +79,7 @@ static bool bind_with_computed(struct db_call call, const struct bound_project *
         ptrdiff_t offset = *call.error_offset;
         struct error unbound = *call.err;
         if (names == MOST_COMPUTED_NAMES || !statement->parsed.tree ||
-            !statement_expand_computed(call, bound, home_model, statement->parsed.tree, offset)) {
+            !query_expand_computed(call, bound, home_model, statement->parsed.tree, offset)) {
             *call.err = unbound;
             *call.error_offset = names ? -1 : offset;
             return false;
@@ -109,8 +109,8 @@ static bool bind_translation(struct db_call call, const struct bound_project *bo
     return false;
 }
 
-bool statement_bind(struct db_call call, const struct bound_project *bound, const char *home_model,
-                    const struct tokens *tokens, struct bound_statement *statement) {
+bool query_bind(struct db_call call, const struct bound_project *bound, const char *home_model,
+                const struct tokens *tokens, struct bound_statement *statement) {
     *statement = (struct bound_statement){0};
     struct translation plain = dialect_translate(call.arena, tokens, false);
     if (bind_translation(call, bound, home_model, tokens, &plain, statement))

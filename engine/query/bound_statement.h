@@ -15,11 +15,11 @@ struct bound_statement {
 };
 
 /* Drops a byte order mark, and refuses text that is not UTF-8 or is past a limit. */
-bool statement_tokenize(struct arena *arena, const char *sql, size_t size, struct tokens *tokens, struct error *err);
+bool query_tokenize(struct arena *arena, const char *sql, size_t size, struct tokens *tokens, struct error *err);
 /* The call is on the bound project's binder. An error has its line and column in the tokens' text. */
-bool statement_bind(struct db_call call, const struct bound_project *bound, const char *home_model,
-                    const struct tokens *tokens, struct bound_statement *statement);
+bool query_bind(struct db_call call, const struct bound_project *bound, const char *home_model,
+                const struct tokens *tokens, struct bound_statement *statement);
 
 /* Spells out the computed column that the name at this offset stands for. False if it stands for none. */
-bool statement_expand_computed(struct db_call call, const struct bound_project *bound, const char *home_model,
-                               struct query *statement, ptrdiff_t offset);
+bool query_expand_computed(struct db_call call, const struct bound_project *bound, const char *home_model,
+                           struct query *statement, ptrdiff_t offset);

@@ -72,8 +72,8 @@ static struct expr *replace(void *context, struct expr *expr) {
     return expr == expansion->name ? expansion->spelled : expr_map(expansion->arena, expr, replace, context);
 }
 
-bool statement_expand_computed(struct db_call call, const struct bound_project *bound, const char *home_model,
-                               struct query *statement, ptrdiff_t offset) {
+bool query_expand_computed(struct db_call call, const struct bound_project *bound, const char *home_model,
+                           struct query *statement, ptrdiff_t offset) {
     queries all = offset < 0 ? (queries){0} : query_all(call.arena, statement);
     EACH (query, all) {
         expr_places places = query_expressions(call.arena, *query);

@@ -6,7 +6,6 @@
 #include "engine/project/project.h"
 
 #define CUBE_TOTAL "total" /* the last part that groups by nothing */
-enum { CUBE_PATH_LIMIT = 2048 };
 
 /* A model's dimensions, as file names spell them. This reads no data. */
 strings cube_dimensions(struct arena *arena, const struct model_files *model);

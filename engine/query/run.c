@@ -165,7 +165,7 @@ static bool run_on_duckdb(struct run *run, struct db_call call, const struct bou
 
 /* Binding is slow and cannot be stopped, so its caller holds a place at the gate. */
 static bool bind(struct run *run, struct db_call call, struct bound_statement *statement) {
-    bool ok = statement_bind(call, run->snapshot->bound, run->home_model, run->tokens, statement);
+    bool ok = query_bind(call, run->snapshot->bound, run->home_model, run->tokens, statement);
     run->step_began += statement->parse_seconds;
     run->answer->seconds[TIMING_PARSE] += statement->parse_seconds;
     run_end_step(run, TIMING_BIND);

@@ -29,49 +29,37 @@ void notes_of_gains(const struct bound_project *bound, struct buf *out) {
     }
 }
 
-void problems_of_project(struct project *project, const char *unused, struct buf *out) {
-    struct error err;
-    struct snapshot *snapshot = project_snapshot(project, ALL_TABLES, NULL, &err);
-    add(snapshot ? snapshot->bound->manifest->problem : &err, out);
-    for (size_t i = 0; snapshot && i < snapshot->bound->def->tables.len; i++)
-        add(snapshot->bound->tables[i]->problem, out);
-    if (snapshot)
-        notes_of_project(snapshot->bound, out);
-    if (!catalog_is_writable(project_workspace(project)->catalog, &err))
-        buf_printf(out, "note: nothing can be built, and the history is not saved: %s\n", err.message);
-    struct blind_spot blind = project_blind_spot(project);
+void problems_of_project(const struct status_request *request, struct buf *out) {
+    const struct bound_project *bound = request->snapshot->bound;
+    struct error unwritable;
+    add(bound->manifest->problem, out);
+    for (size_t i = 0; i < bound->def->tables.len; i++)
+        add(bound->tables[i]->problem, out);
+    notes_of_project(bound, out);
+    if (!catalog_is_writable(project_workspace(request->project)->catalog, &unwritable))
+        buf_printf(out, "note: nothing can be built, and the history is not saved: %s\n", unwritable.message);
+    struct blind_spot blind = project_blind_spot(request->project);
     if (blind.is_mendable)
         buf_printf(out, "note: polling for changes every %g seconds: %s\n", POLLED_LISTING_SECONDS, blind.why);
-    snapshot_release(snapshot);
 }
 
 void notes_of_acl(const struct bound_project *bound, struct buf *out) {
-    if (bound->manifest->acl_is_absent && bound->rules.def && !bound->rules.def->open)
+    if (bound->manifest->acl_is_absent && access_has_rules(bound))
         buf_add(out,
                 "note: acl.json is missing, so its last rules still hold; one that says {\"open\": true} lifts them\n");
 }
 
-void problems_of_acl(struct project *project, const char *unused, struct buf *out) {
-    struct error err;
-    struct snapshot *snapshot = project_snapshot(project, ALL_TABLES, NULL, &err);
-    add(snapshot ? snapshot->bound->rules.problem : &err, out);
-    if (snapshot)
-        notes_of_acl(snapshot->bound, out);
-    snapshot_release(snapshot);
+void problems_of_acl(const struct status_request *request, struct buf *out) {
+    add(request->snapshot->bound->rules.problem, out);
+    notes_of_acl(request->snapshot->bound, out);
 }
 
-static void add_of_model(struct project *project, const char *model, bool of_indexes, struct buf *out) {
-    struct error err;
-    struct snapshot *snapshot = project_snapshot(project, ALL_TABLES, NULL, &err);
-    const struct model_entry *entry = snapshot ? bound_model(snapshot->bound, model) : NULL;
-    add(!snapshot ? &err : !entry ? NULL : of_indexes ? entry->indexes_problem : entry->model_problem, out);
-    snapshot_release(snapshot);
+void problems_of_model(const struct status_request *request, struct buf *out) {
+    const struct model_entry *entry = bound_model(request->snapshot->bound, request->model);
+    add(entry ? entry->model_problem : NULL, out);
 }
 
-void problems_of_model(struct project *project, const char *model, struct buf *out) {
-    add_of_model(project, model, false, out);
-}
-
-void problems_of_indexes(struct project *project, const char *model, struct buf *out) {
-    add_of_model(project, model, true, out);
+void problems_of_indexes(const struct status_request *request, struct buf *out) {
+    const struct model_entry *entry = bound_model(request->snapshot->bound, request->model);
+    add(entry ? entry->indexes_problem : NULL, out);
 }

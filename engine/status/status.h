@@ -61,7 +61,9 @@ void notes_of_project(const struct bound_project *bound, struct buf *out); /* on
 void notes_of_gains(const struct bound_project *bound, struct buf *out);   /* what format 2 would change */
 void notes_of_joins(const struct bound_project *bound, const struct model *model, struct buf *out); /* reads lookups */
 void notes_of_acl(const struct bound_project *bound, struct buf *out);
-void problems_of_project(struct project *project, const char *unused, struct buf *out); /* with those of its tables */
-void problems_of_acl(struct project *project, const char *unused, struct buf *out);
-void problems_of_model(struct project *project, const char *model, struct buf *out);
-void problems_of_indexes(struct project *project, const char *model, struct buf *out);
+void notes_of_exposure(struct project *project, const struct bound_project *bound,
+                       struct buf *out);                                         /* past the rules */
+void problems_of_project(const struct status_request *request, struct buf *out); /* with those of its tables */
+void problems_of_acl(const struct status_request *request, struct buf *out);
+void problems_of_model(const struct status_request *request, struct buf *out);
+void problems_of_indexes(const struct status_request *request, struct buf *out);

@@ -1,7 +1,6 @@
 /* What stat() shows, and what chmod() and its kin change. */
 #include "fs/mount/operations.h"
 
-#include "engine/build/command.h"
 #include "fs/mount/runs.h"
 
 #include <limits.h>
@@ -19,7 +18,7 @@ struct stat fixture_attributes(const struct mount *mount, const char *path, enum
                           .st_nlink = 1,
                           .st_uid = getuid(),
                           .st_gid = getgid(),
-                          .st_size = kind == NODE_CTL ? (off_t)strlen(command_help) : 0};
+                          .st_size = kind == NODE_CTL ? (off_t)strlen(ctl_text()) : 0};
     status.st_atim = status.st_mtim = status.st_ctim = mount->began;
     return status;
 }
@@ -33,7 +32,7 @@ static int open_real(const struct request *request) {
     if (fd >= 0)
         return fd;
     struct stat status;
-    fd = backing_open(request->mount, request->path, O_PATH, 0);
+    fd = backing_open(&request->mount->tree.backing, request->path, O_PATH, 0);
     if (fd >= 0 && fstat(fd, &status) == 0 && node_is_file(request->node, &status))
         return fd;
     if (fd >= 0)
@@ -61,11 +60,9 @@ static void end_with_virtual_attributes(struct request *request) {
     struct node *node = request->node;
     struct stat status = node->run ? (struct stat){0} : fixture_attributes(request->mount, request->path, node->kind);
     double lasts = node->run ? output_attributes(request->mount, node, &status) : 0;
-    const struct virtual *what = node->run ? &node->run->what : NULL;
     /* `test -s model.error` should tell the truth, where that reads no data. */
-    if (what && !lasts &&
-        (request->mount->exact_size ||
-         (what->report && what->report->explain && project_has_read(what->project, ALL_TABLES))))
+    if (node->run && !lasts &&
+        (request->mount->exact_size || content_is_at_hand(run_request(request->mount, node->run))))
         run_await(request->mount, (struct waiter){.req = request->req, .node = node});
     else
         fuse_reply_attr(request->req, &status, lasts);
@@ -131,7 +128,7 @@ void op_readlink(fuse_req_t req, fuse_ino_t id) {
 void op_statfs(fuse_req_t req, fuse_ino_t id) {
     const struct mount *mount = fuse_req_userdata(req);
     struct statvfs status;
-    if (fstatvfs(mount->root, &status) == 0)
+    if (fstatvfs(mount->tree.backing.root, &status) == 0)
         fuse_reply_statfs(req, &status);
     else
         fuse_reply_err(req, errno);

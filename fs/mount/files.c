@@ -3,7 +3,6 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "engine/build/command.h"
 #include "fs/mount/runs.h"
 
 #include <string.h>
@@ -21,9 +20,11 @@ int handle_fd(const struct fuse_file_info *file) {
 static int open_backing(const struct mount *mount, const char *path, int flags, mode_t mode, bool *saves_sql) {
     flags = (flags & PASSED_FLAGS) | O_NONBLOCK;
     *saves_sql = path && (flags & O_ACCMODE) != O_RDONLY && text_ends(path, ".sql");
-    int fd = *saves_sql ? backing_open(mount, path, (flags & ~(O_ACCMODE | O_TRUNC | O_APPEND)) | O_RDWR, mode) : -1;
+    int fd = *saves_sql
+                 ? backing_open(&mount->tree.backing, path, (flags & ~(O_ACCMODE | O_TRUNC | O_APPEND)) | O_RDWR, mode)
+                 : -1;
     *saves_sql = fd >= 0;
-    return fd >= 0 ? fd : backing_open(mount, path, flags, mode);
+    return fd >= 0 ? fd : backing_open(&mount->tree.backing, path, flags, mode);
 }
 
 static void hand_out(struct nodes *nodes, struct node *node, int fd, bool saves_sql, struct fuse_file_info *file) {
@@ -116,7 +117,7 @@ void op_open(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *file) {
 void op_read(fuse_req_t req, fuse_ino_t id, size_t size, off_t offset, struct fuse_file_info *file) {
     struct mount *mount = fuse_req_userdata(req);
     struct node *node = node_get(mount->nodes, id);
-    const struct spool help = {.pending = {.bytes = (char *)command_help, .len = strlen(command_help)}};
+    const struct spool help = {.pending = {.bytes = (char *)ctl_text(), .len = strlen(ctl_text())}};
     char *bytes = heap_resize(NULL, size);
     if (node->kind == NODE_REAL)
         save_catch_up(mount->nodes, node);
@@ -132,15 +133,8 @@ void op_read(fuse_req_t req, fuse_ino_t id, size_t size, off_t offset, struct fu
 
 static ssize_t write_ctl(fuse_req_t req, fuse_ino_t id, const char *bytes, size_t size) {
     struct request request = request_begin(req, id);
-    strings parts = text_split(request.arena, request.path ? request.path : "", "/");
-    struct project *project =
-        parts.len ? workspace_project(engine_workspace(request.mount->engine), parts.at[0]) : NULL;
-    size_t mark = utf8_bom_length(bytes, size);
     struct error err;
-    bool ok = (project || fail(&err, EINVAL, "the model is gone")) &&
-              (utf8_valid_length(bytes, size) == size || fail(&err, EINVAL, "ctl takes UTF-8 text")) &&
-              scheduler_submit(request.mount->scheduler, project, parts.at[1], request.user,
-                               arena_slice(request.arena, bytes + mark, size - mark), &err);
+    bool ok = ctl_write(&request.mount->tree, request.path, request_principal(&request, false), bytes, size, &err);
     request_done(&request);
     if (!ok)
         errno = err.code == EACCES || err.code == ENOSPC || err.code == EDQUOT || err.code == EROFS || err.code == EIO

@@ -1,22 +1,26 @@
 /* Listing. A folder is read whole when its first entries are asked for, so that offsets stay true while it changes. */
 #include "fs/mount/operations.h"
 
-#include "fs/mount/virtual.h"
-
 #include <dirent.h>
 #include <unistd.h>
 
 struct open_folder {
     struct arena *arena;
-    entries listing;
+    tree_entries listing;
+    VEC(ino_t) inodes; /* one for each */
 };
 
 static struct open_folder *folder_of(const struct fuse_file_info *file) {
     return (struct open_folder *)(uintptr_t)file->fh; // NOLINT(performance-no-int-to-ptr): FUSE's handles are integers
 }
 
+static void add_entry(struct open_folder *folder, const char *name, mode_t type, ino_t inode) {
+    PUSH(folder->arena, folder->listing, (struct tree_entry){.name = arena_text(folder->arena, name), .type = type});
+    PUSH(folder->arena, folder->inodes, inode);
+}
+
 static int list_real(const struct request *request, struct open_folder *folder) {
-    int fd = backing_open(request->mount, request->path, O_RDONLY | O_DIRECTORY, 0);
+    int fd = backing_open(&request->mount->tree.backing, request->path, O_RDONLY | O_DIRECTORY, 0);
     DIR *stream = fd >= 0 ? fdopendir(fd) : NULL;
     if (!stream)
         return errno;
@@ -24,9 +28,8 @@ static int list_real(const struct request *request, struct open_folder *folder) 
         struct stat status = {.st_mode = DTTOIF(entry->d_type)};
         if (entry->d_type == DT_UNKNOWN)
             fstatat(fd, entry->d_name, &status, AT_SYMLINK_NOFOLLOW);
-        if (!backing_is_hidden(request->mount, request_child_path(request, entry->d_name)))
-            PUSH(folder->arena, folder->listing,
-                 (struct entry){arena_text(folder->arena, entry->d_name), entry->d_ino, status.st_mode & S_IFMT});
+        if (!backing_is_hidden(&request->mount->tree.backing, request_child_path(request, entry->d_name)))
+            add_entry(folder, entry->d_name, status.st_mode & S_IFMT, entry->d_ino);
     }
     closedir(stream);
     return 0;
@@ -35,14 +38,18 @@ static int list_real(const struct request *request, struct open_folder *folder) 
 static int list(const struct request *request, struct open_folder *folder) {
     arena_free(folder->arena);
     *folder = (struct open_folder){.arena = arena_new()};
-    int error = request->node->kind == NODE_REAL ? list_real(request, folder) : 0;
-    if (request->node->kind != NODE_REAL) {
-        PUSH(folder->arena, folder->listing, (struct entry){".", virtual_inode("."), S_IFDIR});
-        PUSH(folder->arena, folder->listing, (struct entry){"..", virtual_inode(".."), S_IFDIR});
+    struct tree_folder place = request_folder(request);
+    int error = place.is_real ? list_real(request, folder) : 0;
+    if (error)
+        return error;
+    if (!place.is_real) {
+        add_entry(folder, ".", S_IFDIR, virtual_inode("."));
+        add_entry(folder, "..", S_IFDIR, virtual_inode(".."));
     }
-    if (!error)
-        virtual_list(request, folder->arena, &folder->listing);
-    return error;
+    tree_entries others = tree_list(place, folder->listing, request_principal(request, !place.is_real));
+    EACH (entry, others)
+        add_entry(folder, entry->name, entry->type, virtual_inode(request_child_path(request, entry->name)));
+    return 0;
 }
 
 void op_opendir(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *file) {
@@ -59,9 +66,10 @@ void op_readdir(fuse_req_t req, fuse_ino_t id, size_t size, off_t offset, struct
     char *bytes = arena_alloc(request.arena, size);
     size_t used = 0;
     for (size_t i = (size_t)offset; i < folder->listing.len; i++) {
-        const struct entry *entry = &folder->listing.at[i];
-        size_t length = fuse_add_direntry(req, bytes + used, size - used, entry->name,
-                                          &(struct stat){.st_ino = entry->inode, .st_mode = entry->type}, (off_t)i + 1);
+        const struct tree_entry *entry = &folder->listing.at[i];
+        size_t length =
+            fuse_add_direntry(req, bytes + used, size - used, entry->name,
+                              &(struct stat){.st_ino = folder->inodes.at[i], .st_mode = entry->type}, (off_t)i + 1);
         if (length > size - used)
             break;
         used += length;

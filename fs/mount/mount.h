@@ -1,19 +1,14 @@
-/* The filesystem: the workspace's own files, and virtual ones among them. See README.md here. */
+/* The tree (fs/tree) as a FUSE filesystem. See README.md here. */
 #pragma once
 
-#include "engine/build/scheduler.h"
-#include "engine/engine.h"
+#include "fs/tree/content.h"
 
 #include <fuse_lowlevel.h>
 #include <signal.h>
 
 struct mount {
-    struct engine *engine;
-    struct scheduler *scheduler;
+    struct tree tree;
     struct fuse_session *session;
-    int root; /* the workspace's folder */
-    const char *folder;
-    const char *hidden; /* the store's path in the workspace, or NULL if it is elsewhere */
     bool exact_size;
     struct timespec began;
     struct nodes *nodes;

@@ -1,7 +1,6 @@
 /* Looking names up, making them, and removing them. */
 #include "fs/mount/operations.h"
 
-#include "engine/query/cube_path.h"
 #include "fs/mount/runs.h"
 
 #include <stdio.h>
@@ -13,7 +12,7 @@
 static int enter_real(const struct request *request, const char *name, struct fuse_entry_param *entry) {
     *entry = (struct fuse_entry_param){0};
     int error = request->node->kind == NODE_REAL
-                    ? backing_stat(request->mount, request_child_path(request, name), &entry->attr)
+                    ? backing_stat(&request->mount->tree.backing, request_child_path(request, name), &entry->attr)
                     : ENOENT;
     if (error)
         return error;
@@ -26,19 +25,20 @@ static int enter_real(const struct request *request, const char *name, struct fu
 }
 
 static int enter_virtual(const struct request *request, const char *name, struct fuse_entry_param *entry) {
-    struct virtual what;
+    struct virtual_file what;
     struct saved_sql sql;
     if (request->node->kind != NODE_REAL && request->path && strlen(request->path) + strlen(name) > CUBE_PATH_LIMIT)
         return ENAMETOOLONG;
-    if (!virtual_find(request, name, &what) || (what.sql_name && !save_read(request, what.sql_name, &sql)))
+    if (!tree_find(request_folder(request), name, &what) || (what.sql_name && !save_read(request, what.sql_name, &sql)))
         return ENOENT;
-    if (what.kind == NODE_OUTPUT) {
+    if (what.kind != VIRTUAL_FOLDER && what.kind != VIRTUAL_CTL) {
         struct node *node = run_look_up(request, name, &what, what.sql_name ? &sql : NULL);
         entry->ino = node->id;
         entry->attr_timeout = output_attributes(request->mount, node, &entry->attr);
     } else {
-        entry->ino = node_look_up(request->mount->nodes, request->node, name, what.kind, NULL)->id;
-        entry->attr = fixture_attributes(request->mount, request_child_path(request, name), what.kind);
+        enum node_kind kind = what.kind == VIRTUAL_CTL ? NODE_CTL : NODE_VIRTUAL_FOLDER;
+        entry->ino = node_look_up(request->mount->nodes, request->node, name, kind, NULL)->id;
+        entry->attr = fixture_attributes(request->mount, request_child_path(request, name), kind);
     }
     return 0;
 }
@@ -67,24 +67,25 @@ void op_forget(fuse_req_t req, fuse_ino_t id, uint64_t lookups) {
 }
 
 static bool is_virtual(const struct request *request, const char *name) {
-    struct virtual what;
+    struct virtual_file what;
     struct stat status;
     if (request->node->kind != NODE_REAL)
         return true;
-    return backing_stat(request->mount, request_child_path(request, name), &status) == ENOENT &&
-           virtual_find(request, name, &what) &&
-           (!what.sql_name || (backing_stat(request->mount, request_child_path(request, what.sql_name), &status) == 0 &&
-                               S_ISREG(status.st_mode)));
+    return backing_stat(&request->mount->tree.backing, request_child_path(request, name), &status) == ENOENT &&
+           tree_find(request_folder(request), name, &what) &&
+           (!what.sql_name ||
+            (backing_stat(&request->mount->tree.backing, request_child_path(request, what.sql_name), &status) == 0 &&
+             S_ISREG(status.st_mode)));
 }
 
 static bool yields_its_name(const struct request *request, const char *name) {
-    struct virtual what;
-    return virtual_find(request, name, &what) && what.report && what.report->yields_to;
+    struct virtual_file what;
+    return tree_find(request_folder(request), name, &what) && what.yields_its_name;
 }
 
 int name_check_free(const struct request *request, const char *name) {
     bool is_taken = is_virtual(request, name) && !yields_its_name(request, name);
-    return is_taken || backing_is_hidden(request->mount, request_child_path(request, name)) ? EPERM : 0;
+    return is_taken || backing_is_hidden(&request->mount->tree.backing, request_child_path(request, name)) ? EPERM : 0;
 }
 
 /* Only root can give a file away. A folder with the set-group-ID bit has chosen the group already. */
@@ -92,11 +93,12 @@ int name_enter_new(const struct request *request, const char *name, struct fuse_
     const struct fuse_ctx *caller = fuse_req_ctx(request->req);
     struct stat folder;
     int fd = geteuid() == 0 && (caller->uid || caller->gid)
-                 ? backing_open(request->mount, request_child_path(request, name), O_PATH, 0)
+                 ? backing_open(&request->mount->tree.backing, request_child_path(request, name), O_PATH, 0)
                  : -1,
         error = 0;
     if (fd >= 0) {
-        bool inherits = backing_stat(request->mount, request->path, &folder) == 0 && (folder.st_mode & S_ISGID);
+        bool inherits =
+            backing_stat(&request->mount->tree.backing, request->path, &folder) == 0 && (folder.st_mode & S_ISGID);
         error = fchownat(fd, "", caller->uid, inherits ? (gid_t)-1 : caller->gid, AT_EMPTY_PATH) == 0 || errno == EPERM
                     ? 0
                     : errno;
@@ -108,7 +110,7 @@ int name_enter_new(const struct request *request, const char *name, struct fuse_
 /* The request's folder, for the *at() calls; -1 with errno set. */
 static int open_folder(const struct request *request, int refusal) {
     errno = refusal;
-    return refusal ? -1 : backing_open(request->mount, request->path, O_PATH | O_DIRECTORY, 0);
+    return refusal ? -1 : backing_open(&request->mount->tree.backing, request->path, O_PATH | O_DIRECTORY, 0);
 }
 
 static int outcome(int folder, bool succeeded) {
@@ -138,7 +140,7 @@ void op_symlink(fuse_req_t req, const char *target, fuse_ino_t parent, const cha
 void op_link(fuse_req_t req, fuse_ino_t id, fuse_ino_t parent, const char *name) {
     struct request source = request_begin(req, id), request = request_begin(req, parent);
     int folder = open_folder(&request, source.node->kind == NODE_REAL ? name_check_free(&request, name) : EPERM);
-    int fd = folder >= 0 ? backing_open(request.mount, source.path, O_PATH, 0) : -1;
+    int fd = folder >= 0 ? backing_open(&request.mount->tree.backing, source.path, O_PATH, 0) : -1;
     int error = outcome(
         folder, fd >= 0 && linkat(AT_FDCWD, path_of_fd(request.arena, fd), folder, name, AT_SYMLINK_FOLLOW) == 0);
     outcome(fd, true);

@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
+#include <xxhash.h>
 
 enum { KEY_SIZE = PATH_MAX };
 
@@ -68,6 +69,10 @@ void nodes_free(struct nodes *nodes) {
             destroy(nodes, *node);
     map_free(&nodes->by_name);
     arena_free(nodes->arena);
+}
+
+ino_t virtual_inode(const char *path) {
+    return XXH3_64bits(path, strlen(path)) >> 2 | (ino_t)1 << 62;
 }
 
 bool node_is_file(const struct node *node, const struct stat *real) {

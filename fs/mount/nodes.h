@@ -1,8 +1,12 @@
 /* What the kernel's node ids stand for. One lock guards every node; hold it only briefly. */
 #pragma once
 
+#include "base/map.h"
 #include "base/spool.h"
 #include "fs/mount/mount.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
 
 enum node_kind { NODE_REAL, NODE_VIRTUAL_FOLDER, NODE_CTL, NODE_OUTPUT };
 
@@ -51,6 +55,8 @@ struct nodes {
 struct nodes *nodes_new(void);
 void nodes_free(struct nodes *nodes);
 
+/* The same for every virtual file of one path, whatever its content; cp and rsync check. */
+ino_t virtual_inode(const char *path);
 bool node_is_file(const struct node *node, const struct stat *real);
 
 /* These take the lock. A node stays valid while the kernel has a request on it. */

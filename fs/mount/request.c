@@ -3,8 +3,6 @@
 #include "base/file.h"
 #include "base/text.h"
 
-#include <linux/openat2.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 struct request request_begin(fuse_req_t req, fuse_ino_t id) {
@@ -29,32 +27,15 @@ const char *request_child_path(const struct request *request, const char *name) 
                                                : path_join(request->arena, request->path, name);
 }
 
-bool backing_is_hidden(const struct mount *mount, const char *path) {
-    return path && (path_below(path, STORE_FOLDER) || (mount->hidden && path_below(path, mount->hidden)));
+struct tree_folder request_folder(const struct request *request) {
+    return (struct tree_folder){.tree = &request->mount->tree,
+                                .arena = request->arena,
+                                .path = request->node->id == FUSE_ROOT_ID ? NULL : request->path,
+                                .is_real = request->node->kind == NODE_REAL};
 }
 
 const char *path_of_fd(struct arena *arena, int fd) {
     return arena_printf(arena, "/proc/self/fd/%d", fd);
-}
-
-int backing_open(const struct mount *mount, const char *path, int flags, mode_t mode) {
-    if (!path || backing_is_hidden(mount, path)) {
-        errno = ENOENT;
-        return -1;
-    }
-    struct open_how how = {.flags = (unsigned)(flags | O_NOFOLLOW | O_CLOEXEC),
-                           .mode = flags & O_CREAT ? mode & ALLPERMS : 0,
-                           .resolve = RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS};
-    return (int)syscall(SYS_openat2, mount->root, path, &how, sizeof how);
-}
-
-int backing_stat(const struct mount *mount, const char *path, struct stat *status) {
-    int fd = backing_open(mount, path, O_PATH, 0);
-    if (fd < 0)
-        return errno;
-    int error = fstat(fd, status) == 0 ? 0 : errno;
-    close(fd);
-    return error;
 }
 
 struct principal request_principal(const struct request *request, bool with_groups) {

@@ -18,11 +18,8 @@ void request_end(struct request *request, int error);
 void request_done(struct request *request); /* frees one that has had its reply */
 const char *request_child_path(const struct request *request, const char *name);
 
-bool backing_is_hidden(const struct mount *mount, const char *path);
-const char *path_of_fd(struct arena *arena, int fd); /* for calls that take no O_PATH descriptor */
-/* Opens a path in the workspace through no link, so that nothing outside it is ever reached. Like open(2). */
-int backing_open(const struct mount *mount, const char *path, int flags, mode_t mode);
-int backing_stat(const struct mount *mount, const char *path, struct stat *status); /* 0, or an errno value */
+const char *path_of_fd(struct arena *arena, int fd);              /* for calls that take no O_PATH descriptor */
+struct tree_folder request_folder(const struct request *request); /* for a request on one */
 /* Asking for the groups is slow, so it is done only if they matter. */
 struct principal request_principal(const struct request *request, bool with_groups);
 /* Whether the file's own permissions let the caller read it. */

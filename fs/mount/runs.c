@@ -25,8 +25,7 @@ struct runs {
 static void release(struct file_run *run) {
     if (--run->references)
         return;
-    answer_free(run->answer);
-    spool_free(&run->report);
+    content_free(&run->content);
     arena_free(run->arena);
 }
 
@@ -40,39 +39,30 @@ static bool has_lapsed(const struct file_run *run, size_t output, double now) {
     if (!run->computed)
         return false;
     bool old = now > run->computed_at + VOLATILE_SECONDS;
-    if (run->what.report)
-        return !run->what.report->explain && (run->opened || old);
+    if (run->what.kind == VIRTUAL_REPORT)
+        return !report_tells_problems(run->what.report) && (run->opened || old);
     /* Reading a result tries again what may have failed by chance. Its error stays until then. */
-    const struct error *failure = run->answer->outcome->failure;
-    return old && (run->answer->outcome->varies ||
-                   (failure && failure->code != EINVAL && failure->code != EACCES && output < FORMAT_COUNT));
+    const struct error *failure = content_failure(&run->content);
+    bool failed_by_chance = failure && failure->code != EINVAL && failure->code != EACCES;
+    return old && (answer_varies(run->content.answer) || (failed_by_chance && output < ANSWER_FORMAT_COUNT));
 }
 
-static bool is_current(const struct file_run *run, const struct virtual *what, const struct saved_sql *sql,
-                       double now) {
-    return run->what.generation == what->generation && !has_lapsed(run, what->output, now) &&
-           (!sql || ((!sql->version || text_equal(sql->version, run->sql.version)) &&
-                     sql->readable == run->sql.readable && sql->text.len == run->sql.text.len &&
-                     memcmp(buf_text(&sql->text), buf_text(&run->sql.text), sql->text.len) == 0));
+static bool is_same_save(const struct saved_sql *sql, const struct saved_sql *earlier) {
+    return (!sql->version || text_equal(sql->version, earlier->version)) && sql->readable == earlier->readable &&
+           sql->text.len == earlier->text.len &&
+           memcmp(buf_text(&sql->text), buf_text(&earlier->text), sql->text.len) == 0;
 }
 
 static struct file_run *start_run(const struct request *request, const char *key, struct principal reader,
-                                  const struct virtual *what, const struct saved_sql *sql) {
+                                  const struct virtual_file *what, const struct saved_sql *sql) {
     struct arena *arena = arena_new();
     struct file_run *run = NEW(arena, struct file_run);
-    *run = (struct file_run){arena,
-                             1,
-                             arena_text(arena, key),
-                             arena_text(arena, request->path),
-                             {reader.user, {0}},
-                             *what,
-                             .cancel = {.parent = &request->mount->runs->stop}};
-    EACH (group, reader.groups)
-        PUSH(arena, run->reader.groups, *group);
-    run->what.model = arena_text(arena, what->model);
-    run->what.sql_name = arena_text(arena, what->sql_name);
-    run->what.cube_path = arena_text(arena, what->cube_path);
-    run->what.stem = NULL;
+    *run = (struct file_run){.arena = arena,
+                             .references = 1,
+                             .key = arena_text(arena, key),
+                             .reader = principal_copy(arena, reader),
+                             .what = virtual_copy(arena, what),
+                             .cancel.parent = &request->mount->runs->stop};
     if (sql) {
         run->sql = (struct saved_sql){{.arena = arena}, arena_text(arena, sql->version), sql->readable};
         buf_append(&run->sql.text, buf_text(&sql->text), sql->text.len);
@@ -81,24 +71,27 @@ static struct file_run *start_run(const struct request *request, const char *key
     return run;
 }
 
-struct node *run_look_up(const struct request *request, const char *name, const struct virtual *what,
+struct node *run_look_up(const struct request *request, const char *name, const struct virtual_file *what,
                          const struct saved_sql *sql) {
     struct nodes *nodes = request->mount->nodes;
     struct map *latest = &request->mount->runs->latest;
-    struct principal reader = request_principal(request, what->groups_matter);
+    struct principal reader = request_principal(request, what->outline->needs_groups);
     const char *groups =
         reader.groups.len ? text_digest(request->arena, reader.groups.at, reader.groups.len * sizeof *reader.groups.at)
                           : "";
     const char *key = arena_printf(request->arena, "%u,%s %s/%s", reader.user, groups, request->path, what->stem);
+    uint64_t version = virtual_version(what, sql ? &sql->text : NULL);
     double now = clock_seconds();
     pthread_mutex_lock(&nodes->lock);
     struct file_run *run = map_get(latest, key);
-    if (!run || !is_current(run, what, sql, now)) {
+    if (!run || run->version != version || has_lapsed(run, what->output, now) ||
+        (sql && !is_same_save(sql, &run->sql))) {
         if (run) {
             map_remove(latest, key);
             release(run);
         }
         run = start_run(request, key, reader, what, sql);
+        run->version = version;
         map_put(latest, run->key, run);
     }
     run->used_at = now;
@@ -115,6 +108,21 @@ struct node *run_look_up(const struct request *request, const char *name, const 
     return node;
 }
 
+struct content_request run_request(const struct mount *mount, const struct file_run *run) {
+    return (struct content_request){
+        .tree = &mount->tree, .file = &run->what, .reader = run->reader, .sql = &run->sql.text, .cancel = &run->cancel};
+}
+
+static struct content make_content(const struct mount *mount, const struct file_run *run, size_t first_output) {
+    struct content_request request = run_request(mount, run);
+    struct error err;
+    request.first_output = first_output;
+    if (!run->what.sql_name || run->sql.readable)
+        return content_make(request);
+    error_set(&err, EACCES, "you may not read %s", run->what.sql_name); /* by the file's own permissions */
+    return content_of_failure(&err);
+}
+
 /* Holds the lock but while it computes. A run that was cancelled starts again if someone has come for it since. */
 static struct waiter *compute(struct runs *runs, struct file_run *run) {
     pthread_mutex_t *lock = &runs->mount->nodes->lock;
@@ -122,16 +130,15 @@ static struct waiter *compute(struct runs *runs, struct file_run *run) {
     PUSH(runs->arena, runs->computing, run);
     while (run->waiters && !run->computed) {
         size_t first_output = run->waiters->node->output;
-        struct answer *answer = NULL;
         run->cancel.requested = false;
         pthread_mutex_unlock(lock);
-        run_compute(runs->mount, run, first_output, &answer);
+        struct content content = make_content(runs->mount, run, first_output);
         pthread_mutex_lock(lock);
-        run->computed = !(answer && answer->outcome->failure && run->cancel.requested);
+        run->computed = !(content_failure(&content) && run->cancel.requested);
         if (run->computed)
-            run->answer = answer;
+            run->content = content;
         else
-            answer_free(answer);
+            content_free(&content);
     }
     run->computing = false;
     run->computed_at = run->used_at = clock_seconds();
@@ -150,12 +157,11 @@ static bool has_too_many(const struct runs *runs, uid_t user) {
     return count >= MOST_IN_FLIGHT_FOR_A_USER;
 }
 
-static void refuse(struct mount *mount, struct file_run *run) {
+static void refuse(struct file_run *run) {
     struct error err;
     error_set(&err, EAGAIN, "you have as many queries running as the limit of %d; try again when some have ended",
               MOST_IN_FLIGHT_FOR_A_USER);
-    run->answer = answer_new(outcome_new(NULL));
-    outcome_fail(run->answer->outcome, &err);
+    run->content = content_of_failure(&err);
     run->computed = true;
     run->computed_at = clock_seconds();
 }
@@ -168,7 +174,7 @@ void run_await(struct mount *mount, struct waiter waiter) {
     run->references++;
     run->opened |= waiter.opens;
     if (!run->computed && !run->computing && has_too_many(mount->runs, run->reader.user))
-        refuse(mount, run);
+        refuse(run);
     if (!run->computed) {
         ready->next = run->waiters;
         run->waiters = ready;
@@ -201,11 +207,16 @@ static void dismiss_interrupted(struct file_run *run, double now) {
         run->cancel.requested = true;
 }
 
+struct kernel_name {
+    fuse_ino_t folder;
+    const char *name;
+};
+
 /* The kernel keeps a name's last node, and so its result, until it is told to drop the name. */
 static void evict_idle(struct runs *runs, double now) {
     struct arena *arena = arena_new();
     VEC(struct file_run *) idle = {0};
-    entries names = {0};
+    VEC(struct kernel_name) names = {0};
     size_t cursor = 0;
     pthread_mutex_lock(&runs->mount->nodes->lock);
     double idle_seconds = runs->latest.len > CROWD ? CROWDED_IDLE_SECONDS : IDLE_SECONDS;
@@ -216,14 +227,15 @@ static void evict_idle(struct runs *runs, double now) {
         for (size_t i = 0; i < OUTPUT_COUNT; i++)
             if ((*run)->nodes[i])
                 PUSH(arena, names,
-                     (struct entry){arena_text(arena, (*run)->nodes[i]->name), (*run)->nodes[i]->parent->id, 0});
+                     (struct kernel_name){.folder = (*run)->nodes[i]->parent->id,
+                                          .name = arena_text(arena, (*run)->nodes[i]->name)});
         map_remove(&runs->latest, (*run)->key);
         release(*run);
     }
     pthread_mutex_unlock(&runs->mount->nodes->lock);
     EACH (name, names)
         if (!cancel_fired(&runs->stop))
-            fuse_lowlevel_notify_inval_entry(runs->mount->session, name->inode, name->name, strlen(name->name));
+            fuse_lowlevel_notify_inval_entry(runs->mount->session, name->folder, name->name, strlen(name->name));
     arena_free(arena);
 }
 

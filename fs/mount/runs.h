@@ -3,7 +3,6 @@
 #pragma once
 
 #include "fs/mount/saves.h"
-#include "fs/mount/virtual.h"
 #include "fs/tree/result_names.h"
 
 /* A request that waits for a run: an open, or with `opens` false, a stat. */
@@ -18,15 +17,15 @@ struct waiter {
 struct file_run {
     struct arena *arena;
     unsigned references; /* its nodes, the table of latest runs, and the thread that computes it */
-    const char *key, *folder;
+    const char *key;
     struct principal reader;
-    struct virtual what;
+    struct virtual_file what;
+    uint64_t version;
     struct saved_sql sql;
     struct timespec began;
     struct node *nodes[OUTPUT_COUNT];
 
-    struct answer *answer; /* of a query; of a report, if it failed */
-    struct spool report;
+    struct content content; /* once it is computed */
     bool computing, computed, opened;
     double computed_at, used_at, abandoned_at;
     struct cancel cancel;
@@ -39,13 +38,13 @@ void runs_stop(struct runs *runs); /* cancels what is running */
 void runs_free(struct runs *runs);
 
 /* Counts a lookup of an output in the request's folder. `sql` is NULL unless it is a query's. */
-struct node *run_look_up(const struct request *request, const char *name, const struct virtual *what,
+struct node *run_look_up(const struct request *request, const char *name, const struct virtual_file *what,
                          const struct saved_sql *sql);
 /* Replies to the waiter once its node has content, or cannot have. The caller's thread may do the computing. */
 void run_await(struct mount *mount, struct waiter waiter);
 void run_forget_node(struct node *node);
+struct content_request run_request(const struct mount *mount, const struct file_run *run); /* needs no lock */
 
 /* In outputs.c, and called without the lock. */
-void run_compute(struct mount *mount, struct file_run *run, size_t first_output, struct answer **answer);
 void output_reply(struct mount *mount, struct waiter *waiter);
 double output_attributes(struct mount *mount, struct node *node, struct stat *status); /* returns how long they hold */

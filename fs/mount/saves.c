@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "engine/sql/guard.h"
 
 #include <inttypes.h>
 #include <unistd.h>
@@ -123,10 +122,10 @@ static uint64_t peek(const struct request *request, const char *name, struct buf
 
 bool save_read(const struct request *request, const char *name, struct saved_sql *sql) {
     const char *path = request_child_path(request, name);
-    int fd = backing_open(request->mount, path, O_RDONLY | O_NONBLOCK, 0);
+    int fd = backing_open(&request->mount->tree.backing, path, O_RDONLY | O_NONBLOCK, 0);
     struct stat status = {0};
     bool found = (fd >= 0           ? fstat(fd, &status)
-                  : errno == EACCES ? backing_stat(request->mount, path, &status)
+                  : errno == EACCES ? backing_stat(&request->mount->tree.backing, path, &status)
                                     : -1) == 0 &&
                  S_ISREG(status.st_mode);
     *sql = (struct saved_sql){

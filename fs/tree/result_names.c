@@ -6,7 +6,9 @@
 #include <string.h>
 
 const char *output_suffix(size_t output) {
-    return output == OUTPUT_PLAN ? "plan.json" : output == OUTPUT_ERROR ? "error" : formats[output].suffix;
+    if (output < ANSWER_FORMAT_COUNT)
+        return answer_format_suffix(output);
+    return output == OUTPUT_PLAN ? "plan.json" : "error";
 }
 
 const char *output_stem(struct arena *arena, const char *name, size_t *output) {

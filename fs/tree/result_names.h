@@ -1,10 +1,10 @@
 /* Which files a query has beside it. */
 #pragma once
 
-#include "engine/output/format.h"
+#include "engine/api/answer.h"
 
 /* A query's files are numbered: one for each format, then these. */
-enum { OUTPUT_PLAN = FORMAT_COUNT, OUTPUT_ERROR, OUTPUT_COUNT };
+enum { OUTPUT_PLAN = ANSWER_FORMAT_COUNT, OUTPUT_ERROR, OUTPUT_COUNT };
 
 const char *output_suffix(size_t output);
 /* Splits NAME.csv and the like. NULL if the name has no such suffix. */

@@ -8,16 +8,26 @@
 #include <math.h>
 #include <string.h>
 
-static struct answer *answer_to(const char *model, const char *sql) {
-    return engine_ask(
-        site.engine,
-        &(struct query_request){
-            .project = site.project, .model = model, .sql = sql, .size = strlen(sql), .reader = &site.reader});
+const struct session *site_session(struct arena *arena) {
+    struct error err;
+    return session_open(site.engine, arena, project_name(site.project), site.reader, &err);
+}
+
+static struct answer *execute_in(const char *model, const char *sql, struct execution execution) {
+    struct arena *arena = arena_new();
+    struct statement_text text = {.sql = sql, .size = strlen(sql), .model = model};
+    struct answer *answer = statement_execute(statement_prepare(site_session(arena), arena, text), execution);
+    arena_free(arena);
+    return answer;
+}
+
+struct answer *site_execute(const char *sql, struct execution execution) {
+    return execute_in(NULL, sql, execution);
 }
 
 static const char *encoded(struct answer *answer, const char *format) {
     struct error err;
-    const struct spool *bytes = outcome_bytes(answer->outcome, format_named(format), &err);
+    const struct spool *bytes = answer_bytes(answer, (size_t)answer_format_named(format), &err);
     if (!bytes)
         return text("%s", err.message);
     char *copy = arena_alloc(site.arena, spool_size(bytes) + 1);
@@ -41,19 +51,24 @@ static bool copy_row(void *context, struct row row, struct error *err) {
     return true;
 }
 
-struct reply ask_in(const char *model, const char *sql) {
-    struct answer *answer = answer_to(model, sql);
-    const struct outcome *run = answer->outcome;
+struct reply reply_of(struct answer *answer) {
     struct buf plan = {.arena = site.arena}, error = {.arena = site.arena};
     answer_write_plan(answer, &plan);
-    outcome_write_errors(answer->outcome, &error);
-    struct reply reply = {error.bytes, run->failure ? run->failure->code : 0, encoded(answer, "csv"),
-                          .plan_text = plan.bytes, .plan = json_in_arena(site.arena, json_loads(plan.bytes, 0, NULL))};
+    answer_write_errors(answer, &error);
+    struct reply reply = {.error = error.bytes,
+                          .code = answer_failure(answer) ? answer_failure(answer)->code : 0,
+                          .csv = encoded(answer, "csv"),
+                          .plan_text = plan.bytes,
+                          .plan = json_in_arena(site.arena, json_loads(plan.bytes, 0, NULL))};
     reply.route = json_string_value(json_object_get(reply.plan, "route"));
-    result_deliver(&run->result, (struct row_sink){.context = &reply, .begin = copy_header, .row = copy_row},
+    answer_deliver(answer, (struct row_sink){.context = &reply, .begin = copy_header, .row = copy_row},
                    &(struct error){0});
     answer_free(answer);
     return reply;
+}
+
+struct reply ask_in(const char *model, const char *sql) {
+    return reply_of(execute_in(model, sql, (struct execution){0}));
 }
 
 struct reply ask(const char *sql) {
@@ -61,7 +76,7 @@ struct reply ask(const char *sql) {
 }
 
 const char *ask_as(const char *format, const char *sql) {
-    struct answer *answer = answer_to(NULL, sql);
+    struct answer *answer = site_execute(sql, (struct execution){0});
     const char *bytes = encoded(answer, format);
     answer_free(answer);
     return bytes;

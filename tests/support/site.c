@@ -1,7 +1,7 @@
 #include "tests/support/site.h"
 
+#include "engine/api/reports.h"
 #include "engine/build/build.h"
-#include "engine/status/status.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -51,7 +51,7 @@ void site_reopen(void) {
     site_close();
     site.engine = engine_open(site.workspace, site.options, &err);
     ck_assert_msg(site.engine, "%s", err.message);
-    site.project = workspace_project(engine_workspace(site.engine), "shop");
+    site.project = workspace_project(site.engine->workspace, "shop");
 }
 
 static void run_plain(const char *folder, const char *sql) {
@@ -189,25 +189,24 @@ size_t ctl(const char *model, const char *command) {
     return written;
 }
 
-const char *status_file(const char *model, const char *name) {
-    struct spool out = {.folder = site.root, .pending.arena = site.arena};
-    struct status_table table = {0};
+static const char *report_for(struct principal reader, enum report report, const char *model) {
+    struct spool out = {.pending.arena = site.arena};
     struct error err;
-    struct snapshot *snapshot = project_snapshot(site.project, ALL_TABLES, NULL, &err);
-    struct status_request request = {
-        engine_recorder(site.engine), site.project, snapshot, model, &site.reader, site.arena, &err, NULL};
-    bool (*render)(const struct status_request *, struct status_table *) =
-        text_equal(name, "jobs")       ? status_jobs
-        : text_equal(name, "segments") ? status_segments
-        : text_equal(name, "indexes")  ? status_indexes
-        : text_equal(name, "files")    ? status_files
-        : text_equal(name, "tables")   ? status_tables
-                                       : status_history;
-    ck_assert_msg(snapshot && render(&request, &table) &&
-                      rows_deliver(table.columns, table.rows, csv_sink((struct encoder){site.arena, &out, true}), &err),
-                  "%s", err.message);
-    snapshot_release(snapshot);
+    const struct session *session = session_open(site.engine, site.arena, project_name(site.project), reader, &err);
+    ck_assert_msg(report_write(session, (struct report_request){.report = report, .model = model}, &out, &err), "%s",
+                  err.message);
     return buf_text(&out.pending);
+}
+
+const char *status_file(const char *model, const char *name) {
+    static const char *const names[] = {
+        [REPORT_HISTORY] = "history",   [REPORT_TABLES] = "tables",   [REPORT_FILES] = "files",
+        [REPORT_SEGMENTS] = "segments", [REPORT_INDEXES] = "indexes", [REPORT_JOBS] = "jobs"};
+    size_t report = 0;
+    while (report < COUNT_OF(names) && !text_equal(names[report], name))
+        report++;
+    ck_assert_uint_lt(report, COUNT_OF(names));
+    return report_for(site.reader, (enum report)report, model);
 }
 
 struct reply read_in_format(int format, const char *path, const char *options) {
@@ -219,13 +218,14 @@ struct reply read_in_format(int format, const char *path, const char *options) {
 
 const char *problems(void) {
     struct buf out = {.arena = site.arena};
-    problems_of_project(site.project, NULL, &out);
-    problems_of_acl(site.project, NULL, &out);
+    struct principal owner = principal_of_process();
+    buf_add(&out, report_for(owner, REPORT_PROJECT_PROBLEMS, NULL));
+    buf_add(&out, report_for(owner, REPORT_RULES_PROBLEMS, NULL));
     struct arena *arena = arena_new();
     const struct manifest *manifest = project_state(site.project, arena)->manifest;
     EACH (model, manifest->models) {
-        problems_of_model(site.project, model->name, &out);
-        problems_of_indexes(site.project, model->name, &out);
+        buf_add(&out, report_for(owner, REPORT_MODEL_PROBLEMS, model->name));
+        buf_add(&out, report_for(owner, REPORT_INDEXES_PROBLEMS, model->name));
     }
     arena_free(arena);
     return buf_text(&out);

@@ -3,7 +3,8 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "engine/engine.h"
+#include "engine/api/internal.h"
+#include "engine/api/statement.h"
 
 #include <check.h>
 #include <jansson.h>
@@ -11,7 +12,7 @@
 extern struct site {
     struct arena *arena;
     const char *root, *workspace, *folder; /* the last is the project's */
-    struct workspace_options options;
+    struct engine_options options;
     struct engine *engine;
     struct project *project;
     struct principal reader; /* who asks */
@@ -54,6 +55,9 @@ struct reply {
     columns columns;
     grid rows;
 };
+const struct session *site_session(struct arena *arena);                  /* of the site's reader, on its project */
+struct answer *site_execute(const char *sql, struct execution execution); /* any thread may; the caller frees it */
+struct reply reply_of(struct answer *answer);                             /* it frees the answer */
 struct reply ask(const char *sql);
 struct reply ask_in(const char *model, const char *sql);
 const char *ask_as(const char *format, const char *sql);

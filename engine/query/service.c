@@ -1,12 +1,9 @@
-#include "engine/engine.h"
+#include "engine/query/service.h"
 
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "engine/exec/spark/spark.h"
 #include "engine/query/bound_statement.h"
-#include "engine/query/recorder.h"
-#include "engine/query/redis.h"
 #include "engine/query/results.h"
 #include "engine/query/run.h"
 
@@ -16,60 +13,44 @@
 
 enum { ATTEMPTS = 3, MOST_CACHED_BYTES = 256 << 20, INDEX_QUERIES_A_THREAD = 8 };
 
-struct engine {
+struct query_service {
     struct workspace *workspace;
+    struct sparks *sparks;
+    struct redis *redis; /* or NULL */
     struct recorder *recorder;
     struct native *native;
-    struct sparks *sparks;
     struct results *results;
-    struct redis *redis; /* or NULL */
     struct gate source_gate, index_gate;
 };
 
-struct engine *engine_open(const char *workspace_folder, struct workspace_options options, struct error *err) {
-    struct redis *redis = options.redis ? redis_new(options.redis, err) : NULL;
-    struct workspace *workspace = redis || !options.redis ? workspace_open(workspace_folder, options, err) : NULL;
-    if (!workspace) {
-        redis_free(redis);
-        return NULL;
-    }
-    struct engine *engine = heap_alloc(sizeof *engine);
-    *engine = (struct engine){.workspace = workspace,
-                              .recorder = recorder_start(workspace->catalog, workspace->options.follows),
-                              .sparks = sparks_new(workspace->builders_store),
-                              .redis = redis};
+struct query_service *query_service_start(struct workspace *workspace, struct sparks *sparks, struct redis *redis) {
+    struct workspace_options options = workspace->options;
     size_t threads = options.threads ? options.threads : (size_t)sysconf(_SC_NPROCESSORS_ONLN);
-    engine->native = native_new(workspace->options.memory / 5, threads);
-    engine->results = results_new(MIN(workspace->options.memory / 20, MOST_CACHED_BYTES));
-    gate_init(&engine->source_gate, MAX(threads, 4));
-    gate_init(&engine->index_gate, threads * INDEX_QUERIES_A_THREAD);
-    return engine;
+    struct query_service *service = heap_alloc(sizeof *service);
+    *service = (struct query_service){.workspace = workspace,
+                                      .sparks = sparks,
+                                      .redis = redis,
+                                      .recorder = recorder_start(workspace->catalog, options.follows),
+                                      .native = native_new(options.memory / 5, threads),
+                                      .results = results_new(MIN(options.memory / 20, MOST_CACHED_BYTES))};
+    gate_init(&service->source_gate, MAX(threads, 4));
+    gate_init(&service->index_gate, threads * INDEX_QUERIES_A_THREAD);
+    return service;
 }
 
-void engine_close(struct engine *engine) {
-    if (!engine)
+void query_service_stop(struct query_service *service) {
+    if (!service)
         return;
-    recorder_stop(engine->recorder);
-    redis_free(engine->redis);
-    results_free(engine->results);
-    native_free(engine->native);
-    sparks_free(engine->sparks);
-    workspace_close(engine->workspace);
-    gate_destroy(&engine->source_gate);
-    gate_destroy(&engine->index_gate);
-    free(engine);
+    recorder_stop(service->recorder);
+    results_free(service->results);
+    native_free(service->native);
+    gate_destroy(&service->source_gate);
+    gate_destroy(&service->index_gate);
+    free(service);
 }
 
-struct workspace *engine_workspace(const struct engine *engine) {
-    return engine->workspace;
-}
-
-struct sparks *engine_sparks(const struct engine *engine) {
-    return engine->sparks;
-}
-
-struct recorder *engine_recorder(const struct engine *engine) {
-    return engine->recorder;
+struct recorder *query_service_recorder(const struct query_service *service) {
+    return service->recorder;
 }
 
 static bool sources_unchanged(const struct plan *plan, struct error *err) {
@@ -108,8 +89,7 @@ static bool calls_for_retry(struct run *run, struct project *project, bool ok, s
     }
     if (ok || !run->plan.indexes.len || !run->answer->seconds[TIMING_EXECUTE] || err->code == EFBIG)
         return false;
-    /* A cuboid may be damaged; or the query's own error may arise on rows that only a cuboid has. The source decides.
-     */
+    /* A cuboid may be damaged, or the query's own error may arise on rows that only a cuboid has. */
     log_line(LOG_INFO, "%s failed: %s", run->plan.indexes.at[0], err->message);
     run->indexes_barred = (struct refusal){REFUSED_AFTER_FAILURE, arena_printf(run->arena, "reading %s failed: %s",
                                                                                run->plan.indexes.at[0], err->message)};
@@ -139,7 +119,7 @@ static void apply_settings(const struct run *run, struct outcome *outcome) {
 
 static bool use_snapshot(const struct query_request *request, struct run *run, const struct snapshot *snapshot,
                          struct error *err) {
-    if (request->reader && !(snapshot = access_restrict(run->arena, snapshot, request->reader, err)))
+    if (!(snapshot = access_restrict(run->arena, snapshot, &request->reader, err)))
         return false;
     run->snapshot = snapshot;
     run->plan = (struct plan){0};
@@ -176,16 +156,16 @@ static const char *shared_key(const struct run *run) {
                      arena_printf(run->arena, VERSION "%s%s", strchr(run->context, ' '), run->tokens->text));
 }
 
-static struct outcome *fetch_shared(struct engine *engine, const char *key, const struct run *run) {
-    struct outcome *found = outcome_new(engine->workspace->scratch);
+static struct outcome *fetch_shared(struct query_service *service, const char *key, const struct run *run) {
+    struct outcome *found = outcome_new(service->workspace->scratch);
     apply_settings(run, found);
-    if (redis_fetch(engine->redis, key, found))
+    if (redis_fetch(service->redis, key, found))
         return found;
     outcome_release(found);
     return NULL;
 }
 
-static void answer_on(struct engine *engine, const struct query_request *request, struct run *run) {
+static void answer_on(struct query_service *service, const struct query_request *request, struct run *run) {
     struct answer *answer = run->answer;
     struct error err;
     if (run->hints.no_cache) {
@@ -194,10 +174,10 @@ static void answer_on(struct engine *engine, const struct query_request *request
     }
     const char *key = digest_of(run->arena, arena_printf(run->arena, "%s%s", run->context, run->tokens->text));
     bool claimed = false;
-    struct outcome *cached = results_find(engine->results, key, run->cancel, &claimed);
-    const char *shared = claimed && engine->redis ? shared_key(run) : NULL;
+    struct outcome *cached = results_find(service->results, key, run->cancel, &claimed);
+    const char *shared = claimed && service->redis ? shared_key(run) : NULL;
     if (shared)
-        cached = fetch_shared(engine, shared, run);
+        cached = fetch_shared(service, shared, run);
     if (cached) {
         outcome_release(answer->outcome);
         answer->outcome = cached;
@@ -205,69 +185,83 @@ static void answer_on(struct engine *engine, const struct query_request *request
     }
     bool fits_key = cached || run_until_settled(request, run, &err);
     if (shared && fits_key && !cached && !answer->outcome->failure && !answer->outcome->varies)
-        redis_store(engine->redis, shared, answer->outcome);
+        redis_store(service->redis, shared, answer->outcome);
     if (claimed)
-        results_settle(engine->results, key, fits_key ? answer->outcome : NULL);
+        results_settle(service->results, key, fits_key ? answer->outcome : NULL);
 }
 
-struct answer *engine_ask(struct engine *engine, const struct query_request *request) {
+/* The project's timeout counts from the start, and so covers the reading of changed tables. */
+static void answer_in_time(struct query_service *service, const struct query_request *request, struct run *run,
+                           struct cancel *cancel) {
+    struct error err;
+    const struct project_state *state = project_state(request->project, run->arena);
+    double timeout = state->tables ? state->manifest->def->settings.timeout_seconds : 0;
+    cancel->deadline = timeout > 0 ? clock_seconds() + timeout : 0;
+    struct snapshot *snapshot = project_snapshot_from(request->project, state, TABLES_IN(run->tokens), cancel, &err);
+    run_end_step(run, TIMING_BIND);
+    if (snapshot && use_snapshot(request, run, snapshot, &err))
+        answer_on(service, request, run);
+    else
+        fail_request(request, run->answer, &err);
+    struct error *failure = run->answer->outcome->failure;
+    if (failure && failure->code == ETIMEDOUT)
+        error_hint(failure, "the limit is settings.timeout_seconds in project.json, now %g%s", timeout,
+                   snapshot ? "" : "; it includes reading new source files, which cuboidfs check does without one");
+    snapshot_release(snapshot);
+}
+
+struct answer *query_answer(struct query_service *service, const struct query_request *request) {
     double started = clock_seconds();
     struct cancel cancel = {.parent = request->cancel};
     struct tokens tokens;
     struct error err;
-    struct answer *answer = answer_new(outcome_new(engine->workspace->scratch));
+    struct answer *answer = answer_new(outcome_new(service->workspace->scratch));
     struct run run = {.arena = arena_new(),
                       .home_model = request->model,
-                      .user = request->reader ? request->reader->user : geteuid(),
-                      .native = engine->native,
-                      .sparks = engine->sparks,
+                      .user = request->reader.user,
+                      .native = service->native,
+                      .sparks = service->sparks,
                       .tokens = &tokens,
                       .cancel = &cancel,
-                      .source_gate = &engine->source_gate,
-                      .index_gate = &engine->index_gate,
+                      .source_gate = &service->source_gate,
+                      .index_gate = &service->index_gate,
                       .answer = answer,
                       .step_began = started};
-    const struct project_state *state = project_state(request->project, run.arena);
-    double timeout = state->tables ? state->manifest->def->settings.timeout_seconds : 0;
-    cancel.deadline = timeout > 0 ? started + timeout : 0;
-    bool ok = statement_tokenize(run.arena, request->sql, request->size, &tokens, &err);
-    run_end_step(&run, TIMING_PARSE);
-    struct snapshot *snapshot =
-        ok ? project_snapshot_from(request->project, state, TABLES_IN(&tokens), &cancel, &err) : NULL;
-    run_end_step(&run, TIMING_BIND);
-    if ((ok = snapshot))
+    if (query_tokenize(run.arena, request->sql, request->size, &tokens, &err)) {
         run.hints = hints_read(run.arena, &tokens);
-    if (ok && use_snapshot(request, &run, snapshot, &err))
-        answer_on(engine, request, &run);
-    else
+        run_end_step(&run, TIMING_PARSE);
+        answer_in_time(service, request, &run, &cancel);
+    } else {
         fail_request(request, answer, &err);
-    if (answer->outcome->failure && answer->outcome->failure->code == ETIMEDOUT)
-        error_hint(answer->outcome->failure, "the limit is settings.timeout_seconds in project.json, now %g%s", timeout,
-                   snapshot ? "" : "; it includes reading new source files, which cuboidfs check does without one");
-    snapshot_release(snapshot);
+    }
     if (request->format && !answer->outcome->failure)
         outcome_bytes(answer->outcome, request->format, &err);
     run_end_step(&run, TIMING_ENCODE);
     arena_free(run.arena);
     answer->total_seconds = clock_seconds() - started;
-    recorder_add(
-        engine->recorder,
-        (struct query_record){project_name(request->project), request->model, .user = run.user, .sql = request->sql},
-        request->size, answer);
+    struct query_record asked = {
+        .project = project_name(request->project), .model = request->model, .user = run.user, .sql = request->sql};
+    recorder_add(service->recorder, asked, request->size, answer);
     return answer;
 }
 
-bool engine_check(const struct query_request *request, struct error *err) {
-    struct arena *arena = arena_new();
-    struct snapshot *snapshot = project_snapshot(request->project, ALL_TABLES, request->cancel, err);
+bool query_describe(const struct query_request *request, struct arena *arena, columns *described, struct error *err) {
+    struct arena *passing = arena_new();
     struct tokens tokens;
     struct bound_statement statement;
-    bool ok = snapshot && statement_tokenize(arena, request->sql, request->size, &tokens, err) &&
-              statement_bind((struct db_call){.db = snapshot->bound->binder, .arena = arena, .err = err},
-                             snapshot->bound, request->model, &tokens, &statement);
-    if (!ok)
+    struct snapshot *snapshot = query_tokenize(passing, request->sql, request->size, &tokens, err)
+                                    ? project_snapshot(request->project, TABLES_IN(&tokens), request->cancel, err)
+                                    : NULL;
+    const struct snapshot *seen = snapshot ? access_restrict(passing, snapshot, &request->reader, err) : NULL;
+    bool ok = seen && query_bind((struct db_call){.db = seen->bound->binder, .arena = passing, .err = err}, seen->bound,
+                                 request->model, &tokens, &statement);
+    struct result named = {0};
+    if (ok)
+        result_set_columns(&named, arena, statement.columns);
+    else
         name_file(request, err);
+    *described = named.header.columns;
+    arena_free(passing);
     snapshot_release(snapshot);
-    arena_free(arena);
     return ok;
 }

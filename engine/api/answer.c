@@ -1,0 +1,77 @@
+#include "engine/api/answer.h"
+
+#include "engine/query/answer.h"
+#include "meta/tidy.h"
+
+#include <assert.h>
+#include <math.h>
+
+static_assert((int)ANSWER_FORMAT_COUNT == (int)FORMAT_COUNT, "doors see every format");
+
+const char *answer_format_suffix(size_t format) {
+    assert(format < FORMAT_COUNT);
+    return formats[format].suffix;
+}
+
+ptrdiff_t answer_format_named(const char *suffix) {
+    const struct format *format = format_named(suffix);
+    return format ? format - formats : -1;
+}
+
+struct answer *answer_of_failure(const struct error *err) {
+    struct answer *answer = answer_new(outcome_new(NULL));
+    outcome_fail(answer->outcome, err);
+    return answer;
+}
+
+void answer_free(struct answer *answer) {
+    if (answer)
+        outcome_release(answer->outcome);
+    free(answer);
+}
+
+const struct error *answer_failure(const struct answer *answer) {
+    return answer->outcome->failure;
+}
+
+bool answer_varies(const struct answer *answer) {
+    return answer->outcome->varies;
+}
+
+bool answer_deliver(const struct answer *answer, struct row_sink sink, struct error *err) {
+    if (!answer->outcome->failure)
+        return result_deliver(&answer->outcome->result, sink, err);
+    *err = *answer->outcome->failure;
+    return false;
+}
+
+const struct spool *answer_bytes(const struct answer *answer, size_t format, struct error *err) {
+    assert(format < FORMAT_COUNT);
+    return outcome_bytes(answer->outcome, &formats[format], err);
+}
+
+const struct spool *answer_bytes_if_made(const struct answer *answer, size_t format) {
+    assert(format < FORMAT_COUNT);
+    return outcome_bytes_if_made(answer->outcome, &formats[format]);
+}
+
+void answer_write_errors(const struct answer *answer, struct buf *out) {
+    outcome_write_errors(answer->outcome, out);
+}
+
+static json_t *milliseconds(double seconds) {
+    return json_real(round(seconds * 1e6) / 1e3);
+}
+
+void answer_write_plan(const struct answer *answer, struct buf *out) {
+    json_t *plan = outcome_to_json(answer->outcome), *timings = json_object();
+    json_object_set_new(plan, "cached", json_boolean(answer->is_cached));
+    if (answer->outcome->failure)
+        json_object_set_new(plan, "error", json_text(answer->outcome->failure->message));
+    for (size_t i = 0; i < TIMING_COUNT; i++)
+        json_object_set_new(timings, timing_names[i], milliseconds(answer->seconds[i]));
+    json_object_set_new(timings, "total", milliseconds(answer->total_seconds));
+    json_object_set_new(plan, "timings_ms", timings);
+    tidy_json_wide(out, plan);
+    json_decref(plan);
+}

@@ -1,0 +1,65 @@
+/* What admins do to a project: command its models, build, check and begin it. For anyone else each fails with EACCES.
+ */
+#pragma once
+
+#include "base/cancel.h"
+#include "engine/api/session.h"
+
+const char *control_help(void); /* the verbs of ctl */
+/* Takes the lines written to a model's ctl, and queues them. If one is bad, none is carried out. The engine's
+ * background must have been started. */
+bool control_submit(const struct session *session, const char *model, const char *bytes, size_t size,
+                    struct error *err);
+
+struct model_facts {
+    const char *name;
+    const struct error *problem; /* of model.json, or else of indexes.json; or NULL */
+    bool has_indexes, is_enabled;
+};
+
+struct project_facts {
+    const char *notes; /* on how its files are read, a line each */
+    VEC(struct model_facts) models;
+};
+/* Of one model, or with NULL of all. They live in the arena. It fails if project.json has a mistake, and may then still
+ * give notes. */
+bool control_survey(const struct session *session, const char *model, const struct cancel *cancel, struct arena *arena,
+                    struct project_facts *facts, struct error *err);
+
+struct build_order {
+    const char *model;
+    const char *spark_master; /* to build there whatever the size; NULL leaves it to project.json */
+    strings spark_options;
+    const struct cancel *cancel; /* may be NULL */
+    /* Called a few times a second, from another thread. May be NULL. */
+    void (*show)(const char *project, const char *model, const char *step, int percent);
+};
+/* Builds what is missing or outdated, on this thread. */
+bool control_build(const struct session *session, struct build_order order, size_t *cuboids_written, struct error *err);
+
+/* It has one of the two. */
+struct finding {
+    const struct error *problem;
+    const char *notes; /* whole lines */
+};
+
+struct findings {
+    VEC(struct finding) list;
+    size_t table_count, model_count;
+    bool tables_are_sound; /* so that queries can be judged */
+};
+/* The definitions and the sources, with one model or with NULL all. The findings live in the arena. */
+struct findings control_check(const struct session *session, const char *model, struct arena *arena);
+
+/* Writes project.json in a folder, which it makes, for these data files and folders. All paths are absolute. */
+bool control_draft_project(const char *folder, strings sources, struct error *err);
+
+struct drafted_model {
+    const char *name;        /* of its folder */
+    const char *account;     /* of what was chosen, for people */
+    const char *notes;       /* as in struct project_facts */
+    strings source_patterns; /* for the data that lies within the project's folder, in git's syntax */
+};
+/* Writes a first model, its indexes and a query, for a project that has no model. The texts live in the arena. */
+bool control_draft_model(const struct session *session, const struct cancel *cancel, struct arena *arena,
+                         struct drafted_model *drafted, struct error *err);

@@ -1,0 +1,71 @@
+#include "engine/api/internal.h"
+
+static struct workspace *open_workspace(const char *folder, struct engine_options options, struct error *err) {
+    struct workspace_options own = {.state = options.state,
+                                    .memory = options.memory,
+                                    .threads = options.threads,
+                                    .follows = options.follows,
+                                    .shared = options.shared,
+                                    .mountpoint = options.mountpoint};
+    return workspace_open(folder, own, err);
+}
+
+/* All that can fail. */
+static struct engine *open_parts(const char *folder, struct engine_options options, struct error *err) {
+    struct engine *engine = heap_alloc(sizeof *engine);
+    if ((!options.redis || (engine->redis = redis_new(options.redis, err))) &&
+        (engine->workspace = open_workspace(folder, options, err)))
+        return engine;
+    engine_close(engine);
+    return NULL;
+}
+
+struct engine *engine_open(const char *workspace, struct engine_options options, struct error *err) {
+    struct engine *engine = open_parts(workspace, options, err);
+    if (engine) {
+        engine->sparks = sparks_new(engine->workspace->builders_store);
+        engine->queries = query_service_start(engine->workspace, engine->sparks, engine->redis);
+    }
+    return engine;
+}
+
+bool engine_try_open(const char *workspace, struct engine_options options, struct arena *arena,
+                     struct store_facts *store, struct error *err) {
+    struct engine *engine = open_parts(workspace, options, err);
+    if (!engine)
+        return false;
+    store->path = arena_text(arena, engine->workspace->options.state);
+    store->is_writable = catalog_is_writable(engine->workspace->catalog, &store->why_not);
+    engine_close(engine);
+    return true;
+}
+
+bool engine_start_background(struct engine *engine, struct error *err) {
+    return (engine->refresher = refresher_start(engine->workspace, err)) &&
+           (engine->scheduler = scheduler_start(engine->workspace, engine->sparks, err));
+}
+
+void engine_close(struct engine *engine) {
+    if (!engine)
+        return;
+    refresher_stop(engine->refresher);
+    scheduler_stop(engine->scheduler);
+    query_service_stop(engine->queries);
+    redis_free(engine->redis);
+    if (engine->sparks)
+        sparks_free(engine->sparks);
+    workspace_close(engine->workspace);
+    free(engine);
+}
+
+const char *engine_folder(const struct engine *engine) {
+    return engine->workspace->folder;
+}
+
+strings engine_project_names(struct engine *engine, struct arena *arena) {
+    return workspace_project_names(engine->workspace, arena);
+}
+
+const char *engine_duckdb_version(void) {
+    return duckdb_library_version();
+}

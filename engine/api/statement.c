@@ -1,0 +1,120 @@
+#include "engine/api/statement.h"
+
+#include "engine/api/internal.h"
+#include "engine/api/parameters.h"
+#include "engine/query/bound_statement.h"
+#include "engine/query/cube_path.h"
+#include "engine/status/status.h"
+
+#include <string.h>
+
+struct statement {
+    const struct session *session;
+    struct statement_text text;
+    struct error *failure; /* if it has no text */
+    strings parameters;
+    struct tokens tokens; /* only if it has some */
+};
+
+struct statement *statement_prepare(const struct session *session, struct arena *arena, struct statement_text text) {
+    struct statement *statement = NEW(arena, struct statement);
+    *statement = (struct statement){.session = session, .text = text, .tokens.text = ""};
+    if (memchr(text.sql, '$', text.size) &&
+        query_tokenize(arena, text.sql, text.size, &statement->tokens, &(struct error){0}))
+        statement->parameters = parameters_find(arena, &statement->tokens);
+    return statement;
+}
+
+static const char *word_cube(const struct snapshot *seen, struct arena *arena, const char *model, const char *path,
+                             struct error *err) {
+    const struct model_coverage *coverage = snapshot_coverage(seen, model);
+    if (coverage)
+        return cube_sql(arena, seen->bound, coverage->model, path, err);
+    error_set(err, EINVAL, "%s has no good model.json; see model.error", model);
+    return NULL;
+}
+
+struct statement *statement_prepare_cube(const struct session *session, struct arena *arena, const char *model,
+                                         const char *path, const struct cancel *cancel) {
+    struct arena *passing = arena_new();
+    struct error err;
+    struct snapshot *snapshot = project_snapshot(session->project, TABLES_OF(model), cancel, &err);
+    const struct snapshot *seen = snapshot ? access_restrict(passing, snapshot, &session->principal, &err) : NULL;
+    const char *sql = seen ? arena_text(arena, word_cube(seen, passing, model, path, &err)) : NULL;
+    arena_free(passing);
+    snapshot_release(snapshot);
+    struct statement_text text = {.sql = sql ? sql : "", .size = sql ? strlen(sql) : 0, .model = model};
+    struct statement *statement = statement_prepare(session, arena, text);
+    statement->failure = sql ? NULL : arena_copy(arena, &err, sizeof err);
+    return statement;
+}
+
+strings statement_parameters(const struct statement *statement) {
+    return statement->parameters;
+}
+
+/* `filled` gets a text only if there are parameters. */
+static bool make_request(const struct statement *statement, struct execution execution, struct arena *arena,
+                         struct query_request *request, struct translation *filled, struct error *err) {
+    struct statement_text text = statement->text;
+    *filled = (struct translation){0};
+    if (statement->failure) {
+        *err = *statement->failure;
+        return false;
+    }
+    if ((statement->parameters.len || execution.parameters.len) &&
+        !parameters_fill(arena, &statement->tokens, statement->parameters, execution, filled, err)) {
+        if (text.file)
+            error_in_file(err, text.file);
+        return false;
+    }
+    *request = (struct query_request){.project = statement->session->project,
+                                      .model = text.model,
+                                      .file = text.file,
+                                      .sql = filled->text ? filled->text : text.sql,
+                                      .size = filled->text ? strlen(filled->text) : text.size,
+                                      .reader = statement->session->principal,
+                                      .format = format_named(execution.format),
+                                      .cancel = execution.cancel};
+    return true;
+}
+
+bool statement_describe(const struct statement *statement, struct execution execution, struct arena *arena,
+                        columns *described, struct error *err) {
+    struct query_request request;
+    struct translation filled;
+    if (!make_request(statement, execution, arena, &request, &filled, err))
+        return false;
+    bool ok = query_describe(&request, arena, described, err);
+    if (!ok && filled.text)
+        parameters_place_error(&statement->tokens, &filled, err);
+    return ok;
+}
+
+struct answer *statement_execute(const struct statement *statement, struct execution execution) {
+    struct arena *arena = arena_new();
+    struct query_request request;
+    struct translation filled;
+    struct error err;
+    struct answer *answer = make_request(statement, execution, arena, &request, &filled, &err)
+                                ? query_answer(statement->session->engine->queries, &request)
+                                : answer_of_failure(&err);
+    if (answer->outcome->failure && filled.text) /* a failure is never shared */
+        parameters_place_error(&statement->tokens, &filled, answer->outcome->failure);
+    arena_free(arena);
+    return answer;
+}
+
+void statement_write_notes(const struct statement *statement, struct buf *out) {
+    const struct session *session = statement->session;
+    struct arena *arena = arena_new();
+    struct tokens tokens;
+    struct error ignored;
+    struct snapshot *snapshot = query_tokenize(arena, statement->text.sql, statement->text.size, &tokens, &ignored)
+                                    ? project_snapshot(session->project, TABLES_IN(&tokens), NULL, &ignored)
+                                    : NULL;
+    if (snapshot && access_sees_all(snapshot->bound, session->principal.user))
+        notes_of_project(snapshot->bound, out);
+    snapshot_release(snapshot);
+    arena_free(arena);
+}
