@@ -71,6 +71,37 @@ TEST(site_small, both_engines_spell_doubles_alike) {
     ck_assert_str_eq(second.csv, first.csv);
 }
 
+/* Keeps its size and time, so that only reading it would tell. */
+#define SPOIL_CUBOIDS                                                                                                  \
+    "find ../.cuboidfs/cuboids -type f -exec sh -c 'cp -p $0 ../kept; shred -xzn0 $0; touch -r ../kept $0' {} \\;"
+
+TEST(site_small, a_publish_loads_only_the_cuboids_that_it_adds) {
+    static const char *const steps[] = {
+        "TIMESTAMP '2024-04-01' + to_days(i::INTEGER) AS ts, ['a', 'web', NULL][1 + i % 3] AS channel, (-9999999 * (i "
+        "% 2))::DECIMAL(9, 2) AS price FROM range(900)",
+        "TIMESTAMP '2023-12-01' AS ts, 'tram' AS channel, 9999999::DECIMAL(9, 2) AS price FROM range(30)",
+        "TIMESTAMP '2023-11-01' AS ts, 'shop' AS channel, NULL::DECIMAL(9, 2) AS price FROM range(1)", NULL};
+    const char *sql =
+        "/*+ no_cache */ SELECT channel, max(ts::DATE) AS d, sum(price) AS p, count(DISTINCT buyer) AS b FROM sales "
+        "WHERE ts::DATE <> '2024-02-02' AND (channel >= 'shop' OR channel IS NULL) GROUP BY 1 ORDER BY 1";
+    put("m/indexes.json", "{\"indexes\": {\"daily\": {\"dimensions\": [\"day\", \"channel\"]}}}");
+    edit("m/model.json", "`revenue`", "`buyers`: `count(DISTINCT buyer)`, `revenue`");
+    ctl("m", "build");
+    ask(sql);
+    ck_assert_str_eq(engine_of(ask(sql)), "native");
+    for (size_t i = 0; i < COUNT_OF(steps); i++) {
+        sh("%s", SPOIL_CUBOIDS);
+        if (steps[i])
+            put_rows(text("data/sales/new%zu.parquet", i), text("SELECT i AS id, ts, 0::BIGINT AS store, channel, "
+                                                                "price, 'n' || i AS buyer FROM (SELECT i, %s r(i))",
+                                                                steps[i]));
+        else
+            sh("rm data/sales/new0.parquet");
+        ctl("m", "build");
+        ck_assert_str_eq(engine_of(expect("index", sql)), "native");
+    }
+}
+
 static atomic_int runs;
 
 static void *ask_slow(void *unused) {

@@ -54,22 +54,29 @@ static strings files_to_read(const struct candidate *candidate, cuboid_list cubo
     return paths;
 }
 
+static void add_columns(struct buf *sql, fields used, bool has_files) {
+    buf_add(sql, "SELECT true AS \"#row\"");
+    EACH (field, used)
+        buf_printf(sql, ", CAST(%s AS %s) AS %s", has_files ? (*field)->stored : "NULL", (*field)->type,
+                   (*field)->stored);
+}
+
+static const char *read_files(struct arena *arena, strings paths) {
+    return arena_printf(arena, "read_parquet(%s, hive_partitioning = false)", sql_path_list(arena, paths));
+}
+
 static void add_cuboids(struct buf *sql, const struct candidate *candidate, cuboid_list cuboids,
                         const struct expr *where) {
     struct arena *arena = sql->arena;
     buf_separate(sql, " UNION ALL ");
-    buf_add(sql, "SELECT true AS \"#row\"");
-    EACH (field, candidate->rewriter.used)
-        buf_printf(sql, ", CAST(%s AS %s) AS %s", cuboids.len ? (*field)->stored : "NULL", (*field)->type,
-                   (*field)->stored);
+    add_columns(sql, candidate->rewriter.used, cuboids.len);
     if (cuboids.len)
-        buf_printf(sql, " FROM read_parquet(%s, hive_partitioning = false)",
-                   sql_path_list(arena, files_to_read(candidate, cuboids)));
+        buf_printf(sql, " FROM %s", read_files(arena, files_to_read(candidate, cuboids)));
     if (where || !cuboids.len)
         buf_printf(sql, " WHERE %s", where ? print_expr(arena, where) : "false");
 }
 
-const char *candidate_all_cuboids(const struct candidate *candidate) {
+const char *candidate_all_columns(const struct candidate *candidate) {
     struct candidate whole = *candidate;
     const struct index *index = candidate->rewriter.index;
     const struct model *model = candidate->match->coverage->model;
@@ -82,8 +89,12 @@ const char *candidate_all_cuboids(const struct candidate *candidate) {
         if (candidate->match->absorbed & RELATION(n))
             rewrite_field(&whole.rewriter, model->relations.at[n].matched);
     struct buf sql = {.arena = whole.rewriter.arena};
-    add_cuboids(&sql, &whole, candidate_coverage(candidate)->cuboids, NULL);
-    return arena_printf(sql.arena, "(%s) AS %s", sql.bytes, print_relation(sql.arena, CUBE));
+    add_columns(&sql, whole.rewriter.used, true);
+    return sql.bytes;
+}
+
+const char *cuboids_relation(struct arena *arena, const char *select, strings paths) {
+    return arena_printf(arena, "(%s FROM %s) AS %s", select, read_files(arena, paths), print_relation(arena, CUBE));
 }
 
 static void add_source(struct buf *sql, const struct candidate *candidate, source_files files, struct expr *where) {

@@ -74,8 +74,9 @@ bool candidate_choose_cuboids(struct candidate *candidate);
 const struct index_coverage *candidate_coverage(const struct candidate *candidate);
 source_files candidate_unsurveyed(const struct candidate *candidate); /* those that it reads, whole */
 bool candidate_reads_source(const struct candidate *candidate);
-/* A bracketed query for every column of all the cuboids that answer for its index. */
-const char *candidate_all_cuboids(const struct candidate *candidate);
+/* A select list for every column of its index's cuboids; and the relation CUBE, from that and some of their files. */
+const char *candidate_all_columns(const struct candidate *candidate);
+const char *cuboids_relation(struct arena *arena, const char *select, strings paths);
 /* A query for the columns that it uses, from some of the fact table's files, as a cuboid file would hold them. */
 const char *candidate_partials(const struct candidate *candidate, source_files files, struct expr *where);
 void candidate_finish(struct candidate *candidate); /* gives its query a FROM */

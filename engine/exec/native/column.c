@@ -1,6 +1,7 @@
 #include "engine/exec/native/column.h"
 
 #include "base/text.h"
+#include "engine/plan/match.h"
 #include "engine/sql/types.h"
 
 #include <string.h>
@@ -47,6 +48,38 @@ bool rank_read(enum domain domain, struct cell text, int128 *rank) {
                                    : domain == DOMAIN_TIME && read_time(text, rank);
 }
 
+static void free_data(void *column) {
+    free(((struct loaded_column *)column)->data);
+}
+
+struct loaded_column *column_new(size_t width) {
+    struct arena *arena = arena_new();
+    struct loaded_column *column = NEW(arena, struct loaded_column);
+    *column = (struct loaded_column){.arena = arena, .starts.arena = arena, .width = width};
+    arena_defer(arena, free_data, column);
+    return column;
+}
+
+void column_allocate(struct loaded_column *column, size_t rows) {
+    column->data = heap_alloc((rows + BLOCK_ROWS) * column->width); /* kernels read whole vectors */
+    column->blocks = NEW_ARRAY(column->arena, struct code_range, rows / BLOCK_ROWS + 1);
+}
+
+size_t code_width(size_t distinct) {
+    if (distinct <= UINT8_MAX)
+        return sizeof(uint8_t);
+    return distinct <= UINT16_MAX ? sizeof(uint16_t) : sizeof(uint32_t);
+}
+
+void column_set_code(struct loaded_column *column, size_t row, uint32_t code) {
+    memcpy((char *)column->data + row * column->width, &code, column->width); /* little-endian, as DuckDB requires */
+    struct code_range *block = &column->blocks[row / BLOCK_ROWS];
+    if (row % BLOCK_ROWS == 0)
+        *block = (struct code_range){code, code};
+    else
+        *block = (struct code_range){MIN(block->first, code), MAX(block->last, code)};
+}
+
 struct loader {
     struct loaded_column *column;
     enum column_kind kind;
@@ -79,7 +112,7 @@ static bool load_dictionary(struct db_call call, const struct column_spec *spec,
             &values))
         return false;
     column->distinct = (uint32_t)values.len;
-    column->width = values.len <= UINT8_MAX ? 1 : values.len <= UINT16_MAX ? 2 : 4;
+    column->width = code_width(values.len);
     column->texts = NEW_ARRAY(column->arena, struct cell, values.len);
     enum domain domain = domain_of(spec->type);
     column->ranks =
@@ -112,11 +145,7 @@ static bool take_codes(struct loader *loader, void *data, const uint64_t *validi
         }
         if (code == UINT32_MAX)
             return fail(loader->err, EINVAL, "equal values are spelled in two ways");
-        memcpy((char *)column->data + row * column->width, &code,
-               column->width); /* little-endian, as DuckDB requires */
-        struct code_range *block = &column->blocks[row / BLOCK_ROWS];
-        *block = row % BLOCK_ROWS ? (struct code_range){MIN(block->first, code), MAX(block->last, code)}
-                                  : (struct code_range){code, code};
+        column_set_code(column, row, code);
     }
     return true;
 }
@@ -166,49 +195,79 @@ static void narrow(struct loaded_column *column, size_t rows) {
     const int128 *wide = column->data;
     size_t width = sizeof(int32_t);
     for (size_t row = 0; row < rows && width < sizeof(int128); row++)
-        width = MAX(width, wide[row] == (int32_t)wide[row]   ? sizeof(int32_t)
-                           : wide[row] == (int64_t)wide[row] ? sizeof(int64_t)
-                                                             : sizeof(int128));
+        if (wide[row] != (int32_t)wide[row])
+            width = wide[row] == (int64_t)wide[row] ? sizeof(int64_t) : sizeof(int128);
     for (size_t row = 0; row < rows; row++)
         memmove((char *)column->data + row * width, &wide[row], width);
     column->width = width;
     column->data = heap_resize(column->data, rows * width);
 }
 
-struct loaded_column *column_load(struct db_call call, const struct column_spec *spec, const char *from, size_t rows) {
-    struct arena *arena = arena_new();
-    struct loaded_column *column = NEW(arena, struct loaded_column);
-    *column = (struct loaded_column){1, arena, .width = spec->kind == COLUMN_REAL ? sizeof(double) : sizeof(int128)};
-    struct loader loader = {column, spec->kind, rows, .err = call.err};
-    call.arena = arena_new();
+static struct loaded_column *read_column(struct db_call call, const struct column_spec *spec, const char *select,
+                                         stretches wanted) {
+    struct loaded_column *column = column_new(spec->kind == COLUMN_REAL ? sizeof(double) : sizeof(int128));
+    strings paths = {0};
+    size_t rows = 0;
+    EACH (stretch, wanted) {
+        rows += stretch->end - stretch->start;
+        EACH (path, stretch->paths)
+            PUSH(call.arena, paths, *path);
+    }
+    const char *from = cuboids_relation(call.arena, select, paths);
+    struct loader loader = {.column = column, .kind = spec->kind, .rows = rows, .err = call.err};
     const char *types[] = {[COLUMN_CODES] = "VARCHAR",
                            [COLUMN_EXACT] = arena_printf(call.arena, "DECIMAL(38,%d)", type_scale(spec->type)),
                            [COLUMN_REAL] = "DOUBLE",
                            [COLUMN_BLOBS] = "BLOB"};
     if (spec->kind != COLUMN_CODES || load_dictionary(call, spec, from, &loader)) {
-        column->data = heap_alloc((rows + BLOCK_ROWS) * column->width); /* kernels read whole vectors */
-        column->blocks = NEW_ARRAY(arena, struct code_range, rows / BLOCK_ROWS + 1);
+        column_allocate(column, rows);
         column->usable =
             db_stream(call,
                       arena_printf(call.arena, "SELECT CAST(%s AS %s) FROM %s", spec->sql, types[spec->kind], from),
                       take, &loader) &&
             loader.loaded == rows;
     }
-    arena_free(call.arena);
     if (column->usable && spec->kind == COLUMN_EXACT)
         narrow(column, rows);
-    column->bytes = arena_size(arena) + (column->data ? rows * column->width : 0);
     return column;
 }
 
-void column_retain(void *value) {
-    ((struct loaded_column *)value)->references++;
+/* NULL if it must be read whole. */
+static struct loaded_column *reuse(struct db_call call, const struct column_spec *spec,
+                                   const struct cuboid_table *table, const struct loaded_column *earlier) {
+    stretches lacking = {0};
+    EACH (stretch, table->stretches)
+        if (!map_get(&earlier->starts, stretch->content))
+            PUSH(call.arena, lacking, *stretch);
+    if (lacking.len == table->stretches.len)
+        return NULL;
+    struct loaded_column *added =
+        lacking.len ? read_column(call, spec, table->select, lacking) : column_new(earlier->width);
+    struct loaded_column *column = added->usable || !lacking.len ? column_splice(spec, table, earlier, added) : NULL;
+    column_release(added);
+    return column;
 }
 
-void column_release(void *value) {
-    struct loaded_column *column = value;
-    if (!column || --column->references)
-        return;
-    free(column->data);
-    arena_free(column->arena);
+struct loaded_column *column_load(struct db_call call, const struct column_spec *spec, const struct cuboid_table *table,
+                                  const struct loaded_column *earlier) {
+    call.arena = arena_new();
+    struct loaded_column *column = earlier && earlier->usable ? reuse(call, spec, table, earlier) : NULL;
+    if (!column)
+        column = read_column(call, spec, table->select, table->stretches);
+    arena_free(call.arena);
+    struct arena *arena = column->arena;
+    column->content = arena_text(arena, table->content);
+    EACH (stretch, table->stretches)
+        map_put(&column->starts, arena_text(arena, stretch->content),
+                arena_copy(arena, &stretch->start, sizeof stretch->start));
+    column->bytes = arena_size(arena) + (column->data ? table->rows * column->width : 0);
+    return column;
+}
+
+void column_retain(void *column) {
+    arena_retain(((struct loaded_column *)column)->arena);
+}
+
+void column_release(void *column) {
+    arena_free(column ? ((struct loaded_column *)column)->arena : NULL);
 }

@@ -18,6 +18,20 @@ static bool is_simple(const struct candidate *candidate) {
            !query->limit_is_percent && !(query->distinct && candidate->match->block->aggregates);
 }
 
+static struct stretch *add_stretch(struct program *program, const struct cuboid *cuboid) {
+    struct cuboid_table *table = &program->table;
+    struct buf content = {.arena = program->arena};
+    struct stretch stretch = {.start = table->rows, .end = table->rows + (size_t)cuboid->record->rows};
+    EACH (file, cuboid->record->files)
+        buf_add(&content, file->digest);
+    EACH (path, cuboid->paths)
+        PUSH(program->arena, stretch.paths, arena_text(program->arena, *path));
+    stretch.content = buf_text(&content);
+    table->rows = stretch.end;
+    PUSH(program->arena, table->stretches, stretch);
+    return &table->stretches.at[table->stretches.len - 1];
+}
+
 /* The table is all the index's cuboids, so that queries on any range share it. */
 static bool compile_table(struct compiler *compiler, relation_set *unmatched) {
     const struct candidate *candidate = compiler->candidate;
@@ -36,19 +50,20 @@ static bool compile_table(struct compiler *compiler, relation_set *unmatched) {
         if (!segment)
             map_put(&segments, cuboid->batch->record->segment,
                     segment = arena_copy(compiler->arena, &segments.len, sizeof *segment));
-        PUSH(program->arena, program->stretches,
-             (struct stretch){program->rows, program->rows + (size_t)cuboid->record->rows, *segment,
-                              compiler->general || map_get(&chosen, cuboid->paths.at[0])});
-        program->rows += (size_t)cuboid->record->rows;
+        struct stretch *stretch = add_stretch(program, cuboid);
+        stretch->segment = *segment;
+        stretch->read = compiler->general || map_get(&chosen, cuboid->paths.at[0]);
         *unmatched |= cuboid->batch->unmatched;
-        buf_printf(&identity, "%s\n", cuboid->paths.at[0]);
+        buf_printf(&identity, "%s\n", stretch->content);
     }
     program->stored_bytes = (size_t)index_coverage->bytes;
     program->segment_count = segments.len;
-    program->from = arena_text(program->arena, candidate_all_cuboids(candidate));
-    compiler->table_key = digest_of(compiler->arena, arena_printf(compiler->arena, "%s%s", buf_text(&identity),
-                                                                  candidate->match->coverage->model->time_zone));
-    return program->rows < UINT32_MAX;
+    program->table.select = arena_text(program->arena, candidate_all_columns(candidate));
+    program->table.content = digest_of(program->arena, buf_text(&identity));
+    compiler->table_key =
+        arena_printf(compiler->arena, "%s %s %s", candidate->match->block->bound->manifest->identity,
+                     candidate->rewriter.index->full_name, candidate->match->coverage->model->time_zone);
+    return program->table.rows < UINT32_MAX;
 }
 
 static struct expr *column_of(struct arena *arena, const struct field *field) {

@@ -40,24 +40,29 @@ void native_free(struct native *native) {
 static bool fits_budget(const struct native *native, const struct program *program) {
     size_t bytes = 0;
     EACH (spec, program->columns)
-        bytes += program->rows * (spec->kind == COLUMN_CODES ? sizeof(uint32_t) : sizeof(int128)) +
+        bytes += program->table.rows * (spec->kind == COLUMN_CODES ? sizeof(uint32_t) : sizeof(int128)) +
                  (spec->kind == COLUMN_BLOBS ? UNCOMPRESSED * program->stored_bytes : 0);
     return bytes <= cache_budget(native->columns) / 2;
+}
+
+static bool is_of(const struct loaded_column *column, const struct program *program) {
+    return column && text_equal(column->content, program->table.content);
 }
 
 /* One column is loaded at a time. Queries that come for a large one meanwhile go to DuckDB rather than wait. */
 static struct loaded_column *load(const struct native_call *call, const struct program *program,
                                   const struct column_spec *spec) {
     struct native *native = call->native;
-    if (!fits_budget(native, program) ||
-        (program->rows <= MOST_ROWS_TO_WAIT_FOR ? pthread_mutex_lock(&native->loading)
-                                                : pthread_mutex_trylock(&native->loading)) != 0)
+    bool waits = program->table.rows <= MOST_ROWS_TO_WAIT_FOR;
+    if (!fits_budget(native, program) || (waits ? pthread_mutex_lock : pthread_mutex_trylock)(&native->loading) != 0)
         return NULL;
     struct loaded_column *column = cache_get(native->columns, spec->key);
-    struct error err = {0};
-    if (!column) {
+    if (!is_of(column, program)) {
+        struct loaded_column *earlier = column;
+        struct error err = {0};
         column = column_load((struct db_call){.db = call->bound->runner, .cancel = call->cancel, .err = &err}, spec,
-                             program->from, program->rows);
+                             &program->table, earlier);
+        column_release(earlier);
         if (column->usable || err.code == EINVAL)
             cache_put(native->columns, spec->key, column, column->bytes);
         if (!column->usable)
@@ -67,12 +72,20 @@ static struct loaded_column *load(const struct native_call *call, const struct p
     return column;
 }
 
+/* A column from before a build has shown its worth, and is brought up to date even for a query's first sighting. */
+static struct loaded_column *find_column(const struct native_call *call, const struct program *program,
+                                         const struct column_spec *spec, bool may_load) {
+    struct loaded_column *column = cache_get(call->native->columns, spec->key);
+    if (is_of(column, program))
+        return column;
+    may_load |= column && column->usable;
+    column_release(column);
+    return may_load ? load(call, program, spec) : NULL;
+}
+
 static bool pin_columns(const struct native_call *call, struct scan *scan, bool may_load) {
     for (size_t i = 0; i < scan->program->columns.len; i++) {
-        const struct column_spec *spec = &scan->program->columns.at[i];
-        scan->columns[i] = cache_get(call->native->columns, spec->key);
-        if (!scan->columns[i] && may_load)
-            scan->columns[i] = load(call, scan->program, spec);
+        scan->columns[i] = find_column(call, scan->program, &scan->program->columns.at[i], may_load);
         if (!scan->columns[i] || !scan->columns[i]->usable)
             return false;
     }

@@ -53,21 +53,13 @@ struct sort_key {
     bool descending, nulls_first;
 };
 
-/* One cuboid's rows, which are sorted. */
-struct stretch {
-    size_t start, end;
-    size_t segment; /* equal for cuboids of one segment */
-    bool read;
-};
-
 struct program {
     struct arena *arena;         /* shared by its references */
     struct program *alternative; /* an earlier one for the same template, with other fixed literals; or NULL */
     strings fixed;               /* for each of the template's literals: its text, or NULL if it may vary */
 
-    const char *from;
-    size_t rows, stored_bytes, segment_count;
-    VEC(struct stretch) stretches;
+    struct cuboid_table table;
+    size_t stored_bytes, segment_count;
     VEC(struct column_spec) columns;
     positions sorted_by, keys; /* columns */
     struct test where, having;

@@ -90,7 +90,7 @@ static void search(struct scan *scan, struct span span, size_t depth) {
 void scan_find_spans(struct scan *scan) {
     const struct program *program = scan->program;
     bool *read = NEW_ARRAY(scan->arena, bool, program->segment_count);
-    EACH (stretch, program->stretches) {
+    EACH (stretch, program->table.stretches) {
         size_t before = scan->rows;
         if (stretch->read && program->sorted_by.len)
             search(scan, (struct span){stretch->start, stretch->end}, 0);
