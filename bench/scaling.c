@@ -40,7 +40,7 @@ static void time_files(int files) {
     put(text("%s/daily/data/unrelated", workspace), "");
     double looked = ask(DAILY, "/*+ no_cache */ SELECT b, sum(v) FROM t WHERE b <> 0 GROUP BY b").seconds;
     sh("cd '%s/daily/data/n=0' && cp data_0.parquet late.parquet", workspace);
-    printf("%d source files: a hit %.2f ms; with a new look at them all %.0f ms; the first answer after a new file "
+    printf("%d source files: a hit %.2f ms; after an unrelated change %.0f ms; the first answer after a new file "
            "%.0f ms\n",
            files, hit * 1e3, looked * 1e3, ask(DAILY, "SELECT b, sum(v) FROM t GROUP BY b").seconds * 1e3);
     unmount_workspace();

@@ -5,11 +5,12 @@
 #include <stdio.h>
 #include <string.h>
 
-struct tally {
-    long asked, answered, by_index, mixed, on_both, wrong;
+struct counts {
+    long asked, answered, by_index, mixed, on_both, judged_by_peer, wrong;
+    struct db *peers[2]; /* with its optimizer, and without */
 };
 
-static void judge(struct tally *tally, struct random_query query, struct reply got, struct reply wanted) {
+static void judge(struct counts *counts, struct random_query query, struct reply got, struct reply wanted) {
     const char *wrong = difference(got, wanted, query.ordered, 0);
     /* Where a rewrite fails the source steps in, which would hide it. DuckDB's optimiser has one such fault of its own.
      */
@@ -18,53 +19,70 @@ static void judge(struct tally *tally, struct random_query query, struct reply g
         wrong = text("%.200s", failed);
     if (wrong)
         printf("%s\n  on %s: %.600s\n", query.sql, engine_of(got), wrong);
-    tally->wrong += wrong != NULL;
+    counts->wrong += wrong != NULL;
 }
 
-static void compare_routes(struct tally *tally, struct random_query query) {
+/* Our own route to the source judges the others, so plain DuckDB judges that. Where the two differ, DuckDB decides
+ * without the faulty parts of its optimizer (engine/sql/workarounds.h). It lacks our dialect, and its estimates are
+ * not ours. */
+static void judge_source(struct counts *counts, struct random_query query, struct reply got) {
+    if (strstr(query.sql, "approx_"))
+        return;
+    struct reply plain = peer_on(counts->peers[0], query.sql);
+    if (plain.error)
+        return;
+    counts->judged_by_peer++;
+    judge(counts, query, got, difference(got, plain, query.ordered, 0) ? peer_on(counts->peers[1], query.sql) : plain);
+}
+
+static void compare_routes(struct counts *counts, struct random_query query) {
     struct reply wanted = ask(text("/*+ no_index */ %s", query.sql));
-    tally->asked++;
+    counts->asked++;
     if (wanted.error)
         return;
+    judge_source(counts, query, wanted);
     struct reply got = ask(text("/*+ no_cache */ %s", query.sql));
-    judge(tally, query, got, wanted);
-    tally->answered++;
-    tally->by_index += text_equal(got.route, "index");
-    tally->mixed += text_equal(got.route, "mixed");
+    judge(counts, query, got, wanted);
+    counts->answered++;
+    counts->by_index += text_equal(got.route, "index");
+    counts->mixed += text_equal(got.route, "mixed");
     if (!text_equal(got.route, "index"))
         return;
     /* The second time, the other engine. */
     struct reply again =
         ask(text("/*+ no_cache %s */ %s", text_equal(engine_of(got), "native") ? "no_native" : "", query.sql));
-    judge(tally, query, again, wanted);
-    tally->on_both += !text_equal(engine_of(got), engine_of(again));
+    judge(counts, query, again, wanted);
+    counts->on_both += !text_equal(engine_of(got), engine_of(again));
 }
 
-static struct tally compare_many(long count, uint64_t seed) {
-    struct tally tally = {0};
+static struct counts compare_many(long count, uint64_t seed) {
+    struct counts counts = {.peers = {peer_open(NULL, true), peer_open(NULL, false)}};
     struct arena *lasting = site.arena;
     seed_random(seed);
-    while (tally.asked < count) {
+    while (counts.asked < count) {
         site.arena = arena_new();
         struct random_query query = random_query();
-        compare_routes(&tally, query);
+        compare_routes(&counts, query);
         if (below(3) == 0)
-            compare_routes(&tally, with_other_constants(query));
+            compare_routes(&counts, with_other_constants(query));
         arena_free(site.arena);
     }
     site.arena = lasting;
-    printf("%ld random queries: %ld valid, %ld by index, %ld mixed, %ld on both engines\n", tally.asked, tally.answered,
-           tally.by_index, tally.mixed, tally.on_both);
+    db_close(counts.peers[0]);
+    db_close(counts.peers[1]);
+    printf("%ld random queries: %ld valid, %ld judged by plain DuckDB, %ld by index, %ld mixed, %ld on both engines\n",
+           counts.asked, counts.answered, counts.judged_by_peer, counts.by_index, counts.mixed, counts.on_both);
     fflush(stdout);
-    ck_assert_int_eq(tally.wrong, 0);
-    ck_assert_int_gt(tally.answered, tally.asked * 9 / 10);
-    return tally;
+    ck_assert_int_eq(counts.wrong, 0);
+    ck_assert_int_gt(counts.answered, counts.asked * 9 / 10);
+    ck_assert_int_gt(counts.judged_by_peer, counts.answered * 8 / 10);
+    return counts;
 }
 
 TEST(site_built_shop, indexes_agree_with_the_source) {
-    struct tally tally = compare_many(setting("QUERIES", 2000), (uint64_t)setting("SEED", 1));
-    ck_assert_int_gt(tally.by_index, tally.answered / 2);
-    ck_assert_int_gt(tally.on_both, tally.answered / 5);
+    struct counts counts = compare_many(setting("QUERIES", 2000), (uint64_t)setting("SEED", 1));
+    ck_assert_int_gt(counts.by_index, counts.answered / 2);
+    ck_assert_int_gt(counts.on_both, counts.answered / 5);
 }
 
 TEST(site_shop, half_outdated_indexes_agree_with_the_source) {
@@ -74,6 +92,6 @@ TEST(site_shop, half_outdated_indexes_agree_with_the_source) {
     sh("rm -r data/sales/part=2024-05");
     ctl("orders", "drop index=by_basket segment=2024-02");
     ctl("audience", "build segment=2024-01");
-    struct tally tally = compare_many(setting("QUERIES", 2000) / 4, (uint64_t)setting("SEED", 1) + 1000);
-    ck_assert_int_gt(tally.mixed, tally.answered / 3);
+    struct counts counts = compare_many(setting("QUERIES", 2000) / 4, (uint64_t)setting("SEED", 1) + 1000);
+    ck_assert_int_gt(counts.mixed, counts.answered / 3);
 }

@@ -4,30 +4,34 @@
 #include "meta/document.h"
 
 TEST(site_built_shop, each_refusal_says_what_to_do) {
-    static const char *const cases[][3] = {
+    static const char *const cases[][4] = {
         {"SELECT coupon, count(*) FROM sales GROUP BY 1", "orders/by_day",
-         "coupon is not among its dimensions; add it in indexes.json"},
+         "coupon is not among its dimensions; add it in indexes.json", "dimension"},
         {"SELECT id % 2, count(*) FROM sales GROUP BY 1", "orders/by_day",
-         "add it, or a computed column of it, in model.json"},
-        {"SELECT hour(ts), count(*) FROM sales GROUP BY 1", "orders/by_day", "holds ts only by the day"},
-        {"SELECT sum(weight * 2 * id) FROM sales", "orders/by_day", "is not a measure; add it"},
-        {"SELECT min(price) FROM sales", "orders/by_store", "needs the measure cheapest"},
-        {"SELECT median(price) FROM sales", "orders/by_day", "cannot be merged"},
-        {"SELECT channel FROM sales", "orders/by_day", "add a detail index"},
-        {"SELECT price FROM sales", "audience/receipts", "price is not among its columns"},
-        {"SELECT id FROM sales LIMIT 0", "audience/receipts", "order of the source's rows"},
-        {"SELECT channel, sum(id) FROM sales GROUP BY 1", "tagged/by_tag", "its join to tags repeats fact rows"},
-        {"SELECT count(*) FROM sales WHERE random() < 2", "orders/by_day", "random() is drawn anew"},
-        {"SELECT count(*) FROM sales USING SAMPLE 100 PERCENT (bernoulli)", "orders/by_day", "a sample"},
-        {"SELECT count(*) FROM sales FULL JOIN stores USING (store_id)", "orders/by_day", "FULL JOIN"},
-        {"SELECT count(price) FROM targets LEFT JOIN sales ON goal = qty", "orders/by_day", "optional side"},
+         "add it, or a computed column of it, in model.json", "dimension"},
+        {"SELECT hour(ts), count(*) FROM sales GROUP BY 1", "orders/by_day", "holds ts only by the day", "dimension"},
+        {"SELECT sum(weight * 2 * id) FROM sales", "orders/by_day", "is not a measure; add it", "measure"},
+        {"SELECT min(price) FROM sales", "orders/by_store", "needs the measure cheapest", "measure"},
+        {"SELECT median(price) FROM sales", "orders/by_day", "cannot be merged", "unmergeable"},
+        {"SELECT channel FROM sales", "orders/by_day", "add a detail index", "rows"},
+        {"SELECT price FROM sales", "audience/receipts", "price is not among its columns", "dimension"},
+        {"SELECT id FROM sales LIMIT 0", "audience/receipts", "order of the source's rows", "row_order"},
+        {"SELECT channel, sum(id) FROM sales GROUP BY 1", "tagged/by_tag", "its join to tags repeats fact rows",
+         "join_repeats"},
+        {"SELECT count(*) FROM sales WHERE random() < 2", "orders/by_day", "random() is drawn anew", "rows"},
+        {"SELECT count(*) FROM sales USING SAMPLE 100 PERCENT (bernoulli)", "orders/by_day", "a sample", "form"},
+        {"SELECT count(*) FROM sales FULL JOIN stores USING (store_id)", "orders/by_day", "FULL JOIN", "form"},
+        {"SELECT count(price) FROM targets LEFT JOIN sales ON goal = qty", "orders/by_day", "optional side", "form"},
         {"SELECT (SELECT count(*) FROM sales WHERE qty = goal) FROM targets", "orders/by_basket",
-         "goal belongs to an outer query"},
-        {"SELECT /*+ no_index */ count(*) FROM sales", "orders/by_day", "no_index"},
-        {"SELECT count(price) FROM sales", "orders/by_place", "it could answer, but"},
+         "goal belongs to an outer query", "form"},
+        {"SELECT /*+ no_index */ count(*) FROM sales", "orders/by_day", "no_index", "hint"},
+        {"SELECT count(price) FROM sales", "orders/by_place", "it could answer, but", "outranked"},
     };
-    for (size_t i = 0; i < COUNT_OF(cases); i++)
-        ck_assert_has(reason(expect("any", cases[i][0]), cases[i][1]), cases[i][2]);
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct reply reply = expect("any", cases[i][0]);
+        ck_assert_has(reason(reply, cases[i][1]), cases[i][2]);
+        ck_assert_str_eq(rejection(reply, cases[i][1], "code"), cases[i][3]);
+    }
 }
 
 TEST(site_built_shop, forms_that_tools_write_reach_an_index) {

@@ -157,3 +157,50 @@ TEST(site_small, the_background_reads_a_changed_table_unasked) {
     refresher_stop(refresher);
     ck_assert_str_eq(ask("FROM stores").csv, "store,country\n1,CH\n");
 }
+
+static atomic_bool finished;
+static atomic_int files_written, answers, wrong_answers;
+
+/* An answer may be ahead of what was written before it was asked, and never behind. */
+static void *keep_counting(void *sql) {
+    while (!finished) {
+        long least = 1092 + 10L * files_written;
+        struct answer *answer = site_execute(sql, (struct execution){0});
+        const struct spool *csv = answer_bytes(answer, 0, &(struct error){0});
+        long count = csv ? strtol(csv->pending.bytes + strlen("n\n"), NULL, 10) : 0;
+        wrong_answers += count < least || count % 10 != 2;
+        answers++;
+        answer_free(answer);
+    }
+    return NULL;
+}
+
+TEST(site_small, readers_stay_current_while_files_definitions_and_builds_change) {
+    static const char *const queries[] = {"SELECT count(*) AS n FROM sales",
+                                          "SELECT count(*) AS n FROM sales JOIN stores USING (store)",
+                                          "/*+ no_index no_cache */ SELECT count(*) AS n FROM sales"};
+    pthread_t threads[COUNT_OF(queries)];
+    struct error err;
+    put_rows("../ten.parquet", "FROM 'data/sales/1.parquet' LIMIT 10");
+    ctl("m", "build");
+    ck_assert(engine_start_background(site.engine, &err));
+    for (size_t i = 0; i < COUNT_OF(threads); i++)
+        pthread_create(&threads[i], NULL, keep_counting, (void *)queries[i]);
+    for (int round = 0; round < 12; round++) {
+        sh("cp ../ten.parquet ../next; mv ../next data/sales/new%d.parquet", round);
+        files_written++;
+        if (round % 4 == 0)
+            sh("cp data/stores.csv ../next; echo %d,XX >> ../next; mv ../next data/stores.csv", 10 + round);
+        else if (round % 4 == 1)
+            sh("cp %s ../next; echo >> ../next; mv ../next %s", round == 5 ? "project.json" : "m/model.json",
+               round == 5 ? "project.json" : "m/model.json");
+        else
+            ctl("m", "build");
+    }
+    finished = true;
+    for (size_t i = 0; i < COUNT_OF(threads); i++)
+        pthread_join(threads[i], NULL);
+    site_close();
+    ck_assert_int_gt(answers, 20);
+    ck_assert_int_eq(wrong_answers, 0);
+}

@@ -82,24 +82,39 @@ const char *ask_as(const char *format, const char *sql) {
     return bytes;
 }
 
-struct reply peer(const char *sql) {
+struct db *peer_open(const char *only_for, bool optimizes) {
     struct error err;
     json_t *project = json_in_arena(site.arena, json_loads(slurp("project.json"), 0, NULL)), *table;
     const char *zone = json_string_value(json_object_get(json_object_get(project, "settings"), "time_zone")), *name;
     struct db_call call = {
         .db = db_open((struct db_options){.time_zone = zone}, &err), .arena = site.arena, .err = &err};
     json_object_foreach (json_object_get(project, "tables"), name, table)
-        if (strcasestr(sql, name))
+        if (!only_for || strcasestr(only_for, name))
             db_run(call, text("CREATE VIEW %s AS FROM %s", name,
                               sql_text(site.arena,
                                        text("%s/%s", site.folder, json_string_value(json_object_get(table, "path"))))));
+    if (!optimizes)
+        ck_assert(db_run(
+            call, "SET GLOBAL disabled_optimizers = 'expression_rewriter,statistics_propagation,filter_pushdown'"));
+    return call.db;
+}
+
+struct reply peer_on(struct db *db, const char *sql) {
+    struct error err;
+    struct db_call call = {.db = db, .arena = site.arena, .err = &err};
     struct reply reply = {0};
     char *query = text("%s", sql), *end = strrchr(query, ';');
     if (end && !strchr(end, '\''))
         *end = '\0';
     if (!db_describe(call, query, &reply.columns) || !db_query(call, query, &reply.rows))
         reply.error = text("%s", err.message);
-    db_close(call.db);
+    return reply;
+}
+
+struct reply peer(const char *sql) {
+    struct db *db = peer_open(sql, true);
+    struct reply reply = peer_on(db, sql);
+    db_close(db);
     return reply;
 }
 
@@ -160,12 +175,12 @@ struct reply expect_same(const char *route, const char *sql, const char *referen
     return got;
 }
 
-const char *reason(struct reply reply, const char *index) {
+const char *rejection(struct reply reply, const char *index, const char *key) {
     size_t i;
-    json_t *rejection;
-    json_array_foreach (json_object_get(reply.plan, "rejected"), i, rejection)
-        if (text_equal(json_string_value(json_object_get(rejection, "index")), index))
-            return json_string_value(json_object_get(rejection, "reason"));
+    json_t *each;
+    json_array_foreach (json_object_get(reply.plan, "rejected"), i, each)
+        if (text_equal(json_string_value(json_object_get(each, "index")), index))
+            return json_string_value(json_object_get(each, key));
     return NULL;
 }
 

@@ -66,6 +66,9 @@ struct reply read_in_format(int format, const char *path, const char *options);
 #define read_as(path, options) read_in_format(1, path, options)
 /* Plain DuckDB on the project's files. */
 struct reply peer(const char *sql);
+/* The same, for many queries; the caller closes it. It gets the tables that `only_for` names, or with NULL all. */
+struct db *peer_open(const char *only_for, bool optimizes);
+struct reply peer_on(struct db *db, const char *sql);
 /* NULL if names, types and rows agree; floats may differ by this share. */
 const char *difference(struct reply got, struct reply wanted, bool ordered, double tolerance);
 
@@ -73,7 +76,8 @@ const char *difference(struct reply got, struct reply wanted, bool ordered, doub
 #define expect(route, sql) expect_same(route, sql, sql, __FILE__, __LINE__)
 #define expect_like(route, sql, reference) expect_same(route, sql, reference, __FILE__, __LINE__)
 struct reply expect_same(const char *route, const char *sql, const char *reference, const char *file, int line);
-const char *reason(struct reply reply, const char *index);
+const char *rejection(struct reply reply, const char *index, const char *key);
+#define reason(reply, index) rejection(reply, index, "reason")
 const char *engine_of(struct reply reply);
 const char *only_index(struct reply reply);
 long long segment_count(struct reply reply, const char *key);
