@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { FIRST_BLOCK = 4096, LARGEST_BLOCK = 1 << 20 };
+enum { FIRST_BLOCK = 4096, LARGEST_BLOCK = 1 << 20, SHORT_TEXT_SIZE = 512 };
 
 struct block {
     struct block *previous;
@@ -117,13 +117,26 @@ char *arena_slice(struct arena *arena, const char *text, size_t length) {
 }
 
 char *arena_vprintf(struct arena *arena, const char *format, va_list args) {
+    char short_text[SHORT_TEXT_SIZE]; /* most fit, and then need only one pass */
     va_list again;
     va_copy(again, args);
-    size_t size = (size_t)vsnprintf(NULL, 0, format, again) + 1;
+    size_t length = (size_t)vsnprintf(short_text, sizeof short_text, format, again);
     va_end(again);
-    char *text = arena_alloc(arena, size);
-    vsnprintf(text, size, format, args);
+    if (length < sizeof short_text)
+        return arena_slice(arena, short_text, length);
+    char *text = arena_alloc(arena, length + 1);
+    vsnprintf(text, length + 1, format, args);
     return text;
+}
+
+char *arena_concat(struct arena *arena, const char *const *texts, size_t count) {
+    size_t length = 0;
+    for (size_t i = 0; i < count; i++)
+        length += strlen(texts[i]);
+    char *whole = arena_alloc(arena, length + 1), *end = whole;
+    for (size_t i = 0; i < count; i++)
+        end = stpcpy(end, texts[i]);
+    return whole;
 }
 
 char *arena_printf(struct arena *arena, const char *format, ...) {

@@ -34,6 +34,10 @@ char *arena_text(struct arena *arena, const char *text); /* NULL gives NULL */
 char *arena_slice(struct arena *arena, const char *text, size_t length);
 char *arena_printf(struct arena *arena, const char *format, ...) PRINTF_LIKE(2, 3);
 char *arena_vprintf(struct arena *arena, const char *format, va_list args) PRINTF_LIKE(2, 0);
+/* Several times as fast as arena_printf(), for what is done to each of many files. */
+char *arena_concat(struct arena *arena, const char *const *texts, size_t count);
+#define CONCAT(arena, ...)                                                                                             \
+    arena_concat(arena, (const char *[]){__VA_ARGS__}, sizeof((const char *[]){__VA_ARGS__}) / sizeof(char *))
 
 /* Calls release(resource) when the arena is freed, latest first. */
 void arena_defer(struct arena *arena, void (*release)(void *), void *resource);

@@ -19,7 +19,7 @@ enum { MOST_LINKS = 40, READ_SIZE = 1 << 16 };
 char *path_join(struct arena *arena, const char *folder, const char *name) {
     if (name[0] == '/' || !folder[0])
         return arena_text(arena, name);
-    return arena_printf(arena, "%s%s%s", folder, text_ends(folder, "/") || !name[0] ? "" : "/", name);
+    return CONCAT(arena, folder, text_ends(folder, "/") || !name[0] ? "" : "/", name);
 }
 
 char *path_folder(struct arena *arena, const char *path) {
@@ -177,8 +177,9 @@ int64_t file_ctime_ms(const struct stat *status) {
 
 void file_wait_out_tick(int64_t changed_ms) {
     enum { TICK_MS = 12 };
-    if (llabs(clock_unix_ms() - changed_ms) <= TICK_MS)
-        clock_sleep(TICK_MS / 1000.0);
+    int64_t age = clock_unix_ms() - changed_ms;
+    if (llabs(age) <= TICK_MS)
+        clock_sleep((double)(TICK_MS - MAX(age, 0)) / 1000);
 }
 
 char *file_identity(struct arena *arena, const char *path) {

@@ -5,7 +5,6 @@
 #include <ctype.h>
 #include <errno.h>
 #include <iconv.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -128,8 +127,12 @@ const char *text_nearest(const char *typed, const char *const *candidates, size_
 }
 
 char *text_digest(struct arena *arena, const void *bytes, size_t size) {
-    XXH128_hash_t hash = XXH3_128bits(bytes, size);
-    return arena_printf(arena, "%016" PRIx64 "%016" PRIx64, hash.high64, hash.low64);
+    XXH128_canonical_t hash;
+    XXH128_canonicalFromHash(&hash, XXH3_128bits(bytes, size));
+    char *digits = arena_alloc(arena, 2 * sizeof hash.digest + 1);
+    for (size_t i = 0; i < 2 * sizeof hash.digest; i++)
+        digits[i] = "0123456789abcdef"[hash.digest[i / 2] >> (i % 2 ? 0 : 4) & 0xF];
+    return digits;
 }
 
 char *digest_of(struct arena *arena, const char *text) {
@@ -178,6 +181,9 @@ size_t utf8_valid_length(const char *bytes, size_t size) {
         ascii++;
     if (ascii == size)
         return size;
+    for (const unsigned char *at = (const void *)bytes, *end = at + size; at < end; at++) /* iconv goes past U+10FFFF */
+        if (*at > 0xF4 || (*at == 0xF4 && at + 1 < end && at[1] >= 0x90))
+            size = MIN(size, (size_t)((const char *)at - bytes));
     iconv_t converter = iconv_open("WCHAR_T", "UTF-8");
     char *in = (char *)bytes + ascii, scratch[1024];
     for (size_t left = size - ascii; left;) {

@@ -180,9 +180,11 @@ int main(int count, char **words) {
         bench_ssb(scale);
     else if (scale > 0 && text_equal(words[1], "scaling"))
         bench_scaling(scale);
+    else if (scale > 0 && text_equal(words[1], "files"))
+        bench_files((int)scale);
     else if (scale > 0 && count > 3 && text_equal(words[1], "trino"))
         bench_trino(scale, words[3]);
     else
-        stop("Usage: %s ssb|scaling SCALE, or trino SCALE URL", words[0]);
+        stop("Usage: %s ssb|scaling SCALE, files COUNT, or trino SCALE URL", words[0]);
     return 0;
 }

@@ -49,4 +49,5 @@ const char *ssb_workspace(double scale); /* generates it if need be */
 void bench_ssb(double scale);
 void bench_trino(double scale, const char *address);
 /* scaling.c */
+void bench_files(int files); /* one of the next one's parts */
 void bench_scaling(double scale);

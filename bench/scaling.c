@@ -32,7 +32,7 @@ static double time_hits(void) {
     return percentile(times, 0.5);
 }
 
-static void time_files(int files) {
+void bench_files(int files) {
     const char *workspace = daily_workspace(files, 100, "year");
     build_anew(workspace, "log=warning");
     mount_workspace(workspace);
@@ -84,7 +84,7 @@ void bench_scaling(double scale) {
                build.peak_mb, time_hits() * 1e3);
         unmount_workspace();
     }
-    time_files(10);
-    time_files(10000);
+    bench_files(10);
+    bench_files(10000);
     time_planning(500);
 }

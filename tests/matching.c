@@ -18,7 +18,7 @@ TEST(site_built_shop, each_refusal_says_what_to_do) {
         {"SELECT id FROM sales LIMIT 0", "audience/receipts", "order of the source's rows", "row_order"},
         {"SELECT channel, sum(id) FROM sales GROUP BY 1", "tagged/by_tag", "its join to tags repeats fact rows",
          "join_repeats"},
-        {"SELECT count(*) FROM sales WHERE random() < 2", "orders/by_day", "random() is drawn anew", "rows"},
+        {"SELECT count(*) FROM sales WHERE random() < 2", "orders/by_day", "random() is drawn anew", "form"},
         {"SELECT count(*) FROM sales USING SAMPLE 100 PERCENT (bernoulli)", "orders/by_day", "a sample", "form"},
         {"SELECT count(*) FROM sales FULL JOIN stores USING (store_id)", "orders/by_day", "FULL JOIN", "form"},
         {"SELECT count(price) FROM targets LEFT JOIN sales ON goal = qty", "orders/by_day", "optional side", "form"},

@@ -176,16 +176,16 @@ static void *keep_counting(void *sql) {
 }
 
 TEST(site_small, readers_stay_current_while_files_definitions_and_builds_change) {
-    static const char *const queries[] = {"SELECT count(*) AS n FROM sales",
-                                          "SELECT count(*) AS n FROM sales JOIN stores USING (store)",
-                                          "/*+ no_index no_cache */ SELECT count(*) AS n FROM sales"};
-    pthread_t threads[COUNT_OF(queries)];
+    static const char *const asked[] = {"SELECT count(*) AS n FROM sales",
+                                        "SELECT count(*) AS n FROM sales JOIN stores USING (store)",
+                                        "/*+ no_index no_cache */ SELECT count(*) AS n FROM sales"};
+    pthread_t threads[COUNT_OF(asked)];
     struct error err;
     put_rows("../ten.parquet", "FROM 'data/sales/1.parquet' LIMIT 10");
     ctl("m", "build");
     ck_assert(engine_start_background(site.engine, &err));
     for (size_t i = 0; i < COUNT_OF(threads); i++)
-        pthread_create(&threads[i], NULL, keep_counting, (void *)queries[i]);
+        pthread_create(&threads[i], NULL, keep_counting, (void *)asked[i]);
     for (int round = 0; round < 12; round++) {
         sh("cp ../ten.parquet ../next; mv ../next data/sales/new%d.parquet", round);
         files_written++;

@@ -143,7 +143,7 @@ static struct expr *fail_lacking(struct rewriter *rewriter, const struct expr *c
 static struct expr *rewrite_node(void *context, struct expr *expr) {
     struct rewriter *rewriter = context;
     if (call_traits(expr) & FUNCTION_VOLATILE && !rewriter->index->def->detail)
-        return rewrite_fail(rewriter, REFUSED_NEEDS_ROWS, "%s() is drawn anew for each row", expr->text);
+        return rewrite_fail(rewriter, REFUSED_FORM, "%s() is drawn anew for each row", expr->text);
     if (!expr_relations(expr))
         return expr_map(rewriter->arena, expr, rewrite_node, rewriter);
     struct expr *rewritten = held(rewriter, expr);

@@ -10,8 +10,8 @@ const char *slice_file_key(struct arena *arena, const struct model *model, const
     const struct segmenting *segmenting = &model->segmenting;
     source_files own = {&file, 1, 1};
     bool was_cut_wrongly = expr_was_wrong(model, segmenting->day, own) || expr_was_wrong(model, segmenting->by, own);
-    return digest_of(arena, arena_printf(arena, "%s %s %s%s", file->version, model->relations.at[0].signature,
-                                         segmenting->signature, was_cut_wrongly ? BUILT_AFTER_0_1 : ""));
+    return digest_of(arena, CONCAT(arena, file->version, " ", model->relations.at[0].signature, " ",
+                                   segmenting->signature, was_cut_wrongly ? BUILT_AFTER_0_1 : ""));
 }
 
 static void match_slices(struct arena *arena, struct model_coverage *coverage) {

@@ -19,14 +19,15 @@ typedef VEC(struct kind *) kinds;
 static kinds sort_into_kinds(struct arena *arena, const struct table *table) {
     struct map by_format = {.arena = arena};
     kinds all = {0};
+    struct kind *kind = NULL;
     EACH (file, table->files) {
         const struct file_format *format = (*file)->format;
-        const char *key = arena_printf(arena, "%p", (const void *)format);
-        struct kind *kind = map_get(&by_format, key);
         if (!format->columns.len)
             continue;
+        if (!kind || kind->format != format)
+            kind = map_get(&by_format, format->text);
         if (!kind) {
-            map_put(&by_format, key, kind = NEW(arena, struct kind));
+            map_put(&by_format, format->text, kind = NEW(arena, struct kind));
             *kind = (struct kind){format, (*file)->part->name, .columns.arena = arena};
             EACH (column, format->columns)
                 map_put(&kind->columns, text_lower(arena, column->name), column);

@@ -22,7 +22,7 @@ struct walk {
     struct listing *listing;
     part_list descriptions; /* README.txt and its kin */
     struct map by_version;  /* -> the first name of a file */
-    size_t hidden_entries;
+    size_t hidden_entries, links_followed;
     int64_t newest_change_ms;
 };
 
@@ -61,6 +61,7 @@ static void leave_out_aloud(struct walk *walk, const char *name, const char *why
 
 static const char *follow_link(struct walk *walk, const char *path, struct error *err) {
     strings links = {0};
+    walk->links_followed++;
     const char *target = path_resolve(walk->arena, path, walk->context->mountpoint, &links, err);
     EACH (link, links) {
         struct stat status;
@@ -104,6 +105,14 @@ static void fingerprint(struct arena *arena, struct part *file, const struct sta
             arena_printf(arena, "%s %jd %jd", file->version, (intmax_t)log.st_size, (intmax_t)file_mtime_ns(&log));
 }
 
+static void add_part(struct walk *walk, struct part file) {
+    const char *twin = map_get(&walk->by_version, file.version);
+    if (twin)
+        NOTE(walk, "%s and %s are one file, so its rows count twice", twin, file.name);
+    map_put(&walk->by_version, file.version, file.name);
+    PUSH(walk->arena, walk->listing->parts, file);
+}
+
 static void take_file(struct walk *walk, struct step step, struct stat status) {
     struct listing *listing = walk->listing;
     const char *why, *format = walk->def->format ? walk->def->format : name_format(step.name);
@@ -128,11 +137,7 @@ static void take_file(struct walk *walk, struct step step, struct stat status) {
         PUSH(walk->arena, listing->empty_parts, file);
         leave_out(walk, step.name, "it is empty", 0);
     } else {
-        PUSH(walk->arena, listing->parts, file);
-        if (map_get(&walk->by_version, file.version))
-            NOTE(walk, "%s and %s are one file, so its rows count twice",
-                 (const char *)map_get(&walk->by_version, file.version), file.name);
-        map_put(&walk->by_version, file.version, file.name);
+        add_part(walk, file);
     }
 }
 
@@ -140,11 +145,17 @@ static void walk_folder(struct walk *walk, struct step folder);
 
 static struct step step_into(struct arena *arena, struct step folder, const char *entry, size_t depth) {
     bool is_dots = text_equal(entry, "..") || text_equal(entry, ".");
-    const char *real = !is_dots   ? path_join(arena, folder.real, entry)
-                       : entry[1] ? path_folder(arena, folder.real)
-                                  : folder.real;
-    return (struct step){path_join(arena, folder.name, entry), is_dots ? real : path_join(arena, folder.path, entry),
-                         real, depth, folder.left_out};
+    const char *real = folder.real;
+    if (!is_dots)
+        real = path_join(arena, folder.real, entry);
+    else if (entry[1])
+        real = path_folder(arena, folder.real);
+    const char *path = is_dots || folder.path == folder.real ? real : path_join(arena, folder.path, entry);
+    return (struct step){.name = path_join(arena, folder.name, entry),
+                         .path = path,
+                         .real = real,
+                         .depth = depth,
+                         .left_out = folder.left_out};
 }
 
 /* Brackets in a path are no wildcard if a folder has that very name. */
@@ -214,6 +225,49 @@ static void note_lake(struct walk *walk, struct step folder, const char *entry) 
         NOTE(walk, "%s", err.message);
 }
 
+/* All that a folder gave, where that was nothing but files. */
+struct subtree {
+    const char *name;
+    size_t depth;
+    part_list parts;
+};
+
+static struct part copy_part(struct arena *arena, struct part part) {
+    part.name = arena_text(arena, part.name);
+    part.version = arena_text(arena, part.version);
+    part.path = arena_text(arena, part.path);
+    part.log = arena_text(arena, part.log);
+    return part;
+}
+
+static bool recall_subtree(struct walk *walk, struct step step) {
+    const struct subtree *known = folder_cache_recall(walk->cache, step.real);
+    if (!known || known->depth != step.depth || !text_equal(known->name, step.name))
+        return false;
+    EACH (part, known->parts)
+        add_part(walk, copy_part(walk->arena, *part));
+    return true;
+}
+
+/* Rises with all that a walk finds besides files. */
+static size_t count_oddities(const struct walk *walk) {
+    const struct listing *listing = walk->listing;
+    return listing->notes.len + listing->empty_parts.len + walk->descriptions.len + walk->links_followed +
+           walk->pattern.len;
+}
+
+static void walk_subtree(struct walk *walk, struct step step, bool follows_links) {
+    size_t oddities = count_oddities(walk), first = walk->listing->parts.len;
+    walk_entry(walk, step, follows_links);
+    if (count_oddities(walk) != oddities || walk->listing->problem || walk->listing->parts.len == first)
+        return;
+    struct arena *arena = folder_cache_arena(walk->cache);
+    struct subtree subtree = {.name = arena_text(arena, step.name), .depth = step.depth};
+    for (size_t i = first; i < walk->listing->parts.len; i++)
+        PUSH(arena, subtree.parts, copy_part(arena, walk->listing->parts.at[i]));
+    folder_cache_remember(walk->cache, step.real, arena_copy(arena, &subtree, sizeof subtree));
+}
+
 static void match_entries(struct walk *walk, struct step folder, strings entries) {
     const char *component = walk->pattern.at[folder.depth];
     bool any_depth = text_equal(component, "**"), asks_for_hidden = name_why_hidden(component);
@@ -224,10 +278,13 @@ static void match_entries(struct walk *walk, struct step folder, strings entries
                 note_near_miss(walk, step, component);
             continue;
         }
+        bool may_be_remembered = walk->cache && step.depth < walk->pattern.len;
+        if (may_be_remembered && recall_subtree(walk, step))
+            continue;
         bool is_partition = step.depth < walk->pattern.len && isalnum((unsigned char)**entry) && strchr(*entry, '=');
         if (!step.left_out && !asks_for_hidden && !is_partition)
             step.left_out = name_why_hidden(*entry);
-        walk_entry(walk, step, !any_depth);
+        (may_be_remembered ? walk_subtree : walk_entry)(walk, step, !any_depth);
     }
 }
 

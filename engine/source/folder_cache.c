@@ -6,7 +6,7 @@
 struct folder_cache {
     struct watcher *watcher;
     struct arena *arena; /* of the maps; it grows until the next listing afresh */
-    struct map statuses, entries;
+    struct map statuses, entries, findings;
     size_t settled_size; /* of the arena, after that listing */
     bool is_afresh;
 };
@@ -29,6 +29,8 @@ static bool forget_reported(struct folder_cache *cache) {
     EACH (path, paths) {
         map_remove(&cache->statuses, *path);
         map_remove(&cache->entries, path_folder(arena, *path));
+        for (const char *above = *path; above[0] && above[1]; above = path_folder(arena, above))
+            map_remove(&cache->findings, above);
     }
     arena_free(arena);
     return are_all;
@@ -43,7 +45,7 @@ void folder_cache_begin(struct folder_cache *cache, bool afresh) {
         return;
     arena_free(cache->arena);
     cache->arena = arena_new();
-    cache->statuses = cache->entries = (struct map){.arena = cache->arena};
+    cache->statuses = cache->entries = cache->findings = (struct map){.arena = cache->arena};
     watcher_begin(cache->watcher);
 }
 
@@ -87,4 +89,16 @@ bool folder_cache_list(struct folder_cache *cache, struct arena *arena, const ch
     if (cache)
         map_put(&cache->entries, arena_text(cache->arena, path), arena_copy(cache->arena, names, sizeof *names));
     return true;
+}
+
+struct arena *folder_cache_arena(struct folder_cache *cache) {
+    return cache->arena;
+}
+
+void folder_cache_remember(struct folder_cache *cache, const char *folder, const void *found) {
+    map_put(&cache->findings, arena_text(cache->arena, folder), found);
+}
+
+const void *folder_cache_recall(const struct folder_cache *cache, const char *folder) {
+    return map_get(&cache->findings, folder);
 }

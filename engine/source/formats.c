@@ -20,6 +20,7 @@ struct learner {
     struct db_call call;
     const struct table *table;
     const char *copies, *new_copies; /* the table's folders of them: in the store, and where they can be written */
+    struct arena *lasting;           /* the table's; the call's is freed sooner */
     struct map memos;                /* a file's key -> its count of rows, a space, and its format */
 };
 
@@ -125,10 +126,30 @@ static const struct file_format *shared_format(struct arena *lasting, struct map
     return map_get(shared, text);
 }
 
-static void recall_from(const struct learner *learner, const struct table *previous, struct map *memos) {
+/* Gives the files that the previous table had their formats, and says how many. Its other files, and any whose copy
+ * must be kept track of, become memos. */
+static size_t take_from(const struct learner *learner, const struct table *previous, struct source_file *files,
+                        struct map *shared, struct map *memos) {
+    struct arena *arena = learner->call.arena;
+    struct map by_version = {.arena = arena};
+    const struct file_format *last = NULL, *own = NULL;
+    size_t taken = 0, cursor = 0;
     EACH (file, previous->files)
-        map_put(memos, key_of(learner, *file),
-                arena_printf(memos->arena, "%" PRId64 "%s", (*file)->rows, (*file)->format->text));
+        map_put(&by_version, (*file)->version, *file);
+    for (size_t i = 0; i < learner->table->files.len; i++) {
+        const struct source_file *before = map_get(&by_version, files[i].version);
+        if (!before || before->format->copied)
+            continue;
+        if (before->format != last)
+            own = shared_format(learner->lasting, shared, (last = before->format)->text);
+        files[i].format = own;
+        files[i].rows = before->rows;
+        map_remove(&by_version, before->version);
+        taken++;
+    }
+    for (const struct source_file *file; (file = map_next(&by_version, &cursor));)
+        map_put(memos, key_of(learner, file), arena_printf(arena, "%" PRId64 "%s", file->rows, file->format->text));
+    return taken;
 }
 
 bool formats_learn(struct db_call call, struct table_opening opening, const struct table *table,
@@ -141,19 +162,21 @@ bool formats_learn(struct db_call call, struct table_opening opening, const stru
     const char *store = catalog_folder(project.catalog),
                *folder = arena_printf(arena, COPIES_FOLDER "/%.16s",
                                       digest_of(arena, arena_printf(arena, "%s/%s", project.project, table->def->key)));
-    struct learner learner = {call,
-                              table,
-                              path_join(arena, store, folder),
-                              path_join(arena, path_below(scratch, store) ? store : scratch, folder),
-                              {.arena = arena}};
+    struct learner learner = {.call = call,
+                              .table = table,
+                              .copies = path_join(arena, store, folder),
+                              .new_copies = path_join(arena, path_below(scratch, store) ? store : scratch, folder),
+                              .lasting = lasting,
+                              .memos.arena = arena};
     struct map recalled = {.arena = arena}, shared = recalled;
     struct error unsaved; /* the catalog only saves time here */
-    if (opening.previous)
-        recall_from(&learner, opening.previous, &recalled);
-    else
+    size_t taken = opening.previous ? take_from(&learner, opening.previous, files, &shared, &recalled) : 0;
+    if (!opening.previous)
         memo_load(project, &recalled, &unsaved);
     source_files unknown = {0};
     for (size_t i = 0; i < count; i++) {
+        if (files[i].format)
+            continue;
         const char *key = key_of(&learner, &files[i]), *memo = map_get(&recalled, key);
         if (memo &&
             (!shared_format(lasting, &shared, memo)->copied || access(copy_path(&learner, &files[i]), R_OK) == 0))
@@ -161,7 +184,7 @@ bool formats_learn(struct db_call call, struct table_opening opening, const stru
         else
             PUSH(arena, unknown, &files[i]);
     }
-    bool ok = true, changed = unknown.len || recalled.len != count;
+    bool ok = true, changed = unknown.len || recalled.len != count - taken;
     while (ok && unknown.len)
         ok = probe_some(&learner, &unknown);
     if (changed && !memo_replace(project, &recalled, &learner.memos, &unsaved))
@@ -169,6 +192,8 @@ bool formats_learn(struct db_call call, struct table_opening opening, const stru
     if (ok && changed)
         sweep_copies(&learner, &recalled);
     for (size_t i = 0; ok && i < count; i++) {
+        if (files[i].format)
+            continue;
         const char *memo = map_get(&learner.memos, key_of(&learner, &files[i]));
         files[i].format = shared_format(lasting, &shared, memo);
         files[i].rows = cell_integer(memo);

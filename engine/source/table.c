@@ -18,7 +18,7 @@ enum { DIGESTED_SIZE_LIMIT = 16 << 20 };
 
 static const char *describe_version(struct arena *arena, const struct table_def *def, const struct part *file,
                                     const char *content) {
-    return arena_printf(arena, "%s\n%s\n%s\n", file->name, content, def->reading);
+    return CONCAT(arena, file->name, "\n", content, "\n", def->reading, "\n");
 }
 
 /* The table's version counts its empty files, as it does in every store. */
