@@ -5,18 +5,11 @@
 #include "base/text.h"
 
 #include <assert.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
-#include <unistd.h>
 #include <xxhash.h>
 
-enum { PROBER_SHARE = 4, RUNNER_SHARE = 2 }; /* of the memory */
-
-/* What a state has taken in. */
-struct counts {
-    uint64_t definitions, catalog, doubts, resets;
-};
+enum { RUNNER_SHARE = 2 }; /* of the memory */
 
 struct project {
     struct arena *arena;
@@ -24,15 +17,11 @@ struct project {
     const char *name;
     struct source_context context;
     struct instance_settings settings;
-    struct watcher *definitions, *catalog;
-    _Atomic uint64_t doubts, resets;
+    struct state_keeper *keeper;
 
-    pthread_mutex_t reading, publishing; /* each is held by the one thread that makes a state, or a snapshot */
-    pthread_mutex_t lock;                /* guards these, and is held only to read or set them */
-    const struct project_state *state;
-    struct counts counts;
-    double expires;
-    struct snapshot *snapshot; /* NULL before the first */
+    pthread_mutex_t publishing; /* held by the one thread that makes a snapshot */
+    pthread_mutex_t lock;       /* guards the next, and is held only to read or set it */
+    struct snapshot *snapshot;  /* NULL before the first */
 
     struct arena *noted_arena; /* project_refresh()'s own: the tables that it saw last, and their serials */
     const struct table_set *noted_tables;
@@ -50,13 +39,6 @@ static struct instance_settings settings_for(struct arena *arena, const struct w
     return settings;
 }
 
-static struct project_state *state_new(void) {
-    struct arena *arena = arena_new();
-    struct project_state *state = NEW(arena, struct project_state);
-    state->arena = arena;
-    return state;
-}
-
 struct project *project_new(struct workspace *workspace, const char *name) {
     struct arena *arena = arena_new();
     struct project *project = NEW(arena, struct project);
@@ -69,19 +51,15 @@ struct project *project_new(struct workspace *workspace, const char *name) {
                                             .shared = workspace->options.shared,
                                             .notifier = workspace->notifier},
                                 .settings = settings_for(arena, workspace, name),
-                                .definitions = watcher_new(arena, workspace->notifier),
-                                .catalog = watcher_new(arena, workspace->notifier),
-                                .reading = PTHREAD_MUTEX_INITIALIZER,
                                 .publishing = PTHREAD_MUTEX_INITIALIZER,
-                                .lock = PTHREAD_MUTEX_INITIALIZER,
-                                .state = state_new()};
+                                .lock = PTHREAD_MUTEX_INITIALIZER};
+    project->keeper = state_keeper_new(arena, workspace, project->name, &project->context);
     return project;
 }
 
 void project_free(struct project *project) {
     arena_free(project->noted_arena);
     snapshot_release(project->snapshot);
-    arena_free(project->state->arena);
     arena_free(project->arena);
 }
 
@@ -105,143 +83,15 @@ static struct memo_topic topic_of(const struct project *project) {
     return (struct memo_topic){.catalog = project->workspace->catalog, .project = project->name};
 }
 
-static void read_manifest(struct project *project, struct project_state *state) {
-    watcher_begin(project->definitions);
-    watcher_add(project->definitions, project->workspace->folder, false);
-    state->manifest = manifest_read((struct manifest_reading){.context = &project->context,
-                                                              .watcher = project->definitions,
-                                                              .project = topic_of(project),
-                                                              .previous = project->state->manifest});
-    watcher_end(project->definitions);
-    if (state->manifest)
-        arena_adopt(state->arena, state->manifest->arena);
-}
-
-/* Whether it is another store than the last time, and so lacks the copies of sources. */
-static bool read_revision(struct project *project, struct project_state *state) {
-    const struct workspace *workspace = project->workspace;
-    const char *published = path_join(state->arena, workspace->options.state, PUBLISHED_FILE);
-    struct error ignored;
-    cuboids_revision(workspace->catalog, project->name, &state->revision, &ignored); /* this remakes a deleted store */
-    int fd = open(published, O_RDONLY | O_CREAT | O_CLOEXEC, 0600);
-    if (fd >= 0)
-        close(fd);
-    bool is_new = watcher_follow_file(project->catalog, published);
-    cuboids_revision(workspace->catalog, project->name, &state->revision, &ignored); /* now no change can be missed */
-    return is_new;
-}
-
-static void make_tables(struct project *project, struct project_state *state) {
-    const struct workspace *workspace = project->workspace;
-    state->tables_serial = state->serial;
-    arena_adopt(state->arena, state->tables_arena = arena_new());
-    struct table_set_options options = {
-        .def = state->manifest->def,
-        .def_arena = state->manifest->def_arena,
-        .context = &project->context,
-        .project = topic_of(project),
-        .scratch = workspace->scratch,
-        .limits = {.memory = workspace->options.memory / PROBER_SHARE,
-                   .threads = workspace->options.threads,
-                   .spill_folder = arena_printf(state->arena, "%s/%s-probes-%" PRIu64, workspace->scratch,
-                                                project->name, state->serial)}};
-    state->tables = table_set_new(state->tables_arena, options);
-}
-
-static void give_tables(struct project *project, struct project_state *state, bool anew) {
-    const struct project_state *last = project->state;
-    const struct manifest *now = state->manifest, *before = last->manifest;
-    bool keeps = !anew && last->tables && now && now->def == before->def;
-    bool is_same = keeps && text_equal(now->stamp, before->stamp) && state->revision == last->revision;
-    state->serial = last->serial + !is_same;
-    if (keeps) {
-        state->tables = last->tables;
-        state->tables_serial = last->tables_serial;
-        arena_keep(state->arena, state->tables_arena = last->tables_arena);
-    } else if (now && now->def) {
-        make_tables(project, state);
-    }
-}
-
-static struct counts counts_now(const struct project *project) {
-    return (struct counts){.definitions = watcher_count(project->definitions),
-                           .catalog = watcher_count(project->catalog),
-                           .doubts = project->doubts,
-                           .resets = project->resets};
-}
-
-static double next_expiry(struct project *project, const struct project_state *state, double expires) {
-    if (watcher_blind_spot(project->definitions).why[0] || watcher_blind_spot(project->catalog).why[0])
-        expires = MIN(expires, clock_seconds() + POLLED_LISTING_SECONDS);
-    return state->manifest && state->manifest->forgets_at ? MIN(expires, state->manifest->forgets_at) : expires;
-}
-
-/* With `reading` held, so that the project's state and counts stay. */
-static void read_again(struct project *project, double due_by) {
-    struct counts counts = counts_now(project);
-    const struct project_state *last = project->state;
-    struct project_state *state = state_new();
-    double expires = project->expires;
-    if (expires <= due_by || counts.definitions != project->counts.definitions ||
-        counts.doubts != project->counts.doubts) {
-        expires = clock_seconds() + LEAST_LISTING_SECONDS;
-        read_manifest(project, state);
-    } else if ((state->manifest = last->manifest)) {
-        arena_keep(state->arena, state->manifest->arena);
-    }
-    bool is_new_store = read_revision(project, state);
-    give_tables(project, state, is_new_store || counts.resets != project->counts.resets);
-    expires = next_expiry(project, state, expires);
-    pthread_mutex_lock(&project->lock);
-    project->state = state;
-    project->counts = counts;
-    project->expires = expires;
-    pthread_mutex_unlock(&project->lock);
-    arena_free(last->arena);
-}
-
-/* NULL if it is behind. */
-static const struct project_state *state_if_current(struct project *project, struct counts wanted, double due_by,
-                                                    struct arena *arena) {
-    pthread_mutex_lock(&project->lock);
-    struct counts has = project->counts;
-    bool is_current = has.definitions >= wanted.definitions && has.catalog >= wanted.catalog &&
-                      has.doubts >= wanted.doubts && has.resets >= wanted.resets && project->expires > due_by;
-    const struct project_state *state = is_current ? project->state : NULL;
-    if (state)
-        arena_keep(arena, state->arena);
-    pthread_mutex_unlock(&project->lock);
-    return state;
-}
-
-static const struct project_state *state_good_until(struct project *project, double due_by, struct arena *arena) {
-    notifier_drain(project->workspace->notifier);
-    struct counts wanted = counts_now(project);
-    const struct project_state *state = state_if_current(project, wanted, due_by, arena);
-    if (state)
-        return state;
-    pthread_mutex_lock(&project->reading);
-    if (!(state = state_if_current(project, wanted, due_by, arena))) {
-        read_again(project, due_by);
-        arena_keep(arena, (state = project->state)->arena);
-    }
-    pthread_mutex_unlock(&project->reading);
-    return state;
-}
-
 const struct project_state *project_state(struct project *project, struct arena *arena) {
-    return state_good_until(project, clock_seconds(), arena);
-}
-
-static size_t table_count(const struct project_state *state) {
-    return state->tables ? state->manifest->def->tables.len : 0;
+    return state_take(project->keeper, clock_seconds(), arena);
 }
 
 static bits tables_read(struct arena *arena, const struct project_state *state, struct reads reads) {
     if (!state->tables || reads.kind == READS_NONE)
         return (bits){0};
     if (reads.kind == READS_ALL)
-        return bits_below(arena, table_count(state));
+        return bits_below(arena, state_table_count(state));
     if (reads.kind == READS_SQL)
         return table_set_named_in(state->tables, arena, reads.sql);
     const struct model_files *model = manifest_model(state->manifest, reads.model);
@@ -252,7 +102,7 @@ static bits tables_read(struct arena *arena, const struct project_state *state, 
 static bits tables_bound_with(struct arena *arena, const struct project_state *state, bits read) {
     bits bound = {0};
     if (state->manifest->has_rules)
-        return bits_below(arena, table_count(state));
+        return bits_below(arena, state_table_count(state));
     EACH (model, state->manifest->models)
         if (bits_meet(model->tables, read))
             bits_unite(arena, &bound, model->tables);
@@ -264,7 +114,7 @@ uint64_t project_inputs_version(const struct project_state *state, struct reads 
     bits read = tables_read(arena, state, reads);
     const char *stamp = state->manifest ? state->manifest->stamp : "";
     uint64_t version = XXH3_64bits_withSeed(stamp, strlen(stamp), state->tables_serial);
-    for (size_t i = 0; i < table_count(state); i++)
+    for (size_t i = 0; i < state_table_count(state); i++)
         if (bits_have(read, i))
             version =
                 XXH3_64bits_withSeed(table_set_list(state->tables, i, clock_seconds()).stamp, STAMP_SIZE, version);
@@ -281,7 +131,7 @@ const char *snapshot_stamp(struct arena *arena, const struct snapshot *snapshot,
     bits read = tables_read(arena, state, reads);
     struct buf stamp = {.arena = arena};
     buf_printf(&stamp, "%s %" PRId64 " ", state->manifest->stamp, state->revision);
-    for (size_t i = 0; i < table_count(state); i++)
+    for (size_t i = 0; i < state_table_count(state); i++)
         buf_add(&stamp, bits_have(read, i) ? snapshot->marks[i].stamp : "");
     return stamp.bytes;
 }
@@ -289,8 +139,8 @@ const char *snapshot_stamp(struct arena *arena, const struct snapshot *snapshot,
 /* For each table, the least serial of a listing that will do; 0 if it need not have been read. */
 static uint64_t *serials_needed(struct arena *arena, const struct project_state *state, struct reads reads) {
     bits read = tables_read(arena, state, reads), bound = tables_bound_with(arena, state, read);
-    uint64_t *serials = NEW_ARRAY(arena, uint64_t, table_count(state));
-    for (size_t i = 0; i < table_count(state); i++)
+    uint64_t *serials = NEW_ARRAY(arena, uint64_t, state_table_count(state));
+    for (size_t i = 0; i < state_table_count(state); i++)
         serials[i] =
             bits_have(read, i) ? table_set_list(state->tables, i, clock_seconds()).serial : bits_have(bound, i);
     return serials;
@@ -301,7 +151,7 @@ static bool satisfies(const struct snapshot *snapshot, const struct project_stat
     if (!own || own->serial < state->serial || own->tables != state->tables ||
         !text_equal(own->manifest->stamp, state->manifest->stamp))
         return false;
-    for (size_t i = 0; i < table_count(state); i++)
+    for (size_t i = 0; i < state_table_count(state); i++)
         if (snapshot->marks[i].serial < serials[i])
             return false;
     return true;
@@ -341,7 +191,7 @@ static struct snapshot *catch_up(struct project *project, const struct project_s
     struct snapshot *snapshot = snapshot_if_satisfying(project, state, serials);
     if (snapshot)
         return snapshot;
-    for (size_t i = 0; i < table_count(state); i++)
+    for (size_t i = 0; i < state_table_count(state); i++)
         if (!table_set_open(state->tables, i, serials[i], cancel, err))
             return NULL;
     if (!cancel_lock(cancel, &project->publishing, err))
@@ -382,7 +232,7 @@ bool project_has_read(struct project *project, struct reads reads) {
     const struct project_state *state = project_state(project, arena);
     const uint64_t *serials = state->tables ? serials_needed(arena, state, reads) : NULL;
     bool has = true;
-    for (size_t i = 0; has && i < table_count(state); i++)
+    for (size_t i = 0; has && i < state_table_count(state); i++)
         has = table_set_opened(state->tables, i, arena)->mark.serial >= serials[i];
     arena_free(arena);
     return has;
@@ -394,7 +244,7 @@ static void note_tables(struct project *project, const struct project_state *sta
     arena_free(project->noted_arena);
     project->noted_arena = arena_new();
     project->noted_tables = state->tables;
-    project->noted_serials = NEW_ARRAY(project->noted_arena, uint64_t, table_count(state));
+    project->noted_serials = NEW_ARRAY(project->noted_arena, uint64_t, state_table_count(state));
     if (state->tables)
         arena_keep(project->noted_arena, state->tables_arena);
 }
@@ -402,11 +252,11 @@ static void note_tables(struct project *project, const struct project_state *sta
 void project_refresh(struct project *project, const struct cancel *cancel) {
     struct arena *arena = arena_new();
     double due_by = clock_seconds() + EARLY_SECONDS;
-    const struct project_state *state = state_good_until(project, due_by, arena);
-    uint64_t *serials = NEW_ARRAY(arena, uint64_t, table_count(state));
+    const struct project_state *state = state_take(project->keeper, due_by, arena);
+    uint64_t *serials = NEW_ARRAY(arena, uint64_t, state_table_count(state));
     bool any_stood_still = false;
     note_tables(project, state);
-    for (size_t i = 0; i < table_count(state); i++) {
+    for (size_t i = 0; i < state_table_count(state); i++) {
         uint64_t serial = table_set_list(state->tables, i, due_by).serial;
         bool stood_still = serial == project->noted_serials[i];
         serials[i] = stood_still ? serial : state->manifest->has_rules;
@@ -421,25 +271,24 @@ void project_refresh(struct project *project, const struct cancel *cancel) {
 struct blind_spot project_blind_spot(struct project *project) {
     struct arena *arena = arena_new();
     const struct project_state *state = project_state(project, arena);
-    struct blind_spot spot = watcher_blind_spot(project->definitions);
-    for (size_t i = 0; i < table_count(state); i++)
+    struct blind_spot spot = state_blind_spot(project->keeper);
+    for (size_t i = 0; i < state_table_count(state); i++)
         blind_spot_merge(&spot, table_set_blind_spot(state->tables, i));
-    blind_spot_merge(&spot, watcher_blind_spot(project->catalog));
     arena_free(arena);
     return spot;
 }
 
 void project_doubt(struct project *project, struct reads reads) {
     struct arena *arena = arena_new();
-    project->doubts++;
+    state_doubt(project->keeper);
     const struct project_state *state = project_state(project, arena);
     bits read = tables_read(arena, state, reads);
-    for (size_t i = 0; i < table_count(state); i++)
+    for (size_t i = 0; i < state_table_count(state); i++)
         if (bits_have(read, i))
             table_set_doubt(state->tables, i);
     arena_free(arena);
 }
 
 void project_reset(struct project *project) {
-    project->resets++;
+    state_reset(project->keeper);
 }

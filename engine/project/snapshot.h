@@ -4,18 +4,7 @@
 
 #include "engine/project/bound_project.h"
 #include "engine/project/coverage.h"
-#include "engine/project/table_set.h"
-
-/* A project's definitions and catalog at one moment, and the tables that go with them. Immutable. */
-struct project_state {
-    struct arena *arena;             /* shared by its references */
-    uint64_t serial;                 /* rises with each state that differs */
-    const struct manifest *manifest; /* NULL if the folder is no project any more */
-    int64_t revision;                /* of the catalog */
-    struct table_set *tables;        /* NULL if the manifest has no definition */
-    uint64_t tables_serial;          /* of the state that made the set */
-    struct arena *tables_arena;
-};
+#include "engine/project/state.h"
 
 struct snapshot {
     struct arena *arena; /* shared by its references */
