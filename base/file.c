@@ -36,7 +36,9 @@ const char *path_below(const char *path, const char *folder) {
     if (!text_starts(path, folder))
         return NULL;
     const char *rest = path + strlen(folder);
-    return *rest == '/' ? rest + 1 : !*rest || text_ends(folder, "/") ? rest : NULL;
+    if (*rest == '/')
+        return rest + 1;
+    return !*rest || text_ends(folder, "/") ? rest : NULL;
 }
 
 char *path_resolve(struct arena *arena, const char *path, const char *avoid, strings *visited, struct error *err) {

@@ -22,7 +22,9 @@ static int64_t id_named(const char *name, bool is_group) {
     else
         getpwnam_r(name, &user, entry, ENTRY_SIZE, &found_user);
     free(entry);
-    return found_group ? (int64_t)group.gr_gid : found_user ? (int64_t)user.pw_uid : -1;
+    if (found_group)
+        return (int64_t)group.gr_gid;
+    return found_user ? (int64_t)user.pw_uid : -1;
 }
 
 static unix_ids read_ids(struct place list, bool is_group, bool lenient) {

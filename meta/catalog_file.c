@@ -36,10 +36,12 @@ static int why_unwritable(const char *path) {
 bool catalog_file_fail(sqlite3 *db, const char *path, struct error *err) {
     int code = sqlite3_errcode(db), system = sqlite3_system_errno(db);
     bool is_about_the_disk = code == SQLITE_CANTOPEN || code == SQLITE_READONLY || code == SQLITE_IOERR;
-    errno = code == SQLITE_FULL                                           ? ENOSPC
-            : is_about_the_disk && (system == ENOSPC || system == EDQUOT) ? system
-            : is_about_the_disk                                           ? why_unwritable(path)
-                                                                          : 0;
+    if (code == SQLITE_FULL)
+        errno = ENOSPC;
+    else if (!is_about_the_disk)
+        errno = 0;
+    else
+        errno = system == ENOSPC || system == EDQUOT ? system : why_unwritable(path);
     if (!errno)
         return fail(err, EIO, "%s: %s", path, sqlite3_errmsg(db));
     error_from_errno(err, "cannot write %s", path);

@@ -29,6 +29,7 @@ static const char *read_character(struct place place) {
 }
 
 static struct csv_options read_csv_options(struct place place) {
+    static const char *const separators[] = {".", ","};
     place_object(
         place, "delimiter decimal_separator date_format timestamp_format encoding skip header footer escape null pad");
     struct place header = place_key(place, "header"), decimal = place_key(place, "decimal_separator"),
@@ -38,9 +39,7 @@ static struct csv_options read_csv_options(struct place place) {
         .escape = read_character(place_key(place, "escape")),
         .nulls = place_texts(place_key(place, "null")),
         .pad = place_bool(place_key(place, "pad"), false),
-        .decimal_separator = !decimal.json                     ? NULL
-                             : place_choice(decimal, ". ,", 0) ? ","
-                                                               : ".",
+        .decimal_separator = decimal.json ? separators[place_choice(decimal, ". ,", 0)] : NULL,
         .date_format = place_text(place_key(place, "date_format"), NULL),
         .timestamp_format = place_text(place_key(place, "timestamp_format"), NULL),
         .encoding = place_text(place_key(place, "encoding"), NULL),

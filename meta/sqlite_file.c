@@ -63,10 +63,9 @@ bool sqlite_file_open(struct arena *arena, const char *path, struct sqlite_file 
          has_log = in_wal_mode;
     file->state = in_wal_mode ? state_of(file, &has_log) : NULL;
     pthread_once(&once, register_vfs);
-    const char *uri = arena_printf(arena, "file:%s%s", percent_encode(arena, file->path, "?#"),
-                                   has_log       ? "?vfs=" VFS_NAME
-                                   : in_wal_mode ? "?immutable=1"
-                                                 : "");
+    const char *how = in_wal_mode ? "?immutable=1" : "";
+    const char *uri =
+        arena_printf(arena, "file:%s%s", percent_encode(arena, file->path, "?#"), has_log ? "?vfs=" VFS_NAME : how);
     /* In exclusive mode, SQLite keeps the log's index in its own memory. */
     return sqlite3_open_v2(uri, &file->db, SQLITE_OPEN_READONLY | SQLITE_OPEN_URI, NULL) == SQLITE_OK &&
            sqlite3_db_config(file->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL) == SQLITE_OK &&

@@ -35,7 +35,8 @@ static void add_entries(struct buf *out, json_t *json, int depth, size_t width, 
     void *entry = json_object_iter(json);
     buf_byte(out, json_is_object(json) ? '{' : '[');
     for (size_t i = 0; entry || i < json_array_size(json); i++, entry = json_object_iter_next(json, entry)) {
-        buf_add(out, !i ? "" : on_lines ? "," : ", ");
+        if (i)
+            buf_add(out, on_lines ? "," : ", ");
         if (on_lines)
             buf_printf(out, "\n%*s", (depth + 1) * INDENT, "");
         json_t *key = entry ? json_string(json_object_iter_key(entry)) : NULL;

@@ -74,11 +74,11 @@ static void add_column(struct finder *finder, struct expr *column) {
     finder->hopeless |= !type_equality_is_identity(column->type);
     if (day && add_known_dimension(finder, day))
         return;
-    const char *name =
-        day ? arena_printf(arena, "%s_day", column->text)
-        : is_ambiguous(finder->model, column->text)
-            ? arena_printf(arena, "%s.%s", finder->model->relations.at[column->relation].alias, column->text)
-            : column->text;
+    const char *name = column->text;
+    if (day)
+        name = arena_printf(arena, "%s_day", column->text);
+    else if (is_ambiguous(finder->model, column->text))
+        name = arena_printf(arena, "%s.%s", finder->model->relations.at[column->relation].alias, column->text);
     add(finder, &finder->requirement.dimensions,
         (struct required_field){name, day ? print_for_user(arena, with_names(finder, day)) : NULL, true,
                                 day ? day : column});

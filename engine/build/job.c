@@ -117,7 +117,9 @@ void job_end(struct job *job, const struct error *failure) {
         buf_printf(&steps, "%s%s=%.0f", i ? " " : "", step_names[i], job->step_seconds[i] * 1000);
     job->record.steps = buf_text(&steps);
     job->record.ended_at = clock_unix_ms();
-    job->record.state = !failure ? "done" : failure->code == ECANCELED ? "cancelled" : "failed";
+    job->record.state = "done";
+    if (failure)
+        job->record.state = failure->code == ECANCELED ? "cancelled" : "failed";
     job->record.error = failure && failure->code != ECANCELED ? failure->message : NULL;
     job->percent = failure ? job->percent : 100;
     record(job);

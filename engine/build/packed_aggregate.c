@@ -92,7 +92,9 @@ static bool add_column(struct packed_aggregate *packed, const struct field *fiel
     if (position < packed->columns.len)
         return true;
     struct stream_column column = {field, 0, (int64_t)packed->wave->units.len};
-    const char *value = !field ? UNIT_COLUMN : field->kind ? addend_of(arena, field) : as_integer(packed, field);
+    const char *value = UNIT_COLUMN;
+    if (field)
+        value = field->kind ? addend_of(arena, field) : as_integer(packed, field);
     if (!value || (field && !field->kind && !find_range(packed, &column, value)))
         return false;
     bool is_narrow = field && (field->kind || bits_have(packed->builder->coded, field->id));
@@ -146,7 +148,8 @@ static bool read_column(const struct stream_column *column, duckdb_vector vector
             sound &= !vector_has_value(validity, row);
     for (idx_t start = 0; validity && start < rows; start += 64)
         for (idx_t row = start; ~validity[start / 64] && row < MIN(start + 64, rows); row++)
-            values[row] = vector_has_value(validity, row) ? values[row] : is_key ? span : PACKED_UNSEEN;
+            if (!vector_has_value(validity, row))
+                values[row] = is_key ? span : PACKED_UNSEEN;
     return sound;
 }
 

@@ -119,9 +119,11 @@ static bool is_identifier(struct arena *arena, const char *name) {
 
 static bool suits_a_dimension(const struct table_profile *table, const struct column_profile *column, bool in_fact) {
     const char *type = column->column->type;
-    int64_t most = name_listed(type, "VARCHAR BOOLEAN")              ? MOST_TEXT_VALUES
-                   : type_is_integer(type) && !column->is_day_number ? MOST_NUMBER_VALUES
-                                                                     : 0;
+    int64_t most = 0;
+    if (type_is(type, KIND_VARCHAR) || type_is(type, KIND_BOOLEAN))
+        most = MOST_TEXT_VALUES;
+    else if (type_is_integer(type) && !column->is_day_number)
+        most = MOST_NUMBER_VALUES;
     return column->values && column->distinct <= most &&
            (in_fact ? column->distinct < table->rows || table->rows < 2 : !column->is_key) &&
            !(column->is_key && type_is_integer(type));

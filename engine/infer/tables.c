@@ -28,7 +28,9 @@ static const char *table_name(struct arena *arena, const char *written) {
     for (char *c = name; *c; c++)
         *c = (char)(isalnum((unsigned char)*c) || (unsigned char)*c > 127 ? *c : ' ');
     const char *words = text_join(arena, text_split(arena, name, " "), "_");
-    return !*words ? "data" : isdigit((unsigned char)*words) ? arena_printf(arena, "data_%s", words) : words;
+    if (!*words)
+        return "data";
+    return isdigit((unsigned char)*words) ? arena_printf(arena, "data_%s", words) : words;
 }
 
 static void add_table(struct arena *arena, json_t *tables, const char *name, json_t *table) {
@@ -74,7 +76,9 @@ static const char *format_by_content(const char *path) {
     gzread(file, start, sizeof start - 1);
     gzclose(file);
     const char *text = start + utf8_bom_length(start, strlen(start));
-    return text_starts(start, "PAR1") ? "parquet" : *text == '{' || text_starts(text, "[{") ? "json" : "csv";
+    if (text_starts(start, "PAR1"))
+        return "parquet";
+    return *text == '{' || text_starts(text, "[{") ? "json" : "csv";
 }
 
 /* The format that a folder's files need, if none has a suffix that tells; and the first, if it is a database. */

@@ -137,7 +137,10 @@ static bool value_at(void *state, double rank, double *value) {
         wanted -= (double)bucket++->count;
     uint64_t start = bucket->key << sketch->span.dropped_bits, width = (UINT64_C(1) << sketch->span.dropped_bits) - 1;
     double low = number_of(MAX(start, sketch->span.least)), high = number_of(MIN(start + width, sketch->span.greatest));
-    *value = is_first ? low : is_last ? high : low + (high - low) * (wanted - 0.5) / (double)bucket->count;
+    if (is_first || is_last)
+        *value = is_first ? low : high;
+    else
+        *value = low + (high - low) * (wanted - 0.5) / (double)bucket->count;
     *value = fabs(*value) < 0x1p-1022 ? 0 : *value; /* the bucket of zero */
     return true;
 }

@@ -176,9 +176,8 @@ static void register_aggregate(struct registrar *registrar, const struct sketch_
     duckdb_aggregate_function_set_name(
         function, arena_printf(registrar->arena, "cuboidfs_%s%s", kind->name, merges ? "_merge" : ""));
     enum sample_type input = merges ? SAMPLE_BYTES : kind->input;
-    duckdb_aggregate_function_add_parameter(function, input == SAMPLE_BYTES     ? registrar->blob
-                                                      : input == SAMPLE_INTEGER ? registrar->integer
-                                                                                : registrar->number);
+    duckdb_logical_type numeric = input == SAMPLE_INTEGER ? registrar->integer : registrar->number;
+    duckdb_aggregate_function_add_parameter(function, input == SAMPLE_BYTES ? registrar->blob : numeric);
     if (input == SAMPLE_PAIR)
         duckdb_aggregate_function_add_parameter(function, registrar->number);
     duckdb_aggregate_function_set_return_type(function, registrar->blob);
@@ -198,9 +197,10 @@ static void register_scalar(struct registrar *registrar, const struct sketch_kin
     duckdb_scalar_function_add_parameter(function, registrar->blob);
     if (!reading || reading->takes_rank)
         duckdb_scalar_function_add_parameter(function, reading ? registrar->number : registrar->blob);
-    duckdb_scalar_function_set_return_type(function, !reading            ? registrar->blob
-                                                     : reading->is_count ? registrar->integer
-                                                                         : registrar->number);
+    duckdb_logical_type result = registrar->blob;
+    if (reading)
+        result = reading->is_count ? registrar->integer : registrar->number;
+    duckdb_scalar_function_set_return_type(function, result);
     struct scalar *scalar = heap_alloc(sizeof *scalar);
     *scalar = (struct scalar){kind, reading};
     duckdb_scalar_function_set_extra_info(function, scalar, free);

@@ -173,7 +173,9 @@ static bool try_join(struct binding *binding, struct model_sources sources, cons
 }
 
 static const char *alias_of(const struct join_def *join) {
-    return join->alias ? join->alias : strchr(join->table, '.') ? strchr(join->table, '.') + 1 : join->table;
+    if (join->alias)
+        return join->alias;
+    return strchr(join->table, '.') ? strchr(join->table, '.') + 1 : join->table;
 }
 
 /* Whether its condition names another of these joins. */

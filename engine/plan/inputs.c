@@ -135,16 +135,21 @@ static bool join_by_names(struct block *block, const struct from *join, scope le
     return true;
 }
 
+/* The side that is kept whole comes first among the inputs. */
+static bool add_sides(struct block *block, const struct from *join, scope *left, scope *right) {
+    if (join->join == JOIN_RIGHT)
+        return block_add_from(block, join->right, right) && add_leaf(block, join->left, true, left);
+    if (join->join == JOIN_LEFT)
+        return block_add_from(block, join->left, left) && add_leaf(block, join->right, true, right);
+    return block_add_from(block, join->left, left) && block_add_from(block, join->right, right);
+}
+
 static bool add_join(struct block *block, const struct from *join, scope *visible) {
     struct arena *arena = block->call.arena;
     scope left = {0}, right = {0}, both = {0};
     if (join->join == JOIN_OTHER || join->alias || join->sample || (join->join == JOIN_RIGHT && !join->on))
         return block_refuse(block, "this %s cannot be matched; use JOIN or LEFT JOIN", join->join_words);
-    bool ok = join->join == JOIN_RIGHT
-                  ? block_add_from(block, join->right, &right) && add_leaf(block, join->left, true, &left)
-              : join->join == JOIN_LEFT
-                  ? block_add_from(block, join->left, &left) && add_leaf(block, join->right, true, &right)
-                  : block_add_from(block, join->left, &left) && block_add_from(block, join->right, &right);
+    bool ok = add_sides(block, join, &left, &right);
     exprs conditions = {0};
     if (!ok || !join_by_names(block, join, left, right, &conditions))
         return false;

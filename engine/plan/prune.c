@@ -99,7 +99,9 @@ static bool is_threshold(const struct range *range, struct expr *comparison) {
 }
 
 static struct expr *either(struct arena *arena, struct expr *a, struct expr *b) {
-    return a && b ? OPERATOR(arena, "OR", a, b) : a ? a : b;
+    if (a && b)
+        return OPERATOR(arena, "OR", a, b);
+    return a ? a : b;
 }
 
 /* The same condition in terms of thresholds, if it has such a form. */
@@ -145,9 +147,9 @@ static struct expr *sure(const struct range *range, struct expr *condition, stru
             else if (needs_all)
                 return NULL;
         }
-        return tests.len > 1 ? expr_new(arena, EXPR_OPERATOR, needs_all ? "AND" : "OR", tests)
-               : tests.len   ? tests.at[0]
-                             : NULL;
+        if (tests.len > 1)
+            return expr_new(arena, EXPR_OPERATOR, needs_all ? "AND" : "OR", tests);
+        return tests.len ? tests.at[0] : NULL;
     }
     struct expr *simpler =
         condition->kind == EXPR_IN ? as_equalities(range, condition, claim) : as_thresholds(range, condition);

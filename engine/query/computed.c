@@ -32,7 +32,9 @@ static const char *qualifier_for(struct expansion *expansion, const struct relat
         count++;
     }
     expansion->all_found &= count == 1;
-    return count == 1 ? found : count ? NULL : given;
+    if (count == 1)
+        return found;
+    return count ? NULL : given;
 }
 
 static struct expr *with_names(void *context, struct expr *expr) {

@@ -29,8 +29,9 @@ static double number_in(struct sniffer *sniffer, const struct sniffed_column *co
     struct buf *plain = &sniffer->plain[0];
     buf_truncate(plain, 0);
     unsigned numbers = column->spellings & NUMBERS;
-    return !*cell ? 0
-           : numbers && respell((enum spelling)(numbers & -numbers), cell, &column->rules, plain)
+    if (!*cell)
+        return 0;
+    return numbers && respell((enum spelling)(numbers & -numbers), cell, &column->rules, plain)
                ? strtod(plain->bytes, NULL)
                : NAN;
 }

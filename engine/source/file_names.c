@@ -90,10 +90,11 @@ const char *name_why_hidden(const char *name) {
 
 const char *name_lake_format(const char *folder, const char *name) {
     bool is_iceberg = text_equal(folder, "metadata") && strstr(name, ".metadata.json");
-    return text_equal(name, "_delta_log") ? "Delta Lake"
-           : text_equal(name, ".hoodie")  ? "Hudi"
-           : is_iceberg                   ? "Iceberg"
-                                          : NULL;
+    if (text_equal(name, "_delta_log"))
+        return "Delta Lake";
+    if (text_equal(name, ".hoodie"))
+        return "Hudi";
+    return is_iceberg ? "Iceberg" : NULL;
 }
 
 static bool describes_data(const char *name) {

@@ -21,8 +21,13 @@ static bool read_through(struct probe *probe, gzFile file, bool *has_long_digits
         if ((got = gzread(file, bytes, CHUNK)) <= 0)
             return gzip_ended_well(file, probe->file->part->name, probe->call.err);
         probe->format->copied |= first && utf8_bom_length(bytes, (size_t)got);
-        for (int i = 0; i < got && !*has_long_digits; i++) { /* a fraction's digits do not count */
-            digits = bytes[i] == '.' ? -1 : bytes[i] < '0' || bytes[i] > '9' ? 0 : digits + (digits >= 0);
+        for (int i = 0; i < got && !*has_long_digits; i++) {
+            if (bytes[i] == '.') /* a fraction's digits do not count */
+                digits = -1;
+            else if (bytes[i] < '0' || bytes[i] > '9')
+                digits = 0;
+            else
+                digits += digits >= 0;
             *has_long_digits = digits > DOUBLE_DIGITS;
         }
     }

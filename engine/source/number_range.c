@@ -32,8 +32,11 @@ void number_range_add(struct number_range *range, const char *plain, size_t leng
 
 const char *number_range_type(struct arena *arena, const struct number_range *range) {
     bool fits = range->whole_digits + range->fraction_digits <= DECIMAL_DIGITS;
-    if (!range->fraction_digits && !range->has_exponent)
-        return !range->past_bigint ? "BIGINT" : fits ? "HUGEINT" : "VARCHAR";
+    bool is_whole = !range->fraction_digits && !range->has_exponent;
+    if (is_whole && !range->past_bigint)
+        return "BIGINT";
+    if (is_whole)
+        return fits ? "HUGEINT" : "VARCHAR";
     return range->past_double && fits && !range->has_exponent
                ? arena_printf(arena, "DECIMAL(%d,%d)", DECIMAL_DIGITS, range->fraction_digits)
                : "DOUBLE";

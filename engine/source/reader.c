@@ -78,7 +78,9 @@ const char *typed_columns(struct arena *arena, const struct table *table, const 
         /* DuckDB's JSON reader knows no zone but UTC; the scan's cast does. */
         bool as_text = united && (scan_respells(format, united) ||
                                   (format->reader == &json_reader && type_is(united->type, KIND_TIMESTAMPTZ)));
-        const char *type = as_text ? "VARCHAR" : united ? united->type : column->type;
+        const char *type = united ? united->type : column->type;
+        if (as_text)
+            type = "VARCHAR";
         PUSH(arena, typed, (struct column){column->name, type});
     }
     return columns_as_argument(arena, typed);

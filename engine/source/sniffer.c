@@ -12,6 +12,14 @@ struct sniffer sniffer_new(struct probe *probe) {
     return (struct sniffer){probe, .plain = {{.arena = probe->call.arena}, {.arena = probe->call.arena}}};
 }
 
+static unsigned spellings_for(const char *requested) {
+    if (type_is(requested, KIND_VARCHAR))
+        return 0;
+    if (type_is_number(requested))
+        return NUMBERS;
+    return type_is_time_point(requested) ? DATES | SHORT_YEAR : ANY_SPELLING;
+}
+
 struct sniffed_column *sniffer_add(struct sniffer *sniffer, const char *name) {
     const struct table_def *def = sniffer->probe->def;
     const struct column *requested = columns_find(sniffer->probe->requested, name);
@@ -19,11 +27,9 @@ struct sniffed_column *sniffer_add(struct sniffer *sniffer, const char *name) {
     struct sniffed_column column = {
         name, type,
         .rules = {def->project_format > 1 ? RULE_FORMAT_2 : 0, def->csv.date_format, def->csv.timestamp_format}};
-    column.spellings = type_is(type, KIND_VARCHAR) ? 0
-                       : type_is_number(type)      ? NUMBERS
-                       : type_is_time_point(type)  ? DATES | SHORT_YEAR
-                                                   : ANY_SPELLING;
-    column.spellings &= ~(unsigned)(!separator ? 0 : *separator == ',' ? DECIMAL_POINT : DECIMAL_COMMA);
+    column.spellings = spellings_for(type);
+    if (separator)
+        column.spellings &= ~(unsigned)(*separator == ',' ? DECIMAL_POINT : DECIMAL_COMMA);
     column.is_cast = type_is_number(type) || type_is_time_point(type);
     if (column.is_cast)
         column.rules.flags = RULE_FORMAT_2 | RULE_REQUESTED;
@@ -273,10 +279,11 @@ bool sniffer_settle(struct sniffer *sniffer) {
 const char *sniffed_type(struct arena *arena, const struct sniffed_column *column) {
     if (column->spellings & NUMBERS)
         return number_range_type(arena, &column->ranges[column->spellings == DECIMAL_COMMA]);
-    return !column->spellings                               ? NULL
-           : column->traits & (HAS_ZONE | HAS_FORMATS_ZONE) ? TYPE_TIMESTAMPTZ
-           : column->traits & HAS_TIME                      ? "TIMESTAMP"
-                                                            : "DATE";
+    if (!column->spellings)
+        return NULL;
+    if (column->traits & (HAS_ZONE | HAS_FORMATS_ZONE))
+        return TYPE_TIMESTAMPTZ;
+    return column->traits & HAS_TIME ? "TIMESTAMP" : "DATE";
 }
 
 void sniffed_record(struct probe *probe, const struct sniffed_column *column, bool respells_in_scan) {

@@ -22,7 +22,11 @@ char *trim_spaces(char *text) {
 }
 
 size_t space_length(const char *at) {
-    return *at == ' ' ? 1 : text_starts(at, NO_BREAK_SPACE) ? 2 : text_starts(at, NARROW_SPACE) ? 3 : 0;
+    if (*at == ' ')
+        return 1;
+    if (text_starts(at, NO_BREAK_SPACE))
+        return 2;
+    return text_starts(at, NARROW_SPACE) ? 3 : 0;
 }
 
 /* A plain space only counts where there are decimals, since telephone numbers have such groups too. */
@@ -41,10 +45,15 @@ static size_t group_length(const char *at, size_t mark, unsigned rules) {
     return digits == 3 || is_indian ? digits : 0;
 }
 
+/* Accountants write a negative as (1) or 1-. Gives what must follow its digits. */
+static const char *closing_of(const char *number) {
+    if (*number == '(')
+        return ")";
+    return *number != '-' && text_ends(number, "-") ? "-" : "";
+}
+
 static bool respell_number(const char *at, char point, unsigned rules, struct buf *plain) {
-    const char *closing = *at == '('                         ? ")"
-                          : *at != '-' && text_ends(at, "-") ? "-"
-                                                             : ""; /* as accountants write negatives */
+    const char *closing = closing_of(at);
     size_t sign = text_starts(at, MINUS_SIGN) ? 3 : *at == '-' || *at == '(', digits = strspn(at + sign, DIGITS);
     buf_add(plain, sign || *closing ? "-" : "");
     at += sign;
@@ -165,9 +174,13 @@ static unsigned respell_amount(const char *value, char point, unsigned rules, st
 unsigned respell(enum spelling spelling, const char *value, const struct spelling_rules *rules, struct buf *plain) {
     size_t before = plain->len;
     char point = spelling == DECIMAL_POINT ? '.' : ',';
-    unsigned traits = !(spelling & NUMBERS)             ? respell_time(spelling, value, rules, plain)
-                      : (rules->flags & RULE_REQUESTED) ? respell_amount(value, point, rules->flags, plain)
-                                                        : respell_number(value, point, rules->flags, plain);
+    unsigned traits;
+    if (!(spelling & NUMBERS))
+        traits = respell_time(spelling, value, rules, plain);
+    else if (rules->flags & RULE_REQUESTED)
+        traits = respell_amount(value, point, rules->flags, plain);
+    else
+        traits = respell_number(value, point, rules->flags, plain);
     if (!traits)
         buf_truncate(plain, before);
     return traits;

@@ -101,11 +101,14 @@ static bool find_classes(struct import *import) {
         struct imported *column = &import->columns[i];
         const char *name = arena_text(probe->call.arena, sqlite3_column_name(import->rows, i));
         bool has_numbers = has_class(column, SQLITE_INTEGER) || has_class(column, SQLITE_FLOAT);
-        column->staging = has_class(column, SQLITE_BLOB)                   ? AS_BLOB
-                          : has_class(column, SQLITE_TEXT) || !has_numbers ? AS_TEXT
-                          : !has_class(column, SQLITE_FLOAT)               ? AS_BIGINT
-                          : column->has_long_integers                      ? AS_DIGITS
-                                                                           : AS_DOUBLE;
+        if (has_class(column, SQLITE_BLOB))
+            column->staging = AS_BLOB;
+        else if (has_class(column, SQLITE_TEXT) || !has_numbers)
+            column->staging = AS_TEXT;
+        else if (!has_class(column, SQLITE_FLOAT))
+            column->staging = AS_BIGINT;
+        else
+            column->staging = column->has_long_integers ? AS_DIGITS : AS_DOUBLE;
         PUSH(probe->call.arena, probe->format->columns, (struct column){name, staged_types[column->staging]});
     }
     return sqlite3_reset(import->rows) == SQLITE_OK || fail_sqlite(import);
@@ -189,16 +192,20 @@ static bool stage_rows(struct import *import) {
     return ok;
 }
 
+static const char *type_meant_by(const char *declared, const char *stored) {
+    if (type_is(stored, KIND_VARCHAR) && name_equal(declared, "DATE"))
+        return "DATE";
+    if (type_is(stored, KIND_VARCHAR) && name_listed(declared, "DATETIME TIMESTAMP"))
+        return "TIMESTAMP";
+    return type_is_integer(stored) && name_listed(declared, "BOOLEAN BOOL") ? "BOOLEAN" : NULL;
+}
+
 /* A declared type counts if every value converts to it unchanged. */
 static const char *declared_type(struct import *import, int i, const struct column *stored) {
     struct db_call call = import->probe->call;
     const char *declared = sqlite3_column_decltype(import->rows, i), *name = sql_name(call.arena, stored->name);
     bool is_text = type_is(stored->type, KIND_VARCHAR);
-    const char *type = !declared                                                                     ? NULL
-                       : is_text && name_equal(declared, "DATE")                                     ? "DATE"
-                       : is_text && name_listed(declared, "DATETIME TIMESTAMP")                      ? "TIMESTAMP"
-                       : text_equal(stored->type, "BIGINT") && name_listed(declared, "BOOLEAN BOOL") ? "BOOLEAN"
-                                                                                                     : NULL;
+    const char *type = declared ? type_meant_by(declared, stored->type) : NULL;
     grid misfits;
     return type &&
                    db_query(call,

@@ -17,10 +17,11 @@ static void wrap_argument(struct pass *pass, const struct call *call, size_t i, 
 
 /* Spark's names for units, which DuckDB does not know. */
 static const char *unit_for_abbreviation(const char *name) {
-    return name_listed(name, "yyyy yy") ? "year"
-           : name_equal(name, "mm")     ? "month"
-           : name_equal(name, "dd")     ? "day"
-                                        : NULL;
+    if (name_listed(name, "yyyy yy"))
+        return "year";
+    if (name_equal(name, "mm"))
+        return "month";
+    return name_equal(name, "dd") ? "day" : NULL;
 }
 
 /* DAY, SQL_TSI_DAY, 'day' or 'DD' as 'day'; NULL for what is no unit. */

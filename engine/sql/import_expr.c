@@ -126,7 +126,8 @@ static struct expr *import_slice(struct importer *importer, const json_t *node) 
     for (size_t i = 0; i < json_array_size(parts); i++) {
         const json_t *part = json_array_get(parts, i);
         bool left_open = node_is(json_object_get(json_object_get(part, "value"), "type"), "id", "LIST");
-        buf_add(&draft.text, i == 0 ? "(" : i == 1 ? ")[" : ":");
+        static const char *const openers[] = {"(", ")[", ":"};
+        buf_add(&draft.text, openers[MIN(i, COUNT_OF(openers) - 1)]);
         if (!left_open)
             draft_add(&draft, "$", import_expr(importer, part));
         else if (i == 2 && json_array_size(parts) == 4)

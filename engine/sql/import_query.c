@@ -17,6 +17,14 @@ static const char *import_sample(struct importer *importer, const json_t *sample
                         seed < 0 ? "" : arena_printf(importer->arena, " REPEATABLE (%lld)", seed));
 }
 
+static enum join_kind kind_of_join(const json_t *node) {
+    if (node_is(node, "join_type", "INNER"))
+        return JOIN_INNER;
+    if (node_is(node, "join_type", "LEFT"))
+        return JOIN_LEFT;
+    return node_is(node, "join_type", "RIGHT") ? JOIN_RIGHT : JOIN_OTHER;
+}
+
 static struct from *import_from(struct importer *importer, const json_t *node);
 
 static void import_join(struct importer *importer, const json_t *node, struct from *from) {
@@ -31,11 +39,7 @@ static void import_join(struct importer *importer, const json_t *node, struct fr
     from->natural = text_equal(style, "NATURAL");
     from->join_words =
         name_listed(style, "REGULAR NATURAL") ? words : arena_printf(importer->arena, "%s %s", style, words);
-    from->join = name_listed(style, "POSITIONAL ASOF") ? JOIN_OTHER
-                 : node_is(node, "join_type", "INNER") ? JOIN_INNER
-                 : node_is(node, "join_type", "LEFT")  ? JOIN_LEFT
-                 : node_is(node, "join_type", "RIGHT") ? JOIN_RIGHT
-                                                       : JOIN_OTHER;
+    from->join = name_listed(style, "POSITIONAL ASOF") ? JOIN_OTHER : kind_of_join(node);
     from->on = import_expr(importer, json_object_get(node, "condition"));
     from->using_columns = import_names(importer, json_object_get(node, "using_columns"));
 }
@@ -58,7 +62,8 @@ static struct expr *import_values(struct importer *importer, const json_t *rows)
     for (size_t i = 0; i < json_array_size(rows); i++) {
         exprs row = import_exprs(importer, json_array_get(rows, i));
         EACH (value, row) {
-            PUSH(arena, holes, value != row.at ? ", $" : i ? "), ($" : "(VALUES ($");
+            const char *row_opener = i ? "), ($" : "(VALUES ($";
+            PUSH(arena, holes, value == row.at ? row_opener : ", $");
             PUSH(arena, all, *value);
         }
     }
@@ -105,9 +110,11 @@ static void import_ctes(struct importer *importer, const json_t *node) {
         *scope = (struct cte_scope){cte, importer->ctes};
         cte->name = node_text(entry, "key");
         cte->column_names = import_names(importer, json_object_get(definition, "aliases"));
-        cte->materialization = node_is(definition, "materialized", "CTE_MATERIALIZE_ALWAYS")  ? "MATERIALIZED "
-                               : node_is(definition, "materialized", "CTE_MATERIALIZE_NEVER") ? "NOT MATERIALIZED "
-                                                                                              : "";
+        cte->materialization = "";
+        if (node_is(definition, "materialized", "CTE_MATERIALIZE_ALWAYS"))
+            cte->materialization = "MATERIALIZED ";
+        else if (node_is(definition, "materialized", "CTE_MATERIALIZE_NEVER"))
+            cte->materialization = "NOT MATERIALIZED ";
         cte->recursive = node_is(body, "type", "RECURSIVE_CTE_NODE");
         if (node_lists(definition, "key_targets"))
             import_unsupported(importer, "USING KEY");

@@ -128,6 +128,14 @@ static void add_offset(struct buf *out, char letter, int count, int seconds) {
                    minutes);
 }
 
+static int derived_number(char letter, int number) {
+    if (letter == 'k')
+        return (number + 23) % 24 + 1;
+    if (letter == 'K')
+        return number % 12;
+    return letter == 'F' ? (number - 1) % 7 + 1 : number;
+}
+
 static void add_derived(struct buf *out, const char *field, int offset) {
     static const char *const ordinals[] = {"1st", "2nd", "3rd", "4th"};
     int count = field[1] - '0', number = (int)cell_integer(field + 2), quarter = (number + 2) / 3;
@@ -140,11 +148,7 @@ static void add_derived(struct buf *out, const char *field, int offset) {
     else if (strchr("Qq", *field))
         buf_printf(out, count == 3 ? "Q%.*d" : "%.*d", count == 2 ? 2 : 1, quarter);
     else
-        buf_printf(out, "%0*d", count,
-                   *field == 'k'   ? (number + 23) % 24 + 1
-                   : *field == 'K' ? number % 12
-                   : *field == 'F' ? (number - 1) % 7 + 1
-                                   : number);
+        buf_printf(out, "%0*d", count, derived_number(*field, number));
 }
 
 /* Takes strftime's text, and the offset from UTC in seconds. */

@@ -30,7 +30,10 @@ static enum grain grain_of_pattern(const char *pattern) {
         pattern += pattern[1] == '-' ? 2 : 1;
         if (!*pattern || !strchr("%YymbBhdjaAwuUWVGx", *pattern))
             return GRAIN_NONE;
-        finest = MIN(finest, strchr("%Yy", *pattern) ? GRAIN_YEAR : strchr("mbBh", *pattern) ? GRAIN_MONTH : GRAIN_DAY);
+        if (strchr("mbBh", *pattern))
+            finest = MIN(finest, GRAIN_MONTH);
+        else
+            finest = MIN(finest, strchr("%Yy", *pattern) ? GRAIN_YEAR : GRAIN_DAY);
         pattern++;
     }
     return finest;
@@ -82,8 +85,9 @@ enum grain period_started_by(const char *text) {
         (!strchr(" T", *time) || !name_listed(time + 1, "00:00 00:00:00 00:00:00.0 00:00:00.000 00:00:00.000000")))
         return GRAIN_NONE;
     int month = (text[MONTH_AT] - '0') * 10 + text[MONTH_AT + 1] - '0';
-    return !text_starts(text + DAY_AT, "01") ? GRAIN_DAY
-           : month == 1                      ? GRAIN_YEAR
-           : month % 3 == 1                  ? GRAIN_QUARTER
-                                             : GRAIN_MONTH;
+    if (!text_starts(text + DAY_AT, "01"))
+        return GRAIN_DAY;
+    if (month == 1)
+        return GRAIN_YEAR;
+    return month % 3 == 1 ? GRAIN_QUARTER : GRAIN_MONTH;
 }

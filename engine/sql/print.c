@@ -138,8 +138,10 @@ static void put_operator(struct printer *printer, const struct expr *expr) {
 
 static void put_case(struct printer *printer, exprs args) {
     put(printer, "CASE");
-    for (size_t i = 0; i < args.len; i++)
-        put_clause(printer, i + 1 == args.len ? " ELSE " : i % 2 ? " THEN " : " WHEN ", args.at[i]);
+    for (size_t i = 0; i < args.len; i++) {
+        const char *keyword = i % 2 ? " THEN " : " WHEN ";
+        put_clause(printer, i + 1 == args.len ? " ELSE " : keyword, args.at[i]);
+    }
     put(printer, " END");
 }
 
@@ -279,7 +281,10 @@ static void put_groups(struct printer *printer, const struct query *query) {
 }
 
 static void put_select(struct printer *printer, const struct query *query) {
-    put(printer, query->distinct_on.len ? "SELECT DISTINCT ON (" : query->distinct ? "SELECT DISTINCT " : "SELECT ");
+    if (query->distinct_on.len)
+        put(printer, "SELECT DISTINCT ON (");
+    else
+        put(printer, query->distinct ? "SELECT DISTINCT " : "SELECT ");
     put_exprs(printer, query->distinct_on, 0, ", ");
     put(printer, query->distinct_on.len ? ") " : "");
     put_items(printer, query->items);
@@ -339,11 +344,8 @@ static void put_ctes(struct printer *printer, struct query *query) {
         const struct cte *cte = *entry;
         if (!cte)
             continue;
-        buf_printf(&printer->out, "%s\"#cte%zu\"",
-                   !first      ? ", "
-                   : recursive ? "WITH RECURSIVE "
-                               : "WITH ",
-                   cte->number);
+        const char *opener = recursive ? "WITH RECURSIVE " : "WITH ";
+        buf_printf(&printer->out, "%s\"#cte%zu\"", first ? opener : ", ", cte->number);
         put_name_list(printer, "(", cte->column_names);
         buf_printf(&printer->out, " AS %s", cte->materialization);
         put_subquery(printer, cte->query);

@@ -77,7 +77,10 @@ static struct token scan(const char *at) {
     enum token_kind kind = TOKEN_ODD_STRING;
     const char *end = at + 1;
     if (*at == '\'' || *at == '"' || *at == '`') {
-        kind = *at == '\'' ? TOKEN_STRING : *at == '"' ? TOKEN_QUOTED : TOKEN_BACKTICKED;
+        if (*at == '\'')
+            kind = TOKEN_STRING;
+        else
+            kind = *at == '"' ? TOKEN_QUOTED : TOKEN_BACKTICKED;
         end = skip_quoted(at, false);
     } else if (at[1] == '\'' && strchr("eExXbBnN", *at)) {
         end = skip_quoted(at + 1, *at == 'e' || *at == 'E');

@@ -56,13 +56,15 @@ struct expr *expr_cast(struct arena *arena, struct expr *expr, const char *type)
 }
 
 struct expr *expr_and(struct arena *arena, struct expr *a, struct expr *b) {
-    return a && b ? OPERATOR(arena, "AND", a, b) : a ? a : b;
+    if (a && b)
+        return OPERATOR(arena, "AND", a, b);
+    return a ? a : b;
 }
 
 struct expr *expr_and_all(struct arena *arena, exprs conjuncts) {
-    return conjuncts.len > 1 ? expr_new(arena, EXPR_OPERATOR, "AND", conjuncts)
-           : conjuncts.len   ? conjuncts.at[0]
-                             : NULL;
+    if (conjuncts.len > 1)
+        return expr_new(arena, EXPR_OPERATOR, "AND", conjuncts);
+    return conjuncts.len ? conjuncts.at[0] : NULL;
 }
 
 void expr_conjuncts(struct arena *arena, struct expr *expr, exprs *into) {

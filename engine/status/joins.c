@@ -7,10 +7,11 @@
 
 /* Types of one family compare as their values do. */
 static const char *family_of(const char *type) {
-    return type_is_exact_number(type)                                    ? "exact"
-           : type_is(type, KIND_ENUM)                                    ? "VARCHAR"
-           : type_is_timestamp(type) && !type_is(type, KIND_TIMESTAMPTZ) ? "TIMESTAMP"
-                                                                         : type;
+    if (type_is_exact_number(type))
+        return "exact";
+    if (type_is(type, KIND_ENUM))
+        return "VARCHAR";
+    return type_is_timestamp(type) && !type_is(type, KIND_TIMESTAMPTZ) ? "TIMESTAMP" : type;
 }
 
 static void note_types(struct arena *arena, const char *place, const struct join_key *key, struct buf *out) {

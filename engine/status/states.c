@@ -48,6 +48,15 @@ static bool is_dropped(const struct layout *layout, const struct model *model, c
     return true;
 }
 
+static const char *unfinished_state(const struct layout *layout, const struct model *model, const char *segment,
+                                    const struct segment_totals *totals) {
+    if (totals->bytes)
+        return "partial";
+    if (is_dropped(layout, model, segment))
+        return "dropped";
+    return totals->built_before ? "outdated" : "unbuilt";
+}
+
 bool states_of_segments(const struct status_request *request, segment_states *states) {
     struct arena *arena = request->arena;
     const struct model_coverage *coverage = snapshot_coverage(request->snapshot, request->model);
@@ -69,15 +78,11 @@ bool states_of_segments(const struct status_request *request, segment_states *st
         EACH (slice, segment->slices)
             map_put(&files, coverage->slices.at[*slice].record->file_key, coverage);
         size_t whole = indexes_whole_in(segment, covered, count);
+        const char *state =
+            whole == count ? "ready" : unfinished_state(&layout, coverage->model, segment->name, totals);
         PUSH(arena, *states,
-             (struct segment_state){segment->name,
-                                    whole == count                                        ? "ready"
-                                    : totals->bytes                                       ? "partial"
-                                    : is_dropped(&layout, coverage->model, segment->name) ? "dropped"
-                                    : totals->built_before                                ? "outdated"
-                                                                                          : "unbuilt",
-                                    segment->rows, (int64_t)files.len, (int64_t)whole, totals->bytes,
-                                    totals->built_at});
+             (struct segment_state){segment->name, state, segment->rows, (int64_t)files.len, (int64_t)whole,
+                                    totals->bytes, totals->built_at});
     }
     return true;
 }

@@ -80,9 +80,9 @@ void op_getattr(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *file) {
 }
 
 static struct timespec wanted_time(int which, int set, int set_to_now, struct timespec time) {
-    return which & set_to_now ? (struct timespec){.tv_nsec = UTIME_NOW}
-           : which & set      ? time
-                              : (struct timespec){.tv_nsec = UTIME_OMIT};
+    if (which & set_to_now)
+        return (struct timespec){.tv_nsec = UTIME_NOW};
+    return which & set ? time : (struct timespec){.tv_nsec = UTIME_OMIT};
 }
 
 static bool change(struct request *request, int fd, const struct stat *wanted, int which,

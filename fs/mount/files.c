@@ -60,10 +60,10 @@ void op_create(fuse_req_t req, fuse_ino_t parent, const char *name, mode_t mode,
     int fd = error ? -1
                    : open_backing(request.mount, request_child_path(&request, name), file->flags | O_CREAT | O_EXCL,
                                   mode & ~(mode_t)(S_ISUID | S_ISGID), &saves_sql);
-    if (!error)
-        error = fd >= 0                                      ? name_enter_new(&request, name, &entry)
-                : errno == EEXIST && !(file->flags & O_EXCL) ? ESTALE
-                                                             : errno;
+    if (fd >= 0)
+        error = name_enter_new(&request, name, &entry);
+    else if (!error)
+        error = errno == EEXIST && !(file->flags & O_EXCL) ? ESTALE : errno;
     if (error) {
         if (fd >= 0)
             close(fd);
@@ -85,7 +85,9 @@ static int open_real(struct request *request, struct fuse_file_info *file) {
     int fd = open_backing(request->mount, request->path, file->flags & ~(O_CREAT | O_EXCL | O_TRUNC), 0, &saves_sql);
     if (fd < 0)
         return errno == ENOENT || errno == ELOOP ? ESTALE : errno;
-    int error = fstat(fd, &status) != 0 ? errno : node_is_file(request->node, &status) ? 0 : ESTALE;
+    int error = fstat(fd, &status) == 0 ? 0 : errno;
+    if (!error && !node_is_file(request->node, &status))
+        error = ESTALE;
     if (!error && !saves_sql && (file->flags & O_TRUNC) && truncate(path_of_fd(request->arena, fd), 0) != 0)
         error = errno;
     if (error)
@@ -147,9 +149,13 @@ void op_write(fuse_req_t req, fuse_ino_t id, const char *bytes, size_t size, off
               struct fuse_file_info *file) {
     struct mount *mount = fuse_req_userdata(req);
     struct node *node = node_get(mount->nodes, id);
-    ssize_t written = node->kind == NODE_CTL ? write_ctl(req, id, bytes, size)
-                      : file->fh & SAVES_SQL ? save_write(mount->nodes, node, handle_fd(file), bytes, size, offset)
-                                             : pwrite(handle_fd(file), bytes, size, offset);
+    ssize_t written;
+    if (node->kind == NODE_CTL)
+        written = write_ctl(req, id, bytes, size);
+    else if (file->fh & SAVES_SQL)
+        written = save_write(mount->nodes, node, handle_fd(file), bytes, size, offset);
+    else
+        written = pwrite(handle_fd(file), bytes, size, offset);
     if (written < 0)
         fuse_reply_err(req, errno);
     else

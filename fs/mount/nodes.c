@@ -98,7 +98,9 @@ static bool add_path(struct buf *path, const struct node *node) {
 const char *node_path(struct nodes *nodes, struct arena *arena, const struct node *node) {
     struct buf path = {.arena = arena};
     pthread_mutex_lock(&nodes->lock);
-    const char *found = !node->parent ? "." : add_path(&path, node) ? path.bytes : NULL;
+    const char *found = ".";
+    if (node->parent)
+        found = add_path(&path, node) ? path.bytes : NULL;
     pthread_mutex_unlock(&nodes->lock);
     return found;
 }

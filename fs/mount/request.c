@@ -22,9 +22,9 @@ void request_end(struct request *request, int error) {
 }
 
 const char *request_child_path(const struct request *request, const char *name) {
-    return !request->path                      ? NULL
-           : request->node->id == FUSE_ROOT_ID ? name
-                                               : path_join(request->arena, request->path, name);
+    if (!request->path)
+        return NULL;
+    return request->node->id == FUSE_ROOT_ID ? name : path_join(request->arena, request->path, name);
 }
 
 struct tree_folder request_folder(const struct request *request) {

@@ -124,10 +124,9 @@ bool save_read(const struct request *request, const char *name, struct saved_sql
     const char *path = request_child_path(request, name);
     int fd = backing_open(&request->mount->tree.backing, path, O_RDONLY | O_NONBLOCK, 0);
     struct stat status = {0};
-    bool found = (fd >= 0           ? fstat(fd, &status)
-                  : errno == EACCES ? backing_stat(&request->mount->tree.backing, path, &status)
-                                    : -1) == 0 &&
-                 S_ISREG(status.st_mode);
+    bool is_there = fd >= 0 ? fstat(fd, &status) == 0
+                            : errno == EACCES && backing_stat(&request->mount->tree.backing, path, &status) == 0;
+    bool found = is_there && S_ISREG(status.st_mode);
     *sql = (struct saved_sql){
         {.arena = request->arena}, "refused", found && fd >= 0 && request_may_read(request, &status)};
     bool unsettled = false;

@@ -38,13 +38,15 @@ static bool is_reserved(const char *stem) {
 const char *results_stem(struct arena *arena, const char *sql_name) {
     const char *stem =
         text_ends(sql_name, ".sql") ? arena_slice(arena, sql_name, strlen(sql_name) - strlen(".sql")) : "";
-    return !*stem || is_reserved(stem) ? NULL : text_equal(stem, "query") ? "result" : stem;
+    if (!*stem || is_reserved(stem))
+        return NULL;
+    return text_equal(stem, "query") ? "result" : stem;
 }
 
 const char *sql_name_for(struct arena *arena, const char *stem) {
-    return text_equal(stem, "result")                       ? "query.sql"
-           : text_equal(stem, "query") || is_reserved(stem) ? NULL
-                                                            : arena_printf(arena, "%s.sql", stem);
+    if (text_equal(stem, "result"))
+        return "query.sql";
+    return text_equal(stem, "query") || is_reserved(stem) ? NULL : arena_printf(arena, "%s.sql", stem);
 }
 
 void describe_hidden_results(const char *folder, const char *shown_folder, const char *sql_name, struct buf *out) {

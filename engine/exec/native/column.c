@@ -11,9 +11,9 @@
 enum domain domain_of(const char *type) {
     if (type_is_exact_number(type))
         return DOMAIN_NUMBER;
-    return (type_is(type, KIND_DATE) || type_is(type, KIND_TIMESTAMP)) ? DOMAIN_TIME
-           : type_is(type, KIND_VARCHAR)                               ? DOMAIN_TEXT
-                                                                       : DOMAIN_NONE;
+    if (type_is(type, KIND_DATE) || type_is(type, KIND_TIMESTAMP))
+        return DOMAIN_TIME;
+    return type_is(type, KIND_VARCHAR) ? DOMAIN_TEXT : DOMAIN_NONE;
 }
 
 static bool read_time(struct cell text, int128 *microseconds) {

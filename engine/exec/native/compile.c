@@ -113,10 +113,11 @@ static bool compile_order(struct compiler *compiler) {
     struct program *program = compiler->program;
     for (size_t i = 0; i < (query->order_all ? program->items.len : query->order.len); i++) {
         const struct ordering *ordering = &query->order.at[query->order_all ? 0 : i];
-        size_t ordinal = query->order_all ? i + 1
-                         : ordering->expr->kind == EXPR_LITERAL && type_is_integer(ordering->expr->type)
-                             ? (size_t)cell_integer(ordering->expr->value)
-                             : 0;
+        size_t ordinal = 0;
+        if (query->order_all)
+            ordinal = i + 1;
+        else if (ordering->expr->kind == EXPR_LITERAL && type_is_integer(ordering->expr->type))
+            ordinal = (size_t)cell_integer(ordering->expr->value);
         ptrdiff_t value = ordinal && ordinal <= program->items.len ? (ptrdiff_t)program->items.at[ordinal - 1]
                                                                    : compile_value(compiler, ordering->expr);
         if (value < 0)

@@ -142,12 +142,8 @@ static bool compile_list(const struct clause *clause, struct expr *condition, bo
     *into = (struct test){.kind = (condition->kind == EXPR_IN) != negated ? TEST_ANY : TEST_ALL};
     for (size_t i = 1; i < condition->args.len; i++) {
         struct test part;
-        if (!compile_comparison(clause, args[0],
-                                passes_of(condition->kind == EXPR_IN ? "="
-                                          : i == 1                   ? ">="
-                                                                     : "<=",
-                                          negated, false),
-                                args[i], &part))
+        const char *end_of_range = i == 1 ? ">=" : "<=", *symbol = condition->kind == EXPR_IN ? "=" : end_of_range;
+        if (!compile_comparison(clause, args[0], passes_of(symbol, negated, false), args[i], &part))
             return false;
         PUSH(clause->compiler->program->arena, into->parts, part);
     }
@@ -187,13 +183,12 @@ static bool compile_test(const struct clause *clause, struct expr *condition, bo
     /* Any other condition on a row is a column of its own, NULL unless it holds. */
     struct arena *arena = clause->compiler->arena;
     bool about_null = condition->kind == EXPR_IS_NULL;
-    ptrdiff_t position =
-        about_null ? compile_operand(clause, args[0])
-        : clause->of_groups
-            ? -1
-            : compile_operand(
-                  clause,
-                  FORM(arena, negated ? "CASE WHEN NOT $ THEN true END" : "CASE WHEN $ THEN true END", condition));
+    const char *when_true = negated ? "CASE WHEN NOT $ THEN true END" : "CASE WHEN $ THEN true END";
+    ptrdiff_t position = -1;
+    if (about_null)
+        position = compile_operand(clause, args[0]);
+    else if (!clause->of_groups)
+        position = compile_operand(clause, FORM(arena, when_true, condition));
     *into = (struct test){.operand = (size_t)position,
                           .passes = about_null && !negated ? IS_NULL : LESS | EQUAL | GREATER,
                           .constant = {.literal = -1}};

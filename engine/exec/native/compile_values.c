@@ -51,16 +51,19 @@ static bool compile_merge(struct compiler *compiler, const struct expr *call, si
     if (call->args.len != 1 || call->order ||
         (!merge.sketch && !name_listed(call->text, "sum min max bool_and bool_or")))
         return false;
-    merge.kind = merge.sketch                              ? MERGE_SKETCH
-                 : text_equal(call->text, "sum")           ? MERGE_SUM
-                 : name_listed(call->text, "min bool_and") ? MERGE_MIN
-                                                           : MERGE_MAX;
+    enum column_kind kind = COLUMN_CODES;
+    if (merge.sketch) {
+        merge.kind = MERGE_SKETCH;
+        kind = COLUMN_BLOBS;
+    } else if (text_equal(call->text, "sum")) {
+        merge.kind = MERGE_SUM;
+        kind = COLUMN_EXACT;
+    } else {
+        merge.kind = name_listed(call->text, "min bool_and") ? MERGE_MIN : MERGE_MAX;
+    }
     struct expr *state = call->filter ? FORM(compiler->arena, "CASE WHEN $ THEN $ END", call->filter, call->args.at[0])
                                       : call->args.at[0];
-    ptrdiff_t column = compile_column(compiler, state,
-                                      merge.sketch              ? COLUMN_BLOBS
-                                      : merge.kind == MERGE_SUM ? COLUMN_EXACT
-                                                                : COLUMN_CODES);
+    ptrdiff_t column = compile_column(compiler, state, kind);
     merge.column = (size_t)column;
     for (*position = 0; *position < program->merges.len; ++*position)
         if (program->merges.at[*position].kind == merge.kind && program->merges.at[*position].column == merge.column)

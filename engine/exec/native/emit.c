@@ -148,7 +148,9 @@ static bool passes(struct emitter *emitter, const struct bound_test *bound, cons
     if (data[test->operand].kind == DATUM_NULL)
         return test->passes & IS_NULL;
     int order = test->constant.value ? compare_with_constant(emitter, bound, data[test->operand]) : 0;
-    return test->passes & (order < 0 ? LESS : order > 0 ? GREATER : EQUAL);
+    if (!order)
+        return test->passes & EQUAL;
+    return test->passes & (order < 0 ? LESS : GREATER);
 }
 
 static int compare_rows(const void *left, const void *right, void *context) {
@@ -158,9 +160,11 @@ static int compare_rows(const void *left, const void *right, void *context) {
                            *b = *(struct datum *const *)right + key->value;
         if (a->kind != b->kind)
             return (a->kind == DATUM_NULL) == key->nulls_first ? -1 : 1;
-        int order = a->kind == DATUM_REAL   ? compare_reals(a->real, b->real)
-                    : a->kind == DATUM_NULL ? 0
-                                            : (a->exact > b->exact) - (a->exact < b->exact);
+        int order = 0;
+        if (a->kind == DATUM_REAL)
+            order = compare_reals(a->real, b->real);
+        else if (a->kind != DATUM_NULL)
+            order = (a->exact > b->exact) - (a->exact < b->exact);
         if (order)
             return key->descending ? -order : order;
     }
@@ -170,10 +174,7 @@ static int compare_rows(const void *left, const void *right, void *context) {
 /* As DuckDB spells one: the fewest digits that read back the same, with an exponent outside 1e-4 to 1e16. */
 static size_t spell_real(char out[NUMBER_TEXT_SIZE], double value) {
     if (!isfinite(value))
-        return (size_t)snprintf(out, NUMBER_TEXT_SIZE, "%s",
-                                isnan(value) ? (signbit(value) ? "-nan" : "nan")
-                                : value < 0  ? "-inf"
-                                             : "inf");
+        return (size_t)snprintf(out, NUMBER_TEXT_SIZE, "%s%s", signbit(value) ? "-" : "", isnan(value) ? "nan" : "inf");
     int digits = 15;
     while (snprintf(out, NUMBER_TEXT_SIZE, "%.*e", digits - 1, value) && digits < 17 && strtod(out, NULL) != value)
         digits++;

@@ -59,7 +59,8 @@ static void find_groups(const struct scan *scan, struct groups *groups, struct b
 }
 
 static void merge_code(const struct merge *merge, struct merged *into, uint32_t code) {
-    into->code = !into->seen ? code : merge->kind == MERGE_MIN ? MIN(into->code, code) : MAX(into->code, code);
+    if (!into->seen || (merge->kind == MERGE_MIN ? code < into->code : code > into->code))
+        into->code = code;
     into->seen = true;
 }
 
