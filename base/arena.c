@@ -149,7 +149,7 @@ char *arena_printf(struct arena *arena, const char *format, ...) {
 
 void arena_defer(struct arena *arena, void (*release)(void *), void *resource) {
     struct deferred *d = NEW(arena, struct deferred);
-    *d = (struct deferred){arena->deferred, release, resource};
+    *d = (struct deferred){.previous = arena->deferred, .release = release, .resource = resource};
     arena->deferred = d;
 }
 

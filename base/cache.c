@@ -24,7 +24,9 @@ struct cache {
 
 struct cache *cache_new(size_t budget, struct cache_values values) {
     struct cache *cache = heap_alloc(sizeof *cache);
-    *cache = (struct cache){budget, values, PTHREAD_MUTEX_INITIALIZER,
+    *cache = (struct cache){.budget = budget,
+                            .values = values,
+                            .lock = PTHREAD_MUTEX_INITIALIZER,
                             .ring = {.older = &cache->ring, .newer = &cache->ring}};
     return cache;
 }

@@ -37,7 +37,7 @@ void map_put(struct map *map, const char *key, const void *value) {
     uint64_t hash = hash_key(key);
     struct map_entry *slot = slot_for(map, key, hash);
     map->len += !slot->key;
-    *slot = (struct map_entry){key, (void *)value, hash};
+    *slot = (struct map_entry){.key = key, .value = (void *)value, .hash = hash};
 }
 
 void map_remove(struct map *map, const char *key) {

@@ -88,7 +88,7 @@ struct measured build_anew(const char *workspace, const char *options) {
         peak = fmax(peak, peak_mb_of(child));
     if (status)
         stop("the build of %s failed", workspace);
-    return (struct measured){clock_seconds() - began, peak};
+    return (struct measured){.seconds = clock_seconds() - began, .peak_mb = peak};
 }
 
 void mount_workspace(const char *workspace) {
@@ -109,7 +109,7 @@ struct asked ask(const char *stem, const char *sql) {
     double began = clock_seconds();
     put(query, sql);
     const char *csv = slurp(result);
-    return (struct asked){csv, clock_seconds() - began};
+    return (struct asked){.csv = csv, .seconds = clock_seconds() - began};
 }
 
 json_t *plan_of(const char *stem) {
@@ -139,7 +139,7 @@ struct asked peer_ask(struct db *peer, const char *sql) {
     double began = clock_seconds();
     peer_run(peer, text("COPY (%s\n) TO '" WORK_FOLDER "/peer.csv' (USE_TMP_FILE false)", sql));
     double seconds = clock_seconds() - began;
-    return (struct asked){slurp(WORK_FOLDER "/peer.csv"), seconds};
+    return (struct asked){.csv = slurp(WORK_FOLDER "/peer.csv"), .seconds = seconds};
 }
 
 /* DuckDB puts quotes around more values than it must. */

@@ -128,7 +128,7 @@ static void time_crowd(strings names, double peer_seconds) {
     }
     double began = clock_seconds();
     for (size_t i = 0; i < USERS; i++) {
-        users[i] = (struct user){i, statements, .thread = 0};
+        users[i] = (struct user){.number = i, .statements = statements, .thread = 0};
         pthread_create(&users[i].thread, NULL, be_a_user, &users[i]);
     }
     for (size_t i = 0; i < USERS; i++)

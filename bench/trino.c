@@ -36,8 +36,9 @@ static struct asked trino_ask(const char *address, const char *sql) {
         add_rows(&csv, page);
         if (!next)
             return (struct asked){
-                buf_text(&csv),
-                json_number_value(json_object_get(json_object_get(page, "stats"), "elapsedTimeMillis")) / 1000};
+                .csv = buf_text(&csv),
+                .seconds =
+                    json_number_value(json_object_get(json_object_get(page, "stats"), "elapsedTimeMillis")) / 1000};
         reply = sh("%s '%s'", curl, next);
     }
 }

@@ -54,10 +54,11 @@ struct acl_def *acl_def_parse(struct arena *arena, const char *text, size_t size
         place_object(place, "users groups table hide_columns rows");
         if (!users.json && !groups.json)
             place_fail(place, "a rule needs \"users\" or \"groups\"");
-        struct rule_def rule = {read_ids(users, false, lenient), read_ids(groups, true, lenient),
-                                place_text(place_required(place, "table"), ""),
-                                place_text(place_key(place, "rows"), NULL),
-                                place_texts(place_key(place, "hide_columns"))};
+        struct rule_def rule = {.users = read_ids(users, false, lenient),
+                                .groups = read_ids(groups, true, lenient),
+                                .table = place_text(place_required(place, "table"), ""),
+                                .rows = place_text(place_key(place, "rows"), NULL),
+                                .hidden_columns = place_texts(place_key(place, "hide_columns"))};
         acl->names_groups |= rule.groups.len > 0;
         PUSH(arena, acl->rules, rule);
     }

@@ -30,9 +30,14 @@ static void read_cuboids(struct arena *arena, grid *files, struct batch_record *
     for (const char **row; (row = next_of_batch(files, batch));) {
         if (cell_integer(row[6]) == 0)
             PUSH(arena, batch->cuboids,
-                 (struct cuboid_record){
-                     cell_integer(row[1]), cell_integer(row[2]), row[3], row[4], cell_integer(row[5]), {0}});
-        struct cuboid_file file = {row[7], row[8], cell_integer(row[9]), cell_integer(row[10])};
+                 (struct cuboid_record){.id = cell_integer(row[1]),
+                                        .rows = cell_integer(row[2]),
+                                        .keys_digest = row[3],
+                                        .states = row[4],
+                                        .expires_at = cell_integer(row[5]),
+                                        .files = {0}});
+        struct cuboid_file file = {
+            .path = row[7], .digest = row[8], .bytes = cell_integer(row[9]), .mtime = cell_integer(row[10])};
         if (batch->cuboids.len)
             PUSH(arena, batch->cuboids.at[batch->cuboids.len - 1].files, file);
     }
@@ -64,8 +69,14 @@ bool cuboids_load(struct model_key key, struct arena *arena, struct model_record
     EACH (each, slices) {
         const char **row = *each;
         PUSH(arena, records->slices,
-             (struct slice_record){cell_integer(row[0]), cell_integer(row[1]), row[2], row[3], row[4], row[5],
-                                   cell_true(row[6]), row[7]});
+             (struct slice_record){.id = cell_integer(row[0]),
+                                   .rows = cell_integer(row[1]),
+                                   .file_key = row[2],
+                                   .segment = row[3],
+                                   .earliest = row[4],
+                                   .latest = row[5],
+                                   .has_null = cell_true(row[6]),
+                                   .by_value = row[7]});
     }
     EACH (each, batches) {
         const char **row = *each;
@@ -74,7 +85,11 @@ bool cuboids_load(struct model_key key, struct arena *arena, struct model_record
         while ((row = next_of_batch(&members, &batch)))
             PUSH(arena, batch.slice_ids, cell_integer(row[1]));
         while ((row = next_of_batch(&joins, &batch)))
-            PUSH(arena, batch.joins, (struct join_record){row[1], row[2], cell_integer(row[3]), cell_integer(row[4])});
+            PUSH(arena, batch.joins,
+                 (struct join_record){.signature = row[1],
+                                      .version = row[2],
+                                      .unmatched = cell_integer(row[3]),
+                                      .multiplied = cell_integer(row[4])});
         read_cuboids(arena, &files, &batch);
         PUSH(arena, records->batches, batch);
     }

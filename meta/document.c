@@ -28,7 +28,7 @@ struct place document_parse(struct document *document, const char *text, size_t 
     size_t bom = utf8_bom_length(text, size);
     json_error_t syntax;
     json_t *json = json_in_arena(document->arena, json_loadb(text + bom, size - bom, JSON_REJECT_DUPLICATES, &syntax));
-    struct place root = {document, json, ""};
+    struct place root = {.document = document, .json = json, .path = ""};
     if (!json) {
         place_fail(root, "invalid JSON: %.*s", (int)utf8_valid_length(syntax.text, strlen(syntax.text)), syntax.text);
         document->err->line = MAX(syntax.line, 1);
@@ -62,7 +62,7 @@ void place_fail_unknown(struct place place, const char *what, const char *typed,
 struct place place_key(struct place object, const char *key) {
     const char *path = arena_printf(object.document->arena, "%s%s%s", object.path, object.path[0] ? "." : "", key);
     json_t *json = json_object_get(object.json, key);
-    return (struct place){object.document, json_is_null(json) ? NULL : json, path};
+    return (struct place){.document = object.document, .json = json_is_null(json) ? NULL : json, .path = path};
 }
 
 struct place place_required(struct place object, const char *key) {
@@ -73,8 +73,9 @@ struct place place_required(struct place object, const char *key) {
 }
 
 struct place place_item(struct place array, size_t i) {
-    return (struct place){array.document, json_array_get(array.json, i),
-                          arena_printf(array.document->arena, "%s[%zu]", array.path, i)};
+    return (struct place){.document = array.document,
+                          .json = json_array_get(array.json, i),
+                          .path = arena_printf(array.document->arena, "%s[%zu]", array.path, i)};
 }
 
 static bool holds(struct place place, bool right_type, const char *expected) {

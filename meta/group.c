@@ -40,7 +40,8 @@ static void add_units(struct group *group, struct place lists, bool all_or_nothi
     for (size_t i = 0; i < place_array(lists); i++) {
         positions members = claim(group, place_item(lists, i));
         if (members.len)
-            PUSH(group->arena, group->units, (struct unit){members, all_or_nothing ? members.len : 1});
+            PUSH(group->arena, group->units,
+                 (struct unit){.members = members, .shortest = all_or_nothing ? members.len : 1});
     }
 }
 
@@ -93,7 +94,7 @@ void group_expand(struct place place, const char *name, struct indexes_def *into
                     .all_measures = !measures.json,
                     .enabled = place_bool(place_key(place, "enabled"), true)},
         .include = place_texts(include),
-        .by_name = {.arena = arena},
+        .by_name.arena = arena,
         .into = into,
     };
     group.claimed = NEW_ARRAY(arena, bool, group.include.len);
@@ -112,7 +113,7 @@ void group_expand(struct place place, const char *name, struct indexes_def *into
     for (size_t i = 0; i < group.include.len; i++) {
         positions alone = {.at = arena_copy(arena, &i, sizeof i), .len = 1};
         if (!group.claimed[i])
-            PUSH(arena, group.units, (struct unit){alone, 1});
+            PUSH(arena, group.units, (struct unit){.members = alone, .shortest = 1});
     }
 
     size_t cap = (size_t)place_integer(place_key(place, "max_dimensions"), 0, INT32_MAX, 0);

@@ -75,16 +75,16 @@ bool jobs_list(struct model_key key, struct arena *arena, job_records *jobs, str
     int claims = open_claims(key.catalog);
     EACH (each, rows) {
         const char **row = *each;
-        struct job_record job = {cell_integer(row[0]),
-                                 cell_integer(row[1]),
-                                 cell_integer(row[2]),
-                                 cell_integer(row[3]),
-                                 cell_integer(row[4]),
-                                 row[5],
-                                 row[6],
-                                 row[7],
-                                 row[8],
-                                 row[9]};
+        struct job_record job = {.id = cell_integer(row[0]),
+                                 .percent = cell_integer(row[1]),
+                                 .queued_at = cell_integer(row[2]),
+                                 .started_at = cell_integer(row[3]),
+                                 .ended_at = cell_integer(row[4]),
+                                 .command = row[5],
+                                 .engine = row[6],
+                                 .error = row[7],
+                                 .state = row[8],
+                                 .steps = row[9]};
         if (!job.ended_at && is_dead(key.catalog, arena, claims, job.id)) {
             job.state = "failed";
             job.error = "its process was killed, or could not record how it ended";

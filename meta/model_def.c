@@ -20,7 +20,8 @@ static named_texts read_expressions(struct place place) {
         struct place expression = place_required(place, names.at[i]);
         if (names_contain((strings){.at = names.at, .len = i}, names.at[i]))
             place_fail(expression, "this name differs from an earlier one only in letter case");
-        PUSH(place.document->arena, expressions, (struct named_text){names.at[i], place_text(expression, "")});
+        PUSH(place.document->arena, expressions,
+             (struct named_text){.name = names.at[i], .text = place_text(expression, "")});
     }
     return expressions;
 }

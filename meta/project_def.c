@@ -76,7 +76,8 @@ static struct table_def read_table(struct place place, const char *key) {
     struct place columns = place_key(place, "columns");
     strings names = place_object(columns, NULL);
     EACH (name, names)
-        PUSH(arena, table.column_types, (struct named_text){*name, place_text(place_required(columns, *name), "")});
+        PUSH(arena, table.column_types,
+             (struct named_text){.name = *name, .text = place_text(place_required(columns, *name), "")});
 
     struct buf reading = {.arena = arena};
     json_t *options = json_in_arena(arena, json_copy(place.json));
@@ -100,12 +101,14 @@ static strings read_formats(struct place place) {
 static struct spark_settings read_spark(struct place place) {
     enum { LEAST_MB = 1024 };
     if (!place.json || json_is_string(place.json))
-        return (struct spark_settings){place_text(place, NULL), {0}, LEAST_MB, true};
+        return (struct spark_settings){
+            .master = place_text(place, NULL), .options = {0}, .least_mb = LEAST_MB, .pushdown = true};
     place_object(place, "master options least_mb pushdown");
-    return (struct spark_settings){place_text(place_required(place, "master"), NULL),
-                                   place_texts(place_key(place, "options")),
-                                   (double)place_integer(place_key(place, "least_mb"), 0, INT32_MAX, LEAST_MB),
-                                   place_bool(place_key(place, "pushdown"), true)};
+    return (struct spark_settings){.master = place_text(place_required(place, "master"), NULL),
+                                   .options = place_texts(place_key(place, "options")),
+                                   .least_mb =
+                                       (double)place_integer(place_key(place, "least_mb"), 0, INT32_MAX, LEAST_MB),
+                                   .pushdown = place_bool(place_key(place, "pushdown"), true)};
 }
 
 static struct settings read_settings(struct place place) {

@@ -11,7 +11,7 @@ static bool add_hits(struct catalog *catalog, struct arena *arena, query_records
             struct index_use *use = map_get(&uses, *name);
             if (!use)
                 map_put(&uses, *name, use = NEW(arena, struct index_use));
-            *use = (struct index_use){use->hits + 1, query->at};
+            *use = (struct index_use){.hits = use->hits + 1, .last_hit = query->at};
         }
     }
     bool ok = true;
@@ -55,18 +55,18 @@ const char usage_history_sql[] =
     " (SELECT *, NULL AS scanned FROM history) WHERE project = ? ORDER BY id";
 
 struct query_record usage_record_of(const char *project, const char **row) {
-    return (struct query_record){project,
-                                 row[0],
-                                 cell_integer(row[1]),
-                                 cell_integer(row[2]),
-                                 cell_integer(row[3]),
-                                 cell_integer(row[4]),
-                                 row[5],
-                                 row[6],
-                                 row[7],
-                                 row[8],
-                                 row[9],
-                                 row[10]};
+    return (struct query_record){.project = project,
+                                 .model = row[0],
+                                 .at = cell_integer(row[1]),
+                                 .user = cell_integer(row[2]),
+                                 .rows = cell_integer(row[3]),
+                                 .microseconds = cell_integer(row[4]),
+                                 .sql = row[5],
+                                 .route = row[6],
+                                 .error = row[7],
+                                 .indexes = row[8],
+                                 .steps = row[9],
+                                 .scanned = row[10]};
 }
 
 bool usage_history(struct catalog *catalog, const char *project, struct arena *arena, query_records *oldest_first,
@@ -84,7 +84,8 @@ bool usage_of_indexes(struct catalog *catalog, const char *project, struct map *
                             "SELECT name, hits, last_hit FROM index_use WHERE project = ?", "t", project);
     EACH (row, rows)
         map_put(uses, (*row)[0],
-                arena_copy(uses->arena, &(struct index_use){cell_integer((*row)[1]), cell_integer((*row)[2])},
+                arena_copy(uses->arena,
+                           &(struct index_use){.hits = cell_integer((*row)[1]), .last_hit = cell_integer((*row)[2])},
                            sizeof(struct index_use)));
     return ok;
 }

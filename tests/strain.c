@@ -120,10 +120,14 @@ TEST(site_small, a_native_scan_waits_its_turn) {
     gate_init(&gate, 1);
     struct snapshot *snapshot = project_snapshot(site.project, ALL_TABLES, NULL, &err);
     struct cancel patience = {0};
-    struct run run = {site.arena,           snapshot,
-                      .context = "",        .native = native_new(1 << 26, 1),
-                      .tokens = &tokens,    .cancel = &patience,
-                      .source_gate = &gate, .index_gate = &gate};
+    struct run run = {.arena = site.arena,
+                      .snapshot = snapshot,
+                      .context = "",
+                      .native = native_new(1 << 26, 1),
+                      .tokens = &tokens,
+                      .cancel = &patience,
+                      .source_gate = &gate,
+                      .index_gate = &gate};
     for (int round = 0; round < 3; round++) {
         bool is_crowded = round == 2 && gate_enter(&gate, run.user, NULL, &err);
         patience.deadline = is_crowded ? clock_seconds() + 0.1 : 0;

@@ -156,7 +156,7 @@ static bool propose(struct adviser *adviser) {
                 map_put(&adviser->used, requirement->served_by->full_name, requirement->served_by);
             else
                 PUSH(adviser->arena, adviser->proposals,
-                     (struct proposal){*requirement, .demand = *adviser->demands.at[i]});
+                     (struct proposal){.requirement = *requirement, .demand = *adviser->demands.at[i]});
         }
     }
     return cancel_allows(request->cancel, request->err) && merge_proposals(adviser);
@@ -232,11 +232,11 @@ json_t *advice_make(const struct status_request *request) {
         return NULL;
     }
     struct adviser adviser = {
-        request,
-        arena,
-        coverage,
-        {.arena = arena},
-        {.arena = arena},
+        .request = request,
+        .arena = arena,
+        .coverage = coverage,
+        .by_template.arena = arena,
+        .used.arena = arena,
         .estimator = {
             {.db = request->snapshot->bound->runner, .arena = arena, .cancel = request->cancel, .err = request->err},
             coverage->model,

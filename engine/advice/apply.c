@@ -43,8 +43,10 @@ static bool binds(const struct status_request *request, json_t *model_json, json
     const struct model_def *def = model_def_parse(call.arena, "model.json", model_text.bytes, model_text.len, call.err);
     const struct indexes_def *indexes =
         def ? indexes_def_parse(call.arena, "indexes.json", indexes_text.bytes, indexes_text.len, call.err) : NULL;
-    struct model *model =
-        indexes ? model_bind(call, (struct model_sources){bound->def, bound->tables}, request->model, def) : NULL;
+    struct model *model = indexes
+                              ? model_bind(call, (struct model_sources){.project = bound->def, .tables = bound->tables},
+                                           request->model, def)
+                              : NULL;
     return model && model_bind_indexes(call, model, indexes);
 }
 

@@ -60,7 +60,8 @@ static void add(struct finder *finder, required_fields *list, struct required_fi
 static bool add_known_dimension(struct finder *finder, struct expr *expr) {
     EACH (dimension, finder->model->dimensions) {
         if (text_equal(dimension->fields.at[0]->key, expr_key(finder->arena, expr, NULL))) {
-            add(finder, &finder->requirement.dimensions, (struct required_field){dimension->name, .expr = expr});
+            add(finder, &finder->requirement.dimensions,
+                (struct required_field){.name = dimension->name, .expr = expr});
             return true;
         }
     }
@@ -80,8 +81,10 @@ static void add_column(struct finder *finder, struct expr *column) {
     else if (is_ambiguous(finder->model, column->text))
         name = arena_printf(arena, "%s.%s", finder->model->relations.at[column->relation].alias, column->text);
     add(finder, &finder->requirement.dimensions,
-        (struct required_field){name, day ? print_for_user(arena, with_names(finder, day)) : NULL, true,
-                                day ? day : column});
+        (struct required_field){.name = name,
+                                .sql = day ? print_for_user(arena, with_names(finder, day)) : NULL,
+                                .is_new = true,
+                                .expr = day ? day : column});
 }
 
 static void add_values(struct finder *finder, struct expr *expr, bool in_condition);
@@ -95,7 +98,7 @@ static bool add_known_measure(struct finder *finder, const struct measure_kind *
             return false;
         if (state != finder->model->row_count)
             add(finder, &finder->requirement.measures,
-                (struct required_field){state->name, .expr = (struct expr *)call});
+                (struct required_field){.name = state->name, .expr = (struct expr *)call});
     }
     return true;
 }
@@ -113,7 +116,8 @@ static void add_aggregate(struct finder *finder, struct expr *written) {
     if (finder->hopeless || add_known_measure(finder, kind, call))
         return;
     const char *sql = print_for_user(arena, with_names(finder, call));
-    add(finder, &finder->requirement.measures, (struct required_field){name_from(finder, sql), sql, true, call});
+    add(finder, &finder->requirement.measures,
+        (struct required_field){.name = name_from(finder, sql), .sql = sql, .is_new = true, .expr = call});
 }
 
 static void add_values(struct finder *finder, struct expr *expr, bool in_condition) {
@@ -147,7 +151,9 @@ static const struct index *index_that_fits(struct finder *finder) {
 
 static void add_requirement(struct block *block, const struct model_coverage *coverage, size_t fact_input,
                             index_requirements *found) {
-    struct finder finder = {block->call.arena, join_match_make(block, coverage, fact_input, 0), coverage->model,
+    struct finder finder = {.arena = block->call.arena,
+                            .match = join_match_make(block, coverage, fact_input, 0),
+                            .model = coverage->model,
                             .hopeless = !block->aggregates};
     struct join_match *match = finder.match;
     for (int equalities = 1; equalities >= 0; equalities--)

@@ -161,7 +161,8 @@ static bool settle(struct builder *builder, const struct layout *layout) {
 static bool check_sources(const struct model *model, struct model_key key, struct error *err) {
     EACH (relation, model->relations)
         if (!table_readable(relation->table, err) ||
-            !table_remember(relation->table, (struct memo_topic){key.catalog, key.project, NULL}, err))
+            !table_remember(relation->table,
+                            (struct memo_topic){.catalog = key.catalog, .project = key.project, .topic = NULL}, err))
             return false;
     return true;
 }

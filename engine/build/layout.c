@@ -8,12 +8,13 @@
 #define EVERY_SEGMENT "*"
 
 static struct memo_topic topic(const struct layout *layout, const char *prefix) {
-    return (struct memo_topic){layout->key.catalog, layout->key.project,
-                               arena_printf(layout->arena, "%s%s", prefix, layout->key.model)};
+    return (struct memo_topic){.catalog = layout->key.catalog,
+                               .project = layout->key.project,
+                               .topic = arena_printf(layout->arena, "%s%s", prefix, layout->key.model)};
 }
 
 bool layout_load(struct arena *arena, struct model_key key, struct layout *layout, struct error *err) {
-    *layout = (struct layout){arena, key, {.arena = arena}, {.arena = arena}};
+    *layout = (struct layout){.arena = arena, .key = key, .merged.arena = arena, .dropped.arena = arena};
     return memo_load(topic(layout, MEMO_MERGED), &layout->merged, err) &&
            memo_load(topic(layout, MEMO_DROPPED), &layout->dropped, err);
 }

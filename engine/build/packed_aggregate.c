@@ -91,7 +91,7 @@ static bool add_column(struct packed_aggregate *packed, const struct field *fiel
     PUSH(arena, *into, position);
     if (position < packed->columns.len)
         return true;
-    struct stream_column column = {field, 0, (int64_t)packed->wave->units.len};
+    struct stream_column column = {.field = field, .least = 0, .span = (int64_t)packed->wave->units.len};
     const char *value = UNIT_COLUMN;
     if (field)
         value = field->kind ? addend_of(arena, field) : as_integer(packed, field);
@@ -262,7 +262,7 @@ static bool keep_root(struct packed_aggregate *packed, struct root *root, bool i
 bool builder_aggregate_packed(struct builder *builder, struct wave *wave, const char *fact, const char *joins,
                               bool inner, int64_t *rows) {
     struct arena *arena = wave->arena;
-    struct packed_aggregate packed = {builder, wave, fact, .items = {.arena = arena}};
+    struct packed_aggregate packed = {.builder = builder, .wave = wave, .fact = fact, .items.arena = arena};
     bool ok = wave->units.len <= MOST_UNITS && (builder->has_sink = builder->has_sink || register_sink(builder));
     builder->packed = &packed;
     EACH (grouped, wave->groupings)

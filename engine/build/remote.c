@@ -41,13 +41,23 @@ static void batch_from_json(struct arena *arena, json_t *json, struct batch_reco
     json_t *each, *file;
     json_array_foreach (json_array_get(json, 0), i, each)
         PUSH(arena, batch->joins,
-             (struct join_record){text_at(each, 0), text_at(each, 1), integer_at(each, 2), integer_at(each, 3)});
+             (struct join_record){.signature = text_at(each, 0),
+                                  .version = text_at(each, 1),
+                                  .unmatched = integer_at(each, 2),
+                                  .multiplied = integer_at(each, 3)});
     json_array_foreach (json_array_get(json, 1), i, each) {
-        struct cuboid_record cuboid = {0,  integer_at(each, 0), text_at(each, 1), text_at(each, 2), integer_at(each, 3),
-                                       {0}};
+        struct cuboid_record cuboid = {.id = 0,
+                                       .rows = integer_at(each, 0),
+                                       .keys_digest = text_at(each, 1),
+                                       .states = text_at(each, 2),
+                                       .expires_at = integer_at(each, 3),
+                                       .files = {0}};
         json_array_foreach (json_array_get(each, 4), n, file)
             PUSH(arena, cuboid.files,
-                 (struct cuboid_file){text_at(file, 0), text_at(file, 1), integer_at(file, 2), integer_at(file, 3)});
+                 (struct cuboid_file){.path = text_at(file, 0),
+                                      .digest = text_at(file, 1),
+                                      .bytes = integer_at(file, 2),
+                                      .mtime = integer_at(file, 3)});
         PUSH(arena, batch->cuboids, cuboid);
     }
 }
@@ -84,8 +94,11 @@ bool builder_on_spark(struct builder *builder, struct wave *wave) {
                                                "indexes", indexes));
     }
     json_t *results = exchange_export(key.catalog, builder->call.err)
-                          ? spark_run((struct spark_call){builder->job->sparks, builder->spark, arena,
-                                                          builder->call.cancel, builder->call.err},
+                          ? spark_run((struct spark_call){.sparks = builder->job->sparks,
+                                                          .settings = builder->spark,
+                                                          .arena = arena,
+                                                          .cancel = builder->call.cancel,
+                                                          .err = builder->call.err},
                                       tasks)
                           : NULL;
     for (size_t i = 0; i < json_array_size(results); i++) {

@@ -34,7 +34,8 @@ static void note_uses(const struct layout *layout, const struct model_coverage *
 retentions retention_decide(const struct layout *layout, const struct model_coverage *coverage,
                             const struct command *command) {
     struct arena *arena = layout->arena;
-    struct uses uses = {{.arena = arena}, {.arena = arena}, {.arena = arena}, {.arena = arena}};
+    struct uses uses = {
+        .chosen.arena = arena, .eligible.arena = arena, .dropped.arena = arena, .in_scope.arena = arena};
     for (size_t i = 0; i < coverage->model->indexes.len; i++)
         note_uses(layout, coverage, command, i, &uses);
     retentions changes = {0};
@@ -53,7 +54,8 @@ retentions retention_decide(const struct layout *layout, const struct model_cove
                 chosen ? 0 : now + (outdated || map_get(&uses.eligible, id) ? OUTDATED_KEPT_MS : UNREFERENCED_KEPT_MS);
             if (withdrawn ||
                 (chosen ? record->expires_at != 0 : !record->expires_at || expires_at < record->expires_at))
-                PUSH(arena, changes, (struct retention){record->id, expires_at, withdrawn});
+                PUSH(arena, changes,
+                     (struct retention){.id = record->id, .expires_at = expires_at, .withdrawn = withdrawn});
         }
     }
     return changes;

@@ -204,8 +204,10 @@ static void record_joins(struct builder *builder, struct wave *wave, size_t unit
     int64_t surplus = counts ? cell_integer(counts[1]) - wave->units.at[unit].rows : 0;
     for (size_t n = 1; n < model->relations.len; n++) {
         const struct relation *relation = &model->relations.at[n];
-        struct join_record record = {relation->signature, relation->version, counts ? cell_integer(counts[2 * n]) : 0,
-                                     counts ? cell_integer(counts[2 * n + 1]) : 0};
+        struct join_record record = {.signature = relation->signature,
+                                     .version = relation->version,
+                                     .unmatched = counts ? cell_integer(counts[2 * n]) : 0,
+                                     .multiplied = counts ? cell_integer(counts[2 * n + 1]) : 0};
         if (surplus && !record.multiplied && converts_keys(relation)) /* keys that differ may be equal once converted */
             record.multiplied = surplus;
         builder->saw_unmatched |= record.unmatched > 0;

@@ -36,8 +36,14 @@ bool builder_survey(struct builder *builder) {
             return fail(builder->call.err, EIO, "DuckDB read %s, which is not among the table's files", row[PATH]);
         map_put(&with_rows, row[PATH], key);
         PUSH(arena, slices,
-             (struct slice_record){0, cell_integer(row[ROWS]), key, row[SEGMENT], row[EARLIEST], row[LATEST],
-                                   cell_true(row[HAS_NULL]), row[BY_VALUE]});
+             (struct slice_record){.id = 0,
+                                   .rows = cell_integer(row[ROWS]),
+                                   .file_key = key,
+                                   .segment = row[SEGMENT],
+                                   .earliest = row[EARLIEST],
+                                   .latest = row[LATEST],
+                                   .has_null = cell_true(row[HAS_NULL]),
+                                   .by_value = row[BY_VALUE]});
     }
     EACH (file, coverage->unsurveyed)
         if (!map_get(&with_rows, (*file)->path))

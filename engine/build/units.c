@@ -91,16 +91,19 @@ static void add_index(const struct survey *survey, struct unit *unit, size_t num
             (!parent || built[i]->record->rows < parent->record->rows))
             parent = built[i];
     if (parent)
-        PUSH(survey->arena, unit->rollups, (struct rollup){&model->indexes.at[number], parent});
+        PUSH(survey->arena, unit->rollups, (struct rollup){.index = &model->indexes.at[number], .parent = parent});
     else
         PUSH(survey->arena, unit->from_source, number);
 }
 
 units units_plan(const struct layout *layout, const struct model_coverage *coverage, const struct command *command) {
     struct arena *arena = layout->arena;
-    struct survey survey = {
-        arena,           layout, coverage, command, NEW_ARRAY(arena, const struct cuboid **, coverage->batches.len),
-        {.arena = arena}};
+    struct survey survey = {.arena = arena,
+                            .layout = layout,
+                            .coverage = coverage,
+                            .command = command,
+                            .built = NEW_ARRAY(arena, const struct cuboid **, coverage->batches.len),
+                            .batches.arena = arena};
     find_built(&survey);
     segments all = layout_segments(layout, coverage);
     units planned = {0};

@@ -303,7 +303,7 @@ static bool collect_texts(void *context, duckdb_data_chunk chunk) {
 
 bool db_texts(struct db_call call, const char *query, grid *rows) {
     *rows = (grid){0};
-    return db_stream(call, query, collect_texts, &(struct collector){call.arena, rows});
+    return db_stream(call, query, collect_texts, &(struct collector){.arena = call.arena, .rows = rows});
 }
 
 static bool texts_of_wrapped(struct db_call call, const char *opening, const char *query, grid *rows) {

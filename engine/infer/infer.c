@@ -36,7 +36,7 @@ static bool profile_table(struct db_call call, const struct table *table, struct
     if (!table_readable(table, call.err) ||
         !db_query(call, arena_printf(arena, "SELECT count(*) FROM %s", table_sql_name(arena, table)), &count))
         return false;
-    *profile = (struct table_profile){table, cell_integer(count.at[0][0]), {0}};
+    *profile = (struct table_profile){.table = table, .rows = cell_integer(count.at[0][0]), .columns = {0}};
     EACH (column,
           table->columns) { /* a key must be known to be unique, so all but the largest tables are counted exactly */
         const char *name = sql_name(arena, column->name);
@@ -53,8 +53,11 @@ static bool profile_table(struct db_call call, const struct table *table, struct
     for (size_t i = 0; i < table->columns.len; i++) {
         const char **own = figures.at[0] + i * FIGURES;
         PUSH(arena, profile->columns,
-             (struct column_profile){&table->columns.at[i], cell_integer(own[VALUES]), cell_integer(own[DISTINCT]),
-                                     false, cell_true(own[DAY_NUMBER])});
+             (struct column_profile){.column = &table->columns.at[i],
+                                     .values = cell_integer(own[VALUES]),
+                                     .distinct = cell_integer(own[DISTINCT]),
+                                     .is_key = false,
+                                     .is_day_number = cell_true(own[DAY_NUMBER])});
     }
     return true;
 }
@@ -72,10 +75,12 @@ static struct dimension dimension_for(const struct star_schema *star, size_t mem
     const char *name = profile->column->name, *alias = star->members.at[member].alias;
     bool shared = count_named(star, name) > 1;
     return (struct dimension){
-        shared ? arena_printf(arena, "%s.%s", alias, name) : name,
-        shared ? arena_printf(arena, "%s.%s", sql_name_if_needed(arena, alias), sql_name_if_needed(arena, name))
-               : sql_name_if_needed(arena, name),
-        (double)profile->distinct + (profile->values < star->members.at[member].profile->rows), member, false};
+        .name = shared ? arena_printf(arena, "%s.%s", alias, name) : name,
+        .sql = shared ? arena_printf(arena, "%s.%s", sql_name_if_needed(arena, alias), sql_name_if_needed(arena, name))
+                      : sql_name_if_needed(arena, name),
+        .distinct = (double)profile->distinct + (profile->values < star->members.at[member].profile->rows),
+        .member = member,
+        .indexed = false};
 }
 
 /* Gives the day dimension, whose name is NULL if there is none. */
@@ -263,10 +268,12 @@ bool infer_model(struct db_call call, const struct bound_project *bound, struct 
     if (!star.tables.len)
         return fail(call.err, EINVAL, "project.json has no tables");
     const struct table_def *def = star.tables.at[fact].table->def;
-    *inference = (struct inference){def->name, json_in_arena(arena, json_pack("{ss}", "fact", def->key)),
-                                    json_in_arena(arena, json_object()), .account = {.arena = arena}};
+    *inference = (struct inference){.name = def->name,
+                                    .model = json_in_arena(arena, json_pack("{ss}", "fact", def->key)),
+                                    .indexes = json_in_arena(arena, json_object()),
+                                    .account.arena = arena};
     buf_printf(&inference->account, "Fact table:  %s (%lld rows)\n", def->key, (long long)star.tables.at[fact].rows);
-    PUSH(arena, star.members, (struct member){def->name, &star.tables.at[fact]});
+    PUSH(arena, star.members, (struct member){.alias = def->name, .profile = &star.tables.at[fact]});
     struct dimension day;
     if (!infer_joins(&star) || !choose_time(&star, &day))
         return false;

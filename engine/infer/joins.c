@@ -68,7 +68,7 @@ static void add_join(struct star_schema *star, struct member from, struct column
     buf_printf(&star->inference->account, "Join:        %s (%s of rows match)\n", on,
                all ? "100%" : arena_printf(arena, "%d%%", (int)(100 * matched / MAX(from.profile->rows, 1))));
     outer->is_key = own->is_key = true;
-    PUSH(arena, star->members, (struct member){alias, table});
+    PUSH(arena, star->members, (struct member){.alias = alias, .profile = table});
 }
 
 static bool join_table(struct star_schema *star, struct member from, struct table_profile *table, double share) {

@@ -108,5 +108,13 @@ static bool count(void *state, double rank, double *value) {
 }
 
 static const struct sketch_reading readings[] = {{"count", .is_count = true, .read = count}, {0}};
-const struct sketch_kind hll_sketch = {"hll",   'H',  SAMPLE_BYTES, sizeof(struct hll), add, encode, absorb,
-                                       release, NULL, readings};
+const struct sketch_kind hll_sketch = {.name = "hll",
+                                       .tag = 'H',
+                                       .input = SAMPLE_BYTES,
+                                       .size = sizeof(struct hll),
+                                       .add = add,
+                                       .encode = encode,
+                                       .absorb = absorb,
+                                       .release = release,
+                                       .intersect = NULL,
+                                       .readings = readings};

@@ -41,7 +41,7 @@ static void tidy(struct integer_set *set) {
             end++;
         roaring_bitmap_t *low = bitmap_for(set, high);
         if (!low && end - start >= LEAST_FOR_A_BITMAP)
-            sorted_buffer_add(&set->buckets, &(struct bucket){high, low = roaring_bitmap_create()},
+            sorted_buffer_add(&set->buckets, &(struct bucket){.high = high, .low = low = roaring_bitmap_create()},
                               sizeof(struct bucket));
         for (size_t i = start; i < end; i++) {
             if (low)
@@ -93,7 +93,8 @@ static bool absorb(void *state, struct cursor *encoded) {
     }
     while (cursor_read(encoded, header, sizeof header)) {
         const char *bytes = cursor_take(encoded, header[1]);
-        struct bucket bucket = {header[0], bytes ? roaring_bitmap_portable_deserialize_safe(bytes, header[1]) : NULL};
+        struct bucket bucket = {.high = header[0],
+                                .low = bytes ? roaring_bitmap_portable_deserialize_safe(bytes, header[1]) : NULL};
         roaring_bitmap_t *low = bitmap_for(set, bucket.high);
         if (!bucket.low)
             return false;
@@ -133,7 +134,8 @@ static void intersect(void *state, void *other) {
         const struct bucket *bucket = (struct bucket *)set->buckets.items + i;
         const roaring_bitmap_t *low = bitmap_for(other, bucket->high);
         if (low)
-            sorted_buffer_add(&common.buckets, &(struct bucket){bucket->high, roaring_bitmap_and(bucket->low, low)},
+            sorted_buffer_add(&common.buckets,
+                              &(struct bucket){.high = bucket->high, .low = roaring_bitmap_and(bucket->low, low)},
                               sizeof *bucket);
     }
     add_loose_in_both(&common, set, other);
@@ -152,5 +154,13 @@ static bool count(void *state, double rank, double *value) {
 }
 
 static const struct sketch_reading readings[] = {{"count", .is_count = true, .read = count}, {0}};
-const struct sketch_kind integer_set_sketch = {
-    "integers", 'I', SAMPLE_INTEGER, sizeof(struct integer_set), add, encode, absorb, release, intersect, readings};
+const struct sketch_kind integer_set_sketch = {.name = "integers",
+                                               .tag = 'I',
+                                               .input = SAMPLE_INTEGER,
+                                               .size = sizeof(struct integer_set),
+                                               .add = add,
+                                               .encode = encode,
+                                               .absorb = absorb,
+                                               .release = release,
+                                               .intersect = intersect,
+                                               .readings = readings};

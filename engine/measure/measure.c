@@ -12,27 +12,61 @@
  * narrow type would be a BIGINT. */
 #define AS_IDENTITY "CASE WHEN $ IS NOT NULL THEN create_sort_key($, 'ASC NULLS LAST', '', 'ASC NULLS LAST') END"
 
-const struct state_kind state_rows = {"rows", "count_star", "$", "sum", "BIGINT", false};
-const struct state_kind state_count = {"count", "count", "$", "sum", "BIGINT", false};
-const struct state_kind state_sum = {"sum", "sum", "$", "sum", NULL, false};
-const struct state_kind state_min = {"min", "min", "$", "min", NULL, true};
-const struct state_kind state_max = {"max", "max", "$", "max", NULL, true};
-static const struct state_kind state_hll = {"hll-1.4", "cuboidfs_hll", AS_IDENTITY, "cuboidfs_hll_merge", "BLOB", true};
-const struct state_kind state_quantiles = {
-    "quantiles", "cuboidfs_quantiles", "cuboidfs_to_number($)", "cuboidfs_quantiles_merge", "BLOB", false};
-static const struct state_kind state_all = {"all", "bool_and", "$", "bool_and", "BOOLEAN", true};
-static const struct state_kind state_any = {"any", "bool_or", "$", "bool_or", "BOOLEAN", true};
-static const struct state_kind state_bit_and = {"bit_and", "bit_and", "$", "bit_and", NULL, true};
-static const struct state_kind state_bit_or = {"bit_or", "bit_or", "$", "bit_or", NULL, true};
-static const struct state_kind state_integers = {
-    "integers", "cuboidfs_integers", "CAST($ AS BIGINT)", "cuboidfs_integers_merge", "BLOB", true};
-static const struct state_kind state_values = {
-    "values-1.4", "cuboidfs_values", AS_IDENTITY, "cuboidfs_values_merge", "BLOB", true};
-static const struct state_kind state_moments = {
-    "moments", "cuboidfs_moments", "CAST($ AS DOUBLE)", "cuboidfs_moments_merge", "BLOB", false};
+const struct state_kind state_rows = {
+    .name = "rows", .build = "count_star", .input = "$", .merge = "sum", .type = "BIGINT", .ignores_repeats = false};
+const struct state_kind state_count = {
+    .name = "count", .build = "count", .input = "$", .merge = "sum", .type = "BIGINT", .ignores_repeats = false};
+const struct state_kind state_sum = {
+    .name = "sum", .build = "sum", .input = "$", .merge = "sum", .type = NULL, .ignores_repeats = false};
+const struct state_kind state_min = {
+    .name = "min", .build = "min", .input = "$", .merge = "min", .type = NULL, .ignores_repeats = true};
+const struct state_kind state_max = {
+    .name = "max", .build = "max", .input = "$", .merge = "max", .type = NULL, .ignores_repeats = true};
+static const struct state_kind state_hll = {.name = "hll-1.4",
+                                            .build = "cuboidfs_hll",
+                                            .input = AS_IDENTITY,
+                                            .merge = "cuboidfs_hll_merge",
+                                            .type = "BLOB",
+                                            .ignores_repeats = true};
+const struct state_kind state_quantiles = {.name = "quantiles",
+                                           .build = "cuboidfs_quantiles",
+                                           .input = "cuboidfs_to_number($)",
+                                           .merge = "cuboidfs_quantiles_merge",
+                                           .type = "BLOB",
+                                           .ignores_repeats = false};
+static const struct state_kind state_all = {
+    .name = "all", .build = "bool_and", .input = "$", .merge = "bool_and", .type = "BOOLEAN", .ignores_repeats = true};
+static const struct state_kind state_any = {
+    .name = "any", .build = "bool_or", .input = "$", .merge = "bool_or", .type = "BOOLEAN", .ignores_repeats = true};
+static const struct state_kind state_bit_and = {
+    .name = "bit_and", .build = "bit_and", .input = "$", .merge = "bit_and", .type = NULL, .ignores_repeats = true};
+static const struct state_kind state_bit_or = {
+    .name = "bit_or", .build = "bit_or", .input = "$", .merge = "bit_or", .type = NULL, .ignores_repeats = true};
+static const struct state_kind state_integers = {.name = "integers",
+                                                 .build = "cuboidfs_integers",
+                                                 .input = "CAST($ AS BIGINT)",
+                                                 .merge = "cuboidfs_integers_merge",
+                                                 .type = "BLOB",
+                                                 .ignores_repeats = true};
+static const struct state_kind state_values = {.name = "values-1.4",
+                                               .build = "cuboidfs_values",
+                                               .input = AS_IDENTITY,
+                                               .merge = "cuboidfs_values_merge",
+                                               .type = "BLOB",
+                                               .ignores_repeats = true};
+static const struct state_kind state_moments = {.name = "moments",
+                                                .build = "cuboidfs_moments",
+                                                .input = "CAST($ AS DOUBLE)",
+                                                .merge = "cuboidfs_moments_merge",
+                                                .type = "BLOB",
+                                                .ignores_repeats = false};
 
-static const struct measure_kind distinct_integers = {
-    "count", 1, true, false, {&state_integers}, "coalesce(cuboidfs_integers_count($), 0)"};
+static const struct measure_kind distinct_integers = {.names = "count",
+                                                      .arity = 1,
+                                                      .distinct = true,
+                                                      .numbers_only = false,
+                                                      .states = {&state_integers},
+                                                      .finish = "coalesce(cuboidfs_integers_count($), 0)"};
 
 static const struct measure_kind kinds[] = {
     {"count_star", 0, .states = {&state_rows}, .finish = "coalesce($, 0)"},
@@ -227,7 +261,7 @@ static struct expr *with_sketches(void *context, struct expr *expr) {
 }
 
 bool measure_use_sketches(struct arena *arena, struct query *statement) {
-    struct sketcher sketcher = {arena, false};
+    struct sketcher sketcher = {.arena = arena, .changed = false};
     queries all = query_all(arena, statement);
     EACH (query, all) {
         expr_places places = query_expressions(arena, *query);

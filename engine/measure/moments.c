@@ -77,5 +77,13 @@ static const struct sketch_reading readings[] = {
     {"var_samp", .read = var_samp},   {"var_pop", .read = var_pop}, {"covar_samp", .read = covar_samp},
     {"covar_pop", .read = covar_pop}, {"corr", .read = corr},       {0},
 };
-const struct sketch_kind moments_sketch = {"moments", 'M',  SAMPLE_PAIR, sizeof(struct moments), add, encode, absorb,
-                                           NULL,      NULL, readings};
+const struct sketch_kind moments_sketch = {.name = "moments",
+                                           .tag = 'M',
+                                           .input = SAMPLE_PAIR,
+                                           .size = sizeof(struct moments),
+                                           .add = add,
+                                           .encode = encode,
+                                           .absorb = absorb,
+                                           .release = NULL,
+                                           .intersect = NULL,
+                                           .readings = readings};

@@ -93,7 +93,7 @@ static void add(void *state, const struct sample *sample) {
         return;
     uint64_t key = ordered_bits(sample->x);
     widen(state, (struct span){0, key, key});
-    add_bucket(state, (struct bucket){key, 1}, 0);
+    add_bucket(state, (struct bucket){.key = key, .count = 1}, 0);
 }
 
 static void encode(void *state, struct buf *out) {
@@ -146,5 +146,13 @@ static bool value_at(void *state, double rank, double *value) {
 }
 
 static const struct sketch_reading readings[] = {{"at", .takes_rank = true, .read = value_at}, {0}};
-const struct sketch_kind quantile_sketch = {
-    "quantiles", 'Q', SAMPLE_NUMBER, sizeof(struct quantiles), add, encode, absorb, release, NULL, readings};
+const struct sketch_kind quantile_sketch = {.name = "quantiles",
+                                            .tag = 'Q',
+                                            .input = SAMPLE_NUMBER,
+                                            .size = sizeof(struct quantiles),
+                                            .add = add,
+                                            .encode = encode,
+                                            .absorb = absorb,
+                                            .release = release,
+                                            .intersect = NULL,
+                                            .readings = readings};

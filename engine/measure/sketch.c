@@ -47,6 +47,6 @@ bool sketch_absorb(const struct sketch_kind *kind, void *state, const char *stor
         return false;
     size -= sizeof checksum;
     memcpy(&checksum, stored + size, sizeof checksum);
-    struct cursor body = {stored + HEADER_SIZE, size - HEADER_SIZE};
+    struct cursor body = {.at = stored + HEADER_SIZE, .left = size - HEADER_SIZE};
     return checksum == (uint32_t)XXH3_64bits(stored, size) && kind->absorb(state, &body) && !body.left;
 }

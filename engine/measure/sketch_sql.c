@@ -22,7 +22,7 @@ struct input {
 static struct input input_of(duckdb_data_chunk chunk, idx_t column) {
     duckdb_vector vector =
         duckdb_data_chunk_get_vector(chunk, MIN(column, duckdb_data_chunk_get_column_count(chunk) - 1));
-    return (struct input){duckdb_vector_get_data(vector), duckdb_vector_get_validity(vector)};
+    return (struct input){.data = duckdb_vector_get_data(vector), .validity = duckdb_vector_get_validity(vector)};
 }
 
 static void set_null(duckdb_vector vector, idx_t row) {
@@ -47,7 +47,7 @@ static idx_t slot_size(duckdb_function_info info) {
 }
 
 static void slot_init(duckdb_function_info info, duckdb_aggregate_state memory) {
-    *(struct slot *)memory = (struct slot){duckdb_aggregate_function_get_extra_info(info), NULL};
+    *(struct slot *)memory = (struct slot){.kind = duckdb_aggregate_function_get_extra_info(info), .state = NULL};
 }
 
 static void *state_in(duckdb_aggregate_state memory) {
@@ -97,7 +97,7 @@ static void combine(duckdb_function_info info, duckdb_aggregate_state *sources, 
             continue;
         buf_truncate(&encoded, 0);
         source->kind->encode(source->state, &encoded);
-        source->kind->absorb(state_in(targets[i]), &(struct cursor){buf_text(&encoded), encoded.len});
+        source->kind->absorb(state_in(targets[i]), &(struct cursor){.at = buf_text(&encoded), .left = encoded.len});
     }
     buf_free(&encoded);
 }
@@ -202,7 +202,7 @@ static void register_scalar(struct registrar *registrar, const struct sketch_kin
         result = reading->is_count ? registrar->integer : registrar->number;
     duckdb_scalar_function_set_return_type(function, result);
     struct scalar *scalar = heap_alloc(sizeof *scalar);
-    *scalar = (struct scalar){kind, reading};
+    *scalar = (struct scalar){.kind = kind, .reading = reading};
     duckdb_scalar_function_set_extra_info(function, scalar, free);
     duckdb_scalar_function_set_function(function, compute);
     registrar->ok &= duckdb_register_scalar_function(registrar->connection, function) == DuckDBSuccess;
@@ -213,12 +213,12 @@ bool sketches_register(struct db_call call) {
     duckdb_connection connection = db_borrow(call.db, call.err);
     if (!connection)
         return false;
-    struct registrar registrar = {call.arena,
-                                  connection,
-                                  duckdb_create_logical_type(DUCKDB_TYPE_BLOB),
-                                  duckdb_create_logical_type(DUCKDB_TYPE_BIGINT),
-                                  duckdb_create_logical_type(DUCKDB_TYPE_DOUBLE),
-                                  true};
+    struct registrar registrar = {.arena = call.arena,
+                                  .connection = connection,
+                                  .blob = duckdb_create_logical_type(DUCKDB_TYPE_BLOB),
+                                  .integer = duckdb_create_logical_type(DUCKDB_TYPE_BIGINT),
+                                  .number = duckdb_create_logical_type(DUCKDB_TYPE_DOUBLE),
+                                  .ok = true};
     for (const struct sketch_kind *const *kind = sketch_kinds; *kind; kind++) {
         register_aggregate(&registrar, *kind, false);
         register_aggregate(&registrar, *kind, true);

@@ -77,5 +77,13 @@ static bool count(void *state, double rank, double *value) {
 }
 
 static const struct sketch_reading readings[] = {{"count", .is_count = true, .read = count}, {0}};
-const struct sketch_kind value_set_sketch = {
-    "values", 'V', SAMPLE_BYTES, sizeof(struct sorted_buffer), add, encode, absorb, release, intersect, readings};
+const struct sketch_kind value_set_sketch = {.name = "values",
+                                             .tag = 'V',
+                                             .input = SAMPLE_BYTES,
+                                             .size = sizeof(struct sorted_buffer),
+                                             .add = add,
+                                             .encode = encode,
+                                             .absorb = absorb,
+                                             .release = release,
+                                             .intersect = intersect,
+                                             .readings = readings};

@@ -21,7 +21,7 @@ static bool node_was_wrong(void *context, const struct expr *expr) {
 }
 
 bool expr_was_wrong(const struct model *model, const struct expr *expr, source_files fact_files) {
-    return expr_find(expr, node_was_wrong, &(struct inquiry){model, fact_files});
+    return expr_find(expr, node_was_wrong, &(struct inquiry){.model = model, .fact_files = fact_files});
 }
 
 bool index_was_wrong(const struct model *model, const struct index *index, source_files fact_files) {

@@ -89,7 +89,7 @@ static bool bind_index(struct binding *binding, struct index *index) {
 }
 
 bool model_bind_indexes(struct db_call call, struct model *model, const struct indexes_def *def) {
-    struct binding binding = {call, model};
+    struct binding binding = {.call = call, .model = model};
     model->indexes.len = 0;
     EACH (each, def->indexes) {
         struct index index = {

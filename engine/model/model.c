@@ -334,8 +334,8 @@ struct model *model_bind(struct db_call call, struct model_sources sources, cons
                          const struct model_def *def) {
     struct model *model = NEW(call.arena, struct model);
     *model = (struct model){
-        .name = name, .time_zone = sources.project->settings.time_zone, .def = def, .fields = {.arena = call.arena}};
-    struct binding binding = {call, model};
+        .name = name, .time_zone = sources.project->settings.time_zone, .def = def, .fields.arena = call.arena};
+    struct binding binding = {.call = call, .model = model};
     bool ok = bind_relations(&binding, sources) && bind_computed(&binding, true) && bind_dimensions(&binding) &&
               bind_measures(&binding) && bind_segments(&binding);
     return ok ? model : NULL;
@@ -356,7 +356,7 @@ struct model *model_on_tables(struct arena *arena, const struct model *model, st
 
 struct expr *model_bind_condition(struct db_call call, const struct table *table, const char *sql) {
     struct model model = {0};
-    struct binding binding = {call, &model};
+    struct binding binding = {.call = call, .model = &model};
     PUSH(call.arena, model.relations, (struct relation){.alias = table->def->name, .table = table});
     struct expr *condition = bind_sql(&binding, sql, AGGREGATES_REFUSED);
     const char *type = condition ? bind_type(&binding, condition) : NULL;

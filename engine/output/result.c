@@ -116,7 +116,8 @@ bool result_deliver(const struct result *result, struct row_sink sink, struct er
         reader.json[i].length = type_is_nested(result->header.columns.at[i].type);
     bool ok = sink.begin(sink.context, &result->header, err);
     for (size_t row = 0; ok && row < result->header.rows; row++)
-        ok = next_row(&reader, err) && sink.row(sink.context, (struct row){reader.cells, reader.json}, err);
+        ok = next_row(&reader, err) &&
+             sink.row(sink.context, (struct row){.cells = reader.cells, .json = reader.json}, err);
     free(reader.cells);
     buf_free(&reader.window);
     return ok && (!sink.end || sink.end(sink.context, err));

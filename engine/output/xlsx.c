@@ -170,8 +170,10 @@ static bool write_header(void *context, const struct row_header *header, struct 
     for (size_t i = 0; ok && i < header->columns.len; i++) {
         const struct column *column = &header->columns.at[i];
         PUSH(arena, writer->columns,
-             (struct sheet_column){column->name, column->type, format_for(writer->book, arena, column->type),
-                                   NARROWEST});
+             (struct sheet_column){.name = column->name,
+                                   .type = column->type,
+                                   .format = format_for(writer->book, arena, column->type),
+                                   .width = NARROWEST});
         if (!(ok = write_cell(writer, (lxw_col_t)i, cell_of(column->name), err)))
             error_prefix(err, "the name of column %zu", i + 1);
     }

@@ -24,7 +24,7 @@ struct resolver {
 bool block_refuse(struct block *block, const char *format, ...) {
     va_list args;
     va_start(args, format);
-    block->refusal = (struct refusal){REFUSED_FORM, arena_vprintf(block->call.arena, format, args)};
+    block->refusal = (struct refusal){.code = REFUSED_FORM, .text = arena_vprintf(block->call.arena, format, args)};
     va_end(args);
     return false;
 }
@@ -112,7 +112,10 @@ static bool is_unmatchable(void *context, const struct expr *expr) {
 static struct expr *resolve(struct resolver *resolver, struct expr *expr, enum preference preference) {
     resolver->preference = preference;
     expr = resolve_names(resolver->block->call.arena, expr, resolve_name, resolver);
-    return expr && !expr_find(expr, is_unmatchable, &(struct inspection){resolver->block, MOST_NODES}) ? expr : NULL;
+    return expr && !expr_find(expr, is_unmatchable,
+                              &(struct inspection){.block = resolver->block, .nodes_left = MOST_NODES})
+               ? expr
+               : NULL;
 }
 
 struct expr *block_resolve_condition(struct block *block, scope visible, struct expr *condition) {

@@ -44,7 +44,10 @@ static void offer(struct arena *arena, const struct from *from, exprs items, sco
         for (int suffix = 1; count_matches(own, NULL, name, &twin); suffix++)
             name = arena_printf(arena, "%s_%d", base, suffix);
         PUSH(arena, own,
-             (struct visible){from_binding_name(from), name, expr_aliased(arena, items.at[i], NULL), false});
+             (struct visible){.qualifier = from_binding_name(from),
+                              .name = name,
+                              .expr = expr_aliased(arena, items.at[i], NULL),
+                              .merged = false});
         PUSH(arena, *visible, own.at[i]);
     }
 }

@@ -106,8 +106,9 @@ static void renumber_clauses(struct renumbering *renumbering, struct query *clau
     orderings order = {0};
     EACH (ordering, clauses->order)
         PUSH(arena, order,
-             (struct ordering){ordering->expr ? keyed(renumbering, ordering->expr) : NULL, ordering->descending,
-                               ordering->nulls_first});
+             (struct ordering){.expr = ordering->expr ? keyed(renumbering, ordering->expr) : NULL,
+                               .descending = ordering->descending,
+                               .nulls_first = ordering->nulls_first});
     clauses->order = order;
     clauses->items = all_keyed(renumbering, clauses->items);
     clauses->groups = all_keyed(renumbering, clauses->groups);
@@ -136,7 +137,7 @@ static void add_rules(struct join_match *match) {
                                 ? access_grant(match->block->bound, model->relations.at[n].table)->rows
                                 : NULL;
         if (rule) {
-            PUSH(arena, match->rules, move_to(&(struct move){arena, n}, rule));
+            PUSH(arena, match->rules, move_to(&(struct move){.arena = arena, .relation = n}, rule));
             expr_keep_keys(arena, match->rules.at[match->rules.len - 1]);
         }
     }
@@ -151,7 +152,7 @@ struct join_match *join_match_make(const struct block *block, const struct model
                                  .absorbed = FACT,
                                  .conjuncts = block->conjuncts,
                                  .clauses = block->clauses};
-    struct renumbering renumbering = {block, NEW_ARRAY(arena, size_t, block->inputs.len)};
+    struct renumbering renumbering = {.block = block, .numbers = NEW_ARRAY(arena, size_t, block->inputs.len)};
     for (size_t i = 0; i < block->inputs.len; i++) {
         PUSH(arena, match->outside, block->inputs.at[i]);
         renumbering.numbers[i] = i == fact_input ? 0 : FIRST_INPUT + i;

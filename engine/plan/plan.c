@@ -27,7 +27,7 @@ static void reject(struct planner *planner, const struct index *index, struct re
     if (map_get(&planner->rejected, index->full_name))
         return;
     map_put(&planner->rejected, index->full_name, reason.text);
-    PUSH(planner->arena, planner->plan.rejected, (struct rejection){index->full_name, reason});
+    PUSH(planner->arena, planner->plan.rejected, (struct rejection){.index = index->full_name, .reason = reason});
 }
 
 static void reject_all(struct planner *planner, const struct table *fact, struct refusal reason) {
@@ -102,13 +102,13 @@ static struct candidate *try_index(struct planner *planner, struct join_matches 
 /* What rules an index out whatever the block asks. */
 static struct refusal refuse_outright(struct planner *planner, const struct model *model, const struct index *index) {
     if (!model->def->enabled)
-        return (struct refusal){REFUSED_DISABLED, "its model has \"enabled\": false"};
+        return (struct refusal){.code = REFUSED_DISABLED, .text = "its model has \"enabled\": false"};
     if (!index->def->enabled)
-        return (struct refusal){REFUSED_DISABLED, "it has \"enabled\": false"};
+        return (struct refusal){.code = REFUSED_DISABLED, .text = "it has \"enabled\": false"};
     if (index->def->detail && row_order_matters(planner))
         return (struct refusal){
-            REFUSED_ROW_ORDER,
-            "the answer may depend on the order of the source's rows, which a detail index does not keep"};
+            .code = REFUSED_ROW_ORDER,
+            .text = "the answer may depend on the order of the source's rows, which a detail index does not keep"};
     return (struct refusal){0};
 }
 
@@ -174,7 +174,7 @@ static struct candidate *choose(struct planner *planner, candidates found) {
             continue;
         const char *text = arena_printf(planner->arena, "it could answer, but %.*s%s%s", (int)(hole - merit), merit,
                                         best->rewriter.index->full_name, hole + 2);
-        reject(planner, (*candidate)->rewriter.index, (struct refusal){REFUSED_OUTRANKED, text});
+        reject(planner, (*candidate)->rewriter.index, (struct refusal){.code = REFUSED_OUTRANKED, .text = text});
     }
     return best;
 }
@@ -197,7 +197,11 @@ static struct candidate *match_block(struct planner *planner, struct query *quer
         const struct input *input = &block->inputs.at[i];
         for (size_t m = 0; !input->left && m < snapshot->bound->models.len; m++)
             if (snapshot->coverages[m] && snapshot->coverages[m]->model->relations.at[0].table == input->table)
-                try_model(planner, &(struct join_matches){block, snapshot->coverages[m], i, {.arena = planner->arena}},
+                try_model(planner,
+                          &(struct join_matches){.block = block,
+                                                 .coverage = snapshot->coverages[m],
+                                                 .fact_input = i,
+                                                 .made.arena = planner->arena},
                           &found);
     }
     return choose(planner, found);
@@ -212,7 +216,7 @@ static void visit(struct planner *planner, struct query *query) {
     struct candidate *chosen = query->from ? match_block(planner, query) : NULL;
     if (chosen) {
         candidate_finish(chosen);
-        PUSH(planner->arena, planner->replacements, (struct replacement){query, chosen});
+        PUSH(planner->arena, planner->replacements, (struct replacement){.query = query, .by = chosen});
     }
     queries children = query_children(planner->arena, chosen ? &chosen->query : query);
     EACH (child, children)
@@ -338,8 +342,9 @@ struct plan plan_statement(struct plan_request request, struct query *statement)
             reject_all(
                 &planner, table,
                 (struct refusal){
-                    REFUSED_FORM,
-                    "the fact table is on the optional side of an outer join; aggregate it in a subquery first"});
+                    .code = REFUSED_FORM,
+                    .text =
+                        "the fact table is on the optional side of an outer join; aggregate it in a subquery first"});
         }
     }
     size_t kept = 0;
@@ -371,9 +376,10 @@ struct plan_summary plan_summarize(struct arena *arena, const struct plan *plan)
         PUSH(arena, summary.indexes, arena_text(arena, *name));
     EACH (each, plan->rejected) {
         struct refusal reason = {.code = each->reason.code, .text = arena_text(arena, each->reason.text)};
-        PUSH(arena, summary.rejected, (struct rejection){arena_text(arena, each->index), reason});
+        PUSH(arena, summary.rejected, (struct rejection){.index = arena_text(arena, each->index), .reason = reason});
     }
     EACH (each, plan->scanned)
-        PUSH(arena, summary.scanned, (struct scanned_rows){arena_text(arena, each->table->def->key), each->rows});
+        PUSH(arena, summary.scanned,
+             (struct scanned_rows){.table = arena_text(arena, each->table->def->key), .rows = each->rows});
     return summary;
 }

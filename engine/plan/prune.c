@@ -31,13 +31,13 @@ struct point {
 static struct range range_of(const struct join_match *match, struct expr *low, struct expr *high, struct expr *by) {
     struct arena *arena = match->block->call.arena;
     const struct segmenting *segmenting = &match->coverage->model->segmenting;
-    return (struct range){arena,
-                          match->coverage->model,
-                          segmenting->time ? expr_key(arena, segmenting->time, NULL) : NULL,
-                          segmenting->by ? expr_key(arena, segmenting->by, NULL) : NULL,
-                          low,
-                          high,
-                          by};
+    return (struct range){.arena = arena,
+                          .model = match->coverage->model,
+                          .time_key = segmenting->time ? expr_key(arena, segmenting->time, NULL) : NULL,
+                          .by_key = segmenting->by ? expr_key(arena, segmenting->by, NULL) : NULL,
+                          .low = low,
+                          .high = high,
+                          .by = by};
 }
 
 static bool is_time(const struct range *range, const struct expr *expr) {
@@ -136,7 +136,7 @@ static struct expr *as_equalities(const struct range *range, struct expr *in, st
 static struct expr *sure(const struct range *range, struct expr *condition, struct claim claim) {
     struct arena *arena = range->arena;
     if (expr_is(condition, EXPR_OPERATOR, "NOT"))
-        return sure(range, condition->args.at[0], (struct claim){!claim.truth, claim.strict});
+        return sure(range, condition->args.at[0], (struct claim){.truth = !claim.truth, .strict = claim.strict});
     if (expr_is(condition, EXPR_OPERATOR, "AND OR")) {
         bool needs_all = text_equal(condition->text, "AND") == claim.truth;
         exprs tests = {0};
@@ -155,7 +155,8 @@ static struct expr *sure(const struct range *range, struct expr *condition, stru
         condition->kind == EXPR_IN ? as_equalities(range, condition, claim) : as_thresholds(range, condition);
     if (simpler)
         return sure(range, simpler, claim);
-    struct point low = {range, range->low, GRAIN_YEAR, false}, high = {range, range->high, GRAIN_YEAR, false};
+    struct point low = {.range = range, .time = range->low, .grain = GRAIN_YEAR, .uses_time = false},
+                 high = {.range = range, .time = range->high, .grain = GRAIN_YEAR, .uses_time = false};
     struct expr *at_low = holds(arena, at_point(&low, condition), claim);
     if (!at_low || !low.uses_time || (condition->kind == EXPR_IS_NULL && is_time(range, condition->args.at[0])))
         return at_low;
@@ -187,7 +188,7 @@ bool expr_reaches_outside(const struct expr *expr) {
 bool match_can_judge(const struct join_match *match, struct expr *conjunct) {
     struct range range = range_of_slices(match);
     return range.time_key && !match->rules.len && expr_find(conjunct, is_segmenting, &range) &&
-           !expr_reaches_outside(conjunct) && sure(&range, conjunct, (struct claim){true, true});
+           !expr_reaches_outside(conjunct) && sure(&range, conjunct, (struct claim){.truth = true, .strict = true});
 }
 
 struct expr *match_whole_day_passes(const struct join_match *match, exprs conditions, struct expr *day) {
@@ -198,7 +199,7 @@ struct expr *match_whole_day_passes(const struct join_match *match, exprs condit
         return NULL;
     struct expr *start = expr_cast(arena, day, type);
     struct range range = range_of(match, start, FORM(arena, "($ + to_microseconds(86399999999))", start), NULL);
-    return sure(&range, expr_and_all(arena, conditions), (struct claim){true, true});
+    return sure(&range, expr_and_all(arena, conditions), (struct claim){.truth = true, .strict = true});
 }
 
 /* A row for each slice's range, and one more if it has rows without a time. */
@@ -246,8 +247,8 @@ const struct verdicts *match_verdicts(struct join_match *match) {
         struct expr *conjunct = match->conjuncts.at[i];
         if (!expr_find(conjunct, is_segmenting, &range))
             continue;
-        fails = either(arena, fails, sure(&range, conjunct, (struct claim){false, false}));
-        struct expr *test = sure(&range, conjunct, (struct claim){true, true});
+        fails = either(arena, fails, sure(&range, conjunct, (struct claim){.truth = false, .strict = false}));
+        struct expr *test = sure(&range, conjunct, (struct claim){.truth = true, .strict = true});
         buf_printf(&passes, ", bool_and(%s)", test ? print_expr(arena, test) : "false");
         PUSH(arena, judged, i);
     }

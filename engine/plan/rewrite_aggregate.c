@@ -191,8 +191,8 @@ static struct expr *rewrite_measure(struct rewriter *rewriter, const struct meas
         PUSH(rewriter->arena, states, state);
     }
     struct expr *finished = measure_finish(rewriter->arena, kind, call, type, states);
-    finished->measure =
-        arena_copy(rewriter->arena, &(struct rewritten_measure){kind, states}, sizeof(struct rewritten_measure));
+    finished->measure = arena_copy(rewriter->arena, &(struct rewritten_measure){.kind = kind, .merges = states},
+                                   sizeof(struct rewritten_measure));
     return finished;
 }
 

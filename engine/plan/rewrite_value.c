@@ -9,7 +9,7 @@
 struct expr *rewrite_fail(struct rewriter *rewriter, enum refusal_code code, const char *format, ...) {
     va_list args;
     va_start(args, format);
-    rewriter->reason = (struct refusal){code, arena_vprintf(rewriter->arena, format, args)};
+    rewriter->reason = (struct refusal){.code = code, .text = arena_vprintf(rewriter->arena, format, args)};
     va_end(args);
     return NULL;
 }

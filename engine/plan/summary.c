@@ -88,13 +88,13 @@ static bool read_lists(struct arena *arena, json_t *object, struct plan_summary 
             return false;
         struct refusal reason = {.code = (enum refusal_code)place_among(code, refusal_codes, COUNT_OF(refusal_codes)),
                                  .text = text};
-        PUSH(arena, summary->rejected, (struct rejection){name, reason});
+        PUSH(arena, summary->rejected, (struct rejection){.index = name, .reason = reason});
     }
     json_array_foreach (json_object_get(object, "scanned"), i, item) {
         if (json_unpack(item, "{ss so}", "table", &name, "rows", &rows) != 0)
             return false;
         PUSH(arena, summary->scanned,
-             (struct scanned_rows){name, json_is_integer(rows) ? json_integer_value(rows) : -1});
+             (struct scanned_rows){.table = name, .rows = json_is_integer(rows) ? json_integer_value(rows) : -1});
     }
     return true;
 }

@@ -58,7 +58,7 @@ static bool is_hidden(void *context, const struct expr *expr) {
 }
 
 bool access_allows(const struct bound_project *bound, const struct model *model, const struct expr *expr) {
-    return !expr_find(expr, is_hidden, &(struct inspection){bound, model});
+    return !expr_find(expr, is_hidden, &(struct inspection){.bound = bound, .model = model});
 }
 
 /* DuckDB moves no condition past an OFFSET. */

@@ -22,7 +22,7 @@ static void match_slices(struct arena *arena, struct model_coverage *coverage) {
         map_put(&by_key, slice_file_key(arena, coverage->model, *file), file);
     EACH (record, coverage->records.slices) {
         const struct source_file **file = map_get(&by_key, record->file_key);
-        PUSH(arena, coverage->slices, (struct slice){record, file ? *file : NULL});
+        PUSH(arena, coverage->slices, (struct slice){.record = record, .file = file ? *file : NULL});
         if (file)
             surveyed[file - files.at] = true;
     }
@@ -233,7 +233,8 @@ struct model_coverage *coverage_make(struct arena *arena, const char *store_fold
     match_slices(arena, coverage);
     EACH (record, coverage->records.batches)
         PUSH(arena, coverage->batches, match_batch(arena, coverage, record));
-    struct opener opener = {arena, coverage, store_folder, {.arena = arena}, 0};
+    struct opener opener = {
+        .arena = arena, .coverage = coverage, .folder = store_folder, .by_keys.arena = arena, .built_segment_count = 0};
     list_cuboids(&opener);
     coverage->indexes = NEW_ARRAY(arena, struct index_coverage, model->indexes.len);
     for (size_t i = 0; i < model->indexes.len; i++) {

@@ -162,7 +162,8 @@ static void read_rules(struct survey *survey, struct memo_topic project, const s
     struct manifest *manifest = survey->manifest;
     struct error err;
     manifest->identity = file_identity(manifest->arena, survey->context->project_folder);
-    struct rules_key key = {survey->context->store, project.project, manifest->identity};
+    struct rules_key key = {
+        .builders_store = survey->context->store, .project = project.project, .folder = manifest->identity};
     const char *recalled;
     if (!exchange_recall_rules(manifest->arena, key, &recalled, &err))
         manifest->good_acl = "{\"rules\": []}";

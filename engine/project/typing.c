@@ -22,7 +22,7 @@ static void forget(void *context) {
 
 struct typing *typing_new(struct arena *arena, struct db *binder) {
     struct typing *typing = NEW(arena, struct typing);
-    *typing = (struct typing){binder, PTHREAD_MUTEX_INITIALIZER, {.arena = arena_new()}};
+    *typing = (struct typing){.binder = binder, .lock = PTHREAD_MUTEX_INITIALIZER, .known = {.arena = arena_new()}};
     arena_defer(arena, forget, typing);
     return typing;
 }
@@ -48,7 +48,7 @@ static struct expr *with_stand_ins(void *context, struct expr *expr) {
 }
 
 static const char *ask(struct typing *typing, struct arena *arena, struct expr *expr) {
-    struct stand_ins stand_ins = {{.arena = arena}, {.arena = arena}};
+    struct stand_ins stand_ins = {.declared.arena = arena, .names.arena = arena};
     struct query query = {.items = EXPRS(arena, with_stand_ins(&stand_ins, expr))};
     struct from from = {.kind = FROM_FORM,
                         .form = expr_sql(arena, arena_printf(arena, "(SELECT 1%s)", buf_text(&stand_ins.declared)))};

@@ -81,7 +81,9 @@ bool query_expand_computed(struct db_call call, const struct bound_project *boun
         expr_places places = query_expressions(call.arena, *query);
         EACH (each, places) {
             struct expr **place = *each;
-            struct expansion expansion = {call.arena, bound, .leaves = query_leaves(call.arena, *query),
+            struct expansion expansion = {.arena = call.arena,
+                                          .bound = bound,
+                                          .leaves = query_leaves(call.arena, *query),
                                           .name = expr_find(*place, is_name_at, &offset)};
             if (expansion.name)
                 spell(&expansion, home_model);

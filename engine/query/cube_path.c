@@ -41,7 +41,8 @@ struct filter {
 static bool read_filter(struct arena *arena, strings dimensions, const char *part, struct filter *filter) {
     const char *at = strchr(part, '=');
     *filter = (struct filter){
-        at ? find_dimension(arena, dimensions, arena_slice(arena, part, (size_t)(at - part))) : -1, {0}};
+        .dimension = at ? find_dimension(arena, dimensions, arena_slice(arena, part, (size_t)(at - part))) : -1,
+        .values = {0}};
     for (; filter->dimension >= 0 && *at; at += 1 + strcspn(at + 1, ",")) {
         const char *written = arena_slice(arena, at + 1, strcspn(at + 1, ",")), *value = percent_decode(arena, written);
         if (!value || value[utf8_valid_length(value, strlen(value))])

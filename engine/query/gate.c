@@ -7,8 +7,11 @@
 #define CANCEL_CHECK_SECONDS 0.05
 
 void gate_init(struct gate *gate, size_t width) {
-    *gate = (struct gate){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, width,
-                          heap_alloc((width + 1) * sizeof(uid_t)), 0};
+    *gate = (struct gate){.lock = PTHREAD_MUTEX_INITIALIZER,
+                          .freed = PTHREAD_COND_INITIALIZER,
+                          .width = width,
+                          .inside = heap_alloc((width + 1) * sizeof(uid_t)),
+                          .count = 0};
 }
 
 void gate_destroy(struct gate *gate) {

@@ -30,10 +30,11 @@ static void release(void *outcome) {
 
 struct results *results_new(size_t budget) {
     struct results *results = heap_alloc(sizeof *results);
-    *results = (struct results){cache_new(budget, (struct cache_values){retain, release}),
-                                PTHREAD_MUTEX_INITIALIZER,
-                                PTHREAD_COND_INITIALIZER,
-                                {0}};
+    *results =
+        (struct results){.outcomes = cache_new(budget, (struct cache_values){.retain = retain, .release = release}),
+                         .lock = PTHREAD_MUTEX_INITIALIZER,
+                         .landed = PTHREAD_COND_INITIALIZER,
+                         .flights = {0}};
     return results;
 }
 

@@ -72,11 +72,12 @@ static struct plan_request plan_request_of(const struct run *run, struct db_call
 
 static struct refusal why_no_index(const struct run *run, const struct parsed_statement *parsed) {
     if (run->hints.no_index)
-        return (struct refusal){REFUSED_BY_HINT, "the query has the hint no_index"};
+        return (struct refusal){.code = REFUSED_BY_HINT, .text = "the query has the hint no_index"};
     if (!parsed->tree)
-        return (struct refusal){
-            REFUSED_FORM, arena_printf(run->arena, "%s cannot be matched; put the aggregate in a query of its own",
-                                       parsed->unsupported)};
+        return (struct refusal){.code = REFUSED_FORM,
+                                .text = arena_printf(run->arena,
+                                                     "%s cannot be matched; put the aggregate in a query of its own",
+                                                     parsed->unsupported)};
     return run->indexes_barred;
 }
 

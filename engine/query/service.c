@@ -84,15 +84,17 @@ static bool calls_for_retry(struct run *run, struct project *project, bool ok, s
     if (!run->plan.route)
         return false;
     if (!ok && run->answer->outcome->plan.executor == EXECUTOR_SPARK) {
-        run->indexes_barred = (struct refusal){REFUSED_AFTER_FAILURE, "Spark's partial results could not be merged"};
+        run->indexes_barred =
+            (struct refusal){.code = REFUSED_AFTER_FAILURE, .text = "Spark's partial results could not be merged"};
         return true;
     }
     if (ok || !run->plan.indexes.len || !run->answer->seconds[TIMING_EXECUTE] || err->code == EFBIG)
         return false;
     /* A cuboid may be damaged, or the query's own error may arise on rows that only a cuboid has. */
     log_line(LOG_INFO, "%s failed: %s", run->plan.indexes.at[0], err->message);
-    run->indexes_barred = (struct refusal){REFUSED_AFTER_FAILURE, arena_printf(run->arena, "reading %s failed: %s",
-                                                                               run->plan.indexes.at[0], err->message)};
+    run->indexes_barred = (struct refusal){
+        .code = REFUSED_AFTER_FAILURE,
+        .text = arena_printf(run->arena, "reading %s failed: %s", run->plan.indexes.at[0], err->message)};
     if (err->code == EIO || !cuboids_are_intact(run->snapshot))
         project_reset(project);
     return !run->hints.require_index && run->snapshot->bound->def->settings.pushdown && !run->plan.as_built;

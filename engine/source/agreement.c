@@ -28,7 +28,7 @@ static kinds sort_into_kinds(struct arena *arena, const struct table *table) {
             kind = map_get(&by_format, format->text);
         if (!kind) {
             map_put(&by_format, format->text, kind = NEW(arena, struct kind));
-            *kind = (struct kind){format, (*file)->part->name, .columns.arena = arena};
+            *kind = (struct kind){.format = format, .name = (*file)->part->name, .columns.arena = arena};
             EACH (column, format->columns)
                 map_put(&kind->columns, text_lower(arena, column->name), column);
             PUSH(arena, all, kind);

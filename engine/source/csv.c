@@ -113,7 +113,7 @@ static bool check_requested(struct probe *probe, const char *path) {
 static bool examine(struct probe *probe, struct csv_records *records, bool transcoded) {
     struct arena *arena = probe->call.arena;
     struct file_format *format = probe->format;
-    struct csv_layout layout = {&probe->def->csv, .sniffer = sniffer_new(probe), .needs_copy = transcoded};
+    struct csv_layout layout = {.options = &probe->def->csv, .sniffer = sniffer_new(probe), .needs_copy = transcoded};
     if (!csv_find_layout(records, &layout) || (layout.sniffer.columns.len && !csv_learn_values(records, &layout)))
         return false;
     format->copied = layout.needs_copy && layout.sniffer.columns.len;
@@ -138,7 +138,7 @@ static bool probe_file(struct probe *probe) {
                                   .cancel = call.cancel,
                                   .err = call.err,
                                   .arena = call.arena,
-                                  .text = {.arena = call.arena}};
+                                  .text.arena = call.arena};
     bool ok = (!options->encoding || (draft && transcode(call, file, options->encoding, path))) &&
               ((records.file = gzopen(path, "rbe")) || fail_errno(call.err, "cannot read %s", file->name)) &&
               examine(probe, &records, draft);
@@ -155,4 +155,4 @@ static const char *open_call(struct arena *arena, const struct table *table, con
                         typed_columns(arena, table, format), format->options);
 }
 
-const struct reader csv_reader = {"csv", .probe = probe_file, .open_call = open_call};
+const struct reader csv_reader = {.name = "csv", .probe = probe_file, .open_call = open_call};

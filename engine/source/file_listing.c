@@ -51,7 +51,7 @@ static void note_problem(struct walk *walk, const struct error *err) {
 
 static void leave_out(struct walk *walk, const char *name, const char *why, int64_t size) {
     if (!walk->cache)
-        PUSH(walk->arena, walk->listing->left_out, (struct left_out){name, why, size});
+        PUSH(walk->arena, walk->listing->left_out, (struct left_out){.name = name, .why = why, .size = size});
 }
 
 static void leave_out_aloud(struct walk *walk, const char *name, const char *why, int64_t size) {
@@ -305,7 +305,11 @@ static void walk_folder(struct walk *walk, struct step folder) {
     EACH (entry, entries)
         note_lake(walk, folder, *entry);
     if (text_equal(component, "**"))
-        walk_folder(walk, (struct step){folder.name, folder.path, folder.real, folder.depth + 1, folder.left_out});
+        walk_folder(walk, (struct step){.name = folder.name,
+                                        .path = folder.path,
+                                        .real = folder.real,
+                                        .depth = folder.depth + 1,
+                                        .left_out = folder.left_out});
     match_entries(walk, folder, entries);
 }
 
@@ -351,7 +355,13 @@ struct listing file_listing_make(struct arena *arena, const struct table_def *de
                                  struct folder_cache *cache) {
     const char *path = def->path, *start = path[0] == '/' ? "/" : context->project_folder;
     struct listing listing = {.connector = &files_connector};
-    struct walk walk = {arena, def, context, cache, text_split(arena, path, "/"), &listing, .by_version.arena = arena};
+    struct walk walk = {.arena = arena,
+                        .def = def,
+                        .context = context,
+                        .cache = cache,
+                        .pattern = text_split(arena, path, "/"),
+                        .listing = &listing,
+                        .by_version.arena = arena};
     struct error err;
     if (!walk.pattern.len || text_equal(walk.pattern.at[walk.pattern.len - 1], "**"))
         PUSH(arena, walk.pattern, "*");
@@ -359,7 +369,9 @@ struct listing file_listing_make(struct arena *arena, const struct table_def *de
         !fail(&err, EINVAL, "the path %s has ** more than once", path))
         note_problem(&walk, &err);
     else
-        walk_folder(&walk, (struct step){path[0] == '/' ? "/" : "", start, start, 0, NULL});
+        walk_folder(&walk,
+                    (struct step){
+                        .name = path[0] == '/' ? "/" : "", .path = start, .real = start, .depth = 0, .left_out = NULL});
     if (!listing.parts.len)
         listing.parts = walk.descriptions;
     else

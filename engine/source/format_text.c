@@ -32,13 +32,13 @@ static const char *text_at(const json_t *array, size_t i) {
 }
 
 static struct column_reading reading_from_json(const json_t *json) {
-    return (struct column_reading){json_string_value(json_object_get(json, "name")),
-                                   (unsigned)json_integer_value(json_object_get(json, "spelling")),
-                                   (unsigned)json_integer_value(json_object_get(json, "rules")),
-                                   json_is_true(json_object_get(json, "misread")),
-                                   json_is_true(json_object_get(json, "long")),
-                                   json_string_value(json_object_get(json, "gain")),
-                                   json_is_true(json_object_get(json, "misread if zoned"))};
+    return (struct column_reading){.name = json_string_value(json_object_get(json, "name")),
+                                   .spelling = (unsigned)json_integer_value(json_object_get(json, "spelling")),
+                                   .rules = (unsigned)json_integer_value(json_object_get(json, "rules")),
+                                   .was_misread = json_is_true(json_object_get(json, "misread")),
+                                   .has_long_integers = json_is_true(json_object_get(json, "long")),
+                                   .gain = json_string_value(json_object_get(json, "gain")),
+                                   .was_misread_if_zoned = json_is_true(json_object_get(json, "misread if zoned"))};
 }
 
 struct file_format *format_from_text(struct arena *arena, const char *text) {

@@ -68,8 +68,13 @@ static bool probe_alike(struct learner *learner, const struct reader *reader, so
     EACH (file, files) {
         const struct file_footer *footer = map_get(&footers, (*file)->path);
         struct file_format format = {.reader = reader, .options = ""};
-        struct probe probe = {call,    learner->table->def,       learner->table->requested,        *file,
-                              &format, copy_path(learner, *file), .rows = footer ? footer->rows : 0};
+        struct probe probe = {.call = call,
+                              .def = learner->table->def,
+                              .requested = learner->table->requested,
+                              .file = *file,
+                              .format = &format,
+                              .copy_path = copy_path(learner, *file),
+                              .rows = footer ? footer->rows : 0};
         const char *text = footer ? map_get(&by_layout, footer->layout) : NULL;
         if (text ? !(*file)->connector->is_unchanged((*file)->part, call.err) : !(text = probe_one(&probe)))
             return false;

@@ -126,4 +126,4 @@ static const char *open_call(struct arena *arena, const struct table *table, con
                         typed_columns(arena, table, format), format->options);
 }
 
-const struct reader json_reader = {"json", .probe = probe_file, .open_call = open_call};
+const struct reader json_reader = {.name = "json", .probe = probe_file, .open_call = open_call};

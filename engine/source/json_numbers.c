@@ -39,7 +39,10 @@ static void find_leaves(struct search *search, const struct token *first, const 
         find_leaves(search, first, end - 2, arena_printf(arena, "flatten(%s)", values));
     } else if (token_is_word(first, "BIGINT DOUBLE")) {
         PUSH(arena, search->leaves,
-             (struct leaf){search->column, (size_t)(first->start - search->type), first->length, .values = values});
+             (struct leaf){.column = search->column,
+                           .offset = (size_t)(first->start - search->type),
+                           .length = first->length,
+                           .values = values});
     } else if (token_is_word(first, "MAP")) {
         find_leaves(search, end_of_type(first + 2) + 1, end - 1,
                     arena_printf(arena, "flatten(list_transform(%s, lambda v: map_values(v)))", values));
@@ -106,7 +109,8 @@ static void widen(struct probe *probe, struct leaf *leaf) {
         return;
     /* As a number, a fraction would pass through a DOUBLE on its way to a DECIMAL. */
     PUSH(probe->call.arena, probe->format->readings,
-         (struct column_reading){column->name, leaf->range.fraction_digits ? DECIMAL_POINT : 0,
+         (struct column_reading){.name = column->name,
+                                 .spelling = leaf->range.fraction_digits ? DECIMAL_POINT : 0,
                                  .has_long_integers = true});
 }
 

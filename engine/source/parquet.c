@@ -20,7 +20,7 @@ static bool read_footers(struct db_call call, source_files files, struct map *fo
         return false;
     EACH (row, found)
         map_put(footers, (*row)[0],
-                arena_copy(call.arena, &(struct file_footer){(*row)[1], cell_integer((*row)[2])},
+                arena_copy(call.arena, &(struct file_footer){.layout = (*row)[1], .rows = cell_integer((*row)[2])},
                            sizeof(struct file_footer)));
     return true;
 }
@@ -48,4 +48,5 @@ static const char *open_call(struct arena *arena, const struct table *table, con
     return arena_printf(arena, "read_parquet(%s", path_list);
 }
 
-const struct reader parquet_reader = {"parquet", read_footers, probe_file, open_call};
+const struct reader parquet_reader = {
+    .name = "parquet", .read_footers = read_footers, .probe = probe_file, .open_call = open_call};

@@ -47,7 +47,7 @@ const char *files_path_list(struct arena *arena, source_files files) {
 }
 
 const char *path_list_of(struct arena *arena, const char *path) {
-    return sql_path_list(arena, (strings){&path, 1, 1});
+    return sql_path_list(arena, (strings){.at = &path, .len = 1, .cap = 1});
 }
 
 const char *columns_as_argument(struct arena *arena, columns typed) {

@@ -9,7 +9,7 @@ enum { VALUES_TO_JUDGE_BY = 200, LONGEST_SHOWN = 40, DATE_LENGTH = 10 };
 #define SAY_WHICH_SEPARATOR "say which: \"csv\": {\"decimal_separator\": \",\"}, or \".\""
 
 struct sniffer sniffer_new(struct probe *probe) {
-    return (struct sniffer){probe, .plain = {{.arena = probe->call.arena}, {.arena = probe->call.arena}}};
+    return (struct sniffer){.probe = probe, .plain = {{.arena = probe->call.arena}, {.arena = probe->call.arena}}};
 }
 
 static unsigned spellings_for(const char *requested) {
@@ -25,7 +25,8 @@ struct sniffed_column *sniffer_add(struct sniffer *sniffer, const char *name) {
     const struct column *requested = columns_find(sniffer->probe->requested, name);
     const char *type = requested ? requested->type : NULL, *separator = def->csv.decimal_separator;
     struct sniffed_column column = {
-        name, type,
+        .name = name,
+        .requested = type,
         .rules = {def->project_format > 1 ? RULE_FORMAT_2 : 0, def->csv.date_format, def->csv.timestamp_format}};
     column.spellings = spellings_for(type);
     if (separator)
@@ -40,8 +41,8 @@ struct sniffed_column *sniffer_add(struct sniffer *sniffer, const char *name) {
 }
 
 static struct example example_of(const struct sniffer *sniffer, const char *value) {
-    return (struct example){arena_slice(sniffer->probe->call.arena, value, text_clip(value, LONGEST_SHOWN)),
-                            sniffer->line};
+    return (struct example){.value = arena_slice(sniffer->probe->call.arena, value, text_clip(value, LONGEST_SHOWN)),
+                            .line = sniffer->line};
 }
 
 static const char *place_of(const struct sniffer *sniffer, struct example example) {

@@ -80,7 +80,7 @@ static const char *read_zone(const char *at, struct moment *moment) {
     moment->has_offset = end;
     if (!end && letters && (moment->zone_by_format || is_region(at)))
         end = at + strspn(at, LETTERS DIGITS "/_+-");
-    moment->zone = (struct slice_of_text){at, end ? (size_t)(end - at) : 0};
+    moment->zone = (struct slice_of_text){.start = at, .length = end ? (size_t)(end - at) : 0};
     return end;
 }
 
@@ -97,7 +97,7 @@ static bool read_time(const char *at, struct moment *moment) {
         if (!read_digits(&at, 2, 59, &time->tm_sec))
             return false;
         if ((*at == '.' || *at == ',') && isdigit((unsigned char)at[1])) {
-            moment->fraction = (struct slice_of_text){at + 1, strspn(at + 1, DIGITS)};
+            moment->fraction = (struct slice_of_text){.start = at + 1, .length = strspn(at + 1, DIGITS)};
             at += 1 + moment->fraction.length;
         }
     }
@@ -119,7 +119,7 @@ static bool read_time(const char *at, struct moment *moment) {
 /* One of the directives that strptime(3) lacks or drops. NULL if the text does not fit it. */
 static const char *read_directive(char letter, const char *at, struct moment *moment) {
     if (letter == 'f') {
-        moment->fraction = (struct slice_of_text){at, strspn(at, DIGITS)};
+        moment->fraction = (struct slice_of_text){.start = at, .length = strspn(at, DIGITS)};
         return moment->fraction.length ? at + moment->fraction.length : NULL;
     }
     moment->zone_by_format = true;
@@ -130,7 +130,7 @@ static const char *read_directive(char letter, const char *at, struct moment *mo
     char *end;
     struct tm local;
     time_t seconds = strtoll(at, &end, 10);
-    moment->zone = (struct slice_of_text){"Z", 1};
+    moment->zone = (struct slice_of_text){.start = "Z", .length = 1};
     moment->has_offset = true;
     moment->misread = localtime_r(&seconds, &local) && local.tm_gmtoff;
     return end > at && gmtime_r(&seconds, &moment->time) ? end : NULL;
@@ -204,7 +204,7 @@ static unsigned add_moment(struct moment moment, unsigned rules, struct buf *pla
     if (to_utc && moment.offset) {
         moment.time.tm_sec -= moment.offset;
         timegm(&moment.time);
-        moment.zone = (struct slice_of_text){"Z", 1};
+        moment.zone = (struct slice_of_text){.start = "Z", .length = 1};
         buf_truncate(plain, start);
         add_date(&moment, plain);
     }

@@ -235,7 +235,7 @@ static void mark_misread(struct probe *probe, const char *column) {
     if (reading)
         reading->was_misread = true;
     else
-        PUSH(probe->call.arena, probe->format->readings, (struct column_reading){column, .was_misread = true});
+        PUSH(probe->call.arena, probe->format->readings, (struct column_reading){.name = column, .was_misread = true});
 }
 
 static bool find_types(struct import *import) {
@@ -252,7 +252,7 @@ static bool find_types(struct import *import) {
         bool as_written = type_is_timestamp(column->type) && requested && type_is(requested->type, KIND_VARCHAR);
         if (has_digits || as_written || (imported->staging == AS_BLOB && is_in_utf16(import)))
             PUSH(arena, probe->format->readings,
-                 (struct column_reading){column->name, .was_misread = true, .has_long_integers = has_digits});
+                 (struct column_reading){.name = column->name, .was_misread = true, .has_long_integers = has_digits});
         else if (imported->staging == AS_TEXT)
             PUSH(arena, texts, column->name);
         if (has_class(imported, SQLITE_FLOAT))
@@ -316,4 +316,4 @@ static const char *open_call(struct arena *arena, const struct table *table, con
     return parquet_reader.open_call(arena, table, format, path_list);
 }
 
-const struct reader sqlite_reader = {"sqlite", .probe = probe_file, .open_call = open_call};
+const struct reader sqlite_reader = {.name = "sqlite", .probe = probe_file, .open_call = open_call};

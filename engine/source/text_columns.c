@@ -12,9 +12,10 @@
 enum { VALUE, SPELLING, RULES, DATE_FORMAT, TIMESTAMP_FORMAT, ARGUMENT_COUNT };
 
 static enum text_outcome respell_value(char **arguments, struct buf *out, struct error *err) {
-    struct spelling_rules rules = {(unsigned)cell_integer(arguments[RULES]),
-                                   *arguments[DATE_FORMAT] ? arguments[DATE_FORMAT] : NULL,
-                                   *arguments[TIMESTAMP_FORMAT] ? arguments[TIMESTAMP_FORMAT] : NULL};
+    struct spelling_rules rules = {.flags = (unsigned)cell_integer(arguments[RULES]),
+                                   .date_format = *arguments[DATE_FORMAT] ? arguments[DATE_FORMAT] : NULL,
+                                   .timestamp_format =
+                                       *arguments[TIMESTAMP_FORMAT] ? arguments[TIMESTAMP_FORMAT] : NULL};
     const char *value = trim_spaces(arguments[VALUE]);
     if (*value && !respell((enum spelling)cell_integer(arguments[SPELLING]), value, &rules, out))
         buf_add(out, value);
@@ -22,7 +23,8 @@ static enum text_outcome respell_value(char **arguments, struct buf *out, struct
 }
 
 bool text_columns_register(struct db_call call) {
-    static const struct text_function function = {"cuboidfs_respell", ARGUMENT_COUNT, respell_value};
+    static const struct text_function function = {
+        .name = "cuboidfs_respell", .argument_count = ARGUMENT_COUNT, .compute = respell_value};
     return text_function_register(call, &function);
 }
 
@@ -135,7 +137,7 @@ static bool compare_with_plain_casts(struct probe *probe, const char *from) {
 
 bool text_columns_sniff(struct probe *probe, const char *from, strings names) {
     struct arena *arena = probe->call.arena;
-    struct feeder feeder = {sniffer_new(probe), {.arena = arena}, false};
+    struct feeder feeder = {.sniffer = sniffer_new(probe), .cell.arena = arena, .is_done = false};
     strings items = {0};
     EACH (name, names) {
         add_column(&feeder.sniffer, columns_find(probe->format->columns, *name));

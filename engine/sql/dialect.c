@@ -19,7 +19,7 @@ static void link_brackets(struct pass *pass) {
         if (token->kind != TOKEN_SYMBOL)
             continue;
         if (strchr("([{", *token->start))
-            PUSH(pass->arena, open, (struct level){token, token});
+            PUSH(pass->arena, open, (struct level){.opener = token, .separator = token});
         else if (level && strchr(",)]}", *token->start)) {
             links_of(pass, level->separator)->next_separator = token;
             level->separator = token;
@@ -125,18 +125,19 @@ static void respell(struct pass *pass, const struct token *token) {
 }
 
 static void add_change(struct translation *translation, struct buf *out, size_t from, size_t length, const char *text) {
-    PUSH(out->arena, translation->changes, (struct respelling){from, length, out->len, strlen(text)});
+    PUSH(out->arena, translation->changes,
+         (struct respelling){.from = from, .from_length = length, .to = out->len, .to_length = strlen(text)});
     buf_add(out, text);
 }
 
 struct translation dialect_translate(struct arena *arena, const struct tokens *tokens, bool dates_as_text) {
     size_t count = tokens->list.len;
-    struct pass pass = {arena,
-                        tokens->list.at,
-                        NEW_ARRAY(arena, struct edit, count + 1),
-                        NEW_ARRAY(arena, struct links, count + 1),
-                        dates_as_text,
-                        false};
+    struct pass pass = {.arena = arena,
+                        .first = tokens->list.at,
+                        .edits = NEW_ARRAY(arena, struct edit, count + 1),
+                        .links = NEW_ARRAY(arena, struct links, count + 1),
+                        .dates_as_text = dates_as_text,
+                        .names_default = false};
     link_brackets(&pass);
     EACH (token, tokens->list)
         pass.names_default |= is_quoted_default(&pass, token) && !token_is_symbol(token + 1, '.');

@@ -122,7 +122,7 @@ static struct expr *import_collate(struct importer *importer, const json_t *node
 
 static struct expr *import_slice(struct importer *importer, const json_t *node) {
     const json_t *parts = json_object_get(node, "children");
-    struct draft draft = {.text = {.arena = importer->arena}};
+    struct draft draft = {.text.arena = importer->arena};
     for (size_t i = 0; i < json_array_size(parts); i++) {
         const json_t *part = json_array_get(parts, i);
         bool left_open = node_is(json_object_get(json_object_get(part, "value"), "type"), "id", "LIST");
@@ -214,7 +214,7 @@ static struct expr *import_function(struct importer *importer, const json_t *nod
     struct expr *call = expr_new(arena, EXPR_CALL, text_lower(arena, name), args);
     call->distinct = node_flag(node, "distinct");
     call->filter = child(importer, node, "filter");
-    struct draft order = {.text = {.arena = arena}};
+    struct draft order = {.text.arena = arena};
     draft_orderings(&order, import_orderings(importer, json_object_get(json_object_get(node, "order_bys"), "orders")));
     call->order = order.args.len ? draft_finish(&order, EXPR_FORM, "") : NULL;
     return call;
@@ -252,7 +252,7 @@ static void draft_frame(struct importer *importer, struct draft *draft, const js
 }
 
 static struct expr *import_window(struct importer *importer, const json_t *node) {
-    struct draft draft = {.text = {.arena = importer->arena}};
+    struct draft draft = {.text.arena = importer->arena};
     draft_add(&draft, node_flag(node, "distinct") ? "$(DISTINCT " : "$(",
               quoted(importer, node_text(node, "function_name")));
     draft_list(&draft, "", children(importer, node));
@@ -357,8 +357,9 @@ orderings import_orderings(struct importer *importer, const json_t *nodes) {
     for (size_t i = 0; i < json_array_size(nodes); i++) {
         const json_t *node = json_array_get(nodes, i);
         PUSH(importer->arena, list,
-             (struct ordering){child(importer, node, "expression"), node_is(node, "type", "DESCENDING"),
-                               node_is(node, "null_order", "NULLS FIRST")});
+             (struct ordering){.expr = child(importer, node, "expression"),
+                               .descending = node_is(node, "type", "DESCENDING"),
+                               .nulls_first = node_is(node, "null_order", "NULLS FIRST")});
     }
     return list;
 }

@@ -107,7 +107,7 @@ static void import_ctes(struct importer *importer, const json_t *node) {
         const json_t *body = inner_node(definition, "query");
         struct cte *cte = NEW(importer->arena, struct cte);
         struct cte_scope *scope = NEW(importer->arena, struct cte_scope);
-        *scope = (struct cte_scope){cte, importer->ctes};
+        *scope = (struct cte_scope){.cte = cte, .outer = importer->ctes};
         cte->name = node_text(entry, "key");
         cte->column_names = import_names(importer, json_object_get(definition, "aliases"));
         cte->materialization = "";

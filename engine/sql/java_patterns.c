@@ -101,17 +101,23 @@ static const char *spelled_out(const char *pattern) {
 }
 
 static enum text_outcome pattern_to_write(char **arguments, struct buf *out, struct error *err) {
-    return translate(&(struct translator){spelled_out(arguments[0]), false, out, err, false}) ? TEXT_VALUE
-                                                                                              : TEXT_FAILED;
+    return translate(&(struct translator){
+               .pattern = spelled_out(arguments[0]), .reads = false, .out = out, .err = err, .was_misread = false})
+               ? TEXT_VALUE
+               : TEXT_FAILED;
 }
 
 static enum text_outcome pattern_to_read(char **arguments, struct buf *out, struct error *err) {
-    return translate(&(struct translator){arguments[0], true, out, err, false}) ? TEXT_VALUE : TEXT_FAILED;
+    return translate(&(struct translator){
+               .pattern = arguments[0], .reads = true, .out = out, .err = err, .was_misread = false})
+               ? TEXT_VALUE
+               : TEXT_FAILED;
 }
 
 bool java_pattern_was_misread(const char *pattern) {
     struct buf out = {0};
-    struct translator translator = {pattern, false, &out, &(struct error){0}, false};
+    struct translator translator = {
+        .pattern = pattern, .reads = false, .out = &out, .err = &(struct error){0}, .was_misread = false};
     bool was = !translate(&translator) || translator.was_misread;
     buf_free(&out);
     return was;

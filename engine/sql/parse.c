@@ -50,8 +50,9 @@ static void mention_in_tree(struct arena *arena, json_t *node, struct mentions *
         return;
     if (node_is(node, "type", "BASE_TABLE") && node_text(node, "table_name"))
         PUSH(arena, mentions->tables,
-             (struct table_name){node_text(node, "catalog_name"), node_text(node, "schema_name"),
-                                 node_text(node, "table_name")});
+             (struct table_name){.catalog = node_text(node, "catalog_name"),
+                                 .schema = node_text(node, "schema_name"),
+                                 .name = node_text(node, "table_name")});
     if (node_is(node, "type", "TABLE_FUNCTION"))
         PUSH(arena, mentions->table_functions, node_text(json_object_get(node, "function"), "function_name"));
     if (node_text(node, "function_name"))
@@ -113,7 +114,8 @@ static bool mention_in_tokens(struct db_call call, const char *sql, struct parse
         statement->pivots |= token_is_word(token, "pivot pivot_wider");
         mentions->varies |= token_is_word(token, "sample tablesample") || is_clock_keyword(name);
         PUSH(call.arena, mentions->tables,
-             (struct table_name){NULL, qualified ? token_value(call.arena, token - 2) : NULL, name});
+             (struct table_name){
+                 .catalog = NULL, .schema = qualified ? token_value(call.arena, token - 2) : NULL, .name = name});
         if (token_is_symbol(token + 1, '(') || qualified)
             mention_function(call.arena, mentions, name);
         if (token_is_symbol(token + 1, '(') && (function_traits(name) & FUNCTION_TABLE))

@@ -47,17 +47,23 @@ static const char *text_argument(const struct expr *call, size_t i) {
 struct period_use period_use_of(const struct expr *expr) {
     if ((expr->kind == EXPR_CAST && type_is(expr->type, KIND_DATE)) ||
         (expr_is(expr, EXPR_CALL, "date to_date") && expr->args.len == 1))
-        return (struct period_use){GRAIN_DAY, 0, true, true};
+        return (struct period_use){.grain = GRAIN_DAY, .operand = 0, .truncates = true, .rises = true};
     if (expr->kind == EXPR_CALL && expr->args.len == 1)
-        return (struct period_use){grain_of_part(expr->text), 0, false, name_equal(expr->text, "year")};
+        return (struct period_use){.grain = grain_of_part(expr->text),
+                                   .operand = 0,
+                                   .truncates = false,
+                                   .rises = name_equal(expr->text, "year")};
     if (expr->kind != EXPR_CALL || expr->args.len != 2)
         return (struct period_use){0};
     const char *first = text_argument(expr, 0), *second = text_argument(expr, 1);
     if (first && name_listed(expr->text, "date_trunc datetrunc"))
-        return (struct period_use){grain_of_part(first), 1, name_listed(first, "day month quarter year"),
-                                   name_listed(first, "day week month quarter year")};
+        return (struct period_use){.grain = grain_of_part(first),
+                                   .operand = 1,
+                                   .truncates = name_listed(first, "day month quarter year"),
+                                   .rises = name_listed(first, "day week month quarter year")};
     if (first && name_listed(expr->text, "date_part datepart"))
-        return (struct period_use){grain_of_part(first), 1, false, name_equal(first, "year")};
+        return (struct period_use){
+            .grain = grain_of_part(first), .operand = 1, .truncates = false, .rises = name_equal(first, "year")};
     if (!first != !second && name_equal(expr->text, "strftime"))
         return (struct period_use){.grain = grain_of_pattern(first ? first : second), .operand = first != NULL};
     return (struct period_use){0};

@@ -355,7 +355,7 @@ static void put_ctes(struct printer *printer, struct query *query) {
 }
 
 const char *print_query(struct arena *arena, struct query *query) {
-    struct printer printer = {.out = {.arena = arena}};
+    struct printer printer = {.out.arena = arena};
     put_ctes(&printer, query);
     put_query(&printer, query);
     return buf_text(&printer.out);
@@ -363,7 +363,7 @@ const char *print_query(struct arena *arena, struct query *query) {
 
 static const char *print_as(struct arena *arena, const struct expr *expr, enum style style,
                             const char *const *relations) {
-    struct printer printer = {{.arena = arena}, style, relations};
+    struct printer printer = {.out.arena = arena, .style = style, .relations = relations};
     put_expr(&printer, expr);
     return buf_text(&printer.out);
 }

@@ -101,7 +101,8 @@ static struct token scan(const char *at) {
     } else {
         kind = TOKEN_SYMBOL;
     }
-    return end ? (struct token){kind, at, (size_t)(end - at)} : (struct token){TOKEN_ODD_STRING, at, strlen(at)};
+    return end ? (struct token){.kind = kind, .start = at, .length = (size_t)(end - at)}
+               : (struct token){.kind = TOKEN_ODD_STRING, .start = at, .length = strlen(at)};
 }
 
 struct tokens tokenize(struct arena *arena, const char *text) {
@@ -127,7 +128,7 @@ struct tokens tokenize(struct arena *arena, const char *text) {
             at += token.length;
         }
     }
-    PUSH(arena, tokens.list, (struct token){TOKEN_END, at, 0});
+    PUSH(arena, tokens.list, (struct token){.kind = TOKEN_END, .start = at, .length = 0});
     tokens.list.len--;
     return tokens;
 }

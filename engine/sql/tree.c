@@ -11,7 +11,7 @@ struct expr *expr_new(struct arena *arena, enum expr_kind kind, const char *text
 }
 
 exprs exprs_copy(struct arena *arena, struct expr *const *items, size_t count) {
-    return (exprs){arena_copy(arena, items, count * sizeof(void *)), count, count};
+    return (exprs){.at = arena_copy(arena, items, count * sizeof(void *)), .len = count, .cap = count};
 }
 
 struct expr *expr_copy(struct arena *arena, const struct expr *expr) {

@@ -76,7 +76,7 @@ bool workarounds_apply(struct arena *arena, struct query *statement) {
             needed = needed || expr_find(**place, needs_workaround, arena);
         /* WHERE may name an item, which DuckDB then puts in the name's place. */
         EACH (item, (*query)->items) {
-            struct renaming renaming = {arena, (*item)->alias, false};
+            struct renaming renaming = {.arena = arena, .alias = (*item)->alias, .found = false};
             if ((*query)->where && (*item)->alias && truncation_in(*item))
                 (*query)->where = with_opaque_name(&renaming, (*query)->where);
             needed |= renaming.found;

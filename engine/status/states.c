@@ -81,8 +81,13 @@ bool states_of_segments(const struct status_request *request, segment_states *st
         const char *state =
             whole == count ? "ready" : unfinished_state(&layout, coverage->model, segment->name, totals);
         PUSH(arena, *states,
-             (struct segment_state){segment->name, state, segment->rows, (int64_t)files.len, (int64_t)whole,
-                                    totals->bytes, totals->built_at});
+             (struct segment_state){.name = segment->name,
+                                    .state = state,
+                                    .rows = segment->rows,
+                                    .files = (int64_t)files.len,
+                                    .indexes_built = (int64_t)whole,
+                                    .bytes = totals->bytes,
+                                    .built_at = totals->built_at});
     }
     return true;
 }
@@ -114,8 +119,13 @@ bool states_of_indexes(const struct status_request *request, index_states *state
         EACH (cuboid, index_coverage->cuboids)
             map_put(&built, (*cuboid)->batch->record->segment, coverage);
         PUSH(arena, *states,
-             (struct index_state){index, index_state(coverage, i), (int64_t)built.len, index_coverage->rows,
-                                  index_coverage->bytes, use ? use->hits : 0, use ? use->last_hit : 0});
+             (struct index_state){.index = index,
+                                  .state = index_state(coverage, i),
+                                  .segments_built = (int64_t)built.len,
+                                  .rows = index_coverage->rows,
+                                  .bytes = index_coverage->bytes,
+                                  .hits = use ? use->hits : 0,
+                                  .last_hit = use ? use->last_hit : 0});
     }
     return true;
 }

@@ -110,7 +110,7 @@ void op_open(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *file) {
     if (error)
         fuse_reply_err(req, error);
     else if (node->kind == NODE_OUTPUT)
-        run_await(request.mount, (struct waiter){req, node, true, *file, NULL});
+        run_await(request.mount, (struct waiter){.req = req, .node = node, .opens = true, .file = *file, .next = NULL});
     else if (fuse_reply_open(req, file) != 0 && node->kind == NODE_REAL)
         take_back(request.mount->nodes, node, file);
     request_done(&request);

@@ -6,7 +6,8 @@
 #include <unistd.h>
 
 struct request request_begin(fuse_req_t req, fuse_ino_t id) {
-    struct request request = {req, fuse_req_userdata(req), arena_new(), .user = fuse_req_ctx(req)->uid};
+    struct request request = {
+        .req = req, .mount = fuse_req_userdata(req), .arena = arena_new(), .user = fuse_req_ctx(req)->uid};
     request.node = node_get(request.mount->nodes, id);
     request.path = node_path(request.mount->nodes, request.arena, request.node);
     return request;
@@ -39,7 +40,7 @@ const char *path_of_fd(struct arena *arena, int fd) {
 }
 
 struct principal request_principal(const struct request *request, bool with_groups) {
-    struct principal reader = {request->user, {0}};
+    struct principal reader = {.user = request->user, .groups = {0}};
     int count = with_groups ? fuse_req_getgroups(request->req, 0, NULL) : 0;
     gid_t *groups = NEW_ARRAY(request->arena, gid_t, (size_t)MAX(count, 1));
     int listed = count > 0 ? fuse_req_getgroups(request->req, count, groups) : 0;

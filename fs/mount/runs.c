@@ -64,7 +64,8 @@ static struct file_run *start_run(const struct request *request, const char *key
                              .what = virtual_copy(arena, what),
                              .cancel.parent = &request->mount->runs->stop};
     if (sql) {
-        run->sql = (struct saved_sql){{.arena = arena}, arena_text(arena, sql->version), sql->readable};
+        run->sql = (struct saved_sql){
+            .text.arena = arena, .version = arena_text(arena, sql->version), .readable = sql->readable};
         buf_append(&run->sql.text, buf_text(&sql->text), sql->text.len);
     }
     clock_gettime(CLOCK_REALTIME, &run->began);

@@ -127,8 +127,9 @@ bool save_read(const struct request *request, const char *name, struct saved_sql
     bool is_there = fd >= 0 ? fstat(fd, &status) == 0
                             : errno == EACCES && backing_stat(&request->mount->tree.backing, path, &status) == 0;
     bool found = is_there && S_ISREG(status.st_mode);
-    *sql = (struct saved_sql){
-        {.arena = request->arena}, "refused", found && fd >= 0 && request_may_read(request, &status)};
+    *sql = (struct saved_sql){.text.arena = request->arena,
+                              .version = "refused",
+                              .readable = found && fd >= 0 && request_may_read(request, &status)};
     bool unsettled = false;
     uint64_t serial = sql->readable ? peek(request, name, &sql->text, &unsettled) : 0;
     for (uint64_t before = ~serial; sql->readable && !unsettled && before != serial;) {

@@ -67,14 +67,17 @@ static void fuzz_sketches(struct arena *arena, const char *text, size_t size) {
         void *made = sketch_new(kind), *read = sketch_new(kind);
         struct buf encoded = {.arena = arena};
         for (size_t i = 0; i < size; i++)
-            kind->add(made, &(struct sample){(int64_t)text[i] * text[size - 1 - i] * 70001, text[i], (double)i,
-                                             text + i, size - i});
+            kind->add(made, &(struct sample){.integer = (int64_t)text[i] * text[size - 1 - i] * 70001,
+                                             .x = text[i],
+                                             .y = (double)i,
+                                             .bytes = text + i,
+                                             .length = size - i});
         kind->encode(made, &encoded);
         if (size > 1 && encoded.len)
             ((unsigned char *)encoded.bytes)[(unsigned char)text[0] % encoded.len] ^= (unsigned char)text[1];
         double value;
-        if (kind->absorb(read,
-                         size % 2 ? &(struct cursor){text, size} : &(struct cursor){buf_text(&encoded), encoded.len}))
+        if (kind->absorb(read, size % 2 ? &(struct cursor){.at = text, .left = size}
+                                        : &(struct cursor){.at = buf_text(&encoded), .left = encoded.len}))
             for (const struct sketch_reading *reading = kind->readings; reading->name; reading++)
                 reading->read(read, 0.5, &value);
         sketch_free(kind, made);
@@ -89,7 +92,7 @@ static void fuzz_csv(struct arena *arena, const char *text, size_t size) {
                             .project_format = 1 + (int)(size % 2)};
     assert(pwrite(fd, text, size, 0) == (ssize_t)size);
     struct csv_records records = {
-        .file = gzdopen(fd, "rb"), .name = "t.csv", .err = &err, .arena = arena, .text = {.arena = arena}};
+        .file = gzdopen(fd, "rb"), .name = "t.csv", .err = &err, .arena = arena, .text.arena = arena};
     struct probe probe = {.call = {.arena = arena, .err = &err},
                           .def = &def,
                           .file = &(struct source_file){.part = &(struct part){.name = "t.csv"}},
@@ -106,7 +109,8 @@ static void fuzz_spellings(struct arena *arena, const char *text, size_t size) {
                *pattern = strchr(text, '|') ? strchr(text, '|') + 1 : NULL;
     struct buf plain = {.arena = arena};
     for (unsigned spelling = 1; spelling < ANY_SPELLING; spelling <<= 1) {
-        struct spelling_rules rules = {(unsigned)size % 8, pattern, pattern};
+        struct spelling_rules rules = {
+            .flags = (unsigned)size % 8, .date_format = pattern, .timestamp_format = pattern};
         buf_truncate(&plain, 0);
         assert(!respell((enum spelling)spelling, value, &rules, &plain) == !plain.len);
         number_range_add(&(struct number_range){0}, buf_text(&plain), plain.len);

@@ -311,5 +311,5 @@ struct random_query with_other_constants(struct random_query query) {
             copied = token->start + token->length;
         }
     }
-    return (struct random_query){text("%s%s", buf_text(&sql), copied), query.ordered};
+    return (struct random_query){.sql = text("%s%s", buf_text(&sql), copied), .ordered = query.ordered};
 }

@@ -23,7 +23,7 @@ static size_t test_count;
 static pid_t mounted;
 
 void register_test(const char *file, const TTest *test, void (*setup)(void), int rounds) {
-    tests[test_count++] = (struct registered){file, test, setup, rounds};
+    tests[test_count++] = (struct registered){.file = file, .test = test, .setup = setup, .rounds = rounds};
 }
 
 void mount_site(const char *options) {

@@ -30,7 +30,8 @@ static bool collect(void *context, duckdb_data_chunk chunk) {
     struct vector *vectors = heap_alloc(sizeof *vectors * width);
     for (idx_t i = 0; i < width; i++) {
         duckdb_vector vector = duckdb_data_chunk_get_vector(chunk, i);
-        vectors[i] = (struct vector){duckdb_vector_get_data(vector), duckdb_vector_get_validity(vector)};
+        vectors[i] =
+            (struct vector){.data = duckdb_vector_get_data(vector), .validity = duckdb_vector_get_validity(vector)};
     }
     bool ok = true;
     for (idx_t row = 0; ok && row < height; row++) {

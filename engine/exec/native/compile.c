@@ -123,7 +123,8 @@ static bool compile_order(struct compiler *compiler) {
         if (value < 0)
             return false;
         PUSH(program->arena, program->order,
-             (struct sort_key){(size_t)value, ordering->descending, ordering->nulls_first});
+             (struct sort_key){
+                 .value = (size_t)value, .descending = ordering->descending, .nulls_first = ordering->nulls_first});
     }
     return compile_row_count(compiler, query->limit, &program->limit) &&
            compile_row_count(compiler, query->offset, &program->offset);
@@ -187,11 +188,11 @@ struct program *program_compile(struct arena *arena, const struct compilation *s
     struct program *program = NEW(own, struct program);
     *program = (struct program){.arena = own};
     size_t literals = source->query_template->literals.len;
-    struct compiler compiler = {arena,
-                                source,
-                                candidate,
-                                program,
-                                .uses = {.arena = arena},
+    struct compiler compiler = {.arena = arena,
+                                .source = source,
+                                .candidate = candidate,
+                                .program = program,
+                                .uses.arena = arena,
                                 .varying = {NEW_ARRAY(arena, struct expr *, literals), literals, literals}};
     relation_set unmatched = 0;
     compile_count_literals(&compiler);

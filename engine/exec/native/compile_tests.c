@@ -46,8 +46,10 @@ static int compare_start(const void *start, const void *token) {
 static struct constant constant_from(struct compiler *compiler, struct expr *literal, enum domain domain,
                                      bool may_vary) {
     const struct compilation *source = compiler->source;
-    struct constant constant = {arena_text(compiler->program->arena, literal->value), -1, domain,
-                                domain == DOMAIN_TIME ? period_started_by(literal->value) : GRAIN_NONE};
+    struct constant constant = {.value = arena_text(compiler->program->arena, literal->value),
+                                .literal = -1,
+                                .domain = domain,
+                                .starts = domain == DOMAIN_TIME ? period_started_by(literal->value) : GRAIN_NONE};
     const size_t *uses = map_get(&compiler->uses, offset_key(compiler->arena, literal));
     if (!may_vary || !compiler->general || !source->translation || literal->offset < 0 || !uses || *uses != 1 ||
         !source->query_template->literals.len)
@@ -197,10 +199,12 @@ static bool compile_test(const struct clause *clause, struct expr *condition, bo
 
 bool compile_where(struct compiler *compiler, struct expr *condition, struct test *into) {
     *into = (struct test){.kind = TEST_ALL};
-    return !condition || compile_test(&(struct clause){compiler, false}, condition, false, into);
+    return !condition ||
+           compile_test(&(struct clause){.compiler = compiler, .of_groups = false}, condition, false, into);
 }
 
 bool compile_having(struct compiler *compiler, struct expr *condition, struct test *into) {
     *into = (struct test){.kind = TEST_ALL};
-    return !condition || compile_test(&(struct clause){compiler, true}, condition, false, into);
+    return !condition ||
+           compile_test(&(struct clause){.compiler = compiler, .of_groups = true}, condition, false, into);
 }

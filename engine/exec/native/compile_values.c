@@ -33,8 +33,10 @@ ptrdiff_t compile_column(struct compiler *compiler, struct expr *expr, enum colu
         if (text_equal(column->key, key))
             return column - program->columns.at;
     PUSH(program->arena, program->columns,
-         (struct column_spec){arena_text(program->arena, key), arena_text(program->arena, sql),
-                              arena_text(program->arena, type), kind});
+         (struct column_spec){.key = arena_text(program->arena, key),
+                              .sql = arena_text(program->arena, sql),
+                              .type = arena_text(program->arena, type),
+                              .kind = kind});
     return (ptrdiff_t)program->columns.len - 1;
 }
 
@@ -112,7 +114,7 @@ static bool compile_measure(struct compiler *compiler, const struct rewritten_me
 
 static bool compile_quotient(struct compiler *compiler, struct expr *expr, struct value *value) {
     ptrdiff_t of = compile_value(compiler, expr->args.at[0]), by = compile_value(compiler, expr->args.at[1]);
-    *value = (struct value){VALUE_QUOTIENT, (size_t)of, (size_t)by, .type = value->type};
+    *value = (struct value){.kind = VALUE_QUOTIENT, .of = (size_t)of, .by = (size_t)by, .type = value->type};
     return of >= 0 && by >= 0 && type_is(value->type, KIND_DOUBLE) &&
            type_is_number(compiler->program->values.at[of].type) &&
            type_is_number(compiler->program->values.at[by].type);
@@ -136,7 +138,7 @@ ptrdiff_t compile_value(struct compiler *compiler, struct expr *expr) {
     struct program *program = compiler->program;
     const char *type =
         expr->kind == EXPR_CAST && expr->args.at[0]->measure ? expr->type : compiler_type(compiler, expr);
-    struct value value = {VALUE_KEY, .type = arena_text(program->arena, type)};
+    struct value value = {.kind = VALUE_KEY, .type = arena_text(program->arena, type)};
     if (!type || !compile_kind(compiler, expr, &value))
         return -1;
     PUSH(program->arena, program->values, value);

@@ -36,8 +36,9 @@ static struct value_form form_of(const struct scan *scan, const struct value *va
         return (struct value_form){.real = true};
     size_t column = value->kind == VALUE_KEY ? program->keys.at[value->of] : program->merges.at[value->of].column;
     const struct column_spec *spec = &program->columns.at[column];
-    return (struct value_form){spec->kind == COLUMN_CODES ? scan->columns[column] : NULL, type_scale(spec->type),
-                               type_is_float(value->type)};
+    return (struct value_form){.dictionary = spec->kind == COLUMN_CODES ? scan->columns[column] : NULL,
+                               .scale = type_scale(spec->type),
+                               .real = type_is_float(value->type)};
 }
 
 static double as_real(const struct value_form *form, struct datum datum) {
@@ -47,16 +48,16 @@ static double as_real(const struct value_form *form, struct datum datum) {
 }
 
 static struct datum real(double value) {
-    return (struct datum){DATUM_REAL, .real = value};
+    return (struct datum){.kind = DATUM_REAL, .real = value};
 }
 
 static struct datum read_sketch(struct emitter *emitter, const struct value *value, struct merged *merged) {
     double number = 0;
     bool known = merged->seen && value->reading->read(merged->sketch, 0, &number);
     if (value->reading->is_count)
-        return (struct datum){DATUM_EXACT, .exact = (int64_t)number};
+        return (struct datum){.kind = DATUM_EXACT, .exact = (int64_t)number};
     emitter->failed |= known && value->root && number < 0;
-    return known ? real(value->root ? sqrt(number) : number) : (struct datum){DATUM_NULL};
+    return known ? real(value->root ? sqrt(number) : number) : (struct datum){.kind = DATUM_NULL};
 }
 
 static struct datum from_merged(struct emitter *emitter, const struct value *value, const struct value_form *form,
@@ -67,19 +68,19 @@ static struct datum from_merged(struct emitter *emitter, const struct value *val
     if (value->kind == VALUE_READING)
         return read_sketch(emitter, value, merged);
     if (!merged->seen && value->kind != VALUE_COUNT)
-        return (struct datum){DATUM_NULL};
+        return (struct datum){.kind = DATUM_NULL};
     if (kind == COLUMN_CODES)
-        return (struct datum){DATUM_CODE, .exact = merged->code};
+        return (struct datum){.kind = DATUM_CODE, .exact = merged->code};
     if (value->kind == VALUE_AVERAGE) {
         double count = (double)all[value->by].exact;
         return !all[value->by].seen
-                   ? (struct datum){DATUM_NULL}
+                   ? (struct datum){.kind = DATUM_NULL}
                    : real(kind == COLUMN_REAL ? merged->real / count
                                               : (double)merged->exact / (count * (double)power_of_ten(form->scale)));
     }
     if (kind == COLUMN_REAL)
         return real(merged->real);
-    struct datum exact = {DATUM_EXACT, .exact = merged->exact};
+    struct datum exact = {.kind = DATUM_EXACT, .exact = merged->exact};
     emitter->failed |= merged->exact != (int64_t)merged->exact &&
                        (value->kind == VALUE_COUNT || merged->exact / power_of_ten(38) != 0);
     return form->real ? real(as_real(form, exact)) : exact;
@@ -93,13 +94,13 @@ static void compute_group(struct emitter *emitter, struct groups *groups, size_t
         if (value->kind == VALUE_KEY) {
             uint64_t code = groups->keys[group] >> shifts[value->of] &
                             ((UINT64_C(1) << (shifts[value->of + 1] - shifts[value->of])) - 1);
-            data[i] =
-                (struct datum){code == emitter->forms[i].dictionary->distinct ? DATUM_NULL : DATUM_CODE, .exact = code};
+            data[i] = (struct datum){.kind = code == emitter->forms[i].dictionary->distinct ? DATUM_NULL : DATUM_CODE,
+                                     .exact = code};
         } else if (value->kind == VALUE_QUOTIENT) {
             data[i] = data[value->of].kind && data[value->by].kind
                           ? real(as_real(&emitter->forms[value->of], data[value->of]) /
                                  as_real(&emitter->forms[value->by], data[value->by]))
-                          : (struct datum){DATUM_NULL};
+                          : (struct datum){.kind = DATUM_NULL};
         } else {
             data[i] = from_merged(emitter, value, &emitter->forms[i], groups->merged + group * program->merges.len);
         }
@@ -118,7 +119,7 @@ struct bound_test {
 };
 
 static bool bind_having(struct scan *scan, const struct test *test, struct bound_test *bound) {
-    *bound = (struct bound_test){test, .parts = NEW_ARRAY(scan->arena, struct bound_test, test->parts.len)};
+    *bound = (struct bound_test){.test = test, .parts = NEW_ARRAY(scan->arena, struct bound_test, test->parts.len)};
     for (size_t i = 0; i < test->parts.len; i++)
         if (!bind_having(scan, &test->parts.at[i], &bound->parts[i]))
             return false;
@@ -215,8 +216,11 @@ static bool bind_row_count(struct scan *scan, const struct constant *constant, s
 
 bool scan_emit(struct scan *scan, struct groups *groups, struct result *result) {
     const struct program *program = scan->program;
-    struct emitter emitter = {scan, program, NEW_ARRAY(scan->arena, struct value_form, program->values.len),
-                              NEW_ARRAY(scan->arena, struct datum, (groups->count * program->values.len)), false};
+    struct emitter emitter = {.scan = scan,
+                              .program = program,
+                              .forms = NEW_ARRAY(scan->arena, struct value_form, program->values.len),
+                              .data = NEW_ARRAY(scan->arena, struct datum, (groups->count * program->values.len)),
+                              .failed = false};
     struct bound_test having;
     size_t limit = result->limits.default_rows, offset = 0, count = 0;
     if (!bind_having(scan, &program->having, &having) || !bind_row_count(scan, &program->limit, &limit) ||

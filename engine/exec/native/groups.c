@@ -172,8 +172,10 @@ bool scan_group(struct scan *scan, size_t threads, struct groups *groups) {
     size_t count = MAX(MIN(threads, scan->rows / ROWS_FOR_A_THREAD), 1);
     struct share *shares = NEW_ARRAY(scan->arena, struct share, count);
     for (size_t i = 0; i < count; i++) {
-        shares[i] =
-            (struct share){scan, scan->spans.len * i / count, scan->spans.len * (i + 1) / count, .on_thread = false};
+        shares[i] = (struct share){.scan = scan,
+                                   .first_span = scan->spans.len * i / count,
+                                   .end_span = scan->spans.len * (i + 1) / count,
+                                   .on_thread = false};
         shares[i].on_thread = i && pthread_create(&shares[i].thread, NULL, group_share, &shares[i]) == 0;
     }
     for (size_t i = 0; i < count; i++) {

@@ -24,10 +24,12 @@ struct native {
 
 struct native *native_new(size_t memory, size_t threads) {
     struct native *native = heap_alloc(sizeof *native);
-    *native = (struct native){cache_new(MIN(memory / PROGRAMS_SHARE, MOST_PROGRAM_BYTES),
-                                        (struct cache_values){program_retain, program_release}),
-                              cache_new(memory, (struct cache_values){column_retain, column_release}), threads,
-                              PTHREAD_MUTEX_INITIALIZER};
+    *native = (struct native){
+        .programs = cache_new(MIN(memory / PROGRAMS_SHARE, MOST_PROGRAM_BYTES),
+                              (struct cache_values){.retain = program_retain, .release = program_release}),
+        .columns = cache_new(memory, (struct cache_values){.retain = column_retain, .release = column_release}),
+        .threads = threads,
+        .loading = PTHREAD_MUTEX_INITIALIZER};
     return native;
 }
 
@@ -110,11 +112,11 @@ static void summarize(const struct native_call *call, const struct program *prog
 }
 
 static bool execute(const struct native_call *call, struct program *program, bool may_load) {
-    struct scan scan = {call->arena,
-                        program,
-                        call->query_template,
-                        NEW_ARRAY(call->arena, const struct loaded_column *, program->columns.len),
-                        call->cancel,
+    struct scan scan = {.arena = call->arena,
+                        .program = program,
+                        .query_template = call->query_template,
+                        .columns = NEW_ARRAY(call->arena, const struct loaded_column *, program->columns.len),
+                        .cancel = call->cancel,
                         .most_groups =
                             cache_budget(call->native->columns) / 16 / BYTES_FOR_A_GROUP / (program->values.len + 1)};
     struct groups groups = {0};

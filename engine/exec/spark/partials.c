@@ -56,7 +56,8 @@ static bool improvise(struct improvised *own, struct block *block, size_t fact_i
     struct model_def *model_def =
         arena_copy(arena, &(struct model_def){.fact = block->inputs.at[fact_input].table->def->key}, sizeof *model_def);
     struct model *model =
-        model_bind(block->call, (struct model_sources){block->bound->def, block->bound->tables}, "", model_def);
+        model_bind(block->call, (struct model_sources){.project = block->bound->def, .tables = block->bound->tables},
+                   "", model_def);
     if (!model)
         return false;
     *own = (struct improvised){.binding = {block->call, model}, .index = {.def = &def}};
@@ -134,7 +135,11 @@ static ptrdiff_t choose_fact(const struct block *block, double least_mb) {
 bool partials_push_down(struct plan_request request, struct sparks *sparks, struct query *statement) {
     struct arena *arena = request.call.arena;
     const struct bound_project *bound = request.snapshot->bound;
-    struct spark_call spark = {sparks, &bound->def->settings.spark, arena, request.call.cancel, request.call.err};
+    struct spark_call spark = {.sparks = sparks,
+                               .settings = &bound->def->settings.spark,
+                               .arena = arena,
+                               .cancel = request.call.cancel,
+                               .err = request.call.err};
     queries all = query_all(arena, statement);
     struct improvised *each = NEW_ARRAY(arena, struct improvised, all.len);
     bits computed = {0};
@@ -167,11 +172,15 @@ json_t *partials_run_task(json_t *task, struct arena *arena, const struct cancel
         return NULL;
     }
     const char *path = path_join(arena, attempt, "partials.parquet");
-    struct db_call call = {
-        .db = instance_open((struct db_options){TASK_MEMORY, 1, path_join(arena, attempt, "spill"), zone, NULL}, err),
-        .arena = arena,
-        .cancel = cancel,
-        .err = err};
+    struct db_call call = {.db = instance_open((struct db_options){.memory = TASK_MEMORY,
+                                                                   .threads = 1,
+                                                                   .spill_folder = path_join(arena, attempt, "spill"),
+                                                                   .time_zone = zone,
+                                                                   .default_schema = NULL},
+                                               err),
+                           .arena = arena,
+                           .cancel = cancel,
+                           .err = err};
     bool ok = call.db &&
               db_run(call, arena_printf(arena, "COPY (%s) TO %s (FORMAT parquet)", sql, sql_text(arena, path))) &&
               file_sync(path, err);

@@ -43,8 +43,11 @@ struct sparks {
 struct sparks *sparks_new(const char *builders_store) {
     struct arena *arena = arena_new();
     struct sparks *sparks = NEW(arena, struct sparks);
-    *sparks = (struct sparks){
-        arena, path_join(arena, builders_store, SPARK_FOLDER), PTHREAD_MUTEX_INITIALIZER, {.arena = arena}, 0};
+    *sparks = (struct sparks){.arena = arena,
+                              .folder = path_join(arena, builders_store, SPARK_FOLDER),
+                              .lock = PTHREAD_MUTEX_INITIALIZER,
+                              .sessions.arena = arena,
+                              .requests = 0};
     return sparks;
 }
 
@@ -129,7 +132,7 @@ static bool start_session(struct spark_call call, struct session *session) {
         return false;
     const char *folder = session->scratch.folder, *launcher = path_join(arena, folder, "launch.sh");
     const char *fixed[] = {"sh", launcher, folder, "--master", call.settings->master};
-    struct shipment shipment = {call, path_join(arena, folder, "ship")};
+    struct shipment shipment = {.call = call, .folder = path_join(arena, folder, "ship")};
     strings words = {0};
     for (size_t i = 0; i < COUNT_OF(fixed) + call.settings->options.len; i++)
         PUSH(arena, words, i < COUNT_OF(fixed) ? fixed[i] : call.settings->options.at[i - COUNT_OF(fixed)]);
@@ -170,8 +173,9 @@ static bool take_slot(struct spark_call call, bool patient, struct slot *slot) {
               ((patient || !session->starts || clock_seconds() > session->started_at + RESTART_SECONDS) &&
                start_session(call, session));
     if (ok)
-        *slot = (struct slot){session, session->starts,
-                              arena_printf(call.arena, "%s/%u", session->scratch.folder, sparks->requests++)};
+        *slot = (struct slot){.session = session,
+                              .start = session->starts,
+                              .path = arena_printf(call.arena, "%s/%u", session->scratch.folder, sparks->requests++)};
     pthread_mutex_unlock(&sparks->lock);
     return ok;
 }
