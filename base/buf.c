@@ -1,5 +1,6 @@
 #include "base/buf.h"
 
+#include <assert.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -59,6 +60,7 @@ void buf_quoted(struct buf *buf, char quote, const char *text) {
 }
 
 void buf_truncate(struct buf *buf, size_t len) {
+    assert(len <= buf->len);
     buf->len = len;
     if (buf->bytes)
         buf->bytes[len] = '\0';

@@ -1,3 +1,4 @@
+/* Time: for durations, for records, and for waiting. Any thread may call these. */
 #pragma once
 
 #include "base/arena.h"

@@ -1,3 +1,4 @@
+/* cuboidfs build. */
 #include "cli/command.h"
 
 #include "base/clock.h"

@@ -1,3 +1,4 @@
+/* cuboidfs check: the engine's findings, then each saved query. */
 #include "cli/command.h"
 
 #include "base/file.h"

@@ -1,3 +1,4 @@
+/* cuboidfs init. */
 #include "cli/command.h"
 
 #include "base/file.h"

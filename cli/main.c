@@ -1,3 +1,4 @@
+/* Options and commands. */
 #include "cli/command.h"
 
 #include "base/file.h"

@@ -1,3 +1,4 @@
+/* cuboidfs mount: all that can be checked while errors still reach the terminal, then the daemon. */
 #include "cli/command.h"
 
 #include "base/file.h"

@@ -1,3 +1,4 @@
+/* cuboidfs query. */
 #include "cli/command.h"
 
 #include "base/file.h"

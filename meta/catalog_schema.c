@@ -1,3 +1,4 @@
+/* The catalog's tables, as the steps that make them. */
 #include "meta/catalog.h"
 
 const char *const catalog_migrations[] = {

@@ -99,7 +99,7 @@ bool cuboids_load(struct model_key key, struct arena *arena, struct model_record
 void cuboids_wake_watchers(struct catalog *catalog) {
     struct arena *arena = arena_new();
     int fd = open(path_join(arena, catalog_folder(catalog), PUBLISHED_FILE), O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
-    if (fd >= 0) { /* without it, watchers notice at their next periodic look */
+    if (fd >= 0) { /* without it, watchers notice at their next periodic reading */
         futimens(fd, NULL);
         close(fd);
     }

@@ -62,7 +62,8 @@ TEST(site_mounted, a_failure_fails_the_open_and_fills_the_error_file) {
 
 TEST(site_mounted, a_slow_query_blocks_nothing_and_an_interrupt_cancels_it) {
     ck_assert_str_eq(
-        sh("cd $M; echo '" SLOW "' > slow.sql; ls -lR > /dev/null; timeout -s INT 3 cat slow.csv & sleep 0.3;"
+        sh("cd $M; cat project.error; echo '" SLOW
+           "' > slow.sql; ls -lR > /dev/null; timeout -s INT 3 cat slow.csv & sleep 0.3;"
            " echo 'SELECT count(*) FROM sales' > q.sql; tail -1 q.csv; kill -0 $!; wait $! || echo $?; " UNTIL(
                "grep -q cancelled history.csv")),
         "1092\n124\n");

@@ -117,7 +117,8 @@ static int compare_most_dimensions(const void *a, const void *b) {
     return (x < y) - (x > y);
 }
 
-/* One index serves two wants if it has the dimensions of both, and is no larger than the lesser or is small anyway. */
+/* One index serves two requirements if it has the dimensions of both, and is no larger than the lesser or is small
+ * anyway. */
 static bool merge_proposals(struct adviser *adviser) {
     if (adviser->proposals.len)
         qsort(adviser->proposals.at, adviser->proposals.len, sizeof *adviser->proposals.at, compare_most_dimensions);

@@ -1,3 +1,4 @@
+/* Advice, written into a model's two files. */
 #include "engine/advice/advice.h"
 
 #include "base/file.h"

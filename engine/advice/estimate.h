@@ -1,3 +1,4 @@
+/* How large an index would be, from counts of distinct values in the source. For one thread. */
 #pragma once
 
 #include "engine/advice/requirements.h"

@@ -8,6 +8,7 @@
 #include "engine/build/retention.h"
 #include "meta/exchange.h"
 
+#include <assert.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/file.h>
@@ -93,6 +94,7 @@ bool builder_read_source(struct builder *builder, struct wave *wave) {
 }
 
 static bool build_wave(struct builder *builder, struct wave *wave) {
+    assert(wave->units.len && wave->batches.len == wave->units.len);
     struct job *job = builder->job;
     job_step(job, STEP_JOIN);
     if (wave->units.at[0].from_source.len && !(builder->spark ? builder_on_spark : builder_read_source)(builder, wave))
@@ -186,6 +188,7 @@ static bool build_model(struct builder *builder, const struct model *model) {
 
 static const struct model *find_model(const struct bound_project *bound, const char *name, struct error *err) {
     const struct model_entry *entry = bound_model(bound, name);
+    assert(!entry || entry->model || entry->model_problem); /* its tables have been read */
     if (!entry)
         error_set(err, ENOENT, "%s has no model.json", name);
     else if (!entry->model)

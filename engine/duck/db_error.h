@@ -1,3 +1,5 @@
+/* DuckDB's failures as ours. The code and the cause come from the type of its exception; its words decide only whether
+ * a disk is full, which no type tells. Its advice on settings is dropped. */
 #pragma once
 
 #include "base/error.h"

@@ -1,3 +1,4 @@
+/* Sketches as SQL functions, for DuckDB to build and merge. Only our own SQL may call them. */
 #pragma once
 
 #include "engine/duck/db.h"

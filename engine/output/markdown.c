@@ -1,3 +1,4 @@
+/* Markdown tables. */
 #include "engine/output/format.h"
 
 #include "engine/sql/types.h"

@@ -6,6 +6,8 @@
 #include "engine/sql/print.h"
 #include "engine/sql/types.h"
 
+#include <assert.h>
+
 static bool is_shard_value(const struct field *shard, const struct expr *value) {
     return value->kind == EXPR_LITERAL && value->value &&
            (type_is_integer(shard->type) ? type_is_integer(value->type)
@@ -244,6 +246,7 @@ static void join_outside(struct candidate *candidate, bool left) {
 
 void candidate_finish(struct candidate *candidate) {
     const struct model *model = candidate->match->coverage->model;
+    assert(candidate->outer_conditions.len == candidate->match->outside.len);
     for (size_t n = 1; n < model->relations.len; n++)
         if (candidate->match->inner & candidate->unmatched & RELATION(n))
             candidate->query.where = expr_and(candidate->rewriter.arena, candidate->query.where,

@@ -78,12 +78,16 @@ static bool add_input(struct block *block, const struct from *from, scope *visib
     return true;
 }
 
+/* Whether each of its rows is one row of its FROM, so that it can be dissolved:
+ *  (1) it is one SELECT, that neither groups nor picks among its rows;
+ *  (2) no item sees other rows, makes rows, or differs each time it is computed. */
 static bool keeps_rows_apart(struct arena *arena, struct query *query) {
     if (query->set_operation || !query->from || query->distinct || query->limit || query->offset || query->sample ||
-        query->qualify || query_aggregates(arena, query))
+        query->qualify || query_aggregates(arena, query)) /* (1) */
         return false;
     EACH (item, query->items)
-        if (expr_find_kind(*item, EXPR_WINDOW) || expr_find_trait(*item, FUNCTION_VOLATILE | FUNCTION_UNNESTS))
+        if (expr_find_kind(*item, EXPR_WINDOW) ||
+            expr_find_trait(*item, FUNCTION_VOLATILE | FUNCTION_UNNESTS)) /* (2) */
             return false;
     return true;
 }
@@ -95,13 +99,16 @@ static void pin_literals(struct arena *arena, exprs items) {
             *item = expr_aliased(arena, expr_cast(arena, *item, (*item)->type), (*item)->alias);
 }
 
-/* On the right of a LEFT JOIN only plain columns of one table can be dissolved: anything else must turn NULL. */
+/* A subquery becomes part of the block when:
+ *  (1) it keeps its rows apart, is not sampled, and has a normal form itself;
+ *  (2) on the optional side of a join, it is plain columns of one table: anything else must turn NULL without a match.
+ */
 static bool dissolve(struct block *block, const struct from *from, bool nullable, scope *visible) {
     struct query *query = from->cte ? from->cte->query : from->query, clauses;
     size_t inputs = block->inputs.len, conjuncts = block->conjuncts.len;
     bool ok = query && !from->sample && keeps_rows_apart(block->call.arena, query) &&
-              block_add_query(block, query, true, &clauses);
-    if (ok && nullable) {
+              block_add_query(block, query, true, &clauses); /* (1) */
+    if (ok && nullable) {                                    /* (2) */
         ok = block->inputs.len == inputs + 1 && block->conjuncts.len == conjuncts;
         EACH (item, clauses.items)
             ok &= (*item)->kind == EXPR_COLUMN;

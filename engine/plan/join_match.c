@@ -7,6 +7,8 @@
 #include "engine/sql/print.h"
 #include "engine/sql/types.h"
 
+#include <assert.h>
+
 struct renumbering {
     const struct block *block;
     size_t *numbers; /* for each input */
@@ -71,19 +73,22 @@ static bool take_keys(struct renumbering *renumbering, const struct relation *re
     return true;
 }
 
-/* A left join must have the model's keys and nothing more: a further condition, or a row rule, changes which rows
- * match. */
+/* An input is the model's relation n, joined already, when:
+ *  (1) it is that table, and no other relation has taken it;
+ *  (2) the query equates all of the model's keys for it;
+ *  (3) for a left join, it has no further condition and no row rule: either changes which rows match. */
 static void absorb(struct join_match *match, struct renumbering *renumbering, size_t n) {
     const struct relation *relation = &match->coverage->model->relations.at[n];
     for (size_t i = 0; i < match->outside.len; i++) {
         struct input *input = &match->outside.at[i];
-        if (!input->from || input->table != relation->table ||
-            (input->left && access_grant(match->block->bound, input->table)->rows))
+        if (!input->from || input->table != relation->table) /* (1) */
+            continue;
+        if (input->left && access_grant(match->block->bound, input->table)->rows) /* (3) */
             continue;
         exprs rest = {0};
         renumbering->numbers[i] = n;
-        if (take_keys(renumbering, relation, input->left ? input->on : match->conjuncts, &rest) &&
-            !(input->left && rest.len)) {
+        bool has_keys = take_keys(renumbering, relation, input->left ? input->on : match->conjuncts, &rest); /* (2) */
+        if (has_keys && !(input->left && rest.len)) {                                                        /* (3) */
             match->conjuncts = input->left ? match->conjuncts : rest;
             match->absorbed |= RELATION(n);
             match->inner |= input->left ? 0 : RELATION(n);
@@ -146,6 +151,8 @@ static void add_rules(struct join_match *match) {
 struct join_match *join_match_make(const struct block *block, const struct model_coverage *coverage, size_t fact_input,
                                    relation_set kept_out) {
     struct arena *arena = block->call.arena;
+    assert(block->inputs.at[fact_input].table == coverage->model->relations.at[0].table);
+    assert(!block->inputs.at[fact_input].left);
     struct join_match *match = NEW(arena, struct join_match);
     *match = (struct join_match){.block = block,
                                  .coverage = coverage,

@@ -88,11 +88,16 @@ static bool keeps_order(const struct range *range, const struct expr *bound) {
            bound->kind == EXPR_LITERAL || time_literal(bound);
 }
 
+/* A comparison changes its truth at most once over a range of time, so that the range's ends decide it, when:
+ *  (1) one side never falls as time rises;
+ *  (2) the other does not depend on the time;
+ *  (3) comparing them keeps the order of the times. */
 static bool is_threshold(const struct range *range, struct expr *comparison) {
     for (size_t side = 0; side < 2 && comparison->args.len == 2; side++) {
         struct expr *bound = comparison->args.at[!side];
-        if (rises_with_time(range, comparison->args.at[side]) && at_point(&(struct point){.range = range}, bound) &&
-            keeps_order(range, bound))
+        if (rises_with_time(range, comparison->args.at[side]) && /* (1) */
+            at_point(&(struct point){.range = range}, bound) &&  /* (2) */
+            keeps_order(range, bound))                           /* (3) */
             return true;
     }
     return false;

@@ -7,6 +7,8 @@
 #include "engine/sql/print.h"
 #include "engine/sql/types.h"
 
+#include <assert.h>
+
 static struct expr *derive(struct rewriter *rewriter, const struct state_kind *kind, struct expr *arg);
 
 static struct expr *stored(struct rewriter *rewriter, const struct state_kind *kind, exprs args) {
@@ -27,13 +29,15 @@ static int whole_digits(const char *type) {
     return type_is_decimal(type) ? type_precision(type) - type_scale(type) : type_integer_bits(type) * 3 / 10 + 1;
 }
 
-/* Whether converting each value and aggregating equals aggregating and converting. */
+/* Converting each value and aggregating equals aggregating and converting when:
+ *  (1) the state is a sum, a count or an extreme, of numbers;
+ *  (2) the new type holds every value of the old; or it is DOUBLE, whose sums are inexact anyway. */
 static bool converts_freely(const struct state_kind *kind, const char *from, const char *to) {
     if (!from || !to || text_equal(from, to))
         return from && to;
-    if ((kind != &state_sum && kind != &state_count && !is_extreme(kind)) || !type_is_number(from))
+    if ((kind != &state_sum && kind != &state_count && !is_extreme(kind)) || !type_is_number(from)) /* (1) */
         return false;
-    if (type_is_integer(from) && type_is_integer(to))
+    if (type_is_integer(from) && type_is_integer(to)) /* (2) */
         return to[0] != 'U' && type_integer_bits(to) >= type_integer_bits(from);
     return type_is(to, KIND_DOUBLE) || (type_is_decimal(to) && type_is_exact_number(from) &&
                                         type_scale(to) >= type_scale(from) && whole_digits(to) >= whole_digits(from));
@@ -52,6 +56,8 @@ static struct expr *derive_as(struct rewriter *rewriter, const struct state_kind
     return state ? expr_cast(arena, state, state_type(arena, kind, type)) : NULL;
 }
 
+/* A key has one value in all the rows of a cuboid row: its count is theirs, its sum is that many times it, and it is
+ * its own extreme. */
 static struct expr *from_key(struct rewriter *rewriter, const struct state_kind *kind, struct expr *arg,
                              struct expr *value) {
     struct arena *arena = rewriter->arena;
@@ -63,13 +69,19 @@ static struct expr *from_key(struct rewriter *rewriter, const struct state_kind 
     return is_extreme(kind) ? value : NULL;
 }
 
+/* An aggregate of a CASE is a CASE of states when:
+ *  (1) each condition is the same in all the rows of a cuboid row;
+ *  (2) each branch's state can be had, in the type of the whole. */
 static struct expr *from_case(struct rewriter *rewriter, const struct state_kind *kind, struct expr *arg) {
     const char *type = rewrite_type(rewriter, arg);
     struct expr *chosen = expr_copy(rewriter->arena, arg);
     for (size_t i = 0; type && i < arg->args.len; i++) {
         bool is_condition = i % 2 == 0 && i + 1 < arg->args.len;
-        if (!(chosen->args.at[i] = is_condition ? rewrite_value(rewriter, arg->args.at[i])
-                                                : derive_as(rewriter, kind, arg->args.at[i], type)))
+        if (is_condition)
+            chosen->args.at[i] = rewrite_value(rewriter, arg->args.at[i]); /* (1) */
+        else
+            chosen->args.at[i] = derive_as(rewriter, kind, arg->args.at[i], type); /* (2) */
+        if (!chosen->args.at[i])
             return NULL;
     }
     return type ? chosen : NULL;
@@ -79,24 +91,27 @@ static bool is_ordinary_number(const struct expr *expr) {
     return expr->kind == EXPR_LITERAL && type_is_number(expr->type) && expr->value && strtod(expr->value, NULL) != 0;
 }
 
-/* x * k, x / k, x + k and x - k, where k is the same in all the rows of a cuboid row. */
+/* The sum or count of x * k, x / k, x + k and x - k comes from those of x when:
+ *  (1) k is the same in all the rows of a cuboid row, and is not what is divided;
+ *  (2) both are numbers, and the result is exact or k is an ordinary constant: zero and infinity do not distribute;
+ *  (3) for + and -, the count of x can be had too, since a NULL x drops its k. */
 static struct expr *from_arithmetic(struct rewriter *rewriter, const struct state_kind *kind, struct expr *arg) {
     struct arena *arena = rewriter->arena;
     struct expr *k = rewrite_value(rewriter, arg->args.at[1]);
     size_t varying = !k;
-    if (!k && (text_equal(arg->text, "/") || !(k = rewrite_value(rewriter, arg->args.at[0]))))
+    if (!k && (text_equal(arg->text, "/") || !(k = rewrite_value(rewriter, arg->args.at[0])))) /* (1) */
         return NULL;
     struct expr *x = arg->args.at[varying];
     const char *type = rewrite_type(rewriter, arg);
-    bool inexact = type_is(type, KIND_DOUBLE) && is_ordinary_number(k); /* zero and infinity do not distribute */
+    bool inexact = type_is(type, KIND_DOUBLE) && is_ordinary_number(k);
     if (!type_is_number(rewrite_type(rewriter, x)) || !type_is_number(rewrite_type(rewriter, arg->args.at[!varying])) ||
-        !(inexact || type_is_exact_number(type)))
+        !(inexact || type_is_exact_number(type))) /* (2) */
         return NULL;
     struct expr *state = derive(rewriter, kind, x);
     if (!state || kind == &state_count)
         return state ? FORM(arena, "CASE WHEN $ IS NOT NULL THEN $ END", k, state) : NULL;
     if (name_listed(arg->text, "+ -")) {
-        struct expr *count = derive(rewriter, &state_count, x);
+        struct expr *count = derive(rewriter, &state_count, x); /* (3) */
         if (!count)
             return NULL;
         k = OPERATOR(arena, "*", expr_cast(arena, k, state_type(arena, kind, type)), count);
@@ -104,19 +119,22 @@ static struct expr *from_arithmetic(struct rewriter *rewriter, const struct stat
     return OPERATOR(arena, arg->text, varying ? k : state, varying ? state : k);
 }
 
-/* coalesce(x, k) is x, and k for each row that has none. */
+/* coalesce(x, k) is x, and k for each row that has none. Its sum can be had when:
+ *  (1) k is a number, written out;
+ *  (2) the sum of x can be had;
+ *  (3) unless k is zero, so can the count of x. */
 static struct expr *from_coalesce(struct rewriter *rewriter, const struct state_kind *kind, struct expr *arg) {
     struct arena *arena = rewriter->arena;
     const char *type = rewrite_type(rewriter, arg);
     struct expr *fallback = arg->args.at[1], *count;
-    if (fallback->kind != EXPR_LITERAL || !type_is_number(fallback->type) || !fallback->value)
+    if (fallback->kind != EXPR_LITERAL || !type_is_number(fallback->type) || !fallback->value) /* (1) */
         return NULL;
     if (kind == &state_count)
         return row_count(rewriter);
-    struct expr *sum = derive_as(rewriter, kind, arg->args.at[0], type);
+    struct expr *sum = derive_as(rewriter, kind, arg->args.at[0], type); /* (2) */
     if (!sum || !is_ordinary_number(fallback))
         return sum ? FORM(arena, "coalesce($, 0)", sum) : NULL;
-    if (!(count = derive(rewriter, &state_count, arg->args.at[0])))
+    if (!(count = derive(rewriter, &state_count, arg->args.at[0]))) /* (3) */
         return NULL;
     return FORM(arena, "(coalesce($, 0) + $ * ($ - coalesce($, 0)))", sum,
                 expr_cast(arena, fallback, state_type(arena, kind, type)), row_count(rewriter), count);
@@ -145,6 +163,9 @@ static struct expr *derive(struct rewriter *rewriter, const struct state_kind *k
     return kind == &state_sum ? OPERATOR(rewriter->arena, "-", found) : found;
 }
 
+/* A state under a FILTER is had when the index stores it with that filter; or else when:
+ *  (1) the filter is the same in all the rows of a cuboid row, and so can be applied to the merge;
+ *  (2) the state is stored or derived without it. */
 static struct expr *merged_state(struct rewriter *rewriter, const struct measure_kind *measure,
                                  const struct state_kind *kind, const struct expr *call, struct expr *filter) {
     struct arena *arena = rewriter->arena;
@@ -152,9 +173,9 @@ static struct expr *merged_state(struct rewriter *rewriter, const struct measure
     if (state)
         return state_merge(arena, kind, state, NULL);
     exprs args = measure_state_args(arena, measure, call, NULL);
-    if (filter && !(filter = rewrite_value(rewriter, filter)))
+    if (filter && !(filter = rewrite_value(rewriter, filter))) /* (1) */
         return NULL;
-    state = args.len == 1 ? derive(rewriter, kind, args.at[0]) : stored(rewriter, kind, args);
+    state = args.len == 1 ? derive(rewriter, kind, args.at[0]) : stored(rewriter, kind, args); /* (2) */
     return state ? state_merge(arena, kind, state, filter) : NULL;
 }
 
@@ -162,19 +183,22 @@ static struct expr *rewrite_operand(void *rewriter, struct expr *operand) {
     return rewrite_value(rewriter, operand);
 }
 
+/* intersect_count(x, k, list) intersects one set of x for each item when:
+ *  (1) the list is written out, and the same for every row;
+ *  (2) the index has the sets of x, and can tell k. */
 static struct expr *rewrite_intersection(struct rewriter *rewriter, const struct expr *call) {
     struct arena *arena = rewriter->arena;
     struct expr *count = measure_distinct_count(arena, call->args.at[0]), *wanted = call->args.at[2];
     const struct measure_kind *kind = measure_kind_of(count, rewrite_type(rewriter, call->args.at[0]));
     exprs sets = {0};
-    if (!expr_is(wanted, EXPR_CALL, "list_value") || !wanted->args.len || expr_find_kind(wanted, EXPR_COLUMN))
+    if (!expr_is(wanted, EXPR_CALL, "list_value") || !wanted->args.len || expr_find_kind(wanted, EXPR_COLUMN)) /* (1) */
         return NULL;
     for (size_t i = 0; i < wanted->args.len; i++) {
         /* The list gives its items one type, and so decides how they compare. */
         struct expr *value = FORM(arena, "($)[$]", wanted, expr_sql(arena, arena_printf(arena, "%zu", i + 1)));
         struct expr *set =
             merged_state(rewriter, kind, kind->states[0], count, OPERATOR(arena, "=", call->args.at[1], value));
-        if (!set)
+        if (!set) /* (2) */
             return NULL;
         PUSH(arena, sets, set);
     }
@@ -190,6 +214,7 @@ static struct expr *rewrite_measure(struct rewriter *rewriter, const struct meas
             return NULL;
         PUSH(rewriter->arena, states, state);
     }
+    assert(states.len);
     struct expr *finished = measure_finish(rewriter->arena, kind, call, type, states);
     finished->measure = arena_copy(rewriter->arena, &(struct rewritten_measure){.kind = kind, .merges = states},
                                    sizeof(struct rewritten_measure));

@@ -72,15 +72,19 @@ static bool rewrite_groups(struct candidate *candidate) {
     return true;
 }
 
+/* A condition of WHERE is met when:
+ *  (1) it can be put on the index's columns; or
+ *  (2) the slices' ranges can judge it, and then only cuboids all of whose rows pass are read.
+ *  (3) A reader's row rules must be of the first kind: the ranges are those of hidden rows too. */
 static bool rewrite_conditions(struct candidate *candidate) {
     struct rewriter *rewriter = &candidate->rewriter;
     exprs rewritten = {0};
     struct refusal reason = {0};
     EACH (conjunct, candidate->match->conjuncts) {
         struct expr *condition = rewrite_value(rewriter, *conjunct);
-        if (condition) {
+        if (condition) { /* (1) */
             PUSH(rewriter->arena, rewritten, condition);
-        } else if (match_can_judge(candidate->match, *conjunct)) {
+        } else if (match_can_judge(candidate->match, *conjunct)) { /* (2) */
             PUSH(rewriter->arena, candidate->residual, *conjunct);
             reason = rewriter->reason;
         } else {
@@ -88,7 +92,7 @@ static bool rewrite_conditions(struct candidate *candidate) {
         }
     }
     struct expr *rules = expr_and_all(rewriter->arena, candidate->match->rules);
-    if (rules && !(candidate->rules = rewrite_value(rewriter, rules)))
+    if (rules && !(candidate->rules = rewrite_value(rewriter, rules))) /* (3) */
         return rewrite_fail(rewriter, REFUSED_ROW_RULE,
                             "it lacks a column that your row rule tests; an admin can add it");
     candidate->query.where = expr_and_all(rewriter->arena, rewritten);
@@ -107,30 +111,38 @@ static bool rewrite_outer_joins(struct candidate *candidate) {
     return true;
 }
 
-/* DISTINCT removes the repeats that an aggregate index has merged, provided that nothing sees them first. */
+/* DISTINCT removes the repeats that an aggregate index has merged, when:
+ *  (1) no window sees them first;
+ *  (2) it orders by its own columns only;
+ *  (3) it is DISTINCT of whole rows. */
 static bool ignores_repeats(struct arena *arena, struct query *clauses) {
     expr_places places = query_expressions(arena, clauses);
     EACH (place, places)
-        if (expr_find_kind(**place, EXPR_WINDOW))
+        if (expr_find_kind(**place, EXPR_WINDOW)) /* (1) */
             return false;
     EACH (ordering, clauses->order)
-        if (ordering->expr && ordering->expr->kind != EXPR_LITERAL)
+        if (ordering->expr && ordering->expr->kind != EXPR_LITERAL) /* (2) */
             return false;
-    return clauses->distinct && !clauses->distinct_on.len;
+    return clauses->distinct && !clauses->distinct_on.len; /* (3) */
 }
 
+/* A block can be put on an index when:
+ *  (1) it needs no single rows, or the index keeps them;
+ *  (2) its groups, its conditions and the ON of each join made at run time have values in the index;
+ *  (3) all that it computes for a group is a group's value or an aggregate that the states give. */
 bool candidate_rewrite(struct candidate *candidate) {
     struct rewriter *rewriter = &candidate->rewriter;
     struct query *query = &candidate->query;
     *query = candidate->match->clauses;
     if (!rewriter->index->def->detail && !candidate->match->block->aggregates &&
-        !ignores_repeats(rewriter->arena, query))
+        !ignores_repeats(rewriter->arena, query)) /* (1) */
         return rewrite_fail(
             rewriter, REFUSED_NEEDS_ROWS,
             "the query lists rows, which an aggregate index has merged; add a detail index with its columns");
-    if (!rewrite_groups(candidate) || !rewrite_conditions(candidate) || !rewrite_outer_joins(candidate) ||
-        !rewrite_list(candidate, &query->items) || !rewrite_list(candidate, &query->distinct_on) ||
-        !rewrite_clause(candidate, &query->having) || !rewrite_clause(candidate, &query->qualify))
+    if (!rewrite_groups(candidate) || !rewrite_conditions(candidate) || !rewrite_outer_joins(candidate)) /* (2) */
+        return false;
+    if (!rewrite_list(candidate, &query->items) || !rewrite_list(candidate, &query->distinct_on) ||
+        !rewrite_clause(candidate, &query->having) || !rewrite_clause(candidate, &query->qualify)) /* (3) */
         return false;
     query->order = (orderings){0};
     EACH (ordering, candidate->match->clauses.order) {

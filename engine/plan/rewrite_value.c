@@ -6,6 +6,8 @@
 #include "engine/sql/print.h"
 #include "engine/sql/types.h"
 
+#include <assert.h>
+
 struct expr *rewrite_fail(struct rewriter *rewriter, enum refusal_code code, const char *format, ...) {
     va_list args;
     va_start(args, format);
@@ -20,6 +22,7 @@ const char *rewrite_type(struct rewriter *rewriter, struct expr *expr) {
 
 struct expr *rewrite_field(struct rewriter *rewriter, const struct field *field) {
     bool known = false;
+    assert(field);
     EACH (used, rewriter->used)
         known |= *used == field;
     if (!known)
@@ -42,18 +45,23 @@ static struct expr *as_type(struct arena *arena, struct expr *value, const char 
     return text_equal(has, wanted) ? value : expr_cast(arena, value, wanted);
 }
 
-/* Either side of a join key stands for the other, in the rows that matched. */
+/* Either side of a join key stands for the other, in the rows that matched, when:
+ *  (1) the query makes that join, and equal keys are one value;
+ *  (2) for the lookup's side, it is NULL where the row found no match;
+ *  (3) for the outer side, the join is inner: an unmatched row has no value on the other. */
 static struct expr *from_other_side(struct rewriter *rewriter, const struct expr *column) {
     struct arena *arena = rewriter->arena;
     const struct model *model = rewriter->match->coverage->model;
     for (size_t n = 1; n < model->relations.len; n++) {
         EACH (key, model->relations.at[n].keys) {
-            if (!(rewriter->match->absorbed & RELATION(n)) || !keys_are_one_value(key))
+            if (!(rewriter->match->absorbed & RELATION(n)) || !keys_are_one_value(key)) /* (1) */
                 continue;
             struct expr *other;
+            /* (2) */
             if (text_equal(expr_key(arena, key->own, NULL), column->key) && (other = held(rewriter, key->outer)))
                 return FORM(arena, "CASE WHEN $ THEN $ END", rewrite_field(rewriter, model->relations.at[n].matched),
                             as_type(arena, other, key->outer_type, key->own_type));
+            /* (3) */
             if ((rewriter->match->inner & RELATION(n)) && text_equal(expr_key(arena, key->outer, NULL), column->key) &&
                 (other = held(rewriter, key->own)))
                 return as_type(arena, other, key->own_type, key->outer_type);
@@ -96,7 +104,10 @@ static bool starts_a_local_day(struct rewriter *rewriter, const struct expr *edg
             cell_true(answer.at[0][0]));
 }
 
-/* What has one value all through a period is computed from the period's start. */
+/* An expression of a point in time is computed from the start of its period when:
+ *  (1) it has one value all through some period: it truncates, takes a part, tests for NULL, or compares with an edge;
+ *  (2) the index holds that period, or a finer one;
+ *  (3) an edge that is an instant does start a local day. */
 static struct expr *from_period(struct rewriter *rewriter, const struct expr *expr) {
     struct period_use use = period_use_of(expr);
     const struct expr *edge = NULL;
@@ -107,12 +118,14 @@ static struct expr *from_period(struct rewriter *rewriter, const struct expr *ex
         edge = expr->args.at[!use.operand];
         use.grain = time_literal(edge) ? period_started_by(time_literal(edge)->value) : GRAIN_NONE;
     }
-    if (!use.grain)
+    if (!use.grain) /* (1) */
         return NULL;
     enum grain truncated;
     const struct expr *subject = period_subject(expr->args.at[use.operand], &truncated);
     const struct field *field = rewrite_period_field(rewriter, subject, MAX(use.grain, truncated));
-    if (!field || (edge && type_is(field->subject_type, KIND_TIMESTAMPTZ) && !starts_a_local_day(rewriter, edge)))
+    if (!field) /* (2) */
+        return NULL;
+    if (edge && type_is(field->subject_type, KIND_TIMESTAMPTZ) && !starts_a_local_day(rewriter, edge)) /* (3) */
         return NULL;
     return with_period_start(rewriter, expr, use.operand, field);
 }
@@ -140,13 +153,16 @@ static struct expr *fail_lacking(struct rewriter *rewriter, const struct expr *c
         "%s is not among its dimensions; add it, or a computed column of it, in model.json and indexes.json", name);
 }
 
+/* A row's value comes from an index when:
+ *  (1) it is not drawn anew for each row, or the index keeps the rows;
+ *  (2) the index holds it whole; or the other side of its join key; or its period; or else each of its operands. */
 static struct expr *rewrite_node(void *context, struct expr *expr) {
     struct rewriter *rewriter = context;
-    if (call_traits(expr) & FUNCTION_VOLATILE && !rewriter->index->def->detail)
+    if (call_traits(expr) & FUNCTION_VOLATILE && !rewriter->index->def->detail) /* (1) */
         return rewrite_fail(rewriter, REFUSED_FORM, "%s() is drawn anew for each row", expr->text);
     if (!expr_relations(expr))
         return expr_map(rewriter->arena, expr, rewrite_node, rewriter);
-    struct expr *rewritten = held(rewriter, expr);
+    struct expr *rewritten = held(rewriter, expr); /* (2) */
     if (!rewritten)
         rewritten = expr->kind == EXPR_COLUMN ? from_other_side(rewriter, expr) : from_period(rewriter, expr);
     if (rewritten)

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "engine/model/corrections.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 const char *slice_file_key(struct arena *arena, const struct model *model, const struct source_file *file) {
@@ -148,6 +149,7 @@ static void choose(struct arena *arena, struct index_coverage *index_coverage, c
     EACH (slice, cuboid->batch->slices)
         if (bits_have(*covered, *slice))
             return;
+    assert(cuboid->paths.len == cuboid->record->files.len);
     EACH (slice, cuboid->batch->slices)
         bits_add(arena, covered, *slice);
     PUSH(arena, index_coverage->cuboids, cuboid);

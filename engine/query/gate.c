@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 #define CANCEL_CHECK_SECONDS 0.05
@@ -38,6 +39,7 @@ bool gate_enter(struct gate *gate, uid_t user, const struct cancel *cancel, stru
 
 void gate_leave(struct gate *gate, uid_t user) {
     pthread_mutex_lock(&gate->lock);
+    assert(gate->count > 0);
     size_t place = 0;
     while (gate->inside[place] != user)
         place++;

@@ -4,6 +4,8 @@
 #include "base/clock.h"
 #include "base/map.h"
 
+#include <assert.h>
+
 #define CANCEL_CHECK_SECONDS 0.05
 enum { ENCODINGS_EXPECTED = 2 };
 
@@ -78,6 +80,7 @@ void results_settle(struct results *results, const char *key, struct outcome *ou
                   arena_size(outcome->arena) + (1 + ENCODINGS_EXPECTED) * spool_size(&outcome->result.cells));
     pthread_mutex_lock(&results->lock);
     struct flight *flight = map_get(&results->flights, key);
+    assert(flight && !flight->landed);
     map_remove(&results->flights, key);
     flight->landed = true;
     flight->outcome = shares ? outcome_retain(outcome) : NULL;

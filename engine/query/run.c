@@ -8,6 +8,8 @@
 #include "engine/sql/print.h"
 #include "engine/sql/workarounds.h"
 
+#include <assert.h>
+
 void run_end_step(struct run *run, enum timing step) {
     double now = clock_seconds();
     run->answer->seconds[step] += now - run->step_began;
@@ -194,6 +196,7 @@ static bool compile_natively(struct run *run, const struct native_call *native, 
 }
 
 bool run_query(struct run *run, struct error *err) {
+    assert(!run->answer->outcome->result.header.rows && !run->answer->outcome->failure);
     const struct bound_project *bound = run->snapshot->bound;
     struct outcome *outcome = run->answer->outcome;
     struct db_call call = {.db = bound->binder, .arena = run->arena, .cancel = run->cancel, .err = err};

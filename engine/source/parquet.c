@@ -1,3 +1,4 @@
+/* Parquet files, which DuckDB reads as they are. */
 #include "engine/source/reader.h"
 
 #include "base/text.h"

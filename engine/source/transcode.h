@@ -1,3 +1,4 @@
+/* A source file's bytes as UTF-8 text. The caller removes what was written, after a failure too. */
 #pragma once
 
 #include "engine/duck/db.h"

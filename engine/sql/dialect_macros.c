@@ -1,3 +1,4 @@
+/* Kylin's and Spark's functions, as DuckDB macros. */
 #include "engine/sql/dialect.h"
 
 #include "base/text.h"

@@ -1,3 +1,4 @@
+/* What a query says of how to run it, in a comment that starts with a plus sign. The names live in the arena. */
 #pragma once
 
 #include "engine/sql/token.h"

@@ -1,3 +1,4 @@
+/* From names to the columns that they stand for. Results live in the arena, and share what is unchanged. */
 #pragma once
 
 #include "engine/sql/tree.h"

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "fs/mount/signals.h"
 
+#include <assert.h>
 #include <string.h>
 
 #define TICK_SECONDS 0.025
@@ -23,6 +24,7 @@ struct runs {
 };
 
 static void release(struct file_run *run) {
+    assert(run->references > 0);
     if (--run->references)
         return;
     content_free(&run->content);

@@ -4,6 +4,7 @@
 #include "engine/plan/match.h"
 #include "engine/sql/types.h"
 
+#include <assert.h>
 #include <string.h>
 #include <time.h>
 #include <xxhash.h>
@@ -72,6 +73,7 @@ size_t code_width(size_t distinct) {
 }
 
 void column_set_code(struct loaded_column *column, size_t row, uint32_t code) {
+    assert(code <= column->distinct);
     memcpy((char *)column->data + row * column->width, &code, column->width); /* little-endian, as DuckDB requires */
     struct code_range *block = &column->blocks[row / BLOCK_ROWS];
     if (row % BLOCK_ROWS == 0)

@@ -7,15 +7,22 @@
 
 #include <string.h>
 
-/* Columns are computed over all rows, so a reader with a row rule may have none. */
+/* The native scan takes a rewritten query when:
+ *  (1) it joins nothing at run time;
+ *  (2) its reader has no row rule, since columns are computed over all rows;
+ *  (3) it reads whole cuboids of an aggregate index, and nothing else;
+ *  (4) it is one grouping, with no clause past HAVING, ORDER BY and LIMIT. */
 static bool is_simple(const struct candidate *candidate) {
     const struct query *query = &candidate->query;
     EACH (input, candidate->match->outside)
-        if (input->from)
+        if (input->from) /* (1) */
             return false;
-    return !candidate->rules && !candidate->rewriter.index->def->detail && !candidate_reads_source(candidate) &&
-           !candidate->by_day.len && query->sets.len <= 1 && !query->qualify && !query->distinct_on.len &&
-           !query->limit_is_percent && !(query->distinct && candidate->match->block->aggregates);
+    if (candidate->rules) /* (2) */
+        return false;
+    if (candidate->rewriter.index->def->detail || candidate_reads_source(candidate) || candidate->by_day.len) /* (3) */
+        return false;
+    return query->sets.len <= 1 && !query->qualify && !query->distinct_on.len && !query->limit_is_percent &&
+           !(query->distinct && candidate->match->block->aggregates); /* (4) */
 }
 
 static struct stretch *add_stretch(struct program *program, const struct cuboid *cuboid) {

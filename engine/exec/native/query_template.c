@@ -1,3 +1,4 @@
+/* A query's text without its literals. */
 #include "engine/exec/native/program.h"
 
 struct query_template query_template_of(struct arena *arena, const struct tokens *tokens) {
