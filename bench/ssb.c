@@ -172,18 +172,18 @@ static double parquet_mb(const char *folder) {
                   NULL);
 }
 
-enum figure { ON_FILES, IN_MEMORY, PUSHDOWN, MOUNT, ENGINE, NEW_SHAPE, FIGURE_COUNT };
+enum figure { ON_FILES, IN_MEMORY, PUSHDOWN, MOUNT, ENGINE, NEW_FORM, FIGURE_COUNT };
 
 static void time_queries(const char *workspace, strings names, samples *figures) {
     struct db *peer = peer_with_tables(workspace, "VIEW");
-    printf("ms         DuckDB  pushdown     mount    engine  new shape\n");
+    printf("ms         DuckDB  pushdown     mount    engine   new form\n");
     EACH (name, names) {
         double own[FIGURE_COUNT] = {0};
         own[MOUNT] = ssb_time_hits(*name, &own[ENGINE]);
-        own[NEW_SHAPE] = ask(STAR "/q", text("%s LIMIT 100000", ssb_query(*name, 0))).seconds;
+        own[NEW_FORM] = ask(STAR "/q", text("%s LIMIT 100000", ssb_query(*name, 0))).seconds;
         own[ON_FILES] = time_peer(peer, *name, &own[PUSHDOWN]);
         printf("%-7s %9.1f %9.1f %9.3f %9.3f %10.1f\n", *name, own[ON_FILES] * 1e3, own[PUSHDOWN] * 1e3,
-               own[MOUNT] * 1e3, own[ENGINE] * 1e3, own[NEW_SHAPE] * 1e3);
+               own[MOUNT] * 1e3, own[ENGINE] * 1e3, own[NEW_FORM] * 1e3);
         for (size_t i = 0; i < FIGURE_COUNT; i++)
             if (i != IN_MEMORY)
                 PUSH(scratch, figures[i], own[i]);
@@ -218,8 +218,8 @@ void bench_ssb(double scale) {
            means[IN_MEMORY] / means[MOUNT]);
     printf("  inside the engine %.3f ms: %.0fx and %.0fx\n", means[ENGINE], means[ON_FILES] / means[ENGINE],
            means[IN_MEMORY] / means[ENGINE]);
-    printf("  a shape not seen before %.1f ms: %.0fx and %.0fx\n", means[NEW_SHAPE], means[ON_FILES] / means[NEW_SHAPE],
-           means[IN_MEMORY] / means[NEW_SHAPE]);
+    printf("  a query of a new form %.1f ms: %.0fx and %.0fx\n", means[NEW_FORM], means[ON_FILES] / means[NEW_FORM],
+           means[IN_MEMORY] / means[NEW_FORM]);
     printf("  pushdown %.0f ms: %.2f times DuckDB's time on the files\n", means[PUSHDOWN],
            means[PUSHDOWN] / means[ON_FILES]);
     EACH (seconds, figures[ON_FILES])
