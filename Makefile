@@ -11,7 +11,7 @@ LIBRARIES := fuse3 sqlite3 jansson libxxhash xlsxwriter zlib hiredis
 MAKEFLAGS += $(if $(filter 0,$(MAKELEVEL)),-j$(shell nproc)) --no-print-directory
 
 CFLAGS ?= $(if $(SANITIZE),-Og -g1,-O2 -g)
-PREPROCESS = -std=c11 -D_GNU_SOURCE -DFUSE_USE_VERSION=312 -D_FILE_OFFSET_BITS=64 -DVERSION='"$(VERSION)"' -I. -isystem $(DUCKDB)/include \
+PREPROCESS = -std=c11 -D_GNU_SOURCE -DFUSE_USE_VERSION=312 -D_FILE_OFFSET_BITS=64 -DVERSION='"$(VERSION)"' -iquote . -isystem $(DUCKDB)/include \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES))) $(CPPFLAGS)
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes -Wno-unused-parameter $(if $(WERROR),-Werror)
 INSTRUMENT := -pthread $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)

@@ -50,6 +50,10 @@ TEST(site_small, a_value_is_never_sql) {
             statement_execute(statement, WITH(given("v", i % 2 ? PARAMETER_TEXT : PARAMETER_UNTYPED, texts[i / 2]))));
         ck_assert_str_eq(reply.rows.at[0][0], texts[i / 2]);
     }
+    ck_assert_uint_eq(statement_parameters(prepare("SELECT E'a' -- b\n'\\' $v'")).len, 0);
+    struct reply ordered = reply_of(statement_execute(prepare("FROM (VALUES (1, 9), (2, 8)) t(a, b) ORDER BY $v, a"),
+                                                      WITH(given("v", PARAMETER_NUMBER, "2"))));
+    ck_assert_str_eq(ordered.csv, "a,b\n1,9\n2,8\n");
     static const char *const no_numbers[] = {"1) OR (1", "1e", "1e+", "", "-", "1 1", "--1"};
     for (size_t i = 0; i < COUNT_OF(no_numbers); i++)
         ck_assert_has(reply_of(statement_execute(statement, WITH(given("v", PARAMETER_NUMBER, no_numbers[i])))).error,
@@ -71,6 +75,7 @@ TEST(site_small, mistakes_with_parameters_are_named_and_placed) {
                   "line 2, column 10: ");
     ck_assert_has(reply_of(statement_execute(prepare("SELECT 1"), WITH(given("a", PARAMETER_TEXT, "")))).error,
                   "no parameter $a");
+    ck_assert_has(status_file(NULL, "history"), "$long has no value");
 }
 
 static bool note_header(void *seen, const struct row_header *header, struct error *err) {

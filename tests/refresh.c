@@ -2,10 +2,12 @@
 #include "tests/support/runner.h"
 
 #include "base/clock.h"
+#include "engine/api/outline.h"
 #include "engine/project/refresher.h"
 #include "engine/source/file_listing.h"
 
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 #define BY_CHANNEL "SELECT channel, sum(price) AS p FROM sales GROUP BY 1 ORDER BY 1"
@@ -38,6 +40,45 @@ TEST(site_empty, a_query_reads_only_the_tables_that_it_names) {
     ck_assert_has(ask("SELECT column_name FROM information_schema.columns").csv, "\nk\n");
     put("b.csv", "n\n7\n");
     ck_assert_str_eq(ask("FROM s.b").csv, "n\n7\n");
+}
+
+TEST(site_empty, every_way_to_name_a_table_finds_it_current) {
+    static const char *const asked[] = {"FROM 'sales'",          "FROM 'sa'\n'les'", "FROM E'sale\\x73'",
+                                        "FROM `SALES`",          "FROM (DESC)",      "FROM (DESCRIBE sales)",
+                                        "FROM (SHOW ALL TABLES)"};
+    put_json("project.json", "{`tables`: {`sales`: {`path`: `a.csv`}}}");
+    site_reopen();
+    for (size_t i = 0; i < COUNT_OF(asked); i++) {
+        put("a.csv", text("column_%zu\n1\n", i));
+        struct reply reply = ask(asked[i]);
+        ck_assert_msg(strstr(reply.csv, text("column_%zu", i)), "%s gave %s", asked[i], reply.csv);
+    }
+}
+
+static uint64_t version_of(const char *sql) {
+    struct arena *arena = arena_new();
+    uint64_t version = outline_version_of_sql(outline_take(site.engine, arena, "shop"), sql, strlen(sql));
+    arena_free(arena);
+    return version;
+}
+
+TEST(site_small, an_edit_holds_at_once_though_it_needs_a_new_column_of_another_table) {
+    const char *sql = "SELECT max(twice) AS m FROM sales";
+    edit("m/model.json", "`day`: ", "`twice`: `2`, `day`: ");
+    put_json("acl.json", "{`rules`: [{`users`: [7], `table`: `sales`}, {`users`: [7], `table`: `stores`}]}");
+    site.reader.user = 7;
+    ck_assert_str_eq(ask(sql).csv, "m\n2\n");
+
+    edit("m/model.json", "`twice`: `2`", "`twice`: `3`, `c`: `stores.city`");
+    uint64_t before = version_of(sql);
+    ck_assert_str_eq(ask(sql).csv, "m\n2\n");
+    put("data/stores.csv", "store,country,city\n0,CH,Bern\n");
+    ck_assert_str_eq(ask(sql).csv, "m\n3\n");
+    ck_assert_uint_ne(version_of(sql), before);
+
+    put("data/stores.csv", "store,country,city,secret\n0,CH,Bern,1\n");
+    put_json("acl.json", "{`rules`: [{`users`: [7], `table`: `stores`, `hide_columns`: [`secret`]}]}");
+    ck_assert_int_eq(ask(sql).code, EACCES);
 }
 
 TEST(site_small, a_model_answers_though_only_its_fact_table_is_named) {
@@ -81,11 +122,10 @@ TEST(site_small, a_parquet_file_that_is_overwritten_with_its_time_kept_is_read_a
 }
 
 TEST(site_empty, a_folders_type_follows_the_folders_that_come_and_go) {
-    static const char *const steps[][2] = {{"mkdir d/k=2; cp d/k=1/a.csv d/k=2", "BIGINT"},
-                                           {"mkdir d/k=x; cp d/k=1/a.csv d/k=x", "VARCHAR"},
-                                           {"mkdir d/k=3; cp d/k=1/a.csv d/k=3", "VARCHAR"},
-                                           {"mv d/k=x d/k=4", "BIGINT"},
-                                           {"rm -r d/k=[234]; mv d/k=1 d/k=2024-01-05", "DATE"}};
+    static const char *const steps[][2] = {
+        {"mkdir d/k=2; cp d/k=1/a.csv d/k=2", "BIGINT"},     {"mkdir d/k=x; cp d/k=1/a.csv d/k=x", "VARCHAR"},
+        {"mkdir d/k=3; cp d/k=1/a.csv d/k=3", "VARCHAR"},    {"cp d/k=1/a.csv d/k=1/z.csv", "VARCHAR"},
+        {"mkdir d/k=1/m; mv d/k=x/a.csv d/k=1/m", "BIGINT"}, {"rm -r d/k=[234]; mv d/k=1 d/k=2024-01-05", "DATE"}};
     put("d/k=1/a.csv", "n\n1\n");
     read_as("d", "");
     for (size_t i = 0; i < COUNT_OF(steps); i++) {

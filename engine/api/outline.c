@@ -5,11 +5,10 @@
 #include "engine/query/bound_statement.h"
 #include "engine/query/cube_path.h"
 
-#include <unistd.h>
-
 struct full_outline {
     struct outline shown;
     struct arena *arena;
+    struct project *project;
     const struct project_state *state;
 };
 
@@ -30,6 +29,7 @@ const struct outline *outline_take(struct engine *engine, struct arena *arena, c
                                                .listed_formats = manifest->def ? manifest->def->settings.listed_formats
                                                                                : text_split(arena, "csv", " ")},
                                      .arena = arena,
+                                     .project = found,
                                      .state = state};
     return &outline->shown;
 }
@@ -46,11 +46,11 @@ uint64_t outline_version_of_sql(const struct outline *outline, const char *sql, 
     const struct full_outline *full = in_full(outline);
     struct tokens tokens;
     bool is_text = query_tokenize(full->arena, sql, size, &tokens, &(struct error){0});
-    return project_version(full->state, is_text ? TABLES_IN(&tokens) : NO_TABLES);
+    return project_version(full->project, full->state, is_text ? TABLES_IN(&tokens) : NO_TABLES);
 }
 
 uint64_t outline_version_of_model(const struct outline *outline, const char *model) {
-    return project_version(in_full(outline)->state, model ? TABLES_OF(model) : ALL_TABLES);
+    return project_version(in_full(outline)->project, in_full(outline)->state, model ? TABLES_OF(model) : ALL_TABLES);
 }
 
 static strings all_dimensions(const struct outline *outline, const char *model) {
@@ -67,11 +67,11 @@ bool outline_is_cube_grouping(const struct outline *outline, const char *model, 
 }
 
 strings outline_cube_dimensions(const struct outline *outline, const char *model, const struct session *session) {
-    if (!outline->has_rules || session->principal.user == geteuid())
+    if (!outline->has_rules || access_is_owner(session->principal.user))
         return all_dimensions(outline, model);
     struct arena *passing = arena_new();
     struct error ignored;
-    struct snapshot *snapshot = project_snapshot(session->project, NO_TABLES, NULL, &ignored); /* columns will do */
+    struct snapshot *snapshot = project_snapshot(session->project, TABLES_OF(model), NULL, &ignored);
     const struct snapshot *seen = snapshot ? access_restrict(passing, snapshot, &session->principal, &ignored) : NULL;
     const struct model_coverage *coverage = seen ? snapshot_coverage(seen, model) : NULL;
     strings names =

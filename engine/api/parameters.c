@@ -78,6 +78,12 @@ static bool spell_all(struct arena *arena, strings names, struct execution execu
     return true;
 }
 
+/* A bare whole number in the list of ORDER BY, GROUP BY or DISTINCT ON would pick a column. */
+static bool may_be_an_ordinal(const struct tokens *tokens, const struct token *sign, const char *literal) {
+    return !literal[strspn(literal, " (-)" DIGITS)] && sign > tokens->list.at &&
+           (token_is_word(sign - 1, "by") || token_is_symbol(sign - 1, ',') || token_is_symbol(sign - 1, '('));
+}
+
 bool parameters_fill(struct arena *arena, const struct tokens *tokens, strings names, struct execution execution,
                      struct translation *filled, struct error *err) {
     struct map literals = {.arena = arena};
@@ -86,7 +92,9 @@ bool parameters_fill(struct arena *arena, const struct tokens *tokens, strings n
     *filled = (struct translation){0};
     if (!spell_all(arena, names, execution, &literals, err))
         return false;
+    bool is_past_a_by = false;
     EACH (token, tokens->list) {
+        is_past_a_by |= token_is_word(token, "by on");
         if (!starts_a_parameter(token))
             continue;
         const char *name = name_after(arena, token), *literal = map_get(&literals, name);
@@ -96,6 +104,8 @@ bool parameters_fill(struct arena *arena, const struct tokens *tokens, strings n
             error_at_offset(err, tokens->text, from);
             return false;
         }
+        if (is_past_a_by && may_be_an_ordinal(tokens, token, literal))
+            literal = arena_printf(arena, " coalesce(%s)", literal);
         buf_append(&out, copied, (size_t)(token->start - copied));
         PUSH(arena, filled->changes,
              (struct respelling){

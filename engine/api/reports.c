@@ -5,7 +5,6 @@
 #include "engine/api/internal.h"
 
 #include <assert.h>
-#include <unistd.h>
 
 enum scope { OF_NO_TABLE, OF_THE_MODEL, OF_ALL_TABLES };
 
@@ -48,7 +47,7 @@ bool report_is_at_hand(const struct session *session, struct report_request requ
 
 /* Without a snapshot the rules are not known, and the reason for that is only the owner's. */
 static bool may_read(const struct report_kind *kind, const struct snapshot *snapshot, uid_t user) {
-    return snapshot ? kind->is_open_to_all || access_sees_all(snapshot->bound, user) : user == geteuid();
+    return snapshot ? kind->is_open_to_all || access_sees_all(snapshot->bound, user) : access_is_owner(user);
 }
 
 static bool make(const struct report_kind *kind, const struct status_request *request, struct row_sink sink,

@@ -91,14 +91,27 @@ bool statement_describe(const struct statement *statement, struct execution exec
     return ok;
 }
 
+/* A path that is no slice was never a query, so it is not recorded. */
+static struct answer *refuse(const struct statement *statement, const struct error *err) {
+    const struct session *session = statement->session;
+    struct answer *answer = answer_of_failure(err);
+    struct query_record asked = {.project = project_name(session->project),
+                                 .model = statement->text.model,
+                                 .user = session->principal.user,
+                                 .sql = statement->text.sql};
+    if (!statement->failure)
+        recorder_add(query_service_recorder(session->engine->queries), asked, statement->text.size, answer);
+    return answer;
+}
+
 struct answer *statement_execute(const struct statement *statement, struct execution execution) {
     struct arena *arena = arena_new();
     struct query_request request;
     struct translation filled;
     struct error err;
-    struct answer *answer = make_request(statement, execution, arena, &request, &filled, &err)
-                                ? query_answer(statement->session->engine->queries, &request)
-                                : answer_of_failure(&err);
+    bool is_made = make_request(statement, execution, arena, &request, &filled, &err);
+    struct answer *answer =
+        is_made ? query_answer(statement->session->engine->queries, &request) : refuse(statement, &err);
     if (answer->outcome->failure && filled.text) /* a failure is never shared */
         parameters_place_error(&statement->tokens, &filled, answer->outcome->failure);
     arena_free(arena);

@@ -1,4 +1,5 @@
-/* A query: prepared once, then described and executed any number of times, by any thread. */
+/* A query, to be described and executed any number of times, by any thread. Preparing only finds its parameters: each
+ * execution meets the project as it is then, and the caches make repeats cheap. */
 #pragma once
 
 #include "base/cancel.h"

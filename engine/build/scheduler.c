@@ -77,7 +77,7 @@ static void refresh_project(struct scheduler *scheduler, struct project *project
         map_put(&scheduler->watches, project_name(project), watch = NEW(scheduler->watches.arena, struct watch));
     struct arena *arena = arena_new();
     const struct project_state *state = project_state(project, arena);
-    uint64_t inputs = project_inputs_version(state, ALL_TABLES), generation = project_version(state, ALL_TABLES);
+    uint64_t inputs = project_inputs_version(state), generation = project_version(project, state, ALL_TABLES);
     bool exists = state->manifest;
     arena_free(arena);
     log_polling(project, watch);

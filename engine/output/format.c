@@ -7,8 +7,10 @@
 #include <unistd.h>
 
 const struct format formats[FORMAT_COUNT] = {
-    {"csv", csv_sink},     {"json", json_sink}, {"tsv", tsv_sink},         {"jsonl", json_lines_sink},
-    {"md", markdown_sink}, {"xlsx", xlsx_sink}, {"parquet", parquet_sink}, {"excel.csv", excel_csv_sink},
+    {.suffix = "csv", .sink = csv_sink},         {.suffix = "json", .sink = json_sink},
+    {.suffix = "tsv", .sink = tsv_sink},         {.suffix = "jsonl", .sink = json_lines_sink},
+    {.suffix = "md", .sink = markdown_sink},     {.suffix = "xlsx", .sink = xlsx_sink},
+    {.suffix = "parquet", .sink = parquet_sink}, {.suffix = "excel.csv", .sink = excel_csv_sink},
 };
 
 const struct format *format_named(const char *suffix) {

@@ -105,10 +105,11 @@ bool summary_from_json(struct arena *arena, json_t *object, struct plan_summary 
     if (json_unpack(object, "{ss ss ss ss s{sI sI sI}}", "route", &route, "engine", &executor, "freshness", &freshness,
                     "sql", &sql, "segments", "read", &read, "pruned", &pruned, "from_source", &from_source) != 0)
         return false;
-    *summary = (struct plan_summary){.route = (enum route)place_among(route, routes, COUNT_OF(routes)),
-                                     .executor = (enum executor)place_among(executor, executors, COUNT_OF(executors)),
-                                     .as_built = text_equal(freshness, "built"),
-                                     .segments = {(size_t)read, (size_t)pruned, (size_t)from_source}};
+    *summary = (struct plan_summary){
+        .route = (enum route)place_among(route, routes, COUNT_OF(routes)),
+        .executor = (enum executor)place_among(executor, executors, COUNT_OF(executors)),
+        .as_built = text_equal(freshness, "built"),
+        .segments = {.read = (size_t)read, .pruned = (size_t)pruned, .from_source = (size_t)from_source}};
     PUSH(arena, summary->sql, sql);
     return read_lists(arena, object, summary);
 }

@@ -10,8 +10,12 @@ bool access_has_rules(const struct bound_project *bound) {
     return bound->rules.def && !bound->rules.def->open;
 }
 
+bool access_is_owner(uid_t user) {
+    return user == geteuid();
+}
+
 bool access_is_admin(const struct bound_project *bound, uid_t user) {
-    return user == geteuid() || (bound->rules.def && ids_contain(bound->rules.def->admins, user));
+    return access_is_owner(user) || (bound->rules.def && ids_contain(bound->rules.def->admins, user));
 }
 
 bool access_sees_all(const struct bound_project *bound, uid_t user) {

@@ -6,6 +6,7 @@
 #include "engine/project/snapshot.h"
 
 bool access_has_rules(const struct bound_project *bound); /* so that some readers are restricted */
+bool access_is_owner(uid_t user);                         /* of this process, and so an admin whatever the rules */
 bool access_is_admin(const struct bound_project *bound, uid_t user);
 bool access_sees_all(const struct bound_project *bound, uid_t user); /* an admin, or anyone where there are no rules */
 /* The snapshot as this reader sees it. It lives in the arena, and borrows the one given. */

@@ -19,6 +19,7 @@ struct survey {
     struct map last_good; /* a definition's file -> its text */
     bool checks_owners;
     unix_ids admins;
+    strings rule_tables;
     struct buf seen; /* all that the stamp stands for */
 };
 
@@ -153,6 +154,8 @@ static void note_rules(struct survey *survey, const char *text) {
     if (!acl)
         return;
     survey->admins = acl->admins;
+    EACH (rule, acl->rules)
+        PUSH(survey->manifest->arena, survey->rule_tables, rule->table);
     survey->manifest->rules_name_groups |= acl->names_groups;
     survey->manifest->has_rules = !acl->open;
 }
@@ -186,11 +189,11 @@ static void read_rules(struct survey *survey, struct memo_topic project, const s
     note_rules(survey, manifest->acl.text);
 }
 
-static void note_table(const struct manifest *manifest, struct model_files *model, const char *key) {
+static void note_table(const struct manifest *manifest, bits *tables, const char *key) {
     const struct table_def *table =
         manifest->def ? project_def_table_by_key(manifest->arena, manifest->def, key) : NULL;
     if (table)
-        bits_add(manifest->arena, &model->tables, (size_t)(table - manifest->def->tables.at));
+        bits_add(manifest->arena, tables, (size_t)(table - manifest->def->tables.at));
 }
 
 static void parse_model(const struct manifest *manifest, struct model_files *model, const char *text, size_t size) {
@@ -198,9 +201,9 @@ static void parse_model(const struct manifest *manifest, struct model_files *mod
     if (!def)
         return;
     model->def = model->def ? model->def : def;
-    note_table(manifest, model, def->fact);
+    note_table(manifest, &model->tables, def->fact);
     EACH (join, def->joins)
-        note_table(manifest, model, join->table);
+        note_table(manifest, &model->tables, join->table);
 }
 
 static void find_models(struct survey *survey, const struct manifest *previous) {
@@ -241,6 +244,8 @@ static bool survey_folder(struct survey *survey, struct memo_topic project, cons
     project.topic = MEMO_DEFINITION;
     memo_load(project, &survey->last_good, &(struct error){0});
     parse_project(survey, project, previous);
+    EACH (key, survey->rule_tables)
+        note_table(manifest, &manifest->rule_tables, *key);
     survey->checks_owners &= manifest->has_rules; /* without rules, a model can reach nothing that a query cannot */
     find_models(survey, previous);
     manifest->stamp = text_digest(manifest->arena, survey->seen.bytes, survey->seen.len);

@@ -37,6 +37,7 @@ struct manifest {
 
     struct definition acl;
     const char *good_acl; /* the text of the last good one, or NULL */
+    bits rule_tables;     /* those that either of the two texts names */
     bool acl_is_absent;
     bool has_rules, rules_name_groups; /* the second may be true needlessly */
 

@@ -20,7 +20,8 @@ struct project {
     struct state_keeper *keeper;
 
     pthread_mutex_t publishing; /* held by the one thread that makes a snapshot */
-    pthread_mutex_t lock;       /* guards the next, and is held only to read or set it */
+    pthread_mutex_t lock;       /* guards these two, and is held only to read or set them */
+    uint64_t rebindings;        /* how often definitions that had problems were bound again, to other columns */
     struct snapshot *snapshot;  /* NULL before the first */
 
     struct arena *noted_arena; /* project_refresh()'s own: the tables that it saw last, and their serials */
@@ -101,44 +102,79 @@ static bits tables_read(struct arena *arena, const struct project_state *state, 
 /* Models and rules are bound to their tables' columns, so those must have been read once, however long ago. */
 static bits tables_bound_with(struct arena *arena, const struct project_state *state, bits read) {
     bits bound = {0};
-    if (state->manifest->has_rules)
-        return bits_below(arena, state_table_count(state));
+    bits_unite(arena, &bound, state->manifest->rule_tables);
     EACH (model, state->manifest->models)
         if (bits_meet(model->tables, read))
             bits_unite(arena, &bound, model->tables);
     return bound;
 }
 
-uint64_t project_inputs_version(const struct project_state *state, struct reads reads) {
-    struct arena *arena = arena_new();
-    bits read = tables_read(arena, state, reads);
+/* Those, and the tables of each definition that bears on them and does not bind in this snapshot. It may need a column
+ * that one of them has gained, and an earlier definition must not serve in its place for that. */
+static bits tables_at_stake(struct arena *arena, const struct snapshot *snapshot, bits read) {
+    const struct bound_project *bound = snapshot->bound;
+    bits all = {0};
+    bits_unite(arena, &all, read);
+    if (bound->rules.problem)
+        bits_unite(arena, &all, bound->manifest->rule_tables);
+    for (size_t i = 0; i < bound->models.len; i++) {
+        bits own = bound->manifest->models.at[i].tables;
+        if ((bound->models.at[i].model_problem || bound->models.at[i].indexes_problem) && bits_meet(own, read))
+            bits_unite(arena, &all, own);
+    }
+    return all;
+}
+
+static bool has_problems(const struct snapshot *snapshot) {
+    EACH (entry, snapshot->bound->models)
+        if (entry->model_problem || entry->indexes_problem)
+            return true;
+    return snapshot->bound->rules.problem;
+}
+
+static uint64_t version_of(const struct project_state *state, bits tables) {
     const char *stamp = state->manifest ? state->manifest->stamp : "";
     uint64_t version = XXH3_64bits_withSeed(stamp, strlen(stamp), state->tables_serial);
     for (size_t i = 0; i < state_table_count(state); i++)
-        if (bits_have(read, i))
+        if (bits_have(tables, i))
             version =
                 XXH3_64bits_withSeed(table_set_list(state->tables, i, clock_seconds()).stamp, STAMP_SIZE, version);
+    return version;
+}
+
+uint64_t project_inputs_version(const struct project_state *state) {
+    struct arena *arena = arena_new();
+    uint64_t version = version_of(state, tables_read(arena, state, ALL_TABLES));
     arena_free(arena);
     return version;
 }
 
-uint64_t project_version(const struct project_state *state, struct reads reads) {
-    return project_inputs_version(state, reads) ^ (uint64_t)state->revision;
+uint64_t project_version(struct project *project, const struct project_state *state, struct reads reads) {
+    struct arena *arena = arena_new();
+    bits tables = tables_read(arena, state, reads);
+    pthread_mutex_lock(&project->lock);
+    uint64_t rebindings = project->rebindings;
+    if (project->snapshot && project->snapshot->state->tables == state->tables)
+        tables = tables_at_stake(arena, project->snapshot, tables);
+    pthread_mutex_unlock(&project->lock);
+    uint64_t version = (version_of(state, tables) ^ (uint64_t)state->revision) + rebindings;
+    arena_free(arena);
+    return version;
 }
 
 const char *snapshot_stamp(struct arena *arena, const struct snapshot *snapshot, struct reads reads) {
     const struct project_state *state = snapshot->state;
-    bits read = tables_read(arena, state, reads);
+    bits tables = tables_at_stake(arena, snapshot, tables_read(arena, state, reads));
     struct buf stamp = {.arena = arena};
     buf_printf(&stamp, "%s %" PRId64 " ", state->manifest->stamp, state->revision);
     for (size_t i = 0; i < state_table_count(state); i++)
-        buf_add(&stamp, bits_have(read, i) ? snapshot->marks[i].stamp : "");
+        buf_add(&stamp, bits_have(tables, i) ? snapshot->marks[i].stamp : "");
     return stamp.bytes;
 }
 
 /* For each table, the least serial of a listing that will do; 0 if it need not have been read. */
-static uint64_t *serials_needed(struct arena *arena, const struct project_state *state, struct reads reads) {
-    bits read = tables_read(arena, state, reads), bound = tables_bound_with(arena, state, read);
+static uint64_t *serials_needed(struct arena *arena, const struct project_state *state, bits read) {
+    bits bound = tables_bound_with(arena, state, read);
     uint64_t *serials = NEW_ARRAY(arena, uint64_t, state_table_count(state));
     for (size_t i = 0; i < state_table_count(state); i++)
         serials[i] =
@@ -179,8 +215,11 @@ static struct snapshot *publish(struct project *project, const struct project_st
     if (!snapshot || (previous && previous->state->serial > state->serial))
         return snapshot;
     arena_retain(snapshot->arena);
+    bool may_mend = previous && previous->bindings != snapshot->bindings && has_problems(previous) &&
+                    text_equal(previous->state->manifest->stamp, state->manifest->stamp);
     pthread_mutex_lock(&project->lock);
     project->snapshot = snapshot;
+    project->rebindings += may_mend;
     pthread_mutex_unlock(&project->lock);
     snapshot_release(previous);
     return snapshot;
@@ -214,7 +253,16 @@ struct snapshot *project_snapshot_from(struct project *project, const struct pro
         return NULL;
     }
     struct arena *arena = arena_new();
-    struct snapshot *snapshot = catch_up(project, state, serials_needed(arena, state, reads), cancel, err);
+    bits read = tables_read(arena, state, reads);
+    struct snapshot *snapshot = catch_up(project, state, serials_needed(arena, state, read), cancel, err);
+    /* Each round makes more tables current, so it ends. */
+    for (bits current = read, at_stake;
+         snapshot && !bits_cover(current, at_stake = tables_at_stake(arena, snapshot, read));) {
+        bits_unite(arena, &at_stake, current);
+        current = at_stake;
+        snapshot_release(snapshot);
+        snapshot = catch_up(project, state, serials_needed(arena, state, current), cancel, err);
+    }
     arena_free(arena);
     return snapshot;
 }
@@ -230,9 +278,9 @@ struct snapshot *project_snapshot(struct project *project, struct reads reads, c
 bool project_has_read(struct project *project, struct reads reads) {
     struct arena *arena = arena_new();
     const struct project_state *state = project_state(project, arena);
-    const uint64_t *serials = state->tables ? serials_needed(arena, state, reads) : NULL;
+    const uint64_t *serials = state->tables ? serials_needed(arena, state, tables_read(arena, state, reads)) : NULL;
     bool has = true;
-    for (size_t i = 0; has && i < state_table_count(state); i++)
+    for (size_t i = 0; serials && has && i < state_table_count(state); i++)
         has = table_set_opened(state->tables, i, arena)->mark.serial >= serials[i];
     arena_free(arena);
     return has;
@@ -259,7 +307,7 @@ void project_refresh(struct project *project, const struct cancel *cancel) {
     for (size_t i = 0; i < state_table_count(state); i++) {
         uint64_t serial = table_set_list(state->tables, i, due_by).serial;
         bool stood_still = serial == project->noted_serials[i];
-        serials[i] = stood_still ? serial : state->manifest->has_rules;
+        serials[i] = stood_still ? serial : bits_have(state->manifest->rule_tables, i);
         project->noted_serials[i] = serial;
         any_stood_still |= stood_still;
     }

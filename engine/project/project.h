@@ -27,9 +27,10 @@ struct model_key project_model_key(const struct project *project, const char *mo
 
 /* The definitions as they are now, which the arena then keeps. This touches no source. Never NULL. */
 const struct project_state *project_state(struct project *project, struct arena *arena);
-/* Differs whenever the definitions or these tables' parts do. It lists them if need be, and reads no data. */
-uint64_t project_inputs_version(const struct project_state *state, struct reads reads);
-uint64_t project_version(const struct project_state *state, struct reads reads); /* likewise, or the catalog does */
+/* Differs whenever what is asked of these tables may have another answer. It lists them if need be, and reads no data.
+ */
+uint64_t project_version(struct project *project, const struct project_state *state, struct reads reads);
+uint64_t project_inputs_version(const struct project_state *state); /* likewise, for all that a build starts from */
 
 /* The caller releases it. */
 struct snapshot *project_snapshot(struct project *project, struct reads reads, const struct cancel *cancel,

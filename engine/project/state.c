@@ -108,7 +108,7 @@ static void make_tables(struct state_keeper *keeper, struct project_state *state
 static void give_tables(struct state_keeper *keeper, struct project_state *state, bool anew) {
     const struct project_state *last = keeper->state;
     const struct manifest *now = state->manifest, *before = last->manifest;
-    bool keeps = !anew && last->tables && now && now->def == before->def;
+    bool keeps = !anew && last->tables && before && now && now->def == before->def;
     bool is_same = keeps && text_equal(now->stamp, before->stamp) && state->revision == last->revision;
     state->serial = last->serial + !is_same;
     if (keeps) {

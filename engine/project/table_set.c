@@ -106,23 +106,39 @@ struct table_set *table_set_new(struct arena *arena, struct table_set_options op
     return set;
 }
 
-/* These tell of every table; and an odd string may spell a name in ways that only DuckDB can read. */
-static bool may_mean_all(const struct token *token, const char *name) {
-    return token->kind == TOKEN_ODD_STRING || text_equal(name, "information_schema") ||
-           (token->kind == TOKEN_WORD && (text_equal(name, "show") || text_equal(name, "describe")));
+/* NULL if the token is no name of a table. */
+static const bits *tables_named_by(const struct table_set *set, struct arena *arena, const struct token *token) {
+    size_t longest = 2 * set->longest_name + 2; /* in quotes, and all of it quotes */
+    if (token->kind == TOKEN_NUMBER || token->kind == TOKEN_SYMBOL || token->kind == TOKEN_END ||
+        token->length > longest)
+        return NULL;
+    return map_get(&set->by_name, text_lower(arena, token_value(arena, token)));
+}
+
+/* DESCRIBE and its kin list the tables, unless they are given a table or a query. */
+static bool lists_tables(const struct table_set *set, struct arena *arena, const struct tokens *tokens,
+                         const struct token *token) {
+    bool starts = token == tokens->list.at || token_is_symbol(token - 1, '(') || token_is_symbol(token - 1, ';');
+    if (!token_is_word(token, starts ? "show describe desc" : "show describe"))
+        return false;
+    return !token_is_word(token + 1, "select from with") &&
+           (token_is_word(token + 1, "tables all") || !tables_named_by(set, arena, token + 1));
+}
+
+static bool is_information_schema(struct arena *arena, const struct token *token) {
+    static const char name[] = "information_schema";
+    return token->length >= strlen(name) && token->length <= strlen(name) + 2 &&
+           name_equal(token_value(arena, token), name);
 }
 
 bits table_set_named_in(const struct table_set *set, struct arena *arena, const struct tokens *tokens) {
-    size_t longest = 2 * MAX(set->longest_name, strlen("information_schema")) + 2; /* in quotes, and all of it quotes */
     bits named = {0};
     EACH (token, tokens->list) {
-        if (token->kind == TOKEN_NUMBER || token->kind == TOKEN_SYMBOL ||
-            (token->length > longest && token->kind != TOKEN_ODD_STRING))
-            continue;
-        const char *name = text_lower(arena, token_value(arena, token));
-        if (may_mean_all(token, name) || (token == tokens->list.at && text_equal(name, "desc")))
+        /* A string may name a table too, and an odd one in ways that only DuckDB can read. */
+        if (token->kind == TOKEN_ODD_STRING || is_information_schema(arena, token) ||
+            lists_tables(set, arena, tokens, token))
             return bits_below(arena, set->options.def->tables.len);
-        const bits *tables = map_get(&set->by_name, name);
+        const bits *tables = tables_named_by(set, arena, token);
         if (tables)
             bits_unite(arena, &named, *tables);
     }

@@ -58,7 +58,8 @@ const struct spool *outcome_bytes(struct outcome *outcome, const struct format *
     }
     struct encoding *encoding = &outcome->encodings[format - formats];
     pthread_mutex_lock(&outcome->lock);
-    bool made = encoding->made || (encoding->made = encode(outcome, format, &encoding->bytes, err));
+    bool made = encoding->made || encode(outcome, format, &encoding->bytes, err);
+    encoding->made = made;
     if (!made && !encoding->problem)
         encoding->problem = NEW(outcome->arena, struct error);
     if (!made)

@@ -31,11 +31,13 @@ static strings keys_of(struct arena *arena, const char *folder) {
 /* As in DuckDB, folders give columns only when every file has the same keys. */
 static strings common_keys(struct arena *arena, struct table *table, source_files *one_a_folder) {
     strings keys = {0};
+    struct map seen = {.arena = arena};
     const char *previous = NULL;
     EACH (file, table->files) {
         const char *folder = path_folder(arena, (*file)->part->name);
-        if (text_equal(folder, previous))
+        if (map_get(&seen, folder))
             continue;
+        map_put(&seen, folder, folder);
         strings own = keys_of(arena, folder);
         if (previous && !text_equal(text_join(arena, own, "/"), text_join(arena, keys, "/"))) {
             PUSH(arena, table->notes,

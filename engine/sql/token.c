@@ -50,6 +50,27 @@ static const char *skip_quoted(const char *at, bool backslash_escapes) {
     return NULL;
 }
 
+/* After a string, another that starts on a later line continues it. NULL if none does. */
+static const char *find_continuation(const char *at) {
+    bool has_line_end = false;
+    for (;;) {
+        if (at[0] == '-' && at[1] == '-')
+            at += strcspn(at, "\r\n");
+        else if (!space_length(at))
+            return has_line_end && *at == '\'' ? at : NULL;
+        has_line_end |= *at == '\n' || *at == '\r';
+        at += space_length(at);
+    }
+}
+
+/* As skip_quoted(), with every continuation. */
+static const char *skip_string(const char *at, bool backslash_escapes) {
+    const char *end = skip_quoted(at, backslash_escapes);
+    while (end && (at = find_continuation(end)))
+        end = skip_quoted(at, backslash_escapes);
+    return end;
+}
+
 static const char *skip_digits(const char *at) {
     while (is_digit(*at) || (*at == '_' && is_digit(at[1])))
         at++;
@@ -76,14 +97,14 @@ static size_t dollar_tag_length(const char *at) {
 static struct token scan(const char *at) {
     enum token_kind kind = TOKEN_ODD_STRING;
     const char *end = at + 1;
-    if (*at == '\'' || *at == '"' || *at == '`') {
-        if (*at == '\'')
-            kind = TOKEN_STRING;
-        else
-            kind = *at == '"' ? TOKEN_QUOTED : TOKEN_BACKTICKED;
+    if (*at == '\'') {
+        end = skip_string(at, false);
+        kind = end == skip_quoted(at, false) ? TOKEN_STRING : TOKEN_ODD_STRING;
+    } else if (*at == '"' || *at == '`') {
+        kind = *at == '"' ? TOKEN_QUOTED : TOKEN_BACKTICKED;
         end = skip_quoted(at, false);
     } else if (at[1] == '\'' && strchr("eExXbBnN", *at)) {
-        end = skip_quoted(at + 1, *at == 'e' || *at == 'E');
+        end = skip_string(at + 1, *at == 'e' || *at == 'E');
     } else if (*at == '$' && dollar_tag_length(at)) {
         size_t tag = dollar_tag_length(at);
         for (end = at + tag; (end = strchr(end, '$')) && strncmp(end, at, tag) != 0;)

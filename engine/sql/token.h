@@ -9,7 +9,7 @@ enum token_kind {
     TOKEN_QUOTED,     /* "name" */
     TOKEN_BACKTICKED, /* `name` */
     TOKEN_STRING,     /* 'text' */
-    TOKEN_ODD_STRING, /* with a prefix or dollar quotes, or never closed */
+    TOKEN_ODD_STRING, /* with a prefix or dollar quotes, continued on another line, or never closed */
     TOKEN_NUMBER,
     TOKEN_SYMBOL, /* one character */
     TOKEN_END,

@@ -14,7 +14,7 @@ struct content_request {
     const struct tree *tree;
     const struct virtual_file *file; /* a report, a query's or a cube slice's */
     struct principal reader;
-    const struct buf *sql; /* of a query */
+    const struct buf *sql; /* of a query: the door reads it, if the file's own permissions let the reader */
     size_t first_output;   /* the one that is wanted now */
     const struct cancel *cancel;
 };
