@@ -5,7 +5,6 @@
 #include "base/text.h"
 #include "engine/api/control.h"
 #include "engine/api/outline.h"
-#include "engine/api/statement.h"
 #include "fs/tree/result_names.h"
 
 #include <stdio.h>

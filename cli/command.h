@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/cancel.h"
-#include "engine/api/session.h"
+#include "engine/api/statement.h"
 
 enum { STATUS_DONE, STATUS_FAILED, STATUS_USAGE };
 
@@ -12,6 +12,7 @@ struct invocation {
     struct engine_options options;
     strings fuse_options;
     const char *format, *spark;
+    parameter_list parameters;
     bool foreground, exact_size, follower;
 };
 

@@ -25,7 +25,8 @@ static const char help[] =
     "  build PATH                       build what is missing or outdated, and wait\n"
     "  build --spark MASTER PATH [-- OPTION...]\n"
     "                                   the same on Spark, with these spark-submit options\n"
-    "  query [--format F] PATH [SQL]    answer one query, from standard input if not given;\n"
+    "  query [--format F] [--param NAME=VALUE]... PATH [SQL]\n"
+    "                                   answer one query, from standard input if not given;\n"
     "                                   F is csv, tsv, json, jsonl, md, xlsx, parquet,\n"
     "                                   excel.csv or plan.json\n"
     "  check PATH                       check definitions and saved queries\n"
@@ -131,9 +132,17 @@ static int read_option(struct invocation *invocation, const struct command *comm
     return STATUS_DONE;
 }
 
+static void add_parameter(struct invocation *invocation, const char *pair) {
+    const char *name = pair + (*pair == '$'), *equals = strchr(name, '=');
+    PUSH(
+        invocation->arena, invocation->parameters,
+        (struct parameter){.name = arena_slice(invocation->arena, name, (size_t)(equals - name)), .value = equals + 1});
+}
+
 static int run(struct invocation *invocation, const struct command *command, int count, char **words) {
     static const struct option long_options[] = {{"format", required_argument, NULL, 'F'},
                                                  {"spark", required_argument, NULL, 'S'},
+                                                 {"param", required_argument, NULL, 'P'},
                                                  {"help", no_argument, NULL, 'h'},
                                                  {0}};
     opterr = 0;
@@ -155,9 +164,13 @@ static int run(struct invocation *invocation, const struct command *command, int
             invocation->format = optarg;
         else if (flag == 'S' && command->run == command_build)
             invocation->spark = optarg;
+        else if (flag == 'P' && command->run == command_query && strchr(optarg, '='))
+            add_parameter(invocation, optarg);
+        else if (flag == 'P' && command->run == command_query)
+            return report_usage("--param takes NAME=VALUE, not \"%s\"", optarg);
         else if (flag != 'o')
             return report_usage("%s does not take %s, or it lacks its value", command->name,
-                                words[optind - 1 - (strchr("FS", flag) && optarg == words[optind - 1])]);
+                                words[optind - 1 - (strchr("FSP", flag) && optarg == words[optind - 1])]);
     }
     for (int i = optind; i < count; i++)
         PUSH(invocation->arena, invocation->arguments, words[i]);

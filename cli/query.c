@@ -3,7 +3,6 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "engine/api/statement.h"
 
 #include <stdio.h>
 #include <unistd.h>
@@ -35,8 +34,9 @@ static bool ask(struct invocation *invocation, const struct target *target, cons
         return false;
     struct statement_text text = {.sql = buf_text(&sql), .size = sql.len, .model = target->model};
     struct statement *statement = statement_prepare(target->sessions.at[0], invocation->arena, text);
-    struct answer *answer =
-        statement_execute(statement, (struct execution){.cancel = cancel_on_interrupt(), .format = format});
+    struct answer *answer = statement_execute(
+        statement,
+        (struct execution){.parameters = invocation->parameters, .cancel = cancel_on_interrupt(), .format = format});
     bool ok = write_answer(answer, format, err);
     answer_free(answer);
     if (ok)

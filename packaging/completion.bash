@@ -8,7 +8,7 @@ _cuboidfs() {
     *:-o:*) words="state= memory= threads= log=" ;;
     *:mount:*:-*) words="-f -o" ;;
     *:build:*:-*) words="--spark -o" ;;
-    *:query:*:-*) words="--format -o" ;;
+    *:query:*:-*) words="--format --param -o" ;;
     *) return ;;
     esac
     mapfile -t COMPREPLY < <(compgen -W "$words" -- "$word")

@@ -84,3 +84,23 @@ TEST(site_small, a_follower_serves_what_is_published_and_shares_its_history) {
     sh("until ls ../.cuboidfs/followers/*.sqlite; do sleep 0.1; done");
     ck_assert_has(status_file(NULL, "history"), "SELECT count(*) FROM sales,mixed");
 }
+
+TEST(site_mounted, parameters_come_by_path) {
+    put("q.sql", "-- $since = DATE '2024-01-01'\n-- $way = 'web'\nSELECT count(*) AS n FROM sales WHERE ts >= $since "
+                 "AND channel = $way");
+    put("e@cho.sql", "SELECT $v AS v");
+    put("q@way=own.sql", "SELECT 'its own' AS v");
+    ck_assert_str_eq(
+        sh("cd $M; tail -qn1 q.csv q@since=2024-03-01.csv q@since=2024-03-01,way=none.jsonl q@way=own.csv"),
+        "546\n186\n{\"n\":0}\nits own\n");
+    ck_assert_has(sh("cat $M/q@since=2024-03-01.plan.json"), "\"route\": \"index\"");
+    ck_assert_str_eq(
+        sh("cd $M; cat e@cho@v=a@b.c%%2C%%2F.jsonl e@cho@v=NULL.jsonl e@cho@v=%%4EULL.jsonl e@cho@v=.jsonl"),
+        "{\"v\":\"a@b.c,/\"}\n{\"v\":null}\n{\"v\":\"NULL\"}\n{\"v\":\"\"}\n");
+    ck_assert_has(sh("cd $M; ! cat q@since=soon.csv; cat q@since=soon.error"),
+                  "q.sql: $since takes a value of type DATE");
+    ck_assert_has(sh("cat $M/q@sinse=1.error"), "no parameter $sinse");
+    sh("cd $M; [ ! -e q@since.csv ] && [ ! -e none@a=1.csv ] && ! ls | grep -q since=; echo real > x; mv x "
+       "q@way=web.csv");
+    ck_assert_str_eq(sh("cat $M/q@way=web.csv"), "real\n");
+}

@@ -4,7 +4,9 @@
 #include "base/text.h"
 #include "engine/duck/quote.h"
 
+#include <assert.h>
 #include <string.h>
+#include <time.h>
 
 #define DIGITS "0123456789"
 
@@ -41,41 +43,93 @@ static bool is_a_number(const char *at) {
     return whole + places > 0 && !*at;
 }
 
-/* Each is one term, whatever stands beside it: two quoted texts with a line end between them would be one. */
-static const char *literal_for(struct arena *arena, const struct parameter *parameter, struct error *err) {
-    static const char *const types[] = {[PARAMETER_TEXT] = "VARCHAR",
+const char *parameter_type_name(enum parameter_type type) {
+    static const char *const names[] = {[PARAMETER_TEXT] = "VARCHAR",
                                         [PARAMETER_BOOLEAN] = "BOOLEAN",
                                         [PARAMETER_DATE] = "DATE",
+                                        [PARAMETER_TIME] = "TIME",
+                                        [PARAMETER_INTERVAL] = "INTERVAL",
                                         [PARAMETER_TIMESTAMP] = "TIMESTAMP",
                                         [PARAMETER_TIMESTAMPTZ] = "TIMESTAMPTZ"};
-    const char *value = parameter->value;
-    if (types[parameter->type])
-        return arena_printf(arena, " CAST(%s AS %s)", sql_text(arena, value), types[parameter->type]);
-    if (parameter->type == PARAMETER_UNTYPED || !value)
-        return arena_printf(arena, " (%s)", sql_text(arena, value));
-    if (is_a_number(value))
-        return arena_printf(arena, " (%s)", value);
-    error_set(err, EINVAL, "$%s takes a number, and \"%.100s\" is none", parameter->name, value);
-    return NULL;
+    return names[type];
 }
 
-static bool spell_all(struct arena *arena, strings names, struct execution execution, struct map *literals,
-                      struct error *err) {
-    struct map known = {.arena = arena};
+static struct map by_name(struct arena *arena, parameter_list list) {
+    struct map map = {.arena = arena};
+    EACH (parameter, list)
+        map_put(&map, parameter->name, parameter);
+    return map;
+}
+
+bool parameters_choose(struct arena *arena, strings names, parameter_list defaults, parameter_list given,
+                       parameter_list *chosen, struct error *err) {
+    struct map known = {.arena = arena}, taken = known, fallbacks = by_name(arena, defaults);
     EACH (name, names)
         map_put(&known, *name, *name);
-    EACH (parameter, execution.parameters) {
-        const char *name = text_lower(arena, parameter->name), *literal = literal_for(arena, parameter, err);
-        if (!map_get(&known, name)) {
-            error_set(err, EINVAL, "the query has no parameter $%s", parameter->name);
-            error_suggest(err, name, names.at, names.len);
+    EACH (each, given) {
+        struct parameter parameter = {.name = text_lower(arena, each->name), .type = each->type, .value = each->value};
+        const struct parameter *fallback = map_get(&fallbacks, parameter.name);
+        if (!map_get(&known, parameter.name)) {
+            error_set(err, EINVAL, "the query has no parameter $%s", each->name);
+            error_suggest(err, parameter.name, names.at, names.len);
             return false;
         }
-        if (!literal || (map_get(literals, name) && !fail(err, EINVAL, "$%s is given twice", name)))
-            return false;
-        map_put(literals, name, literal);
+        if (map_get(&taken, parameter.name))
+            return fail(err, EINVAL, "$%s is given twice", parameter.name);
+        if (parameter.value && parameter.value[utf8_valid_length(parameter.value, strlen(parameter.value))])
+            return fail(err, EINVAL, "the value of $%s is not UTF-8 text", parameter.name);
+        if (fallback && parameter.type == PARAMETER_UNTYPED)
+            parameter.type = fallback->type;
+        map_put(&taken, parameter.name, each);
+        PUSH(arena, *chosen, parameter);
     }
+    EACH (fallback, defaults)
+        if (!map_get(&taken, fallback->name))
+            PUSH(arena, *chosen, *fallback);
     return true;
+}
+
+static bool is_a_plain_day(const char *text) {
+    struct tm day = {0};
+    char again[sizeof "2024-01-31"];
+    const char *rest = strptime(text, "%Y-%m-%d", &day);
+    return rest && !*rest && timegm(&day) != -1 && strftime(again, sizeof again, "%Y-%m-%d", &day) &&
+           text_equal(again, text);
+}
+
+bool parameter_is_plain(const struct parameter *parameter) {
+    enum parameter_type type = parameter->type;
+    if (!parameter->value || type == PARAMETER_UNTYPED || type == PARAMETER_TEXT)
+        return true;
+    if (type == PARAMETER_NUMBER)
+        return is_a_number(parameter->value);
+    return (type == PARAMETER_DATE || type == PARAMETER_TIMESTAMP || type == PARAMETER_TIMESTAMPTZ) &&
+           is_a_plain_day(parameter->value);
+}
+
+/* A cast to DATE would drop a time of day, and one to TIMESTAMP an offset. */
+bool parameter_check(struct db_call call, const struct parameter *parameter) {
+    const char *type = parameter_type_name(parameter->type), *value = sql_text(call.arena, parameter->value);
+    if (!type)
+        return fail(call.err, EINVAL, "$%s takes a number, and \"%.100s\" is none", parameter->name, parameter->value);
+    const char *cast = arena_printf(call.arena, "TRY_CAST(%s AS %s)", value, type), *whole = cast;
+    if (parameter->type == PARAMETER_DATE || parameter->type == PARAMETER_TIMESTAMP)
+        whole = arena_printf(call.arena, "TRY_CAST(%s AS TIMESTAMPTZ)", value);
+    grid verdict;
+    if (!db_query(call, arena_printf(call.arena, "SELECT %s = %s", cast, whole), &verdict))
+        return false;
+    return cell_true(verdict.at[0][0]) || fail(call.err, EINVAL, "$%s takes a value of type %s, and \"%.100s\" is none",
+                                               parameter->name, type, parameter->value);
+}
+
+/* Each is one term, whatever stands beside it: two quoted texts with a line end between them would be one. */
+static const char *literal_for(struct arena *arena, const struct parameter *parameter) {
+    const char *value = parameter->value, *type = parameter_type_name(parameter->type);
+    if (type)
+        return arena_printf(arena, " CAST(%s AS %s)", sql_text(arena, value), type);
+    bool is_bare = parameter->type == PARAMETER_NUMBER && value;
+    assert(!is_bare || is_a_number(value));
+    return arena_printf(arena, " (%s)", is_bare ? value : sql_text(arena, value));
 }
 
 /* A bare whole number in the list of ORDER BY, GROUP BY or DISTINCT ON would pick a column. */
@@ -84,23 +138,24 @@ static bool may_be_an_ordinal(const struct tokens *tokens, const struct token *s
            (token_is_word(sign - 1, "by") || token_is_symbol(sign - 1, ',') || token_is_symbol(sign - 1, '('));
 }
 
-bool parameters_fill(struct arena *arena, const struct tokens *tokens, strings names, struct execution execution,
+bool parameters_fill(struct arena *arena, const struct tokens *tokens, parameter_list chosen, bool may_lack,
                      struct translation *filled, struct error *err) {
-    struct map literals = {.arena = arena};
+    struct map values = by_name(arena, chosen);
     struct buf out = {.arena = arena};
     const char *copied = tokens->text;
     *filled = (struct translation){0};
-    if (!spell_all(arena, names, execution, &literals, err))
-        return false;
     bool is_past_a_by = false;
     EACH (token, tokens->list) {
         is_past_a_by |= token_is_word(token, "by on");
         if (!starts_a_parameter(token))
             continue;
-        const char *name = name_after(arena, token), *literal = map_get(&literals, name);
+        const char *name = name_after(arena, token);
+        const struct parameter *parameter = map_get(&values, name);
+        const char *literal = parameter ? literal_for(arena, parameter) : " (NULL)";
         size_t from = (size_t)(token->start - tokens->text);
-        if (!literal) {
+        if (!parameter && !may_lack) {
             error_set(err, EINVAL, "the parameter $%s has no value", name);
+            error_hint(err, "give one, or a default in a comment line: -- $%s = 'text'", name);
             error_at_offset(err, tokens->text, from);
             return false;
         }

@@ -11,8 +11,9 @@
 struct statement {
     const struct session *session;
     struct statement_text text;
-    struct error *failure; /* if it has no text */
+    struct error *failure; /* if it has no text, or a bad default */
     strings parameters;
+    parameter_list defaults;
     struct tokens tokens; /* only if it has some */
 };
 
@@ -22,6 +23,10 @@ struct statement *statement_prepare(const struct session *session, struct arena 
     if (memchr(text.sql, '$', text.size) &&
         query_tokenize(arena, text.sql, text.size, &statement->tokens, &(struct error){0}))
         statement->parameters = parameters_find(arena, &statement->tokens);
+    struct error err;
+    if (statement->parameters.len &&
+        !parameters_read_defaults(arena, &statement->tokens, statement->parameters, &statement->defaults, &err))
+        statement->failure = arena_copy(arena, &err, sizeof err);
     return statement;
 }
 
@@ -45,7 +50,8 @@ struct statement *statement_prepare_cube(const struct session *session, struct a
     snapshot_release(snapshot);
     struct statement_text text = {.sql = sql ? sql : "", .size = sql ? strlen(sql) : 0, .model = model};
     struct statement *statement = statement_prepare(session, arena, text);
-    statement->failure = sql ? NULL : arena_copy(arena, &err, sizeof err);
+    if (!sql)
+        statement->failure = arena_copy(arena, &err, sizeof err);
     return statement;
 }
 
@@ -53,18 +59,44 @@ strings statement_parameters(const struct statement *statement) {
     return statement->parameters;
 }
 
-/* `filled` gets a text only if there are parameters. */
-static bool make_request(const struct statement *statement, struct execution execution, struct arena *arena,
-                         struct query_request *request, struct translation *filled, struct error *err) {
-    struct statement_text text = statement->text;
-    *filled = (struct translation){0};
+static bool check_values(const struct session *session, parameter_list chosen, struct db_call call) {
+    struct snapshot *snapshot = NULL;
+    bool ok = true;
+    for (size_t i = 0; ok && i < chosen.len; i++) {
+        if (parameter_is_plain(&chosen.at[i]))
+            continue;
+        if (!snapshot && !(snapshot = project_snapshot(session->project, NO_TABLES, call.cancel, call.err)))
+            return false;
+        call.db = snapshot->bound->binder;
+        ok = parameter_check(call, &chosen.at[i]);
+    }
+    snapshot_release(snapshot);
+    return ok;
+}
+
+static bool fill(const struct statement *statement, struct execution execution, bool may_lack, struct arena *arena,
+                 struct translation *filled, struct error *err) {
+    parameter_list chosen = {0};
     if (statement->failure) {
         *err = *statement->failure;
         return false;
     }
-    if ((statement->parameters.len || execution.parameters.len) &&
-        !parameters_fill(arena, &statement->tokens, statement->parameters, execution, filled, err)) {
-        if (text.file)
+    if (!statement->parameters.len && !execution.parameters.len)
+        return true;
+    return parameters_choose(arena, statement->parameters, statement->defaults, execution.parameters, &chosen, err) &&
+           check_values(statement->session, chosen,
+                        (struct db_call){.arena = arena, .cancel = execution.cancel, .err = err}) &&
+           parameters_fill(arena, &statement->tokens, chosen, may_lack, filled, err);
+}
+
+/* `filled` gets a text only if there are parameters. */
+static bool make_request(const struct statement *statement, struct execution execution, bool may_lack,
+                         struct arena *arena, struct query_request *request, struct translation *filled,
+                         struct error *err) {
+    struct statement_text text = statement->text;
+    *filled = (struct translation){0};
+    if (!fill(statement, execution, may_lack, arena, filled, err)) {
+        if (text.file && !err->file[0])
             error_in_file(err, text.file);
         return false;
     }
@@ -83,7 +115,7 @@ bool statement_describe(const struct statement *statement, struct execution exec
                         columns *described, struct error *err) {
     struct query_request request;
     struct translation filled;
-    if (!make_request(statement, execution, arena, &request, &filled, err))
+    if (!make_request(statement, execution, true, arena, &request, &filled, err))
         return false;
     bool ok = query_describe(&request, arena, described, err);
     if (!ok && filled.text)
@@ -99,7 +131,7 @@ static struct answer *refuse(const struct statement *statement, const struct err
                                  .model = statement->text.model,
                                  .user = session->principal.user,
                                  .sql = statement->text.sql};
-    if (!statement->failure)
+    if (statement->text.size)
         recorder_add(query_service_recorder(session->engine->queries), asked, statement->text.size, answer);
     return answer;
 }
@@ -109,7 +141,7 @@ struct answer *statement_execute(const struct statement *statement, struct execu
     struct query_request request;
     struct translation filled;
     struct error err;
-    bool is_made = make_request(statement, execution, arena, &request, &filled, &err);
+    bool is_made = make_request(statement, execution, false, arena, &request, &filled, &err);
     struct answer *answer =
         is_made ? query_answer(statement->session->engine->queries, &request) : refuse(statement, &err);
     if (answer->outcome->failure && filled.text) /* a failure is never shared */

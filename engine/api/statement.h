@@ -21,11 +21,13 @@ struct statement *statement_prepare_cube(const struct session *session, struct a
 strings statement_parameters(const struct statement *statement); /* each $name or $1 once, without the sign */
 
 enum parameter_type {
-    PARAMETER_UNTYPED, /* as a quoted literal: it takes its type from where it stands */
+    PARAMETER_UNTYPED, /* of its default's type; without one, read as a quoted literal would be */
     PARAMETER_TEXT,
     PARAMETER_NUMBER, /* of whichever type holds all its digits */
     PARAMETER_BOOLEAN,
     PARAMETER_DATE,
+    PARAMETER_TIME,
+    PARAMETER_INTERVAL,
     PARAMETER_TIMESTAMP,
     PARAMETER_TIMESTAMPTZ,
 };
@@ -37,13 +39,16 @@ struct parameter {
     const char *value; /* NULL for NULL */
 };
 
+typedef VEC(struct parameter) parameter_list;
+
 struct execution {
-    VEC(struct parameter) parameters; /* one for each of the statement's, and no other */
-    const struct cancel *cancel;      /* may be NULL */
-    const char *format;               /* the suffix of one that is about to be read, or NULL: its time then counts */
+    parameter_list parameters;   /* one for each of the statement's that has no default, and no other */
+    const struct cancel *cancel; /* may be NULL */
+    const char *format;          /* the suffix of one that is about to be read, or NULL: its time then counts */
 };
 
-/* The columns, without reading a row. They live in the arena. A PIVOT has none until it is executed. */
+/* The columns, without reading a row. They live in the arena. A parameter without a value counts as NULL. A PIVOT has
+ * none until it is executed. */
 bool statement_describe(const struct statement *statement, struct execution execution, struct arena *arena,
                         columns *described, struct error *err);
 /* Never NULL: a failure is an answer too. The caller frees it. */

@@ -134,6 +134,7 @@ struct tokens tokenize(struct arena *arena, const char *text) {
         if (space_length(at)) {
             at += space_length(at);
         } else if (at[0] == '-' && at[1] == '-') {
+            PUSH(arena, tokens.line_comments, at);
             at += strcspn(at, "\r\n");
         } else if (at[0] == '/' && at[1] == '*' && (end = skip_block_comment(at))) {
             if (at[2] == '+')

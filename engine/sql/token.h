@@ -25,6 +25,7 @@ struct tokens {
     const char *text;
     VEC(struct token) list; /* followed by a TOKEN_END, so that the one after any token may be read */
     strings hints;          /* the insides of each hint comment */
+    strings line_comments;  /* where each starts in the text */
     size_t depth;           /* the deepest nesting of brackets */
 };
 

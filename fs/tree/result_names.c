@@ -49,6 +49,19 @@ const char *sql_name_for(struct arena *arena, const char *stem) {
     return text_equal(stem, "query") || is_reserved(stem) ? NULL : arena_printf(arena, "%s.sql", stem);
 }
 
+bool values_read(struct arena *arena, const char *written, parameter_list *values) {
+    strings pairs = text_split(arena, written, ",");
+    EACH (pair, pairs) {
+        const char *equals = strchr(*pair, '=');
+        const char *name = equals ? percent_decode(arena, arena_slice(arena, *pair, (size_t)(equals - *pair))) : NULL,
+                   *value = name ? percent_decode(arena, equals + 1) : NULL;
+        if (!value || !*name)
+            return false;
+        PUSH(arena, *values, (struct parameter){.name = name, .value = text_equal(equals + 1, "NULL") ? NULL : value});
+    }
+    return pairs.len;
+}
+
 void describe_hidden_results(const char *folder, const char *shown_folder, const char *sql_name, struct buf *out) {
     struct arena *arena = arena_new();
     const char *stem = results_stem(arena, sql_name);

@@ -5,6 +5,8 @@
 #include "base/text.h"
 #include "fs/tree/result_names.h"
 
+#include <string.h>
+
 /* A name that a kind of folder always has. */
 struct fixture {
     const char *name;
@@ -69,12 +71,14 @@ static bool find_place(struct tree_folder folder, struct place *place) {
     return true;
 }
 
-static bool has_yielded(struct tree_folder folder, const struct fixture *fixture) {
+static bool has_file(struct tree_folder folder, const char *name) {
     struct stat status;
-    return fixture->yields_to &&
-           backing_stat(&folder.tree->backing, path_join(folder.arena, folder.path, fixture->yields_to), &status) ==
-               0 &&
+    return name && backing_stat(&folder.tree->backing, path_join(folder.arena, folder.path, name), &status) == 0 &&
            S_ISREG(status.st_mode);
+}
+
+static bool has_yielded(struct tree_folder folder, const struct fixture *fixture) {
+    return has_file(folder, fixture->yields_to);
 }
 
 static bool find_fixture(const struct place *place, const char *name, struct virtual_file *found) {
@@ -102,10 +106,27 @@ static bool find_in_cube(const struct place *place, const char *name, struct vir
     return true;
 }
 
-static bool find_result(struct arena *arena, const char *name, struct virtual_file *found) {
-    const char *stem = output_stem(arena, name, &found->output);
+/* A query's name and a value may both hold an @. */
+static bool find_values(struct tree_folder folder, const char *stem, struct virtual_file *found) {
+    for (const char *at = stem; (at = strchr(at + 1, '@'));) {
+        const char *sql_name = sql_name_for(folder.arena, arena_slice(folder.arena, stem, (size_t)(at - stem)));
+        if (values_read(folder.arena, at + 1, &(parameter_list){0}) && has_file(folder, sql_name)) {
+            found->sql_name = sql_name;
+            found->values = at + 1;
+            found->stem = arena_printf(folder.arena, "%s/%s", sql_name, found->values);
+            found->yields_its_name = true;
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool find_result(struct tree_folder folder, const char *name, struct virtual_file *found) {
+    const char *stem = output_stem(folder.arena, name, &found->output);
     found->kind = VIRTUAL_QUERY;
-    found->stem = found->sql_name = stem ? sql_name_for(arena, stem) : NULL;
+    found->stem = found->sql_name = stem ? sql_name_for(folder.arena, stem) : NULL;
+    if (stem && strchr(stem, '@') && !has_file(folder, found->sql_name))
+        return find_values(folder, stem, found);
     return found->sql_name;
 }
 
@@ -119,7 +140,7 @@ bool tree_find(struct tree_folder folder, const char *name, struct virtual_file 
         return true;
     if (place.cube_path)
         return find_in_cube(&place, name, found);
-    return folder.is_real && find_result(folder.arena, name, found);
+    return folder.is_real && find_result(folder, name, found);
 }
 
 uint64_t virtual_version(const struct virtual_file *file, const struct buf *sql) {
@@ -130,7 +151,8 @@ uint64_t virtual_version(const struct virtual_file *file, const struct buf *sql)
 
 struct virtual_file virtual_copy(struct arena *arena, const struct virtual_file *file) {
     struct virtual_file copy = *file;
-    const char **texts[] = {&copy.folder, &copy.project, &copy.model, &copy.stem, &copy.sql_name, &copy.cube_path};
+    const char **texts[] = {&copy.folder,   &copy.project, &copy.model,    &copy.stem,
+                            &copy.sql_name, &copy.values,  &copy.cube_path};
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         *texts[i] = arena_text(arena, *texts[i]);
     copy.outline = NULL;

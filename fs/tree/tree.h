@@ -29,6 +29,7 @@ struct virtual_file {
     size_t output;     /* which of them: see result_names.h. A report's is 0 */
     enum report report;
     const char *sql_name;          /* of a query, in the same folder */
+    const char *values;            /* of its parameters, as the name has them after the @; or NULL */
     const char *cube_path;         /* of a slice */
     bool yields_its_name;          /* to a real file that is made */
     const struct outline *outline; /* as it was found; NULL in a copy */
