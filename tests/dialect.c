@@ -180,7 +180,8 @@ TEST(site_small, sql_reaches_the_tables_and_nothing_else) {
 }
 
 TEST(site_small, a_statement_that_changes_nothing_is_a_mistake_with_its_own_hint) {
-    static const char *const cases[][2] = {{"EXPLAIN SELECT 1", "NAME.plan.json"},
+    static const char *const cases[][2] = {{"EXPLAIN (FORMAT json) SELECT 1", "no options"},
+                                           {"EXPLAIN", "takes a query"},
                                            {"PRAGMA table_info('sales')", "DESCRIBE"},
                                            {"SELECT 1; SELECT 2", "a file of its own"}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {

@@ -96,7 +96,7 @@ static void plan(struct run *run, struct db_call call, const struct parsed_state
 }
 
 static bool may_scan_natively(const struct run *run) {
-    return !run->hints.no_index && !run->hints.no_native && !run->indexes_barred.text;
+    return run->explain != EXPLAIN_PLAN && !run->hints.no_index && !run->hints.no_native && !run->indexes_barred.text;
 }
 
 /* An error in reading a file quotes its rows, whoever may see them. Only a full read tells it from the query's own. */
@@ -195,6 +195,13 @@ static bool compile_natively(struct run *run, const struct native_call *native, 
     return true;
 }
 
+static void stop_at_plan(struct run *run) {
+    struct outcome *outcome = run->answer->outcome;
+    struct error refusal;
+    outcome->plan = plan_summarize(outcome->arena, &run->plan);
+    run->route_refusal = check_route(run, &refusal) ? NULL : arena_text(run->arena, refusal.message);
+}
+
 bool run_query(struct run *run, struct error *err) {
     assert(!run->answer->outcome->result.header.rows && !run->answer->outcome->failure);
     const struct bound_project *bound = run->snapshot->bound;
@@ -222,6 +229,10 @@ bool run_query(struct run *run, struct error *err) {
         return answered;
 
     plan(run, call, &statement.parsed);
+    if (run->explain == EXPLAIN_PLAN) {
+        stop_at_plan(run);
+        return true;
+    }
     if (!compile_natively(run, &native, &statement, &answered, err))
         return false;
     if (answered || run_on_duckdb(run, call, &statement))

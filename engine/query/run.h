@@ -3,6 +3,7 @@
 
 #include "engine/exec/native/native.h"
 #include "engine/query/answer.h"
+#include "engine/query/explain.h"
 #include "engine/query/gate.h"
 
 struct run {
@@ -15,11 +16,13 @@ struct run {
     struct sparks *sparks;
     const struct tokens *tokens;
     struct hints hints;
+    enum explain explain;
     struct refusal indexes_barred; /* if it has a text, none is used */
     const struct cancel *cancel;
     struct gate *source_gate, *index_gate;
-    struct answer *answer; /* it fills the outcome, which has no rows yet, and adds to the timings */
-    struct plan plan;      /* what it did; it has no route if it failed before planning */
+    struct answer *answer;     /* it fills the outcome, which has no rows yet, and adds to the timings */
+    struct plan plan;          /* what it did; it has no route if it failed before planning */
+    const char *route_refusal; /* under EXPLAIN_PLAN: why it would not be run, or NULL */
     double step_began;
 };
 

@@ -170,8 +170,10 @@ static struct outcome *fetch_shared(struct query_service *service, const char *k
 static void answer_on(struct query_service *service, const struct query_request *request, struct run *run) {
     struct answer *answer = run->answer;
     struct error err;
-    if (run->hints.no_cache) {
+    if (run->hints.no_cache || run->explain) {
         run_until_settled(request, run, &err);
+        if (run->explain && !answer->outcome->failure)
+            explain_outcome(answer->outcome, run->explain, run->route_refusal);
         return;
     }
     const char *key = digest_of(run->arena, arena_printf(run->arena, "%s%s", run->context, run->tokens->text));
@@ -229,7 +231,8 @@ struct answer *query_answer(struct query_service *service, const struct query_re
                       .index_gate = &service->index_gate,
                       .answer = answer,
                       .step_began = started};
-    if (query_tokenize(run.arena, request->sql, request->size, &tokens, &err)) {
+    if (query_tokenize(run.arena, request->sql, request->size, &tokens, &err) &&
+        explain_strip(run.arena, &tokens, &run.explain, &err)) {
         run.hints = hints_read(run.arena, &tokens);
         run_end_step(&run, TIMING_PARSE);
         answer_in_time(service, request, &run, &cancel);
@@ -251,15 +254,17 @@ bool query_describe(const struct query_request *request, struct arena *arena, co
     struct arena *passing = arena_new();
     struct tokens tokens;
     struct bound_statement statement;
-    struct snapshot *snapshot = query_tokenize(passing, request->sql, request->size, &tokens, err)
-                                    ? project_snapshot(request->project, TABLES_IN(&tokens), request->cancel, err)
-                                    : NULL;
+    enum explain explain = EXPLAIN_NONE;
+    bool is_read = query_tokenize(passing, request->sql, request->size, &tokens, err) &&
+                   explain_strip(passing, &tokens, &explain, err);
+    struct snapshot *snapshot =
+        is_read ? project_snapshot(request->project, TABLES_IN(&tokens), request->cancel, err) : NULL;
     const struct snapshot *seen = snapshot ? access_restrict(passing, snapshot, &request->reader, err) : NULL;
     bool ok = seen && query_bind((struct db_call){.db = seen->bound->binder, .arena = passing, .err = err}, seen->bound,
                                  request->model, &tokens, &statement);
     struct result named = {0};
     if (ok)
-        result_set_columns(&named, arena, statement.columns);
+        result_set_columns(&named, arena, explain ? explain_columns(passing) : statement.columns);
     else
         name_file(request, err);
     *described = named.header.columns;

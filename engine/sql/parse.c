@@ -81,11 +81,6 @@ static bool check_is_one_query(const struct tokens *tokens, struct error *err) {
     EACH (token, tokens->list)
         if (token_is_symbol(token, ';'))
             return fail_several_statements(err);
-    if (token_is_word(tokens->list.at, "explain")) {
-        error_set(err, EINVAL, "EXPLAIN is not supported");
-        error_hint(err, "a query's plan is in NAME.plan.json, beside its result");
-        return false;
-    }
     if (token_is_word(tokens->list.at, "pragma")) {
         error_set(err, EINVAL, "PRAGMA is not supported");
         error_hint(err,
