@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "engine/duck/quote.h"
+#include "engine/query/model_joins.h"
 #include "engine/sql/print.h"
 #include "engine/sql/types.h"
 
@@ -129,38 +130,12 @@ static bool add_filter(struct buf *where, const struct named_expr *dimension, st
     return true;
 }
 
-static relation_set relations_seen(const struct bound_project *bound, const struct model *model) {
-    relation_set seen = FACT;
-    for (size_t n = 1; n < model->relations.len; n++) {
-        bool joinable = (model->relations.at[n].needs & ~seen) == RELATION(n);
-        EACH (key, model->relations.at[n].keys)
-            joinable &= access_allows(bound, model, key->outer) && access_allows(bound, model, key->own);
-        seen |= joinable ? RELATION(n) : 0;
-    }
-    return seen;
-}
-
-static bool is_seen(const struct bound_project *bound, const struct model *model, const struct expr *expr) {
-    return access_allows(bound, model, expr) && !(expr_relations(expr) & ~relations_seen(bound, model));
-}
-
 strings cube_dimensions_seen(struct arena *arena, const struct bound_project *bound, const struct model *model) {
     strings names = {0};
     EACH (dimension, model->dimensions)
-        if (is_seen(bound, model, dimension->expr))
+        if (model_shows(bound, model, dimension->expr))
             PUSH(arena, names, dimension->name);
     return spelled(arena, names);
-}
-
-static const char *model_tables(struct arena *arena, const struct bound_project *bound, const struct model *model) {
-    const char **tables = NEW_ARRAY(arena, const char *, model->relations.len);
-    relation_set inner = 0;
-    for (size_t n = 0; n < model->relations.len; n++) {
-        tables[n] = table_sql_name(arena, model->relations.at[n].table);
-        inner |= n && !model->relations.at[n].def->left ? RELATION(n) : 0;
-    }
-    return arena_printf(arena, "%s AS %s%s", tables[0], print_relation(arena, 0),
-                        rows_joins(arena, model, relations_seen(bound, model), inner, tables));
 }
 
 const char *cube_sql(struct arena *arena, const struct bound_project *bound, const struct model *model,
@@ -188,11 +163,11 @@ const char *cube_sql(struct arena *arena, const struct bound_project *bound, con
     }
     PUSH(arena, items, "count(*) AS \"count\"");
     EACH (measure, model->measures)
-        if (is_seen(bound, model, measure->expr))
+        if (model_shows(bound, model, measure->expr))
             PUSH(arena, items,
                  arena_printf(arena, "%s AS %s", print_expr(arena, measure->expr), sql_name(arena, measure->name)));
     const char *keys = text_join(arena, ordinals, ", ");
     return arena_printf(arena, "SELECT /*+ no_limit */ %s FROM %s%s%s", text_join(arena, items, ", "),
-                        model_tables(arena, bound, model), buf_text(&where),
+                        model_joins_sql(arena, bound, model), buf_text(&where),
                         ordinals.len ? arena_printf(arena, " GROUP BY %s ORDER BY %s", keys, keys) : "");
 }
