@@ -6,6 +6,8 @@
 #include "engine/project/instances.h"
 #include "engine/project/manifest.h"
 
+#define MODELS_SCHEMA "models" /* where SQL finds each model as a table */
+
 struct model_entry {
     const char *name;
     /* The last good one. NULL if there never was one; or, with no problem, while a table of it has not been read. */

@@ -88,13 +88,27 @@ const struct project_state *project_state(struct project *project, struct arena 
     return state_take(project->keeper, clock_seconds(), arena);
 }
 
+/* Those that it names itself, and through models.NAME. */
+static bits tables_named_in(struct arena *arena, const struct project_state *state, const struct tokens *tokens) {
+    bits named = table_set_named_in(state->tables, arena, tokens);
+    EACH (token, tokens->list) {
+        if (!token_is_symbol(token + 1, '.') || token[2].kind == TOKEN_END ||
+            !name_equal(token_value(arena, token), MODELS_SCHEMA))
+            continue;
+        EACH (model, state->manifest->models)
+            if (name_equal(model->name, token_value(arena, token + 2)))
+                bits_unite(arena, &named, model->tables);
+    }
+    return named;
+}
+
 static bits tables_read(struct arena *arena, const struct project_state *state, struct reads reads) {
     if (!state->tables || reads.kind == READS_NONE)
         return (bits){0};
     if (reads.kind == READS_ALL)
         return bits_below(arena, state_table_count(state));
     if (reads.kind == READS_SQL)
-        return table_set_named_in(state->tables, arena, reads.sql);
+        return tables_named_in(arena, state, reads.sql);
     const struct model_files *model = manifest_model(state->manifest, reads.model);
     return model ? model->tables : (bits){0};
 }

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "engine/query/model_table.h"
 #include "engine/sql/dialect.h"
 #include "engine/sql/guard.h"
 #include "engine/sql/print.h"
@@ -75,13 +76,14 @@ static void explain_failure(struct arena *arena, const struct bound_project *bou
 /* DuckDB says which name does not bind, so a computed column never hides a real one, or an alias. */
 static bool bind_with_computed(struct db_call call, const struct bound_project *bound, const char *home_model,
                                struct bound_statement *statement) {
+    bool is_as_written = statement->sql == statement->translation.text;
     for (int names = 0; !db_describe(call, statement->sql, &statement->columns); names++) {
         ptrdiff_t offset = *call.error_offset;
         struct error unbound = *call.err;
         if (names == MOST_COMPUTED_NAMES || !statement->parsed.tree ||
             !query_expand_computed(call, bound, home_model, statement->parsed.tree, offset)) {
             *call.err = unbound;
-            *call.error_offset = names ? -1 : offset;
+            *call.error_offset = names || !is_as_written ? -1 : offset;
             return false;
         }
         statement->sql = print_query(call.arena, statement->parsed.tree);
@@ -91,6 +93,13 @@ static bool bind_with_computed(struct db_call call, const struct bound_project *
     return true;
 }
 
+static bool parse_with_models(struct db_call call, const struct bound_project *bound,
+                              struct bound_statement *statement) {
+    if (!parse(call, bound, statement) || !model_tables_expand(call, bound, &statement->parsed, &statement->sql))
+        return false;
+    return statement->sql == statement->translation.text || parse(call, bound, statement);
+}
+
 static bool bind_translation(struct db_call call, const struct bound_project *bound, const char *home_model,
                              const struct tokens *tokens, const struct translation *translation,
                              struct bound_statement *statement) {
@@ -98,7 +107,7 @@ static bool bind_translation(struct db_call call, const struct bound_project *bo
     call.error_offset = &offset;
     statement->translation = *translation;
     statement->sql = translation->text;
-    if (parse(call, bound, statement) &&
+    if (parse_with_models(call, bound, statement) &&
         (statement->parsed.pivots ? check_pivot(&statement->parsed.mentions, call.err)
                                   : bind_with_computed(call, bound, home_model, statement)))
         return true;
