@@ -13,17 +13,16 @@ static struct join_def read_join(struct place place) {
     };
 }
 
-static named_texts read_expressions(struct place place) {
-    named_texts expressions = {0};
+static named_texts read_named_texts(struct place place) {
+    named_texts texts = {0};
     strings names = place_object(place, NULL);
     for (size_t i = 0; i < names.len; i++) {
-        struct place expression = place_required(place, names.at[i]);
+        struct place item = place_required(place, names.at[i]);
         if (names_contain((strings){.at = names.at, .len = i}, names.at[i]))
-            place_fail(expression, "this name differs from an earlier one only in letter case");
-        PUSH(place.document->arena, expressions,
-             (struct named_text){.name = names.at[i], .text = place_text(expression, "")});
+            place_fail(item, "this name differs from an earlier one only in letter case");
+        PUSH(place.document->arena, texts, (struct named_text){.name = names.at[i], .text = place_text(item, "")});
     }
-    return expressions;
+    return texts;
 }
 
 static struct segments_def read_segments(struct place place) {
@@ -42,7 +41,8 @@ struct model_def *model_def_parse(struct arena *arena, const char *file, const c
                                   struct error *err) {
     struct document document = {.arena = arena, .file = file, .err = err};
     struct place root = document_parse(&document, text, size), joins = place_key(root, "joins");
-    place_object(root, "$schema fact joins computed dimensions measures segments priority enabled refresh freshness");
+    place_object(root, "$schema fact joins computed dimensions measures segments priority enabled refresh freshness "
+                       "description descriptions");
 
     struct model_def *model = NEW(arena, struct model_def);
     model->fact = place_text(place_required(root, "fact"), "");
@@ -50,9 +50,11 @@ struct model_def *model_def_parse(struct arena *arena, const char *file, const c
         place_fail(joins, "%zu joins are more than the limit of %d", place_array(joins), JOIN_LIMIT);
     for (size_t i = 0; i < place_array(joins); i++)
         PUSH(arena, model->joins, read_join(place_item(joins, i)));
-    model->computed = read_expressions(place_key(root, "computed"));
+    model->computed = read_named_texts(place_key(root, "computed"));
     model->dimensions = place_texts(place_key(root, "dimensions"));
-    model->measures = read_expressions(place_key(root, "measures"));
+    model->measures = read_named_texts(place_key(root, "measures"));
+    model->description = place_text(place_key(root, "description"), NULL);
+    model->descriptions = read_named_texts(place_key(root, "descriptions"));
     model->segments = read_segments(place_key(root, "segments"));
     model->priority = place_integer(place_key(root, "priority"), INT32_MIN, INT32_MAX, 0);
     model->enabled = place_bool(place_key(root, "enabled"), true);

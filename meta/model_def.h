@@ -23,6 +23,8 @@ struct model_def {
     VEC(struct join_def) joins;
     named_texts computed, measures;
     strings dimensions;
+    const char *description;  /* or NULL */
+    named_texts descriptions; /* of its columns and measures */
     struct segments_def segments;
     int64_t priority;
     bool enabled, manual_refresh, serves_built;

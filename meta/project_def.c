@@ -57,13 +57,14 @@ static const char *read_file_format(struct place place) {
 
 static struct table_def read_table(struct place place, const char *key) {
     struct arena *arena = place.document->arena;
-    place_object(place, "path format table columns csv");
+    place_object(place, "path format table columns csv description");
     const char *dot = strchr(key, '.');
     struct table_def table = {
         .key = key,
         .schema = home_if_default(dot ? arena_slice(arena, key, (size_t)(dot - key)) : NULL),
         .name = dot ? dot + 1 : key,
         .path = place_text(place_required(place, "path"), ""),
+        .description = place_text(place_key(place, "description"), NULL),
         .format = read_file_format(place_key(place, "format")),
         .sqlite_table = place_text(place_key(place, "table"), NULL),
         .csv = read_csv_options(place_key(place, "csv")),
@@ -82,6 +83,7 @@ static struct table_def read_table(struct place place, const char *key) {
     struct buf reading = {.arena = arena};
     json_t *options = json_in_arena(arena, json_copy(place.json));
     json_object_del(options, "path");
+    json_object_del(options, "description");
     json_append(&reading, options, JSON_COMPACT | JSON_SORT_KEYS);
     table.reading = buf_text(&reading);
     return table;

@@ -24,6 +24,7 @@ struct table_def {
     const char *key;    /* as written: "name" or "schema.name" */
     const char *schema; /* "main" when none is given, and for Kylin's DEFAULT */
     const char *name, *path;
+    const char *description;  /* or NULL */
     const char *format;       /* of its files; NULL leaves it to their suffixes */
     const char *sqlite_table; /* NULL for the table's own name */
     named_texts column_types;

@@ -104,3 +104,17 @@ TEST(site_mounted, parameters_come_by_path) {
        "q@way=web.csv");
     ck_assert_str_eq(sh("cat $M/q@way=web.csv"), "real\n");
 }
+
+TEST(site_mounted, descriptions_are_shown_as_text_and_cost_no_build) {
+    const char *built = sh("cat $M/m/status/segments.csv");
+    ck_assert_has(built, "ready");
+    edit("project.json", "\"sales\": {", "\"sales\": {\"description\": \"What's sold\", ");
+    edit("m/model.json", "\"fact\"",
+         "\"description\": \"<b>Orders\", \"descriptions\": {\"revenue\": \"Net & gross\"}, \"fact\"");
+    put("q.sql", "SELECT table_name, table_comment FROM information_schema.tables ORDER BY 1");
+    ck_assert_has(sh("cat $M/q.csv"), "\nsales,What's sold\nstores,\n");
+    const char *page = sh("cat $M/m/status/report.html");
+    ck_assert_has(page, "<p>&#60;b&#62;Orders</p>");
+    ck_assert_has(page, "<th>revenue<td>Net &#38; gross");
+    ck_assert_str_eq(sh("cat $M/m/status/segments.csv"), built);
+}

@@ -28,8 +28,11 @@ struct db *instance_open_for(const struct project_def *def, struct db_options li
 
 static bool declare(struct db_call call, const struct table *table, const char *rows) {
     struct arena *arena = call.arena;
+    const char *name = table_sql_name(arena, table), *description = table->def->description;
     return db_run(call, arena_printf(arena, "CREATE SCHEMA IF NOT EXISTS %s; CREATE VIEW %s AS %s",
-                                     sql_name(arena, table->def->schema), table_sql_name(arena, table), rows));
+                                     sql_name(arena, table->def->schema), name, rows)) &&
+           (!description ||
+            db_run(call, arena_printf(arena, "COMMENT ON VIEW %s IS %s", name, sql_text(arena, description))));
 }
 
 static const char *no_rows(void *scan, struct arena *arena, size_t number, struct error *err) {

@@ -74,6 +74,17 @@ static void add_joins(struct arena *arena, struct buf *out, const struct model *
     PAGE_ADD(out, page, "joins end");
 }
 
+static void add_descriptions(struct buf *out, const struct model_def *def) {
+    if (def->description)
+        PAGE_ADD(out, page, "description", "text", def->description);
+    if (!def->descriptions.len)
+        return;
+    PAGE_ADD(out, page, "names");
+    EACH (each, def->descriptions)
+        PAGE_ADD(out, page, "name", "name", each->name, "text", each->text);
+    PAGE_ADD(out, page, "names end");
+}
+
 static void add_segments(struct arena *arena, struct buf *out, segment_states all) {
     double most = 1;
     if (!all.len) {
@@ -148,8 +159,10 @@ bool status_report(const struct status_request *request, struct buf *out) {
     PAGE_ADD(out, page, "title", "title",
              arena_printf(arena, "%s / %s", project_name(request->project), request->model), "now",
              clock_format(arena, clock_unix_ms()));
-    if (coverage)
+    if (coverage) {
+        add_descriptions(out, coverage->model->def);
         add_joins(arena, out, coverage->model);
+    }
     add_segments(arena, out, segments_now);
     add_indexes(arena, out, indexes);
     add_slowest(arena, out, history);
