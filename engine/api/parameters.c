@@ -97,26 +97,55 @@ static bool is_a_plain_day(const char *text) {
            text_equal(again, text);
 }
 
-bool parameter_is_plain(const struct parameter *parameter) {
+/* From the first that is not 0, up to the exponent. */
+static const char *significant_digits(struct arena *arena, const char *number) {
+    struct buf digits = {.arena = arena};
+    for (const char *at = number + strspn(number, "+-.0"); *at && !strchr("eE", *at); at++)
+        if (*at != '.')
+            buf_append(&digits, at, 1);
+    return buf_text(&digits);
+}
+
+/* DuckDB reads a number with an exponent, or too long for a DECIMAL, as a DOUBLE. */
+static bool keeps_its_digits(struct arena *arena, const char *number) {
+    enum { DECIMAL_DIGITS = 38 };
+    size_t length = strlen(number) - strspn(number, "+-") - (strchr(number, '.') != NULL);
+    const char *digits = significant_digits(arena, number);
+    if (!*digits || (!strpbrk(number, "eE") && length <= DECIMAL_DIGITS))
+        return true;
+    return text_equal(
+        digits, significant_digits(arena, arena_printf(arena, "%.*e", (int)strlen(digits) - 1, strtod(number, NULL))));
+}
+
+bool parameter_is_plain(struct arena *arena, const struct parameter *parameter) {
     enum parameter_type type = parameter->type;
     if (!parameter->value || type == PARAMETER_UNTYPED || type == PARAMETER_TEXT)
         return true;
     if (type == PARAMETER_NUMBER)
-        return is_a_number(parameter->value);
+        return is_a_number(parameter->value) && keeps_its_digits(arena, parameter->value);
     return (type == PARAMETER_DATE || type == PARAMETER_TIMESTAMP || type == PARAMETER_TIMESTAMPTZ) &&
            is_a_plain_day(parameter->value);
 }
 
-/* A cast to DATE would drop a time of day, and one to TIMESTAMP an offset. */
+/* A cast to DATE would drop a time of day, one to TIMESTAMP an offset, one to TIME a date, and all of them nanoseconds.
+ */
 bool parameter_check(struct db_call call, const struct parameter *parameter) {
     const char *type = parameter_type_name(parameter->type), *value = sql_text(call.arena, parameter->value);
+    if (!type && is_a_number(parameter->value))
+        return fail(call.err, EINVAL, "the value of $%s would be rounded: no type holds %.100s", parameter->name,
+                    parameter->value);
     if (!type)
         return fail(call.err, EINVAL, "$%s takes a number, and \"%.100s\" is none", parameter->name, parameter->value);
     const char *cast = arena_printf(call.arena, "TRY_CAST(%s AS %s)", value, type), *whole = cast;
     if (parameter->type == PARAMETER_DATE || parameter->type == PARAMETER_TIMESTAMP)
         whole = arena_printf(call.arena, "TRY_CAST(%s AS TIMESTAMPTZ)", value);
+    else if (parameter->type == PARAMETER_TIME)
+        whole = arena_printf(call.arena, "TRY_CAST('2000-01-01 ' || %s AS TIMESTAMPTZ)::TIMESTAMP::TIME", value);
     grid verdict;
-    if (!db_query(call, arena_printf(call.arena, "SELECT %s = %s", cast, whole), &verdict))
+    if (!db_query(call,
+                  arena_printf(call.arena, "SELECT %s = %s AND NOT regexp_matches(%s, '[.][0-9]{6}0*[1-9]')", cast,
+                               whole, value),
+                  &verdict))
         return false;
     return cell_true(verdict.at[0][0]) || fail(call.err, EINVAL, "$%s takes a value of type %s, and \"%.100s\" is none",
                                                parameter->name, type, parameter->value);

@@ -15,7 +15,7 @@ bool parameters_read_defaults(struct arena *arena, const struct tokens *tokens, 
 bool parameters_choose(struct arena *arena, strings names, parameter_list defaults, parameter_list given,
                        parameter_list *chosen, struct error *err);
 /* Whether it is plain to see that the value is one of its type. Otherwise the second, on a binder, has to tell. */
-bool parameter_is_plain(const struct parameter *parameter);
+bool parameter_is_plain(struct arena *arena, const struct parameter *parameter);
 bool parameter_check(struct db_call call, const struct parameter *parameter);
 
 /* The text with a literal for each, and where each went. One that is not among them is NULL if `may_lack`. */

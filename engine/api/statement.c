@@ -63,7 +63,7 @@ static bool check_values(const struct session *session, parameter_list chosen, s
     struct snapshot *snapshot = NULL;
     bool ok = true;
     for (size_t i = 0; ok && i < chosen.len; i++) {
-        if (parameter_is_plain(&chosen.at[i]))
+        if (parameter_is_plain(call.arena, &chosen.at[i]))
             continue;
         if (!snapshot && !(snapshot = project_snapshot(session->project, NO_TABLES, call.cancel, call.err)))
             return false;
