@@ -53,6 +53,8 @@ TEST(site_with_measures, a_model_is_a_table_and_a_measure_is_its_expression) {
 
     edit("m/model.json", "\"channel\", \"country\"", "\"channel\", \"stores.country\"");
     edit("m/indexes.json", "\"country\"", "\"stores.country\"");
+    ck_assert_str_eq(ask("SELECT count(*) AS n FROM stores WHERE EXISTS (FROM models.m WHERE country = 'BR')").csv,
+                     "n\n3\n");
     assert_same("SELECT DISTINCT country, \"stores.country\" FROM models.m ORDER BY 1",
                 "SELECT DISTINCT country, country AS \"stores.country\"" JOINED "ORDER BY 1", "index");
 }
@@ -72,6 +74,8 @@ TEST(site_with_measures, mistakes_with_models_are_named) {
     static const char *const cases[][2] = {
         {"SELECT MEASURE(revenu) FROM models.m", "revenue"},
         {"FROM models.n", "there is no model n"},
+        {"SELECT MEASURE(mean) FROM stores LEFT JOIN models.m USING (store)", "outer join"},
+        {"SELECT MEASURE(mean) FROM models.m CROSS JOIN range(1) FULL JOIN stores USING (store)", "outer join"},
         {"SELECT MEASURE(revenue) FROM sales", "models.NAME in its own FROM"},
         {"SELECT MEASURE(revenue) FILTER (channel = 'web') FROM models.m", "the name of a measure alone"},
         {"SELECT MEASURE(revenue) FROM models.m a, models.m b", "MEASURE(b.revenue)"},
@@ -93,4 +97,11 @@ TEST(site_with_measures, a_model_omits_what_the_reader_may_not_see) {
     ck_assert_ptr_null(strstr(ask("SELECT MEASURE(revenu) FROM models.m").error, "revenue"));
     site.reader.user = 1002;
     ck_assert_int_eq(ask("FROM models.m").code, EACCES);
+
+    put("data/stores.csv", "store,country,buyer\n0,CH,Ann\n");
+    edit("m/model.json", "\"channel\", \"country\"", "\"channel\", \"country\", \"stores.buyer\"");
+    put_json("acl.json", "{`rules`: [{`users`: [1002], `table`: `sales`, `hide_columns`: [`buyer`]}, {`users`: [1002], "
+                         "`table`: `stores`}]}");
+    ck_assert_str_eq(ask("SELECT DISTINCT \"stores.buyer\" FROM models.m").csv, "stores.buyer\nAnn\n");
+    ck_assert_ptr_nonnull(ask("SELECT buyer FROM models.m").error);
 }

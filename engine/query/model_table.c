@@ -13,6 +13,7 @@ struct model_table {
     const struct model *model;
     struct from *leaf;
     named_exprs columns;
+    bool is_padded; /* an outer join may add rows of NULLs, which a measure would count */
 };
 
 struct expansion {
@@ -57,29 +58,18 @@ static const struct model *find_model(const struct expansion *expansion, const c
     return NULL;
 }
 
-/* The first to have a name keeps it. */
-static void add_column(const struct expansion *expansion, struct model_table *table, const char *name,
-                       struct expr *expr) {
-    if (model_shows(expansion->bound, table->model, expr) && !named_expr_find(table->columns, name))
-        PUSH(expansion->call.arena, table->columns, (struct named_expr){.name = name, .expr = expr});
-}
-
 static bool is_fact_column(const struct expr *expr) {
     return expr->kind == EXPR_COLUMN && expr->relation == 0;
 }
 
-static bool open_table(const struct expansion *expansion, const char *name, struct model_table *table) {
-    const struct model *model = table->model = find_model(expansion, name);
-    if (!model)
-        return false;
-    EACH (column, access_grant(expansion->bound, model->relations.at[0].table)->columns)
-        add_column(expansion, table, column->name, expr_column(expansion->call.arena, 0, column->name, column->type));
-    EACH (dimension, model->dimensions)
-        if (!is_fact_column(dimension->expr) || !strchr(dimension->name, '.'))
-            add_column(expansion, table, dimension->name, dimension->expr);
-    EACH (computed, model->computed)
-        add_column(expansion, table, computed->name, computed->expr);
-    return true;
+/* The first to have a name keeps it. So does a hidden column, or the name would mean another thing to another reader.
+ */
+static void add_column(const struct expansion *expansion, struct model_table *table, const char *name,
+                       struct expr *expr) {
+    bool is_taken = named_expr_find(table->columns, name) ||
+                    (!is_fact_column(expr) && columns_find(table->model->relations.at[0].table->columns, name));
+    if (!is_taken && model_shows(expansion->bound, table->model, expr))
+        PUSH(expansion->call.arena, table->columns, (struct named_expr){.name = name, .expr = expr});
 }
 
 static const char *short_name(const struct named_expr *dimension) {
@@ -93,9 +83,24 @@ static void add_short_names(const struct expansion *expansion, struct model_tabl
         size_t namesakes = 0;
         EACH (other, table->model->dimensions)
             namesakes += name_equal(short_name(other), short_name(dimension));
-        if (namesakes == 1)
+        if (namesakes == 1 && !named_expr_find(table->model->computed, short_name(dimension)))
             add_column(expansion, table, short_name(dimension), dimension->expr);
     }
+}
+
+static bool open_table(const struct expansion *expansion, const char *name, struct model_table *table) {
+    const struct model *model = table->model = find_model(expansion, name);
+    if (!model)
+        return false;
+    EACH (column, access_grant(expansion->bound, model->relations.at[0].table)->columns)
+        add_column(expansion, table, column->name, expr_column(expansion->call.arena, 0, column->name, column->type));
+    EACH (dimension, model->dimensions)
+        if (!is_fact_column(dimension->expr) || !strchr(dimension->name, '.'))
+            add_column(expansion, table, dimension->name, dimension->expr);
+    EACH (computed, model->computed)
+        add_column(expansion, table, computed->name, computed->expr);
+    add_short_names(expansion, table);
+    return true;
 }
 
 static const char *table_sql(const struct expansion *expansion, const struct model_table *table) {
@@ -170,6 +175,11 @@ static struct expr *spell_measure(struct expansion *expansion, strings written) 
             found = measure->expr;
             use.table = table;
         }
+    if (found && use.table->is_padded) {
+        error_set(call.err, EINVAL, "MEASURE(%s) would count the rows that the outer join adds", name);
+        error_hint(call.err, "take the measure in a subquery on the model, and join that");
+        return NULL;
+    }
     if (found)
         return over_table(&use, found);
     error_set(call.err, EINVAL, "there is no measure %s", text_join(call.arena, written, "."));
@@ -205,6 +215,13 @@ static bool takes_whole_rows(void *context, const struct expr *expr) {
     return expr->kind == EXPR_STAR || expr->kind == EXPR_UNSEEN;
 }
 
+static bool is_padded(const struct from *from, const struct from *leaf, bool by_an_outer_join) {
+    if (from->kind != FROM_JOIN)
+        return from == leaf && by_an_outer_join;
+    return is_padded(from->left, leaf, by_an_outer_join || from->join == JOIN_RIGHT || from->join == JOIN_OTHER) ||
+           is_padded(from->right, leaf, by_an_outer_join || from->join == JOIN_LEFT || from->join == JOIN_OTHER);
+}
+
 static bool expand_query(struct expansion expansion, struct query *query) {
     struct db_call call = expansion.call;
     froms leaves = query_leaves(call.arena, query);
@@ -214,6 +231,7 @@ static bool expand_query(struct expansion expansion, struct query *query) {
             continue;
         if (!open_table(&expansion, table.leaf->name, &table))
             return false;
+        table.is_padded = is_padded(query->from, table.leaf, false);
         table.leaf->alias = from_binding_name(table.leaf);
         PUSH(call.arena, expansion.tables, table);
     }
@@ -225,8 +243,6 @@ static bool expand_query(struct expansion expansion, struct query *query) {
             return false;
     EACH (table, expansion.tables) {
         struct parsed_statement parsed;
-        if (leaves.len == 1 && !expansion.sees_every_column)
-            add_short_names(&expansion, table);
         if (!parse_statement(call, table_sql(&expansion, table), &parsed))
             return false;
         if (!parsed.tree)
