@@ -168,7 +168,8 @@ static void change_at_random(void) {
 TEST_LOOP(site_empty, a_listing_from_reports_equals_a_fresh_one, 2) {
     struct table_def def = {.path = _i ? "d" : "d/*/*.csv"};
     struct source_context context = {.project_folder = site.folder, .notifier = notifier_open()};
-    void *source = files_connector.attach(site.arena, &def, &context);
+    struct arena *arena = arena_new();
+    void *source = files_connector.attach(arena, &def, &context);
     size_t most_parts = 0;
     seed_random((uint64_t)setting("SEED", 1));
     put("d/a/1.csv", "n\n");
@@ -183,6 +184,8 @@ TEST_LOOP(site_empty, a_listing_from_reports_equals_a_fresh_one, 2) {
         most_parts = MAX(most_parts, fresh.parts.len);
     }
     ck_assert_uint_gt(most_parts, 2);
+    arena_free(arena);
+    notifier_close(context.notifier);
 }
 
 TEST(site_small, the_background_reads_a_changed_table_unasked) {
