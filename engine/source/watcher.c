@@ -37,6 +37,7 @@ struct watch {
 /* The maps have one arena, and lead to watches. */
 struct watches {
     struct map by_number, by_path;
+    struct map sql_names; /* a set: the .sql files whose reports count */
     size_t spare_count;
     bool has_aliases; /* one folder has two paths, and its reports tell of only one */
 };
@@ -77,7 +78,7 @@ void notifier_close(struct notifier *notifier) {
 
 static struct watches no_watches(void) {
     struct arena *arena = arena_new();
-    return (struct watches){.by_number.arena = arena, .by_path.arena = arena};
+    return (struct watches){.by_number.arena = arena, .by_path.arena = arena, .sql_names.arena = arena};
 }
 
 static const struct watch *find_watch(const struct watcher *watcher, int number) {
@@ -218,6 +219,13 @@ bool watcher_add(struct watcher *watcher, const char *path, bool spare) {
     return is_new;
 }
 
+void watcher_heed(struct watcher *watcher, const char *name) {
+    pthread_mutex_lock(&watcher->notifier->lock);
+    name = arena_text(watcher->now.sql_names.arena, name);
+    map_put(&watcher->now.sql_names, name, name);
+    pthread_mutex_unlock(&watcher->notifier->lock);
+}
+
 static int number_of(struct watcher *watcher) {
     size_t cursor = 0;
     pthread_mutex_lock(&watcher->notifier->lock);
@@ -272,9 +280,11 @@ static void tell_all(struct notifier *notifier) {
 static void deliver(struct notifier *notifier, const struct inotify_event *event) {
     if (event->mask & IN_Q_OVERFLOW)
         tell_all(notifier);
-    if (event->len && !(event->mask & IN_ISDIR) && text_ends(event->name, ".sql")) /* each query saves one */
-        return;
+    bool is_sql = event->len && !(event->mask & IN_ISDIR) && text_ends(event->name, ".sql");
     for (struct watcher *watcher = notifier->watchers; watcher; watcher = watcher->next) {
+        if (is_sql && !map_get(&watcher->now.sql_names, event->name) &&
+            !map_get(&watcher->earlier.sql_names, event->name))
+            continue;
         const struct watch *watch = find_watch(watcher, event->wd);
         if (watch)
             note_report(watcher, watch, event);

@@ -19,6 +19,8 @@ void watcher_end(struct watcher *watcher);
 /* Whether it is newly watched. A `spare` path is a file that its folder's watch covers too, unless it gains a name
  * elsewhere; it is watched only while the kernel has watches to spare. */
 bool watcher_add(struct watcher *watcher, const char *path, bool spare);
+/* Reports of .sql files are dropped, since each query saves one; but not those of a file with this name. */
+void watcher_heed(struct watcher *watcher, const char *name);
 /* Watches this file and nothing else. Whether it is another file than the last time. */
 bool watcher_follow_file(struct watcher *watcher, const char *path);
 /* Gives the paths that have changed since the last call. False if others may have too. */
