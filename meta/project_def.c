@@ -13,12 +13,34 @@ static const struct table_def *table_in(const struct project_def *project, const
     EACH (table, project->tables)
         if (name_equal(table->schema, schema) && name_equal(table->name, name))
             return table;
+    EACH (view, project->views)
+        if (name_equal(view->schema, schema) && name_equal(view->name, name))
+            return view;
     return NULL;
 }
 
-const struct table_def *project_def_table(const struct project_def *project, const char *schema, const char *name) {
+const struct table_def *project_def_find(const struct project_def *project, const char *schema, const char *name) {
     const struct table_def *table = schema ? NULL : table_in(project, project->settings.default_schema, name);
     return table ? table : table_in(project, home_if_default(schema), name);
+}
+
+const struct table_def *project_def_find_key(struct arena *arena, const struct project_def *project, const char *key) {
+    const char *dot = strchr(key, '.');
+    return dot ? project_def_find(project, arena_slice(arena, key, (size_t)(dot - key)), dot + 1)
+               : project_def_find(project, NULL, key);
+}
+
+static const struct table_def *unless_a_view(const struct table_def *table) {
+    return table && !table->is_view ? table : NULL;
+}
+
+const struct table_def *project_def_table(const struct project_def *project, const char *schema, const char *name) {
+    return unless_a_view(project_def_find(project, schema, name));
+}
+
+const struct table_def *project_def_table_by_key(struct arena *arena, const struct project_def *project,
+                                                 const char *key) {
+    return unless_a_view(project_def_find_key(arena, project, key));
 }
 
 static const char *read_character(struct place place) {
@@ -57,18 +79,22 @@ static const char *read_file_format(struct place place) {
 
 static struct table_def read_table(struct place place, const char *key) {
     struct arena *arena = place.document->arena;
-    place_object(place, "path format table columns csv description");
-    const char *dot = strchr(key, '.');
+    place_object(place, "path sql format table columns csv description");
+    const char *dot = strchr(key, '.'), *sql = place_text(place_key(place, "sql"), NULL);
     struct table_def table = {
         .key = key,
         .schema = home_if_default(dot ? arena_slice(arena, key, (size_t)(dot - key)) : NULL),
         .name = dot ? dot + 1 : key,
-        .path = place_text(place_required(place, "path"), ""),
+        .path = sql ? NULL : place_text(place_required(place, "path"), ""),
+        .sql = sql,
         .description = place_text(place_key(place, "description"), NULL),
         .format = read_file_format(place_key(place, "format")),
         .sqlite_table = place_text(place_key(place, "table"), NULL),
         .csv = read_csv_options(place_key(place, "csv")),
     };
+    table.is_view = sql || (name_ends(table.path, ".sql") && !table.format);
+    if (table.is_view)
+        place_object(place, sql ? "sql description" : "path description");
     if (!table.schema[0] || !table.name[0] || strchr(table.name, '.'))
         place_fail(place, "a table is called NAME or SCHEMA.NAME");
     if (name_listed(table.schema, "information_schema pg_catalog system temp memory"))
@@ -148,18 +174,14 @@ struct project_def *project_def_parse(struct arena *arena, const char *file, con
         const struct table_def *twin = table_in(project, table.schema, table.name);
         if (twin)
             place_fail(place_key(tables, *key), "SQL cannot tell this table from \"%s\"", twin->key);
-        PUSH(arena, project->tables, table);
+        if (table.is_view)
+            PUSH(arena, project->views, table);
+        else
+            PUSH(arena, project->tables, table);
         PUSH(arena, schemas, table.schema);
     }
     project->settings = read_settings(settings);
     if (!names_contain(schemas, project->settings.default_schema))
         place_fail_unknown(place_key(settings, "default_schema"), "schema", project->settings.default_schema, schemas);
     return document.failed ? NULL : project;
-}
-
-const struct table_def *project_def_table_by_key(struct arena *arena, const struct project_def *project,
-                                                 const char *key) {
-    const char *dot = strchr(key, '.');
-    return dot ? project_def_table(project, arena_slice(arena, key, (size_t)(dot - key)), dot + 1)
-               : project_def_table(project, NULL, key);
 }

@@ -21,9 +21,11 @@ struct csv_options {
 };
 
 struct table_def {
-    const char *key;    /* as written: "name" or "schema.name" */
-    const char *schema; /* "main" when none is given, and for Kylin's DEFAULT */
-    const char *name, *path;
+    const char *key;         /* as written: "name" or "schema.name" */
+    const char *schema;      /* "main" when none is given, and for Kylin's DEFAULT */
+    const char *name, *path; /* a view that is written in place has no path */
+    bool is_view;
+    const char *sql;          /* of such a view */
     const char *description;  /* or NULL */
     const char *format;       /* of its files; NULL leaves it to their suffixes */
     const char *sqlite_table; /* NULL for the table's own name */
@@ -51,14 +53,17 @@ struct settings {
 };
 
 struct project_def {
-    VEC(struct table_def) tables;
+    VEC(struct table_def) tables, views;
     struct settings settings;
 };
 
 /* The result lives in the arena. `file` names the text in errors. */
 struct project_def *project_def_parse(struct arena *arena, const char *file, const char *text, size_t size,
                                       struct error *err);
-/* The table that SQL means by this name, or NULL. schema may be NULL. */
+/* The table or view that SQL means by this name, or NULL. schema may be NULL. */
+const struct table_def *project_def_find(const struct project_def *project, const char *schema, const char *name);
+const struct table_def *project_def_find_key(struct arena *arena, const struct project_def *project, const char *key);
+/* The same, but NULL for a view. */
 const struct table_def *project_def_table(const struct project_def *project, const char *schema, const char *name);
 /* The same for "name" or "schema.name", as definitions write it. */
 const struct table_def *project_def_table_by_key(struct arena *arena, const struct project_def *project,

@@ -47,6 +47,8 @@ struct findings control_check(const struct session *session, const char *model, 
     findings.tables_are_sound = !add_problem(arena, &findings, bound->manifest->problem);
     for (size_t i = 0; i < bound->def->tables.len; i++)
         findings.tables_are_sound &= !add_problem(arena, &findings, bound->tables[i]->problem);
+    for (size_t i = 0; i < bound->def->views.len; i++)
+        add_problem(arena, &findings, bound->views[i].problem);
     notes_of_project(bound, &notes);
     add_notes(&findings, &notes);
 

@@ -42,6 +42,9 @@ relation_set model_all_relations(const struct model *model) {
 static bool add_relation(struct binding *binding, struct model_sources sources, const char *name, const char *alias) {
     struct arena *arena = binding->call.arena;
     const struct table_def *def = project_def_table_by_key(arena, sources.project, name);
+    if (!def && project_def_find_key(arena, sources.project, name))
+        return fail(binding->call.err, EINVAL,
+                    "%s is a view; build the model on its tables, and queries on the view will use it", name);
     if (!def) {
         strings known = {0};
         EACH (table, sources.project->tables)

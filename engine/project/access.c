@@ -29,18 +29,18 @@ static bool rule_matches(const struct rule_def *rule, const struct principal *re
     return ids_contain(rule->users, reader->user);
 }
 
-static const struct grant *first_grant(const struct bound_project *bound, const struct table *table,
+static const struct grant *first_grant(const struct bound_project *bound, const struct table_def *table,
                                        const struct principal *reader) {
     for (size_t i = 0; i < bound->rules.def->rules.len; i++)
-        if (bound->rules.grants[i].table == table->def && rule_matches(&bound->rules.def->rules.at[i], reader))
+        if (bound->rules.grants[i].table == table && rule_matches(&bound->rules.def->rules.at[i], reader))
             return bound->rules.grants[i].columns.len ? &bound->rules.grants[i] : NULL;
     return NULL;
 }
 
 /* Readers with equal grants share instances, and cached results. */
-static const char *rights_of(struct arena *arena, const struct bound_project *bound, const struct grant **grants) {
+static const char *rights_of(struct arena *arena, const struct grant **grants, size_t count) {
     struct buf rights = {.arena = arena};
-    for (size_t i = 0; i < bound->def->tables.len; i++)
+    for (size_t i = 0; i < count; i++)
         buf_printf(&rights, "%zu %s\n%s\n", i,
                    grants[i] ? text_join(arena, column_names(arena, grants[i]->columns), "\n") : "",
                    grants[i] && grants[i]->rows ? print_expr(arena, grants[i]->rows) : "");
@@ -55,8 +55,12 @@ const struct snapshot *access_restrict(struct arena *arena, const struct snapsho
     struct bound_project *bound = arena_copy(arena, whole, sizeof *whole);
     bound->grants = NEW_ARRAY(arena, const struct grant *, bound->def->tables.len);
     for (size_t i = 0; i < bound->def->tables.len; i++)
-        bound->grants[i] = first_grant(whole, bound->tables[i], reader);
-    bound->rights = rights_of(arena, bound, bound->grants);
+        bound->grants[i] = first_grant(whole, bound->tables[i]->def, reader);
+    bound->view_grants = NEW_ARRAY(arena, const struct grant *, bound->def->views.len);
+    for (size_t i = 0; i < bound->def->views.len; i++)
+        bound->view_grants[i] = first_grant(whole, &bound->def->views.at[i], reader);
+    bound->rights = CONCAT(arena, rights_of(arena, bound->grants, bound->def->tables.len),
+                           rights_of(arena, bound->view_grants, bound->def->views.len));
     const struct instances *instances = bindings_restrict(snapshot->bindings, bound, arena, err);
     if (!instances)
         return NULL;

@@ -78,7 +78,9 @@ static bool take_instances(struct bindings *bindings, struct binding_inputs inpu
         columns *shown = NEW_ARRAY(bindings->arena, columns, def->tables.len);
         for (size_t i = 0; i < def->tables.len; i++)
             shown[i] = inputs.tables[i]->columns;
-        if (!(bindings->instances = instances_open(inputs.settings, def, inputs.tables, shown, err)))
+        if (!(bindings->instances = instances_open(
+                  inputs.settings,
+                  (struct declarations){.manifest = inputs.manifest, .tables = inputs.tables, .shown = shown}, err)))
             return false;
     }
     arena_defer(bindings->arena, release_instances, bindings->instances);
@@ -110,7 +112,9 @@ struct bindings *bindings_make(struct binding_inputs inputs, const struct bindin
         PUSH(arena, bindings->models,
              bits_meet(files->tables, inputs.unread) ? (struct model_entry){.name = files->name}
                                                      : open_model(sources, call, inputs.project, files));
-    bindings->rules = rules_bind(call, inputs.manifest, sources, inputs.builders_store, inputs.project.project);
+    bindings->rules =
+        rules_bind(call, inputs.manifest, (struct ruled){.sources = sources, .views = bindings->instances->views},
+                   inputs.builders_store, inputs.project.project);
     return bindings;
 }
 
@@ -121,7 +125,9 @@ static struct instances *open_restricted(const struct bindings *bindings, const 
     columns *shown = NEW_ARRAY(arena, columns, seen->def->tables.len);
     for (size_t i = 0; i < seen->def->tables.len; i++)
         shown[i] = seen->grants[i] ? seen->grants[i]->columns : (columns){0};
-    struct instances *instances = instances_open(settings, seen->def, seen->tables, shown, err);
+    struct declarations declared = {
+        .manifest = seen->manifest, .tables = seen->tables, .shown = shown, .view_grants = seen->view_grants};
+    struct instances *instances = instances_open(settings, declared, err);
     if (!instances)
         error_set(err, EIO, "the tables cannot be opened under your rules; an admin can see why with cuboidfs check");
     return instances;

@@ -25,11 +25,17 @@ void bound_use_instances(struct bound_project *bound, struct arena *arena, const
     bound->binder = instances->binder;
     bound->runner = db_with_views(arena, instances->runner, (struct db_views){.context = bound, .rows = rows_of_view});
     bound->typing = instances->typing;
+    bound->views = instances->views;
 }
 
 const struct table *bound_table(const struct bound_project *bound, const char *schema, const char *name) {
     const struct table_def *def = project_def_table(bound->def, schema, name);
     return def ? bound->tables[def - bound->def->tables.at] : NULL;
+}
+
+const struct view *bound_view(const struct bound_project *bound, const char *schema, const char *name) {
+    const struct table_def *def = project_def_find(bound->def, schema, name);
+    return def && def->is_view ? &bound->views[def - bound->def->views.at] : NULL;
 }
 
 const struct model_entry *bound_model(const struct bound_project *bound, const char *name) {

@@ -37,19 +37,22 @@ struct bound_project {
     model_entries models;        /* in the order of the manifest's */
     struct rules rules;
 
-    const struct grant **grants; /* for each table: what the reader sees of it, or NULL */
-    const char *rights;          /* a digest of those; "" without restrictions */
-    struct db *binder, *runner;  /* as in instances.h; the second reads these tables' files, as far as granted */
+    const struct grant **grants;      /* for each table: what the reader sees of it, or NULL */
+    const struct grant **view_grants; /* likewise; NULL without restrictions */
+    const char *rights;               /* a digest of those; "" without restrictions */
+    struct db *binder, *runner;       /* as in instances.h; the second reads these tables' files, as far as granted */
     struct typing *typing;
+    const struct view *views; /* in the order of the definition's, as the reader sees them */
 };
 
-/* For whoever makes one: sets the last three from the grants. The instances must outlast it. */
+/* For whoever makes one: sets the last four from the grants. The instances must outlast it. */
 void bound_use_instances(struct bound_project *bound, struct arena *arena, const struct instances *instances);
 
 static inline bool bound_is_restricted(const struct bound_project *bound) {
     return *bound->rights;
 }
 const struct table *bound_table(const struct bound_project *bound, const char *schema, const char *name); /* or NULL */
+const struct view *bound_view(const struct bound_project *bound, const char *schema, const char *name);   /* or NULL */
 const struct model_entry *bound_model(const struct bound_project *bound, const char *name);               /* or NULL */
 
 /* NULL if the table is closed. Without restrictions, every table has a grant to all of it. */

@@ -1,6 +1,5 @@
 #include "engine/project/instances.h"
 
-#include "engine/duck/quote.h"
 #include "engine/measure/sketch_sql.h"
 #include "engine/source/text_columns.h"
 #include "engine/sql/dialect.h"
@@ -26,29 +25,8 @@ struct db *instance_open_for(const struct project_def *def, struct db_options li
     return instance_open(limits, err);
 }
 
-static bool declare(struct db_call call, const struct table *table, const char *rows) {
-    struct arena *arena = call.arena;
-    const char *name = table_sql_name(arena, table), *description = table->def->description;
-    return db_run(call, arena_printf(arena, "CREATE SCHEMA IF NOT EXISTS %s; CREATE VIEW %s AS %s",
-                                     sql_name(arena, table->def->schema), name, rows)) &&
-           (!description ||
-            db_run(call, arena_printf(arena, "COMMENT ON VIEW %s IS %s", name, sql_text(arena, description))));
-}
-
-static const char *no_rows(void *scan, struct arena *arena, size_t number, struct error *err) {
-    return scan;
-}
-
-static bool declare_in_both(const struct instances *instances, const struct table *table, size_t number,
-                            struct error *err) {
-    struct arena *arena = arena_new();
-    const char *empty = table_scan(arena, table, (source_files){0}, false);
-    struct db *runner =
-        db_with_views(arena, instances->runner, (struct db_views){.context = (void *)empty, .rows = no_rows});
-    bool ok = declare((struct db_call){.db = instances->binder, .arena = arena, .err = err}, table, empty) &&
-              declare((struct db_call){.db = runner, .arena = arena, .err = err}, table, db_view_sql(arena, number));
-    arena_free(arena);
-    return ok;
+static const char *no_rows(void *scans, struct arena *arena, size_t number, struct error *err) {
+    return ((const char **)scans)[number];
 }
 
 static void close_both(void *context) {
@@ -73,23 +51,37 @@ static bool start_both(struct instances *instances, const struct project_def *de
                   "SET GLOBAL parquet_metadata_cache = true");
 }
 
-struct instances *instances_open(struct instance_settings settings, const struct project_def *def,
-                                 const struct table *const *tables, const columns *shown, struct error *err) {
-    struct arena *arena = arena_new();
+struct instances *instances_open(struct instance_settings settings, struct declarations declared, struct error *err) {
+    const struct project_def *def = declared.manifest->def;
+    struct arena *arena = arena_new(), *passing = arena_new();
     struct instances *instances = NEW(arena, struct instances);
     instances->arena = arena;
     strings readable = {0};
     EACH (folder, settings.store_folders)
         PUSH(arena, readable, *folder);
     bool ok = start_both(instances, def, settings.limits, err);
+    const char **empty = NEW_ARRAY(passing, const char *, def->tables.len);
+    struct db_call binder = {.db = instances->binder, .arena = passing, .err = err}, runner = binder;
+    runner.db =
+        ok ? db_with_views(passing, instances->runner, (struct db_views){.context = empty, .rows = no_rows}) : NULL;
     for (size_t i = 0; ok && i < def->tables.len; i++) {
-        ok = !shown[i].len ||
-             declare_in_both(instances, &(struct table){.def = tables[i]->def, .columns = shown[i]}, i, err);
-        if (tables[i]->listing->root)
-            PUSH(arena, readable, tables[i]->listing->root);
+        const struct table *table = declared.tables[i];
+        if (table->listing->root)
+            PUSH(arena, readable, table->listing->root);
+        if (!declared.shown[i].len)
+            continue;
+        empty[i] = table_scan(passing, &(struct table){.def = table->def, .columns = declared.shown[i]},
+                              (source_files){0}, false);
+        ok = view_declare(binder, table->def, empty[i]) && view_declare(runner, table->def, db_view_sql(passing, i));
     }
-    if (ok && db_confine(instances->binder, (strings){0}, err) && db_confine(instances->runner, readable, err))
-        return instances;
-    arena_free(arena);
-    return NULL;
+    ok = ok && db_confine(instances->binder, (strings){0}, err) && db_confine(instances->runner, readable, err);
+    if (ok)
+        instances->views = views_bind(arena, (struct view_inputs){.manifest = declared.manifest,
+                                                                  .grants = declared.view_grants,
+                                                                  .binder = binder.db,
+                                                                  .runner = runner.db});
+    arena_free(passing);
+    if (!ok)
+        arena_free(arena);
+    return ok ? instances : NULL;
 }

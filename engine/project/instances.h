@@ -3,6 +3,7 @@
 #pragma once
 
 #include "engine/project/typing.h"
+#include "engine/project/views.h"
 #include "engine/source/table.h"
 
 struct instances {
@@ -12,6 +13,7 @@ struct instances {
      * sources and the store. */
     struct db *runner;
     struct typing *typing;
+    const struct view *views; /* the project's own */
 };
 
 struct instance_settings {
@@ -19,9 +21,15 @@ struct instance_settings {
     strings store_folders;    /* those that the runner may read */
 };
 
-/* `shown` has the columns to declare for each table; one with none is left out. The caller frees the arena. */
-struct instances *instances_open(struct instance_settings settings, const struct project_def *def,
-                                 const struct table *const *tables, const columns *shown, struct error *err);
+struct declarations {
+    const struct manifest *manifest;
+    const struct table *const *tables;
+    const columns *shown;                   /* for each table; one with none is left out */
+    const struct grant *const *view_grants; /* for each view, or NULL if nothing is restricted */
+};
+
+/* They borrow the manifest's definition. The caller frees the arena. */
+struct instances *instances_open(struct instance_settings settings, struct declarations declared, struct error *err);
 
 /* A new instance that has our functions; the second has the project's time zone too. The caller closes it. */
 struct db *instance_open(struct db_options options, struct error *err);

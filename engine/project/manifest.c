@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "engine/project/view_reads.h"
 #include "engine/source/table.h"
 #include "meta/document.h"
 #include "meta/exchange.h"
@@ -78,10 +79,13 @@ static struct definition read_definition(struct survey *survey, const char *file
     struct buf text = {.arena = arena};
     struct error err;
     strings links = {0};
+    watcher_heed(survey->watcher, path_name(file));
     const char *path =
         path_resolve(arena, path_join(arena, context->project_folder, file), context->mountpoint, &links, &err);
-    if (path && links.len)
+    if (path && links.len) {
+        watcher_heed(survey->watcher, path_name(path));
         watcher_add(survey->watcher, path_folder(arena, path), false);
+    }
     if (path && check_owners(survey, file, path, links, &err) && file_read(path, DEFINITION_SIZE_LIMIT, &text, &err)) {
         definition.text = buf_text(&text);
         definition.size = text.len;
@@ -189,10 +193,38 @@ static void read_rules(struct survey *survey, struct memo_topic project, const s
     note_rules(survey, manifest->acl.text);
 }
 
+/* Each folder on the way is watched, since the last ones may not be there yet. */
+static struct definition read_view(struct survey *survey, const struct table_def *def,
+                                   const struct definition *before) {
+    struct arena *arena = survey->manifest->arena;
+    if (def->sql)
+        return (struct definition){.file = "project.json", .text = def->sql, .size = strlen(def->sql)};
+    for (const char *slash = def->path; (slash = strchr(slash + 1, '/'));)
+        watcher_add(survey->watcher,
+                    path_join(arena, survey->context->project_folder,
+                              arena_slice(arena, def->path, (size_t)(slash - def->path))),
+                    false);
+    return read_definition(survey, def->path, before);
+}
+
+static void read_views(struct survey *survey, const struct manifest *previous) {
+    struct manifest *manifest = survey->manifest;
+    size_t count = manifest->def ? manifest->def->views.len : 0, start = survey->seen.len;
+    bool is_known = previous && previous->def == manifest->def;
+    manifest->views = NEW_ARRAY(manifest->arena, struct view_file, count);
+    for (size_t i = 0; i < count; i++)
+        manifest->views[i].text =
+            read_view(survey, &manifest->def->views.at[i], is_known ? &previous->views[i].text : NULL);
+    manifest->views_stamp = digest_of(manifest->arena, buf_text(&survey->seen) + start);
+    if (count)
+        views_find_tables(manifest);
+}
+
 static void note_table(const struct manifest *manifest, bits *tables, const char *key) {
-    const struct table_def *table =
-        manifest->def ? project_def_table_by_key(manifest->arena, manifest->def, key) : NULL;
-    if (table)
+    const struct table_def *table = manifest->def ? project_def_find_key(manifest->arena, manifest->def, key) : NULL;
+    if (table && table->is_view)
+        bits_unite(manifest->arena, tables, manifest->views[table - manifest->def->views.at].tables);
+    else if (table)
         bits_add(manifest->arena, tables, (size_t)(table - manifest->def->tables.at));
 }
 
@@ -244,6 +276,7 @@ static bool survey_folder(struct survey *survey, struct memo_topic project, cons
     project.topic = MEMO_DEFINITION;
     memo_load(project, &survey->last_good, &(struct error){0});
     parse_project(survey, project, previous);
+    read_views(survey, previous);
     EACH (key, survey->rule_tables)
         note_table(manifest, &manifest->rule_tables, *key);
     survey->checks_owners &= manifest->has_rules; /* without rules, a model can reach nothing that a query cannot */

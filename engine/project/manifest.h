@@ -22,6 +22,11 @@ struct model_files {
     bits tables;                 /* by their places in project.json: those that either of the two names */
 };
 
+struct view_file {
+    struct definition text; /* its `file` is project.json if it is written there */
+    bits tables;            /* all that it could read, through other views too */
+};
+
 struct manifest {
     struct arena *arena;  /* shared by its references */
     const char *stamp;    /* equal for equal definitions */
@@ -34,6 +39,9 @@ struct manifest {
     const struct project_def *def;
     const char *def_text;
     struct arena *def_arena;
+
+    struct view_file *views; /* in the order of the definition's */
+    const char *views_stamp; /* equal for equal texts of them */
 
     struct definition acl;
     const char *good_acl; /* the text of the last good one, or NULL */

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "engine/project/view_reads.h"
 
 #include <assert.h>
 #include <inttypes.h>
@@ -88,9 +89,10 @@ const struct project_state *project_state(struct project *project, struct arena 
     return state_take(project->keeper, clock_seconds(), arena);
 }
 
-/* Those that it names itself, and through models.NAME. */
+/* Those that it names itself, and through views and models.NAME. */
 static bits tables_named_in(struct arena *arena, const struct project_state *state, const struct tokens *tokens) {
     bits named = table_set_named_in(state->tables, arena, tokens);
+    bits_unite(arena, &named, views_tables_behind(state->manifest, arena, tokens));
     EACH (token, tokens->list) {
         if (!token_is_symbol(token + 1, '.') || token[2].kind == TOKEN_END ||
             !name_equal(token_value(arena, token), MODELS_SCHEMA))

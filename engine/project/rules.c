@@ -6,10 +6,19 @@
 
 #include <string.h>
 
-static bool bind_rule(struct model_sources sources, struct db_call call, const struct rule_def *rule,
-                      struct grant *grant) {
+/* For a view, one with its columns and no files. */
+static const struct table *table_of(struct arena *arena, struct ruled ruled, const struct table_def *def) {
+    const struct project_def *project = ruled.sources.project;
+    if (!def->is_view)
+        return ruled.sources.tables[def - project->tables.at];
+    struct table table = {.def = def, .columns = ruled.views[def - project->views.at].columns};
+    return arena_copy(arena, &table, sizeof table);
+}
+
+static bool bind_rule(struct ruled ruled, struct db_call call, const struct rule_def *rule, struct grant *grant) {
     struct arena *arena = call.arena;
-    *grant = (struct grant){.table = project_def_table_by_key(arena, sources.project, rule->table)};
+    struct model_sources sources = ruled.sources;
+    *grant = (struct grant){.table = project_def_find_key(arena, sources.project, rule->table)};
     if (!grant->table) {
         strings known = {0};
         EACH (def, sources.project->tables)
@@ -18,7 +27,7 @@ static bool bind_rule(struct model_sources sources, struct db_call call, const s
         error_suggest(call.err, rule->table, known.at, known.len);
         return false;
     }
-    const struct table *table = sources.tables[grant->table - sources.project->tables.at];
+    const struct table *table = table_of(arena, ruled, grant->table);
     if (!table->columns.len) /* it cannot be read, so its grant shows nothing */
         return true;
     strings names = column_names(arena, table->columns);
@@ -35,13 +44,12 @@ static bool bind_rule(struct model_sources sources, struct db_call call, const s
     return !rule->rows || (grant->rows = model_bind_condition(call, table, rule->rows));
 }
 
-static bool bind_acl(struct db_call call, struct model_sources sources, const struct acl_def *acl,
-                     struct rules *rules) {
+static bool bind_acl(struct db_call call, struct ruled ruled, const struct acl_def *acl, struct rules *rules) {
     if (!acl)
         return false;
     struct grant *grants = NEW_ARRAY(call.arena, struct grant, acl->rules.len);
     for (size_t i = 0; i < acl->rules.len; i++) {
-        if (!bind_rule(sources, call, &acl->rules.at[i], &grants[i])) {
+        if (!bind_rule(ruled, call, &acl->rules.at[i], &grants[i])) {
             error_prefix(call.err, "rules[%zu]", i);
             error_in_file(call.err, "acl.json");
             return false;
@@ -52,14 +60,14 @@ static bool bind_acl(struct db_call call, struct model_sources sources, const st
     return true;
 }
 
-struct rules rules_bind(struct db_call call, const struct manifest *manifest, struct model_sources sources,
+struct rules rules_bind(struct db_call call, const struct manifest *manifest, struct ruled ruled,
                         const char *builders_store, const char *project) {
     static const struct acl_def all_closed = {0};
     const struct definition *file = &manifest->acl;
     const char *good = manifest->good_acl;
     struct rules rules = {0};
     if (file->text &&
-        bind_acl(call, sources, acl_def_parse(call.arena, file->text, file->size, false, call.err), &rules)) {
+        bind_acl(call, ruled, acl_def_parse(call.arena, file->text, file->size, false, call.err), &rules)) {
         struct rules_key key = {.builders_store = builders_store, .project = project, .folder = manifest->identity};
         if (!exchange_remember_rules(key, file->text, call.err))
             log_error(LOG_WARNING, call.err);
@@ -67,7 +75,7 @@ struct rules rules_bind(struct db_call call, const struct manifest *manifest, st
     }
     struct error *problem = file->text ? arena_copy(call.arena, call.err, sizeof *call.err) : file->problem;
     bool has_good =
-        good && bind_acl(call, sources, acl_def_parse(call.arena, good, strlen(good), true, call.err), &rules);
+        good && bind_acl(call, ruled, acl_def_parse(call.arena, good, strlen(good), true, call.err), &rules);
     if (!has_good && (good || problem))
         rules.def = &all_closed;
     rules.problem = manifest->acl_is_absent ? NULL : problem;

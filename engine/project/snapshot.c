@@ -45,6 +45,7 @@ static const char *schema_key(const struct maker *maker, struct arena *arena) {
     const struct project_state *state = maker->inputs.state;
     struct buf key = {.arena = arena};
     buf_printf(&key, "%" PRIu64 " %u\n", state->tables_serial, maker->snapshot->revisions / REVISIONS_FOR_INSTANCES);
+    buf_add(&key, state->manifest->views_stamp);
     for (size_t i = 0; i < state->manifest->def->tables.len; i++) {
         const struct table *table = maker->tables[i];
         buf_printf(&key, "%u %s\n%s\n", maker->opened[i]->overwrites, table->listing->root ? table->listing->root : "",

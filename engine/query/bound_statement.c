@@ -57,6 +57,10 @@ static void explain_table(struct arena *arena, const struct bound_project *bound
             error_hint(err, "%s", *note);
 }
 
+static const struct view *view_named(const struct bound_project *bound, const struct table_name *name) {
+    return bound_view(bound, name_equal(name->schema, "memory") ? NULL : name->schema, name->name);
+}
+
 static void explain_failure(struct arena *arena, const struct bound_project *bound,
                             const struct bound_statement *statement, struct error *err) {
     if (err->code == EACCES && !err->hint[0])
@@ -66,11 +70,17 @@ static void explain_failure(struct arena *arena, const struct bound_project *bou
         for (size_t i = 0; i < bound->def->tables.len; i++)
             if (bound->grants[i])
                 PUSH(arena, known, bound->def->tables.at[i].key);
+        for (size_t i = 0; i < bound->def->views.len; i++)
+            if (!bound->views[i].problem)
+                PUSH(arena, known, bound->views[i].def->key);
         error_hint(err, "the tables in project.json are: %s", text_join(arena, known, ", "));
     }
     EACH (name, statement->parsed.mentions.tables)
         if (bound_table(bound, name->schema, name->name))
             explain_table(arena, bound, bound_table(bound, name->schema, name->name), err);
+    EACH (name, statement->parsed.mentions.tables)
+        if (view_named(bound, name) && view_named(bound, name)->problem)
+            *err = *view_named(bound, name)->problem;
 }
 
 /* DuckDB says which name does not bind, so a computed column never hides a real one, or an alias. */
@@ -100,6 +110,51 @@ static bool parse_with_models(struct db_call call, const struct bound_project *b
     return statement->sql == statement->translation.text || parse(call, bound, statement);
 }
 
+static bool mentions_a_view(const struct bound_project *bound, const struct mentions *mentions) {
+    EACH (name, mentions->tables)
+        if (view_named(bound, name))
+            return true;
+    return false;
+}
+
+/* DuckDB knows the views too, so a statement can run as it is. The planner then needs only what they read. */
+static void mention_through_views(struct arena *arena, const struct bound_project *bound, struct mentions *mentions) {
+    bits done = {0};
+    for (size_t i = 0, count = mentions->tables.len; i < count; i++) {
+        const struct view *view = view_named(bound, &mentions->tables.at[i]);
+        if (!view || bits_have(done, (size_t)(view - bound->views)))
+            continue;
+        bits_add(arena, &done, (size_t)(view - bound->views));
+        EACH (table, view->mentions.tables)
+            PUSH(arena, mentions->tables, *table);
+        EACH (function, view->mentions.table_functions)
+            PUSH(arena, mentions->table_functions, *function);
+        mentions->varies |= view->mentions.varies;
+    }
+}
+
+/* After binding, so that an error has its place in the text as it was written. */
+static bool expand_views(struct db_call call, const struct bound_project *bound, struct bound_statement *statement) {
+    if (!mentions_a_view(bound, &statement->parsed.mentions))
+        return true;
+    call.error_offset = NULL;
+    if (statement->parsed.tree) {
+        if (!views_expand(call, bound->def, bound->views, statement->parsed.tree))
+            return false;
+        const char *sql = print_query(call.arena, statement->parsed.tree);
+        columns described;
+        if (db_describe(call, sql, &described)) {
+            statement->sql = sql;
+            statement->columns = described;
+            return parse(call, bound, statement);
+        }
+        statement->parsed.tree = NULL;
+        statement->parsed.unsupported = "a view's column that is named with its schema";
+    }
+    mention_through_views(call.arena, bound, &statement->parsed.mentions);
+    return true;
+}
+
 static bool bind_translation(struct db_call call, const struct bound_project *bound, const char *home_model,
                              const struct tokens *tokens, const struct translation *translation,
                              struct bound_statement *statement) {
@@ -110,7 +165,7 @@ static bool bind_translation(struct db_call call, const struct bound_project *bo
     if (parse_with_models(call, bound, statement) &&
         (statement->parsed.pivots ? check_pivot(&statement->parsed.mentions, call.err)
                                   : bind_with_computed(call, bound, home_model, statement)))
-        return true;
+        return expand_views(call, bound, statement);
     if (offset >= 0)
         error_at_offset(call.err, tokens->text,
                         MIN(dialect_original_offset(translation, (size_t)offset), strlen(tokens->text)));

@@ -30,6 +30,9 @@ static bool is_models_schema(const struct bound_project *bound, const char *sche
     EACH (table, bound->def->tables)
         if (name_equal(table->schema, schema))
             return false;
+    EACH (view, bound->def->views)
+        if (name_equal(view->schema, schema))
+            return false;
     return true;
 }
 

@@ -31,7 +31,7 @@ bool guard_check(const struct mentions *mentions, const struct project_def *proj
     bool reads_data = false;
     *about_schema = mentions->shows;
     EACH (table, mentions->tables) {
-        if (project_def_table(project, name_equal(table->schema, "memory") ? NULL : table->schema, table->name))
+        if (project_def_find(project, name_equal(table->schema, "memory") ? NULL : table->schema, table->name))
             reads_data = true;
         else if (name_equal(table->schema, "information_schema"))
             *about_schema = true;

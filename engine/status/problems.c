@@ -35,6 +35,8 @@ void problems_of_project(const struct status_request *request, struct buf *out) 
     add(bound->manifest->problem, out);
     for (size_t i = 0; i < bound->def->tables.len; i++)
         add(bound->tables[i]->problem, out);
+    for (size_t i = 0; i < bound->def->views.len; i++)
+        add(bound->views[i].problem, out);
     notes_of_project(bound, out);
     if (!catalog_is_writable(project_workspace(request->project)->catalog, &unwritable))
         buf_printf(out, "note: nothing can be built, and the history is not saved: %s\n", unwritable.message);

@@ -35,6 +35,9 @@ bool status_tables(const struct status_request *request, struct status_table *ou
         EACH (column, shown)
             STATUS_ROW(request, out, grant->table->key, column->name, column->type);
     }
+    for (size_t i = 0; i < seen->bound->def->views.len; i++)
+        EACH (column, seen->bound->views[i].columns)
+            STATUS_ROW(request, out, seen->bound->views[i].def->key, column->name, column->type);
     return true;
 }
 
