@@ -30,7 +30,10 @@ TEST(site_with_views, a_view_hits_what_its_text_would) {
         {"WITH b AS (FROM bi.sales) SELECT b.*, s.n FROM b JOIN bi.sales s(channel, n) USING (channel) ORDER BY 1",
          "SELECT channel, count(*), 1 AS x, 2 AS x_1, NULL AS z, count(*) AS n FROM sales GROUP BY 1 ORDER BY 1",
          "index"},
-        {"SELECT max(main.swiss.id) AS n FROM main.swiss", "SELECT max(id) AS n" JOINED "WHERE country = 'CH'",
+        {"SELECT main.swiss.channel, count(*) FROM main.swiss GROUP BY 1 ORDER BY 1",
+         "SELECT channel, count(*)" JOINED "WHERE country = 'CH' GROUP BY 1 ORDER BY 1", "index"},
+        {"SELECT min(main.wide.id) AS n FROM wide, (SELECT {'wide': {'id': 9}} AS main)", "SELECT 0 AS n", "source"},
+        {"SELECT max(memory.main.swiss.id) AS n FROM main.swiss", "SELECT max(id) AS n" JOINED "WHERE country = 'CH'",
          "source"},
         {"PIVOT swiss ON channel USING count(*) GROUP BY store ORDER BY 1",
          "PIVOT (SELECT *" JOINED "WHERE country = 'CH') ON channel USING count(*) GROUP BY store ORDER BY 1",
@@ -44,6 +47,7 @@ TEST(site_with_views, a_view_hits_what_its_text_would) {
             ck_assert_msg(text_equal(reply.route, cases[i][2]), "%s: %s", cases[i][0], reply.plan_text);
         }
     }
+    ck_assert_has(ask("SELECT (SELECT bi.sales.channel FROM main.sales LIMIT 1) FROM bi.sales").error, "an alias");
     ck_assert_has(ask("SHOW TABLES").csv, "swiss\nwide\n");
     ck_assert_has(ask("DESCRIBE swiss").csv, "\ncountry,VARCHAR");
     ck_assert_has(ask("SELECT 1,\n nope FROM swiss").error, "line 2, column 2");
@@ -79,6 +83,7 @@ TEST(site_with_views, a_mistake_in_a_view_fails_only_its_readers) {
         put("views/wide.sql", cases[i][0]);
         ck_assert_has(ask("FROM wide").error, cases[i][1]);
         ck_assert_has(ask("FROM swiss").error, "the view swiss");
+        ck_assert_has(ask("WITH wide AS (SELECT 1) SELECT zz FROM wide").error, "zz");
         ck_assert_has(problems(), "views/wide.sql");
         ck_assert_str_eq(ask("SELECT count(*) AS n FROM sales").csv, "n\n1092\n");
     }
@@ -102,4 +107,12 @@ TEST(site_with_views, a_view_and_its_tables_each_apply_their_rule) {
     site.reader.user = 1002;
     ck_assert_has(ask("FROM swiss").error, "closed to you");
     ck_assert_str_eq(ask("SHOW TABLES").csv, "name\nsales\n");
+}
+
+TEST(site_with_views, a_view_is_found_when_its_folders_appear) {
+    edit("project.json", "views/wide.sql", "a/b/late.sql");
+    ck_assert_has(ask("FROM wide").error, "no such file");
+    ck_assert_ptr_null(strstr(problems(), "polling"));
+    put("a/b/late.sql", "SELECT 1 AS n");
+    ck_assert_str_eq(ask("FROM wide").csv, "n\n1\n");
 }

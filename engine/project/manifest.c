@@ -199,11 +199,14 @@ static struct definition read_view(struct survey *survey, const struct table_def
     struct arena *arena = survey->manifest->arena;
     if (def->sql)
         return (struct definition){.file = "project.json", .text = def->sql, .size = strlen(def->sql)};
-    for (const char *slash = def->path; (slash = strchr(slash + 1, '/'));)
-        watcher_add(survey->watcher,
-                    path_join(arena, survey->context->project_folder,
-                              arena_slice(arena, def->path, (size_t)(slash - def->path))),
-                    false);
+    for (const char *slash = def->path; (slash = strchr(slash + 1, '/'));) {
+        const char *folder = path_join(arena, survey->context->project_folder,
+                                       arena_slice(arena, def->path, (size_t)(slash - def->path)));
+        struct error err;
+        if (!path_resolve(arena, folder, survey->context->mountpoint, &(strings){0}, &err))
+            break;
+        watcher_add(survey->watcher, folder, false);
+    }
     return read_definition(survey, def->path, before);
 }
 

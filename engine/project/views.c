@@ -53,14 +53,63 @@ static size_t number_ctes_from(struct arena *arena, froms leaves, size_t first) 
     return next;
 }
 
+struct unqualifying {
+    struct db_call call;
+    const struct project_def *project;
+    froms leaves; /* of the whole statement */
+};
+
+/* A subquery has no schema, so main.wide.id becomes wide.id. That is the same column if nothing else is called wide. */
+static struct expr *without_schema(void *context, struct expr *expr) {
+    const struct unqualifying *pass = context;
+    struct arena *arena = pass->call.arena;
+    if (expr->kind != EXPR_NAME)
+        return expr_map(arena, expr, without_schema, context);
+    const struct table_def *def =
+        expr->names.len > 2 ? project_def_find(pass->project, expr->names.at[0], expr->names.at[1]) : NULL;
+    size_t uses = 0, namesakes = 0;
+    if (!def || !def->is_view)
+        return expr;
+    EACH (each, pass->leaves) {
+        const struct from *leaf = *each;
+        namesakes += name_equal(from_binding_name(leaf), def->name);
+        uses += leaf->kind == FROM_TABLE && !leaf->alias &&
+                project_def_find(pass->project, leaf->schema, leaf->name) == def;
+    }
+    if (!uses)
+        return expr;
+    if (uses < namesakes) {
+        error_set(pass->call.err, EINVAL, "something else here is called %s too; give the view %s an alias", def->name,
+                  def->key);
+        return NULL;
+    }
+    struct expr *shorter = expr_copy(arena, expr);
+    shorter->names = (strings){0};
+    for (size_t i = 1; i < expr->names.len; i++)
+        PUSH(arena, shorter->names, expr->names.at[i]);
+    return shorter;
+}
+
+static bool keep_names(struct unqualifying pass, struct query *tree) {
+    queries all = query_all(pass.call.arena, tree);
+    EACH (query, all)
+        parse_pin_names(pass.call, *query);
+    EACH (query, all) {
+        expr_places places = query_expressions(pass.call.arena, *query);
+        EACH (place, places)
+            if (!(**place = without_schema(&pass, **place)))
+                return false;
+    }
+    return true;
+}
+
 bool views_expand(struct db_call call, const struct project_def *project, const struct view *views,
                   struct query *tree) {
-    queries own = query_all(call.arena, tree);
     froms leaves = all_leaves(call.arena, tree);
     size_t size = 0, ctes = 0;
     call.error_offset = NULL;
-    EACH (query, own)
-        parse_pin_names(call, *query);
+    if (!keep_names((struct unqualifying){.call = call, .project = project, .leaves = leaves}, tree))
+        return false;
     EACH (each, leaves) {
         struct from *leaf = *each;
         const struct view *view = view_at(project, views, leaf);
@@ -68,7 +117,8 @@ bool views_expand(struct db_call call, const struct project_def *project, const 
         if (!view)
             continue;
         if (view->problem)
-            return fail(call.err, view->problem->code, "it reads the view %s, which cannot be read", view->def->key);
+            return fail(call.err, view->problem->code,
+                        "it reads the view %s, which cannot be read; project.error has the cause", view->def->key);
         if ((size += strlen(view->sql)) > SQL_SIZE_LIMIT)
             return fail(call.err, EINVAL, "with its views spelled out, the SQL is longer than the limit of %d MB",
                         SQL_SIZE_LIMIT >> 20);
@@ -95,6 +145,8 @@ static bool qualify_tables(struct db_call call, const struct project_def *projec
         if (leaf->kind != FROM_TABLE)
             continue;
         const struct table_def *def = project_def_find(project, leaf->schema, leaf->name);
+        if (!def && name_equal(leaf->schema, MODELS_SCHEMA))
+            return fail(call.err, EINVAL, "a model cannot be used in a view");
         if (!def)
             return fail(call.err, EINVAL, "project.json has no table \"%s\"", leaf->name);
         leaf->schema = def->schema;

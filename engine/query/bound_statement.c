@@ -79,7 +79,7 @@ static void explain_failure(struct arena *arena, const struct bound_project *bou
         if (bound_table(bound, name->schema, name->name))
             explain_table(arena, bound, bound_table(bound, name->schema, name->name), err);
     EACH (name, statement->parsed.mentions.tables)
-        if (view_named(bound, name) && view_named(bound, name)->problem)
+        if (err->cause == CAUSE_UNKNOWN_TABLE && view_named(bound, name) && view_named(bound, name)->problem)
             *err = *view_named(bound, name)->problem;
 }
 
@@ -149,7 +149,7 @@ static bool expand_views(struct db_call call, const struct bound_project *bound,
             return parse(call, bound, statement);
         }
         statement->parsed.tree = NULL;
-        statement->parsed.unsupported = "a view's column that is named with its schema";
+        statement->parsed.unsupported = "this use of a view";
     }
     mention_through_views(call.arena, bound, &statement->parsed.mentions);
     return true;
