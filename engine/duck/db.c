@@ -95,6 +95,21 @@ static bool prepare_instance(struct instance *instance, const char *statements, 
     return ok;
 }
 
+/* One at a time: the first fills tables of time zones that the whole process shares. */
+static bool start(struct instance *instance, struct db_options options, const char *setup, struct error *err) {
+    static pthread_mutex_t starting = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&starting);
+    duckdb_config config = configure(instance->arena, options);
+    char *problem = NULL;
+    bool ok = duckdb_open_ext(NULL, &instance->database, config, &problem) == DuckDBSuccess ||
+              fail(err, EIO, "cannot start DuckDB: %s", problem);
+    duckdb_free(problem);
+    duckdb_destroy_config(&config);
+    ok = ok && prepare_instance(instance, setup, err);
+    pthread_mutex_unlock(&starting);
+    return ok;
+}
+
 struct db *db_open(struct db_options options, struct error *err) {
     struct arena *arena = arena_new();
     struct db *db = NEW(arena, struct db);
@@ -114,13 +129,7 @@ struct db *db_open(struct db_options options, struct error *err) {
                                           sql_text(arena, arena_printf(arena, "%s,main", schema)));
     }
 
-    duckdb_config config = configure(arena, options);
-    char *problem = NULL;
-    bool ok = duckdb_open_ext(NULL, &instance->database, config, &problem) == DuckDBSuccess ||
-              fail(err, EIO, "cannot start DuckDB: %s", problem);
-    duckdb_free(problem);
-    duckdb_destroy_config(&config);
-    if (ok && prepare_instance(instance, setup, err) &&
+    if (start(instance, options, setup, err) &&
         text_function_register((struct db_call){.db = db, .err = err}, &view_function))
         return db;
     db_close(db);
