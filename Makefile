@@ -150,4 +150,4 @@ format:
 clean:
 	rm -rf build
 
--include $(wildcard $(OUT)/*/*.d $(OUT)/*/*/*.d $(OUT)/*/*/*/*.d)
+-include $(patsubst %.c,$(OUT)/%.d,$(filter %.c,$(C_FILES)))
