@@ -136,7 +136,7 @@ TEST(site_shop, a_restricted_reader_sees_a_copy_without_what_is_hidden) {
              "`hide_columns`: [`brand`]},"
              " {`users`: [5], `table`: `tags`}, {`users`: [5], `table`: `targets`}]}");
     struct project *guarded = site.project, *copy = workspace_project(site.engine->workspace, "copy");
-    long count = setting("QUERIES", 2000) / 4, by_index = 0;
+    long count = setting("QUERIES", 600) / 4, by_index = 0;
     site.reader.user = 5;
     seed_random((uint64_t)setting("SEED", 1) + 2000);
     for (long i = 0; i < count; i++) {

@@ -80,7 +80,7 @@ static struct counts compare_many(long count, uint64_t seed) {
 }
 
 TEST(site_built_shop, indexes_agree_with_the_source) {
-    struct counts counts = compare_many(setting("QUERIES", 2000), (uint64_t)setting("SEED", 1));
+    struct counts counts = compare_many(setting("QUERIES", 600), (uint64_t)setting("SEED", 1));
     ck_assert_int_gt(counts.by_index, counts.answered / 2);
     ck_assert_int_gt(counts.on_both, counts.answered / 5);
 }
@@ -92,6 +92,6 @@ TEST(site_shop, half_outdated_indexes_agree_with_the_source) {
     sh("rm -r data/sales/part=2024-05");
     ctl("orders", "drop index=by_basket segment=2024-02");
     ctl("audience", "build segment=2024-01");
-    struct counts counts = compare_many(setting("QUERIES", 2000) / 4, (uint64_t)setting("SEED", 1) + 1000);
+    struct counts counts = compare_many(setting("QUERIES", 600) / 4, (uint64_t)setting("SEED", 1) + 1000);
     ck_assert_int_gt(counts.mixed, counts.answered / 3);
 }

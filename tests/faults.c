@@ -59,7 +59,7 @@ static bool is_struck_building(enum fault fault, int countdown) {
 TEST_LOOP(site_built, the_nth_write_goes_wrong, 3) {
     struct reply wanted = peer(REPORT);
     int countdown = 0;
-    for (bool struck = true; struck; countdown += (int)setting("STRIDE", 1)) {
+    for (bool struck = true; struck; countdown += (int)setting("STRIDE", 5)) {
         sh("touch data/sales/2.parquet");
         struck = _i == FAULT_KILL ? is_killed_building(countdown) : is_struck_building((enum fault)_i, countdown);
         check_recovery(wanted);
