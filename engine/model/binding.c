@@ -181,6 +181,10 @@ const struct field *bind_value_field(struct binding *binding, const char *name, 
     field.subject = period_subject(expr, &field.grain);
     if (field.grain && !type_is_time_point(field.subject_type = bind_type(binding, field.subject)))
         field.grain = GRAIN_NONE;
+    /* Where clocks change, a local hour may come twice, or start at half past. */
+    if (field.grain == GRAIN_HOUR && type_is(field.subject_type, KIND_TIMESTAMPTZ) &&
+        !text_equal(binding->model->time_zone, "UTC"))
+        field.grain = GRAIN_NONE;
     return add_field(binding, field, expr_is(expr, EXPR_COLUMN, MATCHED_COLUMN) ? 'm' : 'd',
                      binding_signature(binding, expr));
 }

@@ -301,8 +301,9 @@ static bool bind_segment_time(struct binding *binding, const struct segments_def
     }
     into->time = column;
     into->day = is_time ? expr_cast(arena, column, "DATE") : column;
-    enum grain grain;
-    struct expr *subject = period_subject(column, &grain);
+    struct expr *subject = column; /* stored ranges are of this, so it stays short of an hour's truncation */
+    for (struct period_use use; (use = period_use_of(subject)).truncates && use.grain >= GRAIN_DAY;)
+        subject = subject->args.at[use.operand];
     const char *subject_type = bind_type(binding, subject);
     if (type_is_time_point(subject_type)) { /* its range prunes filters on either */
         into->time = subject;

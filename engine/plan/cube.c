@@ -201,15 +201,16 @@ static struct from *cube_relation(const struct candidate *candidate) {
     struct arena *arena = candidate->rewriter.arena;
     const struct join_match *match = candidate->match;
     struct buf sql = {.arena = arena};
-    if (candidate->whole.len || !candidate->by_day.len)
+    if (candidate->whole.len || !candidate->by_period.len)
         add_cuboids(&sql, candidate, candidate->whole, NULL);
-    if (candidate->by_day.len) {
-        const struct field *day =
-            rewrite_period_field(&candidate->rewriter, match->coverage->model->segmenting.time, GRAIN_DAY);
-        add_cuboids(&sql, candidate, candidate->by_day,
-                    match_whole_day_passes(match, candidate->residual, expr_sql(arena, day->stored)));
-        add_slices(&sql, candidate, candidate->odd_days_from_source, (source_files){0},
-                   OPERATOR(arena, "NOT", match_whole_day_passes(match, candidate->residual, day->expr)));
+    if (candidate->by_period.len) {
+        const struct field *period = candidate_period(candidate);
+        add_cuboids(
+            &sql, candidate, candidate->by_period,
+            match_whole_period_passes(match, candidate->residual, period->grain, expr_sql(arena, period->stored)));
+        add_slices(
+            &sql, candidate, candidate->edges_from_source, (source_files){0},
+            OPERATOR(arena, "NOT", match_whole_period_passes(match, candidate->residual, period->grain, period->expr)));
     }
     add_slices(&sql, candidate, candidate->from_source, candidate_unsurveyed(candidate), NULL);
     /* The reader's own expressions must never meet a hidden row: their errors quote values. */

@@ -2,7 +2,6 @@
 #include "engine/plan/match.h"
 
 #include "base/text.h"
-#include "engine/duck/quote.h"
 #include "engine/sql/functions.h"
 #include "engine/sql/print.h"
 #include "engine/sql/types.h"
@@ -42,10 +41,7 @@ static struct expr *fold_times(void *context, struct expr *expr) {
     if (!type_is_time_point(type) ||
         !db_query(block->call, arena_printf(arena, "SELECT %s", print_expr(arena, expr)), &value) || !value.at[0][0])
         return expr;
-    struct expr *literal = expr_new(arena, EXPR_LITERAL, sql_text(arena, value.at[0][0]), (exprs){0});
-    literal->value = value.at[0][0];
-    literal->type = "VARCHAR";
-    return expr_cast(arena, literal, type);
+    return expr_cast(arena, expr_text(arena, value.at[0][0]), type);
 }
 
 static struct expr *keyed(struct renumbering *renumbering, struct expr *expr) {

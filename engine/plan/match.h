@@ -28,8 +28,9 @@ struct verdicts {
 const struct verdicts *match_verdicts(struct join_match *match);
 bool expr_reaches_outside(const struct expr *expr); /* to a subquery, or an input that is not absorbed */
 bool match_can_judge(const struct join_match *match, struct expr *conjunct);
-/* True for a day if every instant of it meets all the conditions; NULL if that cannot be told. */
-struct expr *match_whole_day_passes(const struct join_match *match, exprs conditions, struct expr *day);
+/* True for the period at `start` if every instant of it meets all the conditions; NULL if that cannot be told. */
+struct expr *match_whole_period_passes(const struct join_match *match, exprs conditions, enum grain grain,
+                                       struct expr *start);
 
 /* Moves the match's expressions onto an index's columns, which are those of relation CUBE. */
 struct rewriter {
@@ -48,6 +49,12 @@ struct rewritten_measure {
 struct expr *rewrite_value(struct rewriter *rewriter, struct expr *expr); /* NULL on failure, as the next */
 struct expr *rewrite_aggregate(struct rewriter *rewriter, struct expr *written);
 struct expr *rewrite_field(struct rewriter *rewriter, const struct field *field);
+struct expr *rewrite_held(struct rewriter *rewriter, const struct expr *expr); /* if it is one of the index's keys */
+/* These two leave the reason for a failure as it was. */
+struct expr *rewrite_from_period(struct rewriter *rewriter, const struct expr *expr);
+struct expr *rewrite_range(struct rewriter *rewriter, const struct expr *expr);
+/* For a comparison of a timestamp with a constant: the key that an index needs for it beside the day. Else NULL. */
+struct expr *rewrite_clock_test(struct rewriter *rewriter, const struct expr *comparison);
 const struct field *rewrite_period_field(const struct rewriter *rewriter, const struct expr *subject,
                                          enum grain at_most);
 struct expr *rewrite_fail(struct rewriter *rewriter, enum refusal_code code, const char *format, ...) PRINTF_LIKE(3, 4);
@@ -63,14 +70,15 @@ struct candidate {
     struct expr *rules;     /* the match's, rewritten; or NULL */
     exprs outer_conditions; /* for each of the match's outside inputs: its ON, or NULL */
     cuboid_list whole;      /* the cuboids to read */
-    cuboid_list by_day;     /* those to read for the days that pass whole; their other days come from the source */
-    positions from_source, odd_days_from_source; /* slices */
-    relation_set unmatched;                      /* the joins whose matched flag may be false in what is read */
-    bool derives;                                /* it joins one of the model's own lookups at run time */
+    cuboid_list by_period;  /* those to read for the periods that pass whole; the others come from the source */
+    positions from_source, edges_from_source; /* slices */
+    relation_set unmatched;                   /* the joins whose matched flag may be false in what is read */
+    bool derives;                             /* it joins one of the model's own lookups at run time */
     double cost;
 };
 bool candidate_rewrite(struct candidate *candidate);
 bool candidate_choose_cuboids(struct candidate *candidate);
+const struct field *candidate_period(const struct candidate *candidate); /* that cuts segments finer; or NULL */
 const struct index_coverage *candidate_coverage(const struct candidate *candidate);
 source_files candidate_unsurveyed(const struct candidate *candidate); /* those that it reads, whole */
 bool candidate_reads_source(const struct candidate *candidate);

@@ -256,7 +256,7 @@ static struct scanned facts_from_source(const struct candidate *candidate) {
     scanned.files.cap = scanned.files.len; /* so that adding to it makes a copy */
     scanned.rows = files_rows(scanned.files);
     add_slices(candidate, candidate->from_source, &scanned);
-    add_slices(candidate, candidate->odd_days_from_source, &scanned);
+    add_slices(candidate, candidate->edges_from_source, &scanned);
     return scanned;
 }
 
@@ -269,13 +269,14 @@ static void count_segments(struct planner *planner, const struct candidate *cand
     const struct model_coverage *coverage = candidate->match->coverage;
     const struct index_coverage *index_coverage = candidate_coverage(candidate);
     struct map read = {.arena = planner->arena}, from_source = read, touched = read, all = read;
-    for (cuboid_list list = candidate->whole, rest = candidate->by_day; list.len || rest.len; list = rest, rest.len = 0)
+    for (cuboid_list list = candidate->whole, rest = candidate->by_period; list.len || rest.len;
+         list = rest, rest.len = 0)
         EACH (cuboid, list) {
             map_put(&read, (*cuboid)->batch->record->segment, coverage);
             map_put(&touched, (*cuboid)->batch->record->segment, coverage);
         }
     note_segments(coverage, candidate->from_source, &from_source);
-    note_segments(coverage, candidate->odd_days_from_source, &from_source);
+    note_segments(coverage, candidate->edges_from_source, &from_source);
     note_segments(coverage, candidate->from_source, &touched);
     note_segments(coverage, candidate->from_source, &all);
     note_segments(coverage, index_coverage->missing, &all);

@@ -196,14 +196,18 @@ bool match_can_judge(const struct join_match *match, struct expr *conjunct) {
            !expr_reaches_outside(conjunct) && sure(&range, conjunct, (struct claim){.truth = true, .strict = true});
 }
 
-struct expr *match_whole_day_passes(const struct join_match *match, exprs conditions, struct expr *day) {
+struct expr *match_whole_period_passes(const struct join_match *match, exprs conditions, enum grain grain,
+                                       struct expr *start) {
     struct arena *arena = match->block->call.arena;
     const struct model *model = match->coverage->model;
     const char *type = model->segmenting.time_type;
-    if (!type_is(type, KIND_TIMESTAMP) && !(type_is(type, KIND_TIMESTAMPTZ) && text_equal(model->time_zone, "UTC")))
+    if (!type_is(type, KIND_DATE) && !type_is(type, KIND_TIMESTAMP) &&
+        !(type_is(type, KIND_TIMESTAMPTZ) && text_equal(model->time_zone, "UTC")))
         return NULL;
-    struct expr *start = expr_cast(arena, day, type);
-    struct range range = range_of(match, start, FORM(arena, "($ + to_microseconds(86399999999))", start), NULL);
+    start = expr_cast(arena, start, type);
+    struct expr *end =
+        FORM(arena, arena_printf(arena, "($ + INTERVAL 1 %s - INTERVAL 1 MICROSECOND)", grain_unit(grain)), start);
+    struct range range = range_of(match, start, expr_cast(arena, end, type), NULL);
     return sure(&range, expr_and_all(arena, conditions), (struct claim){.truth = true, .strict = true});
 }
 

@@ -1,7 +1,7 @@
 /* Which of an index's cuboids a candidate reads, and which slices it must take from the source. A cuboid is read when:
  *  (1) it knows each join that the query makes, as that lookup table is now;
  *  (2) no join that the query leaves out has multiplied its rows;
- *  (3) all its rows pass the conditions that it cannot test, or it can tell the days on which they do. */
+ *  (3) all its rows pass the conditions that it cannot test, or it can tell the periods in which they do. */
 #include "engine/plan/match.h"
 
 #include "base/text.h"
@@ -40,10 +40,15 @@ static bool passes_residual(const struct candidate *candidate, const struct verd
     return true;
 }
 
-static bool tells_days(struct candidate *candidate) {
-    const struct field *day =
-        rewrite_period_field(&candidate->rewriter, candidate->match->coverage->model->segmenting.time, GRAIN_DAY);
-    return day && match_whole_day_passes(candidate->match, candidate->residual, day->expr);
+const struct field *candidate_period(const struct candidate *candidate) {
+    const struct model *model = candidate->match->coverage->model;
+    return rewrite_period_field(&candidate->rewriter, model->segmenting.time,
+                                model->def->segments.every == PERIOD_YEAR ? GRAIN_QUARTER : GRAIN_DAY);
+}
+
+static bool tells_periods(struct candidate *candidate) {
+    const struct field *period = candidate_period(candidate);
+    return period && match_whole_period_passes(candidate->match, candidate->residual, period->grain, period->expr);
 }
 
 static void leave_to_source(struct candidate *candidate, const struct verdicts *verdicts, positions slices,
@@ -69,9 +74,9 @@ static void place_cuboid(struct candidate *candidate, const struct verdicts *ver
     bool fits = joins_fit(candidate, cuboid);
     if (fits && passes) {
         PUSH(arena, candidate->whole, cuboid);
-    } else if (fits && tells_days(candidate)) { /* (3) */
-        PUSH(arena, candidate->by_day, cuboid);
-        leave_to_source(candidate, verdicts, cuboid->batch->slices, &candidate->odd_days_from_source);
+    } else if (fits && tells_periods(candidate)) { /* (3) */
+        PUSH(arena, candidate->by_period, cuboid);
+        leave_to_source(candidate, verdicts, cuboid->batch->slices, &candidate->edges_from_source);
     } else {
         candidate->rewriter.reason = fits ? candidate->residual_reason : candidate->rewriter.reason;
         leave_to_source(candidate, verdicts, cuboid->batch->slices, &candidate->from_source);
@@ -108,7 +113,7 @@ source_files candidate_unsurveyed(const struct candidate *candidate) {
 }
 
 bool candidate_reads_source(const struct candidate *candidate) {
-    return candidate->from_source.len || candidate->odd_days_from_source.len || candidate_unsurveyed(candidate).len;
+    return candidate->from_source.len || candidate->edges_from_source.len || candidate_unsurveyed(candidate).len;
 }
 
 bool candidate_choose_cuboids(struct candidate *candidate) {
@@ -128,5 +133,5 @@ bool candidate_choose_cuboids(struct candidate *candidate) {
     EACH (file, unsurveyed)
         candidate->cost += SOURCE_ROW_COST * (double)(*file)->part->size / BYTES_FOR_A_ROW;
     return !candidate_reads_source(candidate) ||
-           (!index_coverage->as_built && (candidate->whole.len || candidate->by_day.len));
+           (!index_coverage->as_built && (candidate->whole.len || candidate->by_period.len));
 }

@@ -30,7 +30,7 @@ struct expr *rewrite_field(struct rewriter *rewriter, const struct field *field)
     return expr_column(rewriter->arena, CUBE, field->stored, field->type);
 }
 
-static struct expr *held(struct rewriter *rewriter, const struct expr *expr) {
+struct expr *rewrite_held(struct rewriter *rewriter, const struct expr *expr) {
     const struct field *field =
         map_get(&rewriter->match->coverage->model->fields, expr_key(rewriter->arena, expr, NULL));
     return field && bits_have(rewriter->index->holds, field->id) ? rewrite_field(rewriter, field) : NULL;
@@ -58,76 +58,17 @@ static struct expr *from_other_side(struct rewriter *rewriter, const struct expr
                 continue;
             struct expr *other;
             /* (2) */
-            if (text_equal(expr_key(arena, key->own, NULL), column->key) && (other = held(rewriter, key->outer)))
+            if (text_equal(expr_key(arena, key->own, NULL), column->key) &&
+                (other = rewrite_held(rewriter, key->outer)))
                 return FORM(arena, "CASE WHEN $ THEN $ END", rewrite_field(rewriter, model->relations.at[n].matched),
                             as_type(arena, other, key->outer_type, key->own_type));
             /* (3) */
             if ((rewriter->match->inner & RELATION(n)) && text_equal(expr_key(arena, key->outer, NULL), column->key) &&
-                (other = held(rewriter, key->own)))
+                (other = rewrite_held(rewriter, key->own)))
                 return as_type(arena, other, key->own_type, key->outer_type);
         }
     }
     return NULL;
-}
-
-const struct field *rewrite_period_field(const struct rewriter *rewriter, const struct expr *subject,
-                                         enum grain at_most) {
-    const struct field *finest = NULL;
-    EACH (key, rewriter->index->keys)
-        if ((*key)->grain && (*key)->grain <= at_most && (!finest || (*key)->grain < finest->grain) &&
-            text_equal(expr_key(rewriter->arena, (*key)->subject, NULL), expr_key(rewriter->arena, subject, NULL)))
-            finest = *key;
-    return finest;
-}
-
-/* Puts a period's start in place of the point in time that operand i is, or truncates. */
-static struct expr *with_period_start(struct rewriter *rewriter, const struct expr *expr, size_t i,
-                                      const struct field *field) {
-    struct expr *copy = expr_copy(rewriter->arena, expr), *operand = expr->args.at[i];
-    struct period_use use = period_use_of(operand);
-    copy->args.at[i] = use.truncates
-                           ? with_period_start(rewriter, operand, use.operand, field)
-                           : as_type(rewriter->arena, rewrite_field(rewriter, field), field->type, field->subject_type);
-    return copy;
-}
-
-/* Where clocks go back at midnight, a day may start before the instant that its midnight names. */
-static bool starts_a_local_day(struct rewriter *rewriter, const struct expr *edge) {
-    const struct block *block = rewriter->match->block;
-    const char *text = print_expr(rewriter->arena, edge);
-    grid answer;
-    return text_equal(block->bound->def->settings.time_zone, "UTC") ||
-           (db_query(block->call,
-                     arena_printf(rewriter->arena, "SELECT (%s::TIMESTAMPTZ - INTERVAL 1 MICROSECOND)::DATE < %s::DATE",
-                                  text, text),
-                     &answer) &&
-            cell_true(answer.at[0][0]));
-}
-
-/* An expression of a point in time is computed from the start of its period when:
- *  (1) it has one value all through some period: it truncates, takes a part, tests for NULL, or compares with an edge;
- *  (2) the index holds that period, or a finer one;
- *  (3) an edge that is an instant does start a local day. */
-static struct expr *from_period(struct rewriter *rewriter, const struct expr *expr) {
-    struct period_use use = period_use_of(expr);
-    const struct expr *edge = NULL;
-    if (expr->kind == EXPR_IS_NULL) {
-        use.grain = GRAIN_YEAR;
-    } else if (expr_is(expr, EXPR_OPERATOR, ">= < <= >")) {
-        use.operand = name_listed(expr->text, "<= >"); /* t >= edge, t < edge, and the same backwards */
-        edge = expr->args.at[!use.operand];
-        use.grain = time_literal(edge) ? period_started_by(time_literal(edge)->value) : GRAIN_NONE;
-    }
-    if (!use.grain) /* (1) */
-        return NULL;
-    enum grain truncated;
-    const struct expr *subject = period_subject(expr->args.at[use.operand], &truncated);
-    const struct field *field = rewrite_period_field(rewriter, subject, MAX(use.grain, truncated));
-    if (!field) /* (2) */
-        return NULL;
-    if (edge && type_is(field->subject_type, KIND_TIMESTAMPTZ) && !starts_a_local_day(rewriter, edge)) /* (3) */
-        return NULL;
-    return with_period_start(rewriter, expr, use.operand, field);
 }
 
 static struct expr *fail_lacking(struct rewriter *rewriter, const struct expr *column) {
@@ -155,20 +96,23 @@ static struct expr *fail_lacking(struct rewriter *rewriter, const struct expr *c
 
 /* A row's value comes from an index when:
  *  (1) it is not drawn anew for each row, or the index keeps the rows;
- *  (2) the index holds it whole; or the other side of its join key; or its period; or else each of its operands. */
+ *  (2) the index holds it whole; or the other side of its join key; or its period; or each of its operands;
+ *      or else it is a range of time that has another spelling, whose parts the index holds. */
 static struct expr *rewrite_node(void *context, struct expr *expr) {
     struct rewriter *rewriter = context;
     if (call_traits(expr) & FUNCTION_VOLATILE && !rewriter->index->def->detail) /* (1) */
         return rewrite_fail(rewriter, REFUSED_FORM, "%s() is drawn anew for each row", expr->text);
     if (!expr_relations(expr))
         return expr_map(rewriter->arena, expr, rewrite_node, rewriter);
-    struct expr *rewritten = held(rewriter, expr); /* (2) */
+    struct expr *rewritten = rewrite_held(rewriter, expr); /* (2) */
     if (!rewritten)
-        rewritten = expr->kind == EXPR_COLUMN ? from_other_side(rewriter, expr) : from_period(rewriter, expr);
+        rewritten = expr->kind == EXPR_COLUMN ? from_other_side(rewriter, expr) : rewrite_from_period(rewriter, expr);
     if (rewritten)
         return rewritten;
-    return expr->kind == EXPR_COLUMN ? fail_lacking(rewriter, expr)
-                                     : expr_map(rewriter->arena, expr, rewrite_node, rewriter);
+    if (expr->kind == EXPR_COLUMN)
+        return fail_lacking(rewriter, expr);
+    rewritten = expr_map(rewriter->arena, expr, rewrite_node, rewriter);
+    return rewritten ? rewritten : rewrite_range(rewriter, expr);
 }
 
 struct expr *rewrite_value(struct rewriter *rewriter, struct expr *expr) {

@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "base/text.h"
+#include "engine/duck/quote.h"
 #include "engine/sql/types.h"
 
 struct expr *expr_new(struct arena *arena, enum expr_kind kind, const char *text, exprs args) {
@@ -36,6 +37,13 @@ struct expr *expr_column(struct arena *arena, size_t relation, const char *name,
     column->relation = relation;
     column->type = type;
     return column;
+}
+
+struct expr *expr_text(struct arena *arena, const char *value) {
+    struct expr *literal = expr_new(arena, EXPR_LITERAL, sql_text(arena, value), (exprs){0});
+    literal->value = value;
+    literal->type = "VARCHAR";
+    return literal;
 }
 
 bool expr_is_idle_cast(const struct expr *expr) {

@@ -108,6 +108,7 @@ struct expr *expr_copy(struct arena *arena, const struct expr *expr); /* of the 
 struct expr *expr_aliased(struct arena *arena, const struct expr *expr, const char *alias);
 struct expr *expr_sql(struct arena *arena, const char *sql);
 struct expr *expr_column(struct arena *arena, size_t relation, const char *name, const char *type);
+struct expr *expr_text(struct arena *arena, const char *value); /* a literal */
 struct expr *expr_cast(struct arena *arena, struct expr *expr, const char *type);
 /* NULL stands for "true" on either side, and for two NULLs it is the result. */
 struct expr *expr_and(struct arena *arena, struct expr *a, struct expr *b);

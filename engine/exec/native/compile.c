@@ -19,7 +19,8 @@ static bool is_simple(const struct candidate *candidate) {
             return false;
     if (candidate->rules) /* (2) */
         return false;
-    if (candidate->rewriter.index->def->detail || candidate_reads_source(candidate) || candidate->by_day.len) /* (3) */
+    if (candidate->rewriter.index->def->detail || candidate_reads_source(candidate) ||
+        candidate->by_period.len) /* (3) */
         return false;
     return query->sets.len <= 1 && !query->qualify && !query->distinct_on.len && !query->limit_is_percent &&
            !(query->distinct && candidate->match->block->aggregates); /* (4) */

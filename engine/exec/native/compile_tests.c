@@ -82,7 +82,7 @@ static struct expr *comparable(struct expr *constant, const char *type) {
         return type_is(literal->type, KIND_VARCHAR) ? literal : NULL;
     /* Text that becomes a DATE loses its time. */
     bool as_date = type_is(constant->kind == EXPR_CAST ? constant->type : type, KIND_DATE);
-    return (domain == DOMAIN_TIME ? !as_date || period_started_by(literal->value)
+    return (domain == DOMAIN_TIME ? !as_date || period_started_by(literal->value) >= GRAIN_DAY
                                   : type_is_exact_number(literal->type)) &&
                    rank_read(domain, (struct cell){literal->value, strlen(literal->value)}, &rank)
                ? literal
