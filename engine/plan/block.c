@@ -1,5 +1,5 @@
 /* A block's expressions. Names follow DuckDB's rules, clause by clause; where a name could mean two things,
- * or belongs to an outer query, the block is refused. */
+ * or belongs to an outer query and is no argument, the block is refused. */
 #include "engine/plan/block.h"
 
 #include "base/text.h"
@@ -94,18 +94,26 @@ struct inspection {
     size_t nodes_left;
 };
 
+static bool binds_alone(const struct block *block, const struct expr *subquery) {
+    struct arena *arena = block->call.arena;
+    columns ignored;
+    return subquery->args.len
+               ? typing_of(block->bound->typing, arena, FORM(arena, "(EXISTS $)", (struct expr *)subquery)) != NULL
+               : db_describe(block->call, print_query(arena, subquery->query), &ignored);
+}
+
 static bool is_unmatchable(void *context, const struct expr *expr) {
     struct inspection *inspection = context;
     struct block *block = inspection->block;
-    columns ignored;
     if (!--inspection->nodes_left)
         return !block_refuse(block, "an expression has more than %d parts", MOST_NODES);
     if (expr->kind == EXPR_UNSEEN || expr->kind == EXPR_STAR)
         return !block_refuse(block, "COLUMNS() and #n cannot be matched; name the columns");
     if (expr_is(expr, EXPR_CALL, "alias"))
         return !block_refuse(block, "alias() gives a column's name, which an index does not keep");
-    if (expr->query && !db_describe(block->call, print_query(block->call.arena, expr->query), &ignored))
-        return !block_refuse(block, "a subquery refers to the outer query; join to a grouped subquery instead");
+    if (expr->query && !binds_alone(block, expr))
+        return !block_refuse(block, "a subquery names the outer query in its FROM, an aggregate or a set operation; "
+                                    "join to a grouped subquery instead");
     return false;
 }
 
@@ -248,7 +256,8 @@ static bool read_order(struct resolver *resolver, const struct query *query) {
 }
 
 bool block_add_query(struct block *block, struct query *query, bool names_matter, struct query *clauses) {
-    *clauses = (struct query){.distinct = query->distinct,
+    *clauses = (struct query){.reading = query->reading,
+                              .distinct = query->distinct,
                               .sets = query->sets,
                               .order_all = query->order_all,
                               .limit_is_percent = query->limit_is_percent,
@@ -258,7 +267,7 @@ bool block_add_query(struct block *block, struct query *query, bool names_matter
     struct expr *where = NULL;
     if (query->sample)
         return block_refuse(block, "a sample is drawn from rows, which an index has merged");
-    if (!block_add_from(block, query->from, &resolver.visible))
+    if (query->from && !block_add_from(block, query->from, &resolver.visible))
         return false;
     resolver.grouped = query->sets.len > 1 ? set_apart(block->call.arena, resolver.visible) : (scope){0};
     if (!read_items(&resolver, query->items, names_matter))
@@ -282,11 +291,53 @@ bool query_aggregates(struct arena *arena, struct query *query) {
     return query->sets.len || query->group_all || query->having;
 }
 
+/* Of the rows that an aggregate index has merged, one serves as well as many when:
+ *  (1) no window sees them;
+ *  (2) they are ordered by their own columns only;
+ *  (3) they are made DISTINCT as whole rows, or are read as a set and not counted off by a limit. */
+bool block_ignores_repeats(const struct block *block) {
+    struct query clauses = block->clauses;
+    expr_places places = query_expressions(block->call.arena, &clauses);
+    EACH (place, places)
+        if (expr_find_kind(**place, EXPR_WINDOW)) /* (1) */
+            return false;
+    EACH (ordering, clauses.order)
+        if (ordering->expr && ordering->expr->kind != EXPR_LITERAL) /* (2) */
+            return false;
+    bool counts_off = clauses.offset || clauses.limit_is_percent || (clauses.limit && clauses.reading == READ_AS_SET);
+    return !clauses.distinct_on.len && (clauses.distinct || (clauses.reading != READ_AS_ROWS && !counts_off)); /* (3) */
+}
+
+/* EXISTS looks at no column, unless one makes rows or picks among them. */
+static void drop_unread_items(struct block *block) {
+    struct query *clauses = &block->clauses;
+    if (clauses->reading != READ_FOR_EXISTENCE || block->aggregates || clauses->distinct || clauses->order.len)
+        return;
+    EACH (item, clauses->items)
+        if (expr_find_trait(*item, FUNCTION_UNNESTS))
+            return;
+    clauses->items = EXPRS(block->call.arena, expr_sql(block->call.arena, "true"));
+}
+
+/* Dissolving a subquery uncovers its tables' other columns, and one of those must not take an argument's place. */
+static bool is_hidden_argument(void *context, const struct expr *expr) {
+    const struct block *block = context;
+    for (size_t i = 0; expr->kind == EXPR_OUTER && i < block->inputs.len; i++)
+        if (columns_find(block->inputs.at[i].columns, expr->names.at[0]))
+            return true;
+    return false;
+}
+
 bool block_read(struct block *block, struct query *query, bool names_matter) {
     struct arena *arena = block->call.arena;
     if (!block_add_query(block, query, names_matter, &block->clauses))
         return false;
+    expr_places places = query_expressions(arena, query);
+    EACH (place, places)
+        if (expr_find(**place, is_hidden_argument, block))
+            return block_refuse(block, "a name of the outer query is also a column here; qualify it");
     block->aggregates = query_aggregates(arena, &block->clauses);
+    drop_unread_items(block);
     const struct expr *drawn = NULL;
     EACH (conjunct, block->conjuncts)
         drawn = drawn ? drawn : expr_find_trait(*conjunct, FUNCTION_VOLATILE);

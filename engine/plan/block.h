@@ -25,8 +25,11 @@ struct block {
     struct refusal refusal; /* why it has no normal form */
 };
 
+/* Gives each subquery of the statement its arguments, where they can be told. Blocks are read after this. */
+void correlate_subqueries(struct db_call call, const struct bound_project *bound, struct query *statement);
 /* The names of its items only matter if another query reads them. */
 bool block_read(struct block *block, struct query *query, bool names_matter);
+bool block_ignores_repeats(const struct block *block); /* of the rows of its FROM, though it has no aggregate */
 
 /* What a FROM clause offers to the expressions over it. */
 struct visible {
@@ -38,6 +41,7 @@ typedef VEC(struct visible) scope;
 
 bool block_refuse(struct block *block, const char *format, ...) PRINTF_LIKE(2, 3);
 bool block_add_from(struct block *block, const struct from *from, scope *visible);
+bool block_add_leaves(struct block *block, const struct query *query, scope *visible); /* as they are, not joined */
 /* Adds a query's FROM and WHERE to the block, and resolves its other clauses. */
 bool block_add_query(struct block *block, struct query *query, bool names_matter, struct query *clauses);
 struct expr *block_resolve_condition(struct block *block, scope visible, struct expr *condition);

@@ -219,9 +219,8 @@ static struct from *cube_relation(const struct candidate *candidate) {
                            : arena_printf(arena, "FROM (%s) AS %s WHERE %s OFFSET 0", sql.bytes,
                                           print_relation(arena, CUBE), print_expr(arena, candidate->rules));
     struct from *from = NEW(arena, struct from);
-    *from = (struct from){.kind = FROM_FORM,
-                          .form = expr_sql(arena, arena_printf(arena, "(%s)", rows)),
-                          .alias = arena_printf(arena, "#%d", CUBE)};
+    *from =
+        (struct from){.kind = FROM_FORM, .form = expr_sql(arena, arena_printf(arena, "(%s)", rows)), .relation = CUBE};
     return from;
 }
 
@@ -233,7 +232,7 @@ static void join_outside(struct candidate *candidate, bool left) {
             continue;
         struct from *leaf = arena_copy(arena, input->from, sizeof *leaf), *join = NEW(arena, struct from);
         struct expr *on = candidate->outer_conditions.at[i];
-        leaf->alias = arena_printf(arena, "#%zu", FIRST_INPUT + i);
+        leaf->relation = FIRST_INPUT + i;
         leaf->column_aliases = column_names(arena, input->columns);
         *join = (struct from){.kind = FROM_JOIN,
                               .left = candidate->query.from,

@@ -82,8 +82,8 @@ static bool add_input(struct block *block, const struct from *from, scope *visib
  *  (1) it is one SELECT, that neither groups nor picks among its rows;
  *  (2) no item sees other rows, makes rows, or differs each time it is computed. */
 static bool keeps_rows_apart(struct arena *arena, struct query *query) {
-    if (query->set_operation || !query->from || query->distinct || query->limit || query->offset || query->sample ||
-        query->qualify || query_aggregates(arena, query)) /* (1) */
+    if (query->set_operation || query->distinct || query->limit || query->offset || query->sample || query->qualify ||
+        query_aggregates(arena, query)) /* (1) */
         return false;
     EACH (item, query->items)
         if (expr_find_kind(*item, EXPR_WINDOW) ||
@@ -102,6 +102,7 @@ static void pin_literals(struct arena *arena, exprs items) {
 /* A subquery becomes part of the block when:
  *  (1) it keeps its rows apart, is not sampled, and has a normal form itself;
  *  (2) on the optional side of a join, it is plain columns of one table: anything else must turn NULL without a match.
+ *      Its conditions then belong to the join's ON.
  */
 static bool dissolve(struct block *block, const struct from *from, bool nullable, scope *visible) {
     struct query *query = from->cte ? from->cte->query : from->query, clauses;
@@ -109,9 +110,14 @@ static bool dissolve(struct block *block, const struct from *from, bool nullable
     bool ok = query && !from->sample && keeps_rows_apart(block->call.arena, query) &&
               block_add_query(block, query, true, &clauses); /* (1) */
     if (ok && nullable) {                                    /* (2) */
-        ok = block->inputs.len == inputs + 1 && block->conjuncts.len == conjuncts;
+        ok = block->inputs.len == inputs + 1 && !block->inputs.at[inputs].left;
         EACH (item, clauses.items)
             ok &= (*item)->kind == EXPR_COLUMN;
+        for (size_t i = conjuncts; ok && i < block->conjuncts.len; i++) {
+            ok = !expr_find_kind(block->conjuncts.at[i], EXPR_QUERY); /* DuckDB takes few in an outer join */
+            PUSH(block->call.arena, block->inputs.at[inputs].on, block->conjuncts.at[i]);
+        }
+        block->conjuncts.len = conjuncts;
     }
     if (ok) {
         pin_literals(block->call.arena, clauses.items);
@@ -175,11 +181,25 @@ static bool add_join(struct block *block, const struct from *join, scope *visibl
         expr_conjuncts(arena, expr_and_all(arena, conditions), &block->conjuncts);
     } else {
         block->inputs.at[block->inputs.len - 1].left = true;
-        block->inputs.at[block->inputs.len - 1].on = conditions;
+        EACH (condition, conditions)
+            PUSH(arena, block->inputs.at[block->inputs.len - 1].on, *condition);
     }
     return on || !join->on;
 }
 
 bool block_add_from(struct block *block, const struct from *from, scope *visible) {
     return from->kind == FROM_JOIN ? add_join(block, from, visible) : add_leaf(block, from, false, visible);
+}
+
+static bool hides_its_tables(const struct from *from) {
+    return from && from->kind == FROM_JOIN &&
+           (from->alias || from->join == JOIN_OTHER || hides_its_tables(from->left) || hides_its_tables(from->right));
+}
+
+bool block_add_leaves(struct block *block, const struct query *query, scope *visible) {
+    froms leaves = query_leaves(block->call.arena, query);
+    EACH (leaf, leaves)
+        if (!add_input(block, *leaf, visible))
+            return false;
+    return !hides_its_tables(query->from);
 }

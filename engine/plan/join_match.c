@@ -23,9 +23,32 @@ static struct expr *renumber(void *context, struct expr *expr) {
     return copy;
 }
 
-static bool is_not_constant(void *unused, const struct expr *expr) {
-    return expr->kind == EXPR_COLUMN || expr->query || (expr->kind == EXPR_SQL && !call_traits(expr)) ||
-           (call_traits(expr) & (FUNCTION_AGGREGATE | FUNCTION_VOLATILE | FUNCTION_UNNESTS));
+static bool varies(void *unused, const struct expr *expr) {
+    return call_traits(expr) & (FUNCTION_AGGREGATE | FUNCTION_VOLATILE | FUNCTION_UNNESTS);
+}
+
+/* Such as (SELECT since FROM parameters), where that is a CTE of constants. */
+static bool reads_only_constants(struct arena *arena, const struct expr *subquery) {
+    queries all = query_all(arena, subquery->query);
+    EACH (query, all) {
+        froms leaves = query_leaves(arena, *query);
+        expr_places places = query_expressions(arena, *query);
+        EACH (leaf, leaves)
+            if ((*leaf)->kind == FROM_TABLE || ((*leaf)->form && (*leaf)->name) || (*leaf)->sample ||
+                ((*leaf)->cte && (*leaf)->cte->recursive))
+                return false;
+        EACH (place, places)
+            if (expr_find(**place, varies, NULL))
+                return false;
+        if ((*query)->sample)
+            return false;
+    }
+    return subquery->query->reading == READ_AS_ROWS && !subquery->args.len;
+}
+
+static bool is_not_constant(void *arena, const struct expr *expr) {
+    return expr->kind == EXPR_COLUMN || expr->kind == EXPR_OUTER || varies(NULL, expr) ||
+           (expr->kind == EXPR_SQL && !call_traits(expr)) || (expr->query && !reads_only_constants(arena, expr));
 }
 
 /* A computed point in time, such as current_date - 7, becomes a literal, so that it can prune and meet a day's edge. */
@@ -34,12 +57,13 @@ static struct expr *fold_times(void *context, struct expr *expr) {
     struct arena *arena = block->call.arena;
     if (expr->kind == EXPR_LITERAL || time_literal(expr))
         return expr;
-    if (expr_find(expr, is_not_constant, NULL))
+    if (expr_find(expr, is_not_constant, arena))
         return expr_map(arena, expr, fold_times, context);
     const char *type = typing_of(block->bound->typing, arena, expr);
     grid value;
     if (!type_is_time_point(type) ||
-        !db_query(block->call, arena_printf(arena, "SELECT %s", print_expr(arena, expr)), &value) || !value.at[0][0])
+        !db_query(block->call, print_query(arena, &(struct query){.items = EXPRS(arena, expr)}), &value) ||
+        !value.at[0][0])
         return expr;
     return expr_cast(arena, expr_text(arena, value.at[0][0]), type);
 }

@@ -326,6 +326,7 @@ static struct planner planner_for(struct plan_request request, struct query *sta
 
 struct plan plan_statement(struct plan_request request, struct query *statement) {
     struct planner planner = planner_for(request, statement);
+    correlate_subqueries(request.call, request.snapshot->bound, statement);
     visit(&planner, statement);
     bool reads_facts = false;
     EACH (replacement, planner.replacements) {

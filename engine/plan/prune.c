@@ -58,7 +58,8 @@ static struct expr *at_point(void *context, struct expr *expr) {
         point->grain = GRAIN_NONE;
         return point->time;
     }
-    if (expr->kind == EXPR_COLUMN || expr->query || (call_traits(expr) & (FUNCTION_CLOCK | FUNCTION_VOLATILE)))
+    if (expr->kind == EXPR_COLUMN || expr->kind == EXPR_OUTER || expr->query ||
+        (call_traits(expr) & (FUNCTION_CLOCK | FUNCTION_VOLATILE)))
         return NULL;
     struct expr *placed = expr_map(range->arena, expr, at_point, point);
     if (use.grain && is_time(range, period_subject(expr->args.at[use.operand], &truncated)))
@@ -183,7 +184,7 @@ static bool is_segmenting(void *range, const struct expr *expr) {
 }
 
 static bool is_outside(void *unused, const struct expr *expr) {
-    return expr->query || (expr->kind == EXPR_COLUMN && expr->relation >= FIRST_INPUT);
+    return expr->query || expr->kind == EXPR_OUTER || (expr->kind == EXPR_COLUMN && expr->relation >= FIRST_INPUT);
 }
 
 bool expr_reaches_outside(const struct expr *expr) {

@@ -36,7 +36,12 @@ static struct expr *rewrite_grouped(void *context, struct expr *expr) {
     if (expr->kind == EXPR_COLUMN)
         return rewrite_fail(rewriter, REFUSED_FORM,
                             "%s is neither grouped nor aggregated as written; list it in GROUP BY", expr->text);
-    return keep_distinct(candidate, expr_map(rewriter->arena, expr, rewrite_grouped, candidate), expr);
+    struct expr *rewritten = expr_map(rewriter->arena, expr, rewrite_grouped, candidate);
+    for (size_t i = 0; rewritten && rewritten->query && i < rewritten->args.len; i++)
+        if (rewritten->args.at[i]->kind != EXPR_COLUMN && rewritten->args.at[i]->kind != EXPR_OUTER)
+            return rewrite_fail(rewriter, REFUSED_FORM, "a subquery takes the group %s, which is no plain dimension",
+                                print_for_user(rewriter->arena, expr->args.at[i]));
+    return keep_distinct(candidate, rewritten, expr);
 }
 
 static bool rewrite_clause(struct candidate *candidate, struct expr **clause) {
@@ -111,21 +116,6 @@ static bool rewrite_outer_joins(struct candidate *candidate) {
     return true;
 }
 
-/* DISTINCT removes the repeats that an aggregate index has merged, when:
- *  (1) no window sees them first;
- *  (2) it orders by its own columns only;
- *  (3) it is DISTINCT of whole rows. */
-static bool ignores_repeats(struct arena *arena, struct query *clauses) {
-    expr_places places = query_expressions(arena, clauses);
-    EACH (place, places)
-        if (expr_find_kind(**place, EXPR_WINDOW)) /* (1) */
-            return false;
-    EACH (ordering, clauses->order)
-        if (ordering->expr && ordering->expr->kind != EXPR_LITERAL) /* (2) */
-            return false;
-    return clauses->distinct && !clauses->distinct_on.len; /* (3) */
-}
-
 /* A block can be put on an index when:
  *  (1) it needs no single rows, or the index keeps them;
  *  (2) its groups, its conditions and the ON of each join made at run time have values in the index;
@@ -135,7 +125,7 @@ bool candidate_rewrite(struct candidate *candidate) {
     struct query *query = &candidate->query;
     *query = candidate->match->clauses;
     if (!rewriter->index->def->detail && !candidate->match->block->aggregates &&
-        !ignores_repeats(rewriter->arena, query)) /* (1) */
+        !block_ignores_repeats(candidate->match->block)) /* (1) */
         return rewrite_fail(
             rewriter, REFUSED_NEEDS_ROWS,
             "the query lists rows, which an aggregate index has merged; add a detail index with its columns");

@@ -17,7 +17,8 @@ struct expr *rewrite_fail(struct rewriter *rewriter, enum refusal_code code, con
 }
 
 const char *rewrite_type(struct rewriter *rewriter, struct expr *expr) {
-    return typing_of(rewriter->match->block->bound->typing, rewriter->arena, expr);
+    return expr_find_kind(expr, EXPR_OUTER) ? NULL
+                                            : typing_of(rewriter->match->block->bound->typing, rewriter->arena, expr);
 }
 
 struct expr *rewrite_field(struct rewriter *rewriter, const struct field *field) {

@@ -21,6 +21,7 @@ struct importer {
 };
 
 struct query *import_query(struct importer *importer, const json_t *node);
+void import_read_as(struct query *query, enum reading reading);
 struct expr *import_expr(struct importer *importer, const json_t *node); /* NULL for an absent node */
 exprs import_exprs(struct importer *importer, const json_t *nodes);
 orderings import_orderings(struct importer *importer, const json_t *nodes);

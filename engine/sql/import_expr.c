@@ -276,6 +276,7 @@ static struct expr *import_subquery(struct importer *importer, const json_t *nod
     subquery->query = import_query(importer, json_object_get(json_object_get(node, "subquery"), "node"));
     if (node_is(node, "subquery_type", "SCALAR"))
         return subquery;
+    import_read_as(subquery->query, node_is(node, "subquery_type", "EXISTS") ? READ_FOR_EXISTENCE : READ_AS_SET);
     if (node_is(node, "subquery_type", "EXISTS"))
         return FORM(arena, "(EXISTS $)", subquery);
     if (node_is(node, "subquery_type", "ANY"))

@@ -173,6 +173,14 @@ static void import_select(struct importer *importer, const json_t *node, struct 
     }
 }
 
+void import_read_as(struct query *query, enum reading reading) {
+    query->reading = reading;
+    if (text_equal(query->set_operation, "UNION ALL") && !query->limit && !query->offset) {
+        import_read_as(query->left, READ_AS_SET);
+        import_read_as(query->right, READ_AS_SET);
+    }
+}
+
 static void import_set_operation(struct importer *importer, const json_t *node, struct query *query) {
     bool by_name = node_is(node, "setop_type", "UNION_BY_NAME"),
          recursive = node_is(node, "type", "RECURSIVE_CTE_NODE");
@@ -181,6 +189,10 @@ static void import_set_operation(struct importer *importer, const json_t *node, 
                      node_flag(node, recursive ? "union_all" : "setop_all") ? " ALL" : "", by_name ? " BY NAME" : "");
     query->left = import_query(importer, json_object_get(node, "left"));
     query->right = import_query(importer, json_object_get(node, "right"));
+    if (!recursive && !node_flag(node, "setop_all")) {
+        import_read_as(query->left, READ_AS_SET);
+        import_read_as(query->right, READ_AS_SET);
+    }
 }
 
 struct query *import_query(struct importer *importer, const json_t *node) {

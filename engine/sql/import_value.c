@@ -125,6 +125,8 @@ struct expr *import_literal(struct importer *importer, const json_t *constant) {
     char digits[NUMBER_TEXT_SIZE];
     if (name_listed(literal->type, "INTEGER BIGINT HUGEINT"))
         literal->value = arena_slice(arena, digits, number_format(digits, import_integer(value), 0));
+    else if (text_equal(literal->type, "BOOLEAN")) /* in IS TRUE and its kin */
+        literal->value = json_is_true(value) ? "true" : "false";
     else if (type_is_decimal(literal->type))
         literal->value = spell_decimal(arena, import_integer(value), literal->type);
     else if (text_equal(literal->type, "DOUBLE"))

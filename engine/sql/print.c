@@ -8,7 +8,15 @@
 
 enum style { AS_SQL, AS_KEY, FOR_USER };
 
+/* A correlated subquery that is being printed. */
+struct enclosure {
+    exprs args;
+    size_t depth;
+    const struct enclosure *outer;
+};
+
 struct printer {
+    const struct enclosure *enclosure; /* the innermost, or NULL */
     struct buf out;
     enum style style;
     const char *const *relations;
@@ -77,11 +85,20 @@ static void put_form(struct printer *printer, const char *form, exprs args) {
     put(printer, form);
 }
 
+/* Within a correlated subquery a relation has another alias, so that it hides none of the outer query's. */
+static void put_relation(struct printer *printer, size_t relation) {
+    if (printer->enclosure)
+        buf_printf(&printer->out, "\"#%zu/%zu\"", relation, printer->enclosure->depth);
+    else
+        buf_printf(&printer->out, "\"#%zu\"", relation);
+}
+
 static void put_column(struct printer *printer, const struct expr *column) {
     if (printer->relations)
-        buf_printf(&printer->out, "%s.", printer->relations[column->relation]);
+        put(printer, printer->relations[column->relation]);
     else if (printer->style != FOR_USER)
-        buf_printf(&printer->out, "\"#%zu\".", column->relation);
+        put_relation(printer, column->relation);
+    put(printer, printer->relations || printer->style != FOR_USER ? "." : "");
     put_name(printer, column->text);
     if (printer->style == AS_KEY)
         buf_printf(&printer->out, "::%s", column->type);
@@ -161,6 +178,35 @@ static void put_subquery(struct printer *printer, const struct query *query) {
     put(printer, ")");
 }
 
+static void put_correlated(struct printer *printer, const struct expr *subquery) {
+    const struct enclosure *outer = printer->enclosure;
+    struct enclosure own = {.args = subquery->args, .depth = outer ? outer->depth + 1 : 1, .outer = outer};
+    if (printer->style == AS_KEY) { /* keys are made part by part, so the args cannot stand in their places */
+        put_subquery(printer, subquery->query);
+        put_exprs(printer, subquery->args, 0, ", ");
+        return;
+    }
+    printer->enclosure = &own;
+    put_subquery(printer, subquery->query);
+    printer->enclosure = outer;
+}
+
+/* Apart from its query's surroundings it is NULL, which binds anywhere. */
+static void put_outer(struct printer *printer, const struct expr *outer) {
+    const struct enclosure *own = printer->enclosure;
+    if (printer->style == AS_KEY) {
+        buf_printf(&printer->out, "outer %zu", outer->relation);
+    } else if (own) {
+        printer->enclosure = own->outer;
+        put_expr(printer, own->args.at[outer->relation]);
+        printer->enclosure = own;
+    } else if (printer->style == FOR_USER) {
+        put_names(printer, outer->names, ".");
+    } else {
+        put(printer, "NULL");
+    }
+}
+
 static void put_expr(struct printer *printer, const struct expr *expr) {
     if (printer->style == AS_KEY && expr->key && !printer->relations) {
         put(printer, expr->key);
@@ -213,7 +259,13 @@ static void put_expr(struct printer *printer, const struct expr *expr) {
         put_form(printer, ": $", expr->args);
         break;
     case EXPR_QUERY:
-        put_subquery(printer, expr->query);
+        if (expr->args.len)
+            put_correlated(printer, expr);
+        else
+            put_subquery(printer, expr->query);
+        break;
+    case EXPR_OUTER:
+        put_outer(printer, expr);
         break;
     case EXPR_STAR:
         put_star(printer, expr->star);
@@ -255,9 +307,12 @@ static void put_from(struct printer *printer, const struct from *from) {
         put(printer, ")");
         break;
     }
-    if (alias) {
+    if (alias || from->relation) {
         put(printer, " AS ");
-        put_name(printer, alias);
+        if (from->relation)
+            put_relation(printer, from->relation);
+        else
+            put_name(printer, alias);
         put_name_list(printer, "(", from->column_aliases);
     }
     if (from->sample)

@@ -21,8 +21,8 @@ static struct expr *resolve_node(void *context, struct expr *expr) {
                    : inner.resolve(inner.context, expr, inner.within_aggregate);
     inner.within_aggregate |= (call_traits(expr) & FUNCTION_AGGREGATE) != 0;
     inner.parameters.cap = inner.parameters.len; /* so that adding to it makes a copy */
-    EACH (parameter, expr->names)
-        PUSH(inner.arena, inner.parameters, *parameter);
+    for (size_t i = 0; expr->kind == EXPR_LAMBDA && i < expr->names.len; i++)
+        PUSH(inner.arena, inner.parameters, expr->names.at[i]);
     return expr_map(inner.arena, expr, resolve_node, &inner);
 }
 

@@ -20,7 +20,8 @@ enum expr_kind {
     EXPR_IN,       /* value, then the list */
     EXPR_IS_NULL,
     EXPR_LAMBDA, /* `names` are the parameters, args[0] the body */
-    EXPR_QUERY,  /* `query`, in brackets */
+    EXPR_QUERY,  /* `query`, in brackets; the args are what it takes from the query around it, if that is known */
+    EXPR_OUTER,  /* stands for args[`relation`] of the EXPR_QUERY that holds its query; `names` as it was written */
     EXPR_STAR,   /* `star` */
     EXPR_FORM,   /* `text` with an arg for each $. The text never comes from a user */
     EXPR_WINDOW, /* a form that is a window function; `value` is its name */
@@ -66,6 +67,7 @@ struct from {
     enum from_kind kind;
     const char *schema, *name; /* of a table; a table function's or a CTE's name */
     const char *alias;
+    size_t relation; /* if not 0, its alias is that of the resolved columns with this number */
     strings column_aliases;
     const char *sample; /* a TABLESAMPLE's specification */
     struct cte *cte;
@@ -87,7 +89,11 @@ struct ordering {
 typedef VEC(struct ordering) orderings;
 typedef VEC(positions) grouping_sets;
 
+/* What matters of a query's rows to whatever reads them. */
+enum reading { READ_AS_ROWS, READ_AS_SET, READ_FOR_EXISTENCE };
+
 struct query {
+    enum reading reading;
     const char *set_operation; /* "UNION ALL", ... between left and right; NULL for a SELECT */
     struct query *left, *right;
 

@@ -10,7 +10,7 @@ static const struct expr *truncation_in(const struct expr *expr) {
 }
 
 static bool is_constant(const struct expr *expr) {
-    return !expr_find_kind(expr, EXPR_COLUMN) && !expr_find_kind(expr, EXPR_NAME);
+    return !expr_find_kind(expr, EXPR_COLUMN) && !expr_find_kind(expr, EXPR_NAME) && !expr_find_kind(expr, EXPR_OUTER);
 }
 
 static struct expr *opaque(struct arena *arena, struct expr *expr) {
