@@ -21,7 +21,7 @@ TEST(site_built_shop, each_refusal_says_what_to_do) {
         {"SELECT count(*) FROM sales WHERE random() < 2", "orders/by_day", "random() is drawn anew", "form"},
         {"SELECT count(*) FROM sales USING SAMPLE 100 PERCENT (bernoulli)", "orders/by_day", "a sample", "form"},
         {"SELECT count(*) FROM sales FULL JOIN stores USING (store_id)", "orders/by_day", "FULL JOIN", "form"},
-        {"SELECT count(price) FROM targets LEFT JOIN sales ON goal = qty", "orders/by_day", "optional side", "form"},
+        {"SELECT product(price) FROM targets LEFT JOIN sales ON goal = qty", "orders/by_day", "optional side", "form"},
         {"SELECT (SELECT sum(qty * goal) FROM sales) FROM targets", "orders/by_basket",
          "goal belongs to an outer query", "form"},
         {"SELECT /*+ no_index */ count(*) FROM sales", "orders/by_day", "no_index", "hint"},

@@ -319,6 +319,15 @@ static void drop_unread_items(struct block *block) {
     clauses->items = EXPRS(block->call.arena, expr_sql(block->call.arena, "true"));
 }
 
+bool block_conditions_repeat(struct block *block) {
+    const struct expr *drawn = NULL;
+    EACH (conjunct, block->conjuncts)
+        drawn = drawn ? drawn : expr_find_trait(*conjunct, FUNCTION_VOLATILE);
+    EACH (input, block->inputs)
+        drawn = drawn ? drawn : expr_find_trait(expr_and_all(block->call.arena, input->on), FUNCTION_VOLATILE);
+    return !drawn || block_refuse(block, "%s() is drawn anew for each row", drawn->text);
+}
+
 /* Dissolving a subquery uncovers its tables' other columns, and one of those must not take an argument's place. */
 static bool is_hidden_argument(void *context, const struct expr *expr) {
     const struct block *block = context;
@@ -338,10 +347,11 @@ bool block_read(struct block *block, struct query *query, bool names_matter) {
             return block_refuse(block, "a name of the outer query is also a column here; qualify it");
     block->aggregates = query_aggregates(arena, &block->clauses);
     drop_unread_items(block);
-    const struct expr *drawn = NULL;
-    EACH (conjunct, block->conjuncts)
-        drawn = drawn ? drawn : expr_find_trait(*conjunct, FUNCTION_VOLATILE);
-    EACH (input, block->inputs)
-        drawn = drawn ? drawn : expr_find_trait(expr_and_all(arena, input->on), FUNCTION_VOLATILE);
-    return !drawn || block_refuse(block, "%s() is drawn anew for each row", drawn->text);
+    return block_conditions_repeat(block);
+}
+
+bool expr_sees_row_order(void *unused, const struct expr *expr) {
+    return expr->kind == EXPR_WINDOW ||
+           ((call_traits(expr) & FUNCTION_AGGREGATE) && !expr->order && !measure_kind_of(expr, "INTEGER") &&
+            !name_listed(expr->text, "count sum avg median quantile quantile_cont quantile_disc mad count_if"));
 }

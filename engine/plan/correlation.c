@@ -99,3 +99,10 @@ void correlate_subqueries(struct db_call call, const struct bound_project *bound
             expr_find(**place, correlate, &(struct surroundings){.call = call, .bound = bound, .outer = *query});
     }
 }
+
+bool subquery_takes_columns(const struct expr *subquery) {
+    EACH (arg, subquery->args)
+        if (subquery->query && (*arg)->kind != EXPR_COLUMN && (*arg)->kind != EXPR_OUTER)
+            return false;
+    return true;
+}

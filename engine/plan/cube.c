@@ -224,34 +224,12 @@ static struct from *cube_relation(const struct candidate *candidate) {
     return from;
 }
 
-static void join_outside(struct candidate *candidate, bool left) {
-    struct arena *arena = candidate->rewriter.arena;
-    for (size_t i = 0; i < candidate->match->outside.len; i++) {
-        const struct input *input = &candidate->match->outside.at[i];
-        if (!input->from || input->left != left)
-            continue;
-        struct from *leaf = arena_copy(arena, input->from, sizeof *leaf), *join = NEW(arena, struct from);
-        struct expr *on = candidate->outer_conditions.at[i];
-        leaf->relation = FIRST_INPUT + i;
-        leaf->column_aliases = column_names(arena, input->columns);
-        *join = (struct from){.kind = FROM_JOIN,
-                              .left = candidate->query.from,
-                              .right = leaf,
-                              .join = left ? JOIN_LEFT : JOIN_INNER,
-                              .join_words = left ? "LEFT JOIN" : "CROSS JOIN",
-                              .on = left && !on ? expr_sql(arena, "true") : on};
-        candidate->query.from = join;
-    }
-}
-
 void candidate_finish(struct candidate *candidate) {
     const struct model *model = candidate->match->coverage->model;
-    assert(candidate->outer_conditions.len == candidate->match->outside.len);
+    assert(candidate->outside.len == candidate->match->outside.len);
     for (size_t n = 1; n < model->relations.len; n++)
         if (candidate->match->inner & candidate->unmatched & RELATION(n))
             candidate->query.where = expr_and(candidate->rewriter.arena, candidate->query.where,
                                               rewrite_field(&candidate->rewriter, model->relations.at[n].matched));
-    candidate->query.from = cube_relation(candidate);
-    join_outside(candidate, false);
-    join_outside(candidate, true);
+    candidate->query.from = inputs_joined(candidate->rewriter.arena, cube_relation(candidate), candidate->outside);
 }

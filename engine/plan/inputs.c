@@ -81,7 +81,7 @@ static bool add_input(struct block *block, const struct from *from, scope *visib
 /* Whether each of its rows is one row of its FROM, so that it can be dissolved:
  *  (1) it is one SELECT, that neither groups nor picks among its rows;
  *  (2) no item sees other rows, makes rows, or differs each time it is computed. */
-static bool keeps_rows_apart(struct arena *arena, struct query *query) {
+bool query_keeps_rows_apart(struct arena *arena, struct query *query) {
     if (query->set_operation || query->distinct || query->limit || query->offset || query->sample || query->qualify ||
         query_aggregates(arena, query)) /* (1) */
         return false;
@@ -106,16 +106,16 @@ static void pin_literals(struct arena *arena, exprs items) {
  */
 static bool dissolve(struct block *block, const struct from *from, bool nullable, scope *visible) {
     struct query *query = from->cte ? from->cte->query : from->query, clauses;
-    size_t inputs = block->inputs.len, conjuncts = block->conjuncts.len;
-    bool ok = query && !from->sample && keeps_rows_apart(block->call.arena, query) &&
+    size_t first = block->inputs.len, conjuncts = block->conjuncts.len;
+    bool ok = query && !from->sample && query_keeps_rows_apart(block->call.arena, query) &&
               block_add_query(block, query, true, &clauses); /* (1) */
     if (ok && nullable) {                                    /* (2) */
-        ok = block->inputs.len == inputs + 1 && !block->inputs.at[inputs].left;
+        ok = block->inputs.len == first + 1 && !block->inputs.at[first].left;
         EACH (item, clauses.items)
             ok &= (*item)->kind == EXPR_COLUMN;
         for (size_t i = conjuncts; ok && i < block->conjuncts.len; i++) {
             ok = !expr_find_kind(block->conjuncts.at[i], EXPR_QUERY); /* DuckDB takes few in an outer join */
-            PUSH(block->call.arena, block->inputs.at[inputs].on, block->conjuncts.at[i]);
+            PUSH(block->call.arena, block->inputs.at[first].on, block->conjuncts.at[i]);
         }
         block->conjuncts.len = conjuncts;
     }
@@ -123,7 +123,7 @@ static bool dissolve(struct block *block, const struct from *from, bool nullable
         pin_literals(block->call.arena, clauses.items);
         offer(block->call.arena, from, clauses.items, visible);
     } else {
-        block->inputs.len = inputs;
+        block->inputs.len = first;
         block->conjuncts.len = conjuncts;
     }
     return ok;

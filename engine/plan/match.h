@@ -9,7 +9,7 @@ struct join_match {
     const struct block *block;
     const struct model_coverage *coverage;
     relation_set absorbed, inner;
-    VEC(struct input) outside; /* by the block's numbers; an absorbed one has no `from` */
+    inputs outside; /* by the block's numbers; an absorbed one has no `from` */
     exprs conjuncts;
     exprs rules; /* the reader's conditions on the absorbed tables */
     struct query clauses;
@@ -67,10 +67,10 @@ struct candidate {
     struct query query; /* over CUBE and the outside inputs; it lacks only its FROM */
     exprs residual;     /* conjuncts that the index cannot test: cuboids are read only where all rows pass */
     struct refusal residual_reason;
-    struct expr *rules;     /* the match's, rewritten; or NULL */
-    exprs outer_conditions; /* for each of the match's outside inputs: its ON, or NULL */
-    cuboid_list whole;      /* the cuboids to read */
-    cuboid_list by_period;  /* those to read for the periods that pass whole; the others come from the source */
+    struct expr *rules;    /* the match's, rewritten; or NULL */
+    inputs outside;        /* the match's, each with its ON rewritten */
+    cuboid_list whole;     /* the cuboids to read */
+    cuboid_list by_period; /* those to read for the periods that pass whole; the others come from the source */
     positions from_source, edges_from_source; /* slices */
     relation_set unmatched;                   /* the joins whose matched flag may be false in what is read */
     bool derives;                             /* it joins one of the model's own lookups at run time */

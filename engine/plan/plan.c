@@ -4,11 +4,14 @@
 #include "base/text.h"
 #include "engine/sql/functions.h"
 
+#include "engine/plan/split.h"
 #include <string.h>
 
+typedef VEC(struct candidate *) candidates;
+
 struct replacement {
-    struct query *query;
-    struct candidate *by;
+    struct query *query, *by;
+    candidates candidates; /* one; or those of a split block's parts */
 };
 
 struct planner {
@@ -16,12 +19,10 @@ struct planner {
     struct arena *arena;
     struct query *statement;
     struct plan plan;
-    struct map visited, rejected;
+    struct map visited, made, rejected; /* the first two by address; `made` are parts of split blocks */
     VEC(struct replacement) replacements;
     int row_order_matters; /* -1 until it is known */
 };
-
-typedef VEC(struct candidate *) candidates;
 
 static void reject(struct planner *planner, const struct index *index, struct refusal reason) {
     if (map_get(&planner->rejected, index->full_name))
@@ -35,12 +36,6 @@ static void reject_all(struct planner *planner, const struct table *fact, struct
         if (entry->model && entry->model->relations.at[0].table == fact)
             EACH (index, entry->model->indexes)
                 reject(planner, index, reason);
-}
-
-static bool sees_row_order(void *unused, const struct expr *expr) {
-    return expr->kind == EXPR_WINDOW ||
-           ((call_traits(expr) & FUNCTION_AGGREGATE) && !expr->order && !measure_kind_of(expr, "INTEGER") &&
-            !name_listed(expr->text, "count sum avg median quantile quantile_cont quantile_disc mad count_if"));
 }
 
 static bool joins_by_position(const struct from *from) {
@@ -61,7 +56,7 @@ static bool row_order_matters(struct planner *planner) {
         planner->row_order_matters |= (limits && !query->order.len) || outer_keeps_order || query->distinct_on.len ||
                                       query->sample || joins_by_position(query->from);
         EACH (place, places)
-            planner->row_order_matters |= expr_find(**place, sees_row_order, NULL) != NULL;
+            planner->row_order_matters |= expr_find(**place, expr_sees_row_order, NULL) != NULL;
     }
     return planner->row_order_matters;
 }
@@ -179,19 +174,23 @@ static struct candidate *choose(struct planner *planner, candidates found) {
     return best;
 }
 
-static struct candidate *match_block(struct planner *planner, struct query *query) {
-    const struct snapshot *snapshot = planner->request.snapshot;
+static struct block *read_block(struct planner *planner, struct query *query) {
+    const struct bound_project *bound = planner->request.snapshot->bound;
     struct block *block = NEW(planner->arena, struct block);
-    *block = (struct block){.call = planner->request.call, .bound = snapshot->bound};
-    if (!block_read(block, query, query != planner->statement)) {
-        froms leaves = query_leaves(planner->arena, query);
-        EACH (input, block->inputs)
-            reject_all(planner, input->table, block->refusal);
-        EACH (leaf, leaves)
-            if ((*leaf)->kind == FROM_TABLE)
-                reject_all(planner, bound_table(snapshot->bound, (*leaf)->schema, (*leaf)->name), block->refusal);
-        return NULL;
-    }
+    *block = (struct block){.call = planner->request.call, .bound = bound};
+    if (block_read(block, query, query != planner->statement))
+        return block;
+    froms leaves = query_leaves(planner->arena, query);
+    EACH (input, block->inputs)
+        reject_all(planner, input->table, block->refusal);
+    EACH (leaf, leaves)
+        if ((*leaf)->kind == FROM_TABLE)
+            reject_all(planner, bound_table(bound, (*leaf)->schema, (*leaf)->name), block->refusal);
+    return NULL;
+}
+
+static struct candidate *match_block(struct planner *planner, const struct block *block) {
+    const struct snapshot *snapshot = planner->request.snapshot;
     candidates found = {0};
     for (size_t i = 0; i < block->inputs.len; i++) {
         const struct input *input = &block->inputs.at[i];
@@ -204,21 +203,62 @@ static struct candidate *match_block(struct planner *planner, struct query *quer
                                                  .made.arena = planner->arena},
                           &found);
     }
-    return choose(planner, found);
+    struct candidate *chosen = choose(planner, found);
+    if (chosen)
+        candidate_finish(chosen);
+    return chosen;
+}
+
+static const char *address_of(struct planner *planner, const struct query *query) {
+    return arena_printf(planner->arena, "%p", (const void *)query);
+}
+
+static void mark_made(struct planner *planner, struct query *query) {
+    map_put(&planner->made, address_of(planner, query), query);
+    if (query->set_operation) {
+        mark_made(planner, query->left);
+        mark_made(planner, query->right);
+    }
+}
+
+/* A block is split if more of its parts have an index than it has as a whole. */
+static struct replacement answer_block(struct planner *planner, const struct block *block) {
+    struct arena *arena = planner->arena;
+    struct candidate *whole = match_block(planner, block);
+    struct replacement as_a_whole = {.by = whole ? &whole->query : NULL}, in_parts = {0};
+    struct split split;
+    if (whole)
+        PUSH(arena, as_a_whole.candidates, whole);
+    if (!block_split(block, planner->request.snapshot, &split))
+        return as_a_whole;
+    EACH (part, split.parts) {
+        struct candidate *chosen = match_block(planner, part->block);
+        *part->query = chosen ? chosen->query : block_query(part->block);
+        if (chosen)
+            PUSH(arena, in_parts.candidates, chosen);
+    }
+    if (in_parts.candidates.len <= as_a_whole.candidates.len)
+        return as_a_whole;
+    EACH (input, split.outer.inputs)
+        if (input->from && input->from != block->inputs.at[input - split.outer.inputs.at].from)
+            mark_made(planner, input->from->query);
+    struct query outer = block_query(&split.outer);
+    in_parts.by = arena_copy(arena, &outer, sizeof outer);
+    return in_parts;
 }
 
 /* The tree stays as written until all is matched, since blocks look into the queries around them. */
 static void visit(struct planner *planner, struct query *query) {
-    const char *key = arena_printf(planner->arena, "%p", (void *)query);
+    const char *key = address_of(planner, query);
     if (map_get(&planner->visited, key) || cancel_fired(planner->request.call.cancel))
         return;
     map_put(&planner->visited, key, query);
-    struct candidate *chosen = query->from ? match_block(planner, query) : NULL;
-    if (chosen) {
-        candidate_finish(chosen);
-        PUSH(planner->arena, planner->replacements, (struct replacement){.query = query, .by = chosen});
-    }
-    queries children = query_children(planner->arena, chosen ? &chosen->query : query);
+    const struct block *block = query->from && !map_get(&planner->made, key) ? read_block(planner, query) : NULL;
+    struct replacement replacement = block ? answer_block(planner, block) : (struct replacement){0};
+    replacement.query = query;
+    if (replacement.by)
+        PUSH(planner->arena, planner->replacements, replacement);
+    queries children = query_children(planner->arena, replacement.by ? replacement.by : query);
     EACH (child, children)
         visit(planner, *child);
 }
@@ -320,6 +360,7 @@ static struct planner planner_for(struct plan_request request, struct query *sta
                             .statement = statement,
                             .plan.route = ROUTE_SOURCE,
                             .visited.arena = arena,
+                            .made.arena = arena,
                             .rejected.arena = arena,
                             .row_order_matters = -1};
 }
@@ -330,8 +371,9 @@ struct plan plan_statement(struct plan_request request, struct query *statement)
     visit(&planner, statement);
     bool reads_facts = false;
     EACH (replacement, planner.replacements) {
-        *replacement->query = replacement->by->query;
-        reads_facts |= note_replacement(&planner, replacement->by);
+        *replacement->query = *replacement->by;
+        EACH (candidate, replacement->candidates)
+            reads_facts |= note_replacement(&planner, *candidate);
     }
     queries all = query_all(planner.arena, statement);
     EACH (query, all) {
@@ -346,7 +388,7 @@ struct plan plan_statement(struct plan_request request, struct query *statement)
                 (struct refusal){
                     .code = REFUSED_FORM,
                     .text =
-                        "the fact table is on the optional side of an outer join; aggregate it in a subquery first"});
+                        "the fact table is on the optional side of an outer join, and cannot be aggregated before it"});
         }
     }
     size_t kept = 0;
@@ -356,8 +398,9 @@ struct plan plan_statement(struct plan_request request, struct query *statement)
     planner.plan.rejected.len = kept;
     if (planner.replacements.len)
         planner.plan.route = reads_facts ? ROUTE_MIXED : ROUTE_INDEX;
-    if (planner.replacements.len == 1 && planner.replacements.at[0].query == statement)
-        planner.plan.whole = planner.replacements.at[0].by;
+    const struct replacement *only = planner.replacements.len == 1 ? planner.replacements.at : NULL;
+    if (only && only->query == statement && only->by == &only->candidates.at[0]->query)
+        planner.plan.whole = only->candidates.at[0];
     return planner.plan;
 }
 

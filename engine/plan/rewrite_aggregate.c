@@ -163,9 +163,17 @@ static struct expr *derive(struct rewriter *rewriter, const struct state_kind *k
     return kind == &state_sum ? OPERATOR(rewriter->arena, "-", found) : found;
 }
 
+/* A set of a key's values is the same from cuboid rows as from the source's. */
+static struct expr *built_from_key(struct rewriter *rewriter, const struct state_kind *kind, struct expr *arg,
+                                   struct expr *filter) {
+    struct arena *arena = rewriter->arena;
+    struct expr *value = kind->ignores_repeats ? rewrite_value(rewriter, arg) : NULL;
+    return value ? state_build(arena, kind, EXPRS(arena, value), filter) : NULL;
+}
+
 /* A state under a FILTER is had when the index stores it with that filter; or else when:
  *  (1) the filter is the same in all the rows of a cuboid row, and so can be applied to the merge;
- *  (2) the state is stored or derived without it. */
+ *  (2) the state is stored or derived without it, or can be built from a key. */
 static struct expr *merged_state(struct rewriter *rewriter, const struct measure_kind *measure,
                                  const struct state_kind *kind, const struct expr *call, struct expr *filter) {
     struct arena *arena = rewriter->arena;
@@ -176,7 +184,9 @@ static struct expr *merged_state(struct rewriter *rewriter, const struct measure
     if (filter && !(filter = rewrite_value(rewriter, filter))) /* (1) */
         return NULL;
     state = args.len == 1 ? derive(rewriter, kind, args.at[0]) : stored(rewriter, kind, args); /* (2) */
-    return state ? state_merge(arena, kind, state, filter) : NULL;
+    if (state)
+        return state_merge(arena, kind, state, filter);
+    return args.len == 1 ? built_from_key(rewriter, kind, args.at[0], filter) : NULL;
 }
 
 static struct expr *rewrite_operand(void *rewriter, struct expr *operand) {
@@ -268,6 +278,12 @@ struct expr *rewrite_aggregate(struct rewriter *rewriter, struct expr *written) 
     const struct measure_kind *kind = measure_kind_of(call, type);
     bool intersects = expr_is(call, EXPR_CALL, "intersect_count") && call->args.len == 3;
     rewriter->lacking = 0;
+    if (call->state) {
+        const struct state_kind *state = kind->states[call->state - 1];
+        rewritten = merged_state(rewriter, kind, state, call, call->filter);
+        return rewritten ? expr_cast(arena, rewritten, state_type(arena, state, type))
+                         : fail_lacking(rewriter, true, call);
+    }
     /* Repeats do not matter to these, so over keys they run as written. */
     if ((call->distinct || intersects || (kind && kind->states[0]->ignores_repeats)) &&
         (rewritten = expr_map(arena, call, rewrite_operand, rewriter)))

@@ -37,10 +37,8 @@ static struct expr *rewrite_grouped(void *context, struct expr *expr) {
         return rewrite_fail(rewriter, REFUSED_FORM,
                             "%s is neither grouped nor aggregated as written; list it in GROUP BY", expr->text);
     struct expr *rewritten = expr_map(rewriter->arena, expr, rewrite_grouped, candidate);
-    for (size_t i = 0; rewritten && rewritten->query && i < rewritten->args.len; i++)
-        if (rewritten->args.at[i]->kind != EXPR_COLUMN && rewritten->args.at[i]->kind != EXPR_OUTER)
-            return rewrite_fail(rewriter, REFUSED_FORM, "a subquery takes the group %s, which is no plain dimension",
-                                print_for_user(rewriter->arena, expr->args.at[i]));
+    if (rewritten && !subquery_takes_columns(rewritten))
+        return rewrite_fail(rewriter, REFUSED_FORM, "a subquery takes a group that is no plain dimension");
     return keep_distinct(candidate, rewritten, expr);
 }
 
@@ -108,10 +106,12 @@ static bool rewrite_conditions(struct candidate *candidate) {
 static bool rewrite_outer_joins(struct candidate *candidate) {
     struct rewriter *rewriter = &candidate->rewriter;
     EACH (input, candidate->match->outside) {
-        struct expr *on = input->from && input->left ? expr_and_all(rewriter->arena, input->on) : NULL;
-        if (on && !(on = rewrite_value(rewriter, on)))
-            return false;
-        PUSH(rewriter->arena, candidate->outer_conditions, on);
+        struct input rewritten = *input;
+        rewritten.on = input->from ? exprs_copy(rewriter->arena, input->on.at, input->on.len) : (exprs){0};
+        EACH (condition, rewritten.on)
+            if (!(*condition = rewrite_value(rewriter, *condition)))
+                return false;
+        PUSH(rewriter->arena, candidate->outside, rewritten);
     }
     return true;
 }

@@ -49,7 +49,8 @@ struct expr {
     ptrdiff_t offset;                        /* in the parsed text, or -1 */
     const void *origin;                      /* for parse_column_name() */
     const struct rewritten_measure *measure; /* the planner's note on an aggregate that it has rewritten */
-    const char *key;                         /* its expr_key(), once expr_keep_keys() has been called */
+    size_t state;    /* the planner's too: it wants this merged state of the aggregate, from 1, and not its value */
+    const char *key; /* its expr_key(), once expr_keep_keys() has been called */
 };
 
 struct cte {
