@@ -10,7 +10,7 @@ TEST(site_small, each_mistake_has_its_place_and_the_last_good_definition_serves)
         {"m/model.json", "`fact`: `sales`", "`fact`: `sale`", "fact: project.json has no table", "\"sales\""},
         {"m/model.json", "sum(price)", "sum(pirce)", "measures.revenue: unknown column", "\"price\""},
         {"m/model.json", "sum(price)", "summ(price)", "measures.revenue", "sum"},
-        {"m/model.json", "sum(price)", "median(price)", "cannot be merged", "approx_quantile"},
+        {"m/model.json", "sum(price)", "mode(price)", "cannot be merged", "approx_quantile"},
         {"m/model.json", "sum(price)", "price", "needs an aggregate", ""},
         {"m/model.json", "ts::DATE", "now()", "computed.day", "not deterministic"},
         {"m/model.json", "`country`]", "`store`]", "dimensions[2]", "stores.store"},

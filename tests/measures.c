@@ -81,3 +81,29 @@ TEST(site_with_measures, sketches_survive_windows_and_lists_of_ranks) {
     ck_assert_str_eq(reply.columns.at[0].type, "DECIMAL(9,2)[]");
     ck_assert_has(ask("SELECT cuboidfs_hll('a'::BLOB) OVER ()").error, "not available");
 }
+
+TEST(site_small, exact_quantiles_come_from_counts_by_value) {
+    static const char *const values[] = {"price * 7 % 31 - 9", "CAST(price * 3 AS DECIMAL(12,4))", "id * id % 89",
+                                         "id / 7", "CASE WHEN id % 5 > 0 THEN store END"};
+    edit("m/model.json", "`revenue`: `sum(price)`",
+         text("`a`: `median(%s)`, `b`: `quantile_disc(%s, 0.1)`, `c`: `quantile_cont(%s, [0.2, 1])`, `d`: `median(%s)`",
+              values[0], values[1], values[2], values[3]));
+    edit("m/model.json", "[`day`,", "[`sales.store`, `id`, `day`,");
+    edit("m/indexes.json", "{`indexes`: {",
+         "{`indexes`: {`keys`: {`dimensions`: [`sales.store`, `id`, `channel`], `measures`: []}, ");
+    ctl("m", "build");
+    put_rows("data/sales/4.parquet", "SELECT * REPLACE (ts + INTERVAL 3 MONTH AS ts) FROM 'data/sales/1.parquet'");
+    for (int built = 0; built <= 1; built++, ctl("m", "build")) {
+        for (size_t i = 0; i < COUNT_OF(values); i++) {
+            const char *x = values[i];
+            expect(built ? "index" : "mixed",
+                   text("SELECT channel, median(%s), quantile_cont(%s, .9), quantile_disc(%s, 0.35), quantile(%s, [0, "
+                        "0.7, 1]), percentile_cont(0.123) WITHIN GROUP (ORDER BY %s), quantile_cont(%s, [0.5]) FILTER "
+                        "(channel = 'web') FROM sales GROUP BY ROLLUP (channel)",
+                        x, x, x, x, x, x));
+        }
+    }
+    expect("source", "SELECT percentile_disc(0.3) WITHIN GROUP (ORDER BY id / 7 DESC) FROM sales");
+    expect("source", "SELECT quantile_disc(id / 7, -0.3) FROM sales");
+    expect("source", "SELECT quantile_disc(id * 100000000000000003::HUGEINT, 0.5) FROM sales");
+}

@@ -5,6 +5,7 @@
 #include "engine/sql/print.h"
 #include "engine/sql/types.h"
 
+#include "engine/measure/exact_quantile.h"
 #include <string.h>
 
 /* Equal values give equal bytes, whatever the type. The bytes are DuckDB's, so a state that stores or hashes
@@ -34,6 +35,12 @@ const struct state_kind state_quantiles = {.name = "quantiles",
                                            .merge = "cuboidfs_quantiles_merge",
                                            .type = "BLOB",
                                            .ignores_repeats = false};
+const struct state_kind state_counts = {.name = "counts",
+                                        .build = "cuboidfs_counts",
+                                        .input = "CAST($ AS DOUBLE)",
+                                        .merge = "cuboidfs_counts_merge",
+                                        .type = "BLOB",
+                                        .ignores_repeats = false};
 static const struct state_kind state_all = {
     .name = "all", .build = "bool_and", .input = "$", .merge = "bool_and", .type = "BOOLEAN", .ignores_repeats = true};
 static const struct state_kind state_any = {
@@ -81,7 +88,9 @@ static const struct measure_kind kinds[] = {
     {"bit_or", 1, .numbers_only = true, .states = {&state_bit_or}, .finish = "$"},
     {"count", 1, .distinct = true, .states = {&state_values}, .finish = "coalesce(cuboidfs_values_count($), 0)"},
     {"approx_count_distinct", 1, .states = {&state_hll}, .finish = "coalesce(cuboidfs_hll_count($), 0)"},
-    {"approx_quantile", 1, .states = {&state_quantiles}, .finish = "cuboidfs_quantiles_at($, $)"},
+    {"approx_quantile", 1, .takes_rank = true, .states = {&state_quantiles}, .finish = "cuboidfs_quantiles_at($, $)"},
+    {"median", 1, .numbers_only = true, .states = {&state_counts}},
+    {"quantile quantile_disc quantile_cont", 1, .takes_rank = true, .numbers_only = true, .states = {&state_counts}},
     {"var_samp variance", 1, .numbers_only = true, .states = {&state_moments},
      .finish = "cuboidfs_moments_var_samp($)"},
     {"var_pop", 1, .numbers_only = true, .states = {&state_moments}, .finish = "cuboidfs_moments_var_pop($)"},
@@ -95,8 +104,7 @@ static const struct measure_kind kinds[] = {
 
 static bool takes(const struct measure_kind *kind, const struct expr *call) {
     bool distinct_matters = !kind->states[0]->ignores_repeats || kind->distinct;
-    return name_listed(call->text, kind->names) &&
-           call->args.len == kind->arity + (kind->states[0] == &state_quantiles) &&
+    return name_listed(call->text, kind->names) && call->args.len == kind->arity + kind->takes_rank &&
            (call->distinct == kind->distinct || !distinct_matters);
 }
 
@@ -106,7 +114,8 @@ const struct measure_kind *measure_kind_of(const struct expr *call, const char *
         if (!takes(kind, call))
             continue;
         if ((kind->numbers_only && !type_is_number(type)) ||
-            (kind->arity && !kind->states[0]->type && !type_in_parquet(type)))
+            (kind->arity && !kind->states[0]->type && !type_in_parquet(type)) ||
+            (kind->states[0] == &state_counts && !exact_quantile_fits(call, type)))
             return NULL;
         return kind->distinct && type_is_integer(type) && type_integer_bits(type) <= 64 ? &distinct_integers : kind;
     }
@@ -133,6 +142,8 @@ struct expr *measure_finish(struct arena *arena, const struct measure_kind *kind
         return CALL(arena, "cuboidfs_from_number", number,
                     type ? expr_cast(arena, expr_sql(arena, "NULL"), type) : CALL(arena, "min", call->args.at[0]));
     }
+    if (kind->states[0] == &state_counts)
+        return exact_quantile_finish(arena, call, type, merged.at[0]);
     if (kind->states[1] && type_scale(type) && type_scale(type) <= 9) {
         /* One rounding, as in DuckDB's own average of decimals. */
         struct expr *unit = expr_sql(arena, arena_printf(arena, "%lld", (long long)power_of_ten(type_scale(type))));
@@ -187,6 +198,8 @@ struct expr *state_build_prepared(struct arena *arena, const struct state_kind *
         PUSH(arena, call->args, *arg);
     if (kind == &state_moments && args.len == 1)
         PUSH(arena, call->args, call->args.at[0]);
+    if (kind == &state_counts && args.len == 1) /* how many rows each stands for */
+        PUSH(arena, call->args, expr_sql(arena, "1"));
     return call;
 }
 
@@ -197,7 +210,7 @@ struct expr *state_merge(struct arena *arena, const struct state_kind *kind, str
 }
 
 struct expr *measure_split_ranks(struct arena *arena, struct expr *expr) {
-    if (!expr_is(expr, EXPR_CALL, "approx_quantile") || expr->args.len != 2 ||
+    if (!expr_is(expr, EXPR_CALL, "approx_quantile quantile quantile_disc quantile_cont") || expr->args.len != 2 ||
         !expr_is(expr->args.at[1], EXPR_CALL, "list_value"))
         return expr;
     struct expr *list = expr_aliased(arena, expr->args.at[1], expr->alias);
@@ -206,7 +219,11 @@ struct expr *measure_split_ranks(struct arena *arena, struct expr *expr) {
         single->args.at[1] = *rank;
         *rank = single;
     }
-    return list;
+    if (name_equal(expr->text, "approx_quantile") || !list->args.len)
+        return list;
+    return expr_aliased(
+        arena, FORM(arena, "CASE WHEN $ IS NOT NULL THEN $ END", list->args.at[0], expr_aliased(arena, list, NULL)),
+        expr->alias);
 }
 
 struct expr *measure_plainly(struct arena *arena, struct expr *expr) {
@@ -216,6 +233,10 @@ struct expr *measure_plainly(struct arena *arena, struct expr *expr) {
     if (name_listed(expr->text, "count_if countif")) {
         plain->text = "sum";
         plain->args.at[0] = expr_cast(arena, expr_cast(arena, arg, "BOOLEAN"), "INTEGER");
+    } else if (name_listed(expr->text, "quantile_disc quantile_cont") && expr->order &&
+               text_equal(expr->order->text, " ORDER BY $")) {
+        plain->args = EXPRS(arena, expr->order->args.at[0], arg);
+        plain->order = NULL;
     } else if (name_equal(expr->text, "count") && arg->kind == EXPR_LITERAL && arg->value) {
         plain->text = "count_star";
         plain->args.len = 0;
@@ -247,7 +268,8 @@ static struct expr *with_sketches(void *context, struct expr *expr) {
     static const char approximate[] = "approx_count_distinct approx_quantile";
     struct sketcher *sketcher = context;
     struct arena *arena = sketcher->arena;
-    expr = expr_map(arena, measure_split_ranks(arena, expr), with_sketches, sketcher);
+    expr = expr_is(expr, EXPR_CALL, approximate) ? measure_split_ranks(arena, expr) : expr;
+    expr = expr_map(arena, expr, with_sketches, sketcher);
     if (expr->kind == EXPR_WINDOW && name_listed(expr->value, approximate)) {
         sketcher->changed = true;
         return exact_window(arena, expr);

@@ -12,16 +12,17 @@ struct state_kind {
     const char *type;  /* of the state; NULL for the argument's own, or a sum's */
     bool ignores_repeats;
 };
-extern const struct state_kind state_rows, state_count, state_sum, state_min, state_max, state_quantiles;
+extern const struct state_kind state_rows, state_count, state_sum, state_min, state_max, state_quantiles, state_counts;
 
 enum { MOST_STATES = 2 };
 
 struct measure_kind {
     const char *names; /* of the SQL functions, with a space between each two */
-    size_t arity;      /* the arguments that are aggregated; any further ones are constants */
+    size_t arity;      /* the arguments that are aggregated */
+    bool takes_rank;   /* as a constant after those */
     bool distinct, numbers_only;
     const struct state_kind *states[MOST_STATES];
-    const char *finish; /* a form over the merged states, then the constants */
+    const char *finish; /* a form over the merged states, then the rank; NULL for exact quantiles */
 };
 
 /* The row for an aggregate call, given the type of its first argument; NULL if it has no partial state. */
@@ -45,8 +46,8 @@ struct expr *state_merge(struct arena *arena, const struct state_kind *kind, str
 /* Makes every approx_* call in the statement use our sketches, so that no answer depends on its route.
  * Says whether there was any. */
 bool measure_use_sketches(struct arena *arena, struct query *statement);
-/* approx_quantile(x, [a, b]) as a list of two calls; any other expression as it is. */
+/* A quantile at the ranks [a, b] as a list of two calls; any other expression as it is. */
 struct expr *measure_split_ranks(struct arena *arena, struct expr *expr);
-/* count_if(c) and count(1) as the aggregates that they equal; any other expression as it is. */
+/* count_if(c), count(1) and WITHIN GROUP as the aggregates that they equal; any other expression as it is. */
 struct expr *measure_plainly(struct arena *arena, struct expr *expr);
 struct expr *measure_distinct_count(struct arena *arena, struct expr *value);

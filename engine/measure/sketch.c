@@ -6,8 +6,8 @@
 
 enum { STATE_VERSION = 1, HEADER_SIZE = 2 };
 
-const struct sketch_kind *const sketch_kinds[] = {&integer_set_sketch, &value_set_sketch, &hll_sketch,
-                                                  &quantile_sketch,    &moments_sketch,   NULL};
+const struct sketch_kind *const sketch_kinds[] = {&integer_set_sketch, &value_set_sketch, &hll_sketch, &quantile_sketch,
+                                                  &moments_sketch,     &counts_sketch,    NULL};
 
 const char *cursor_take(struct cursor *cursor, size_t size) {
     if (size > cursor->left)

@@ -41,7 +41,8 @@ struct sketch_kind {
     const struct sketch_reading *readings;               /* ended by one without a name */
 };
 
-extern const struct sketch_kind integer_set_sketch, value_set_sketch, hll_sketch, quantile_sketch, moments_sketch;
+extern const struct sketch_kind integer_set_sketch, value_set_sketch, hll_sketch, quantile_sketch, moments_sketch,
+    counts_sketch;
 extern const struct sketch_kind *const sketch_kinds[]; /* ended by NULL */
 
 void *sketch_new(const struct sketch_kind *kind);

@@ -249,8 +249,9 @@ static bool add_states(struct binding *binding, struct named_expr *measure, stru
         measure_kind_of(expr, expr->args.len ? bind_type(binding, expr->args.at[0]) : NULL);
     if (!kind) {
         error_set(binding->call.err, EINVAL, "%s cannot be merged from partial results", print_for_user(arena, expr));
-        error_hint(binding->call.err, "measures use sum, count, count(DISTINCT), min, max, avg, approx_count_distinct, "
-                                      "approx_quantile, stddev, variance, covar, corr, bool_and/or or bit_and/or");
+        error_hint(binding->call.err,
+                   "measures use sum, count, count(DISTINCT), min, max, avg, approx_count_distinct, "
+                   "median, quantile_cont, approx_quantile, stddev, variance, covar, corr, bool_and/or or bit_and/or");
         return false;
     }
     for (size_t i = 0; i < MOST_STATES && kind->states[i]; i++) {

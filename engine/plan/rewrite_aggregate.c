@@ -163,12 +163,17 @@ static struct expr *derive(struct rewriter *rewriter, const struct state_kind *k
     return kind == &state_sum ? OPERATOR(rewriter->arena, "-", found) : found;
 }
 
-/* A set of a key's values is the same from cuboid rows as from the source's. */
+/* A set of a key's values is the same from cuboid rows as from the source's; and its counts by value are their rows. */
 static struct expr *built_from_key(struct rewriter *rewriter, const struct state_kind *kind, struct expr *arg,
                                    struct expr *filter) {
     struct arena *arena = rewriter->arena;
-    struct expr *value = kind->ignores_repeats ? rewrite_value(rewriter, arg) : NULL;
-    return value ? state_build(arena, kind, EXPRS(arena, value), filter) : NULL;
+    struct expr *value = kind->ignores_repeats || kind == &state_counts ? rewrite_value(rewriter, arg) : NULL;
+    if (!value)
+        return NULL;
+    exprs prepared = EXPRS(arena, state_prepare(arena, kind, value));
+    if (kind == &state_counts)
+        PUSH(arena, prepared, row_count(rewriter));
+    return state_build_prepared(arena, kind, prepared, filter);
 }
 
 /* A state under a FILTER is had when the index stores it with that filter; or else when:
@@ -226,8 +231,9 @@ static struct expr *rewrite_measure(struct rewriter *rewriter, const struct meas
     }
     assert(states.len);
     struct expr *finished = measure_finish(rewriter->arena, kind, call, type, states);
-    finished->measure = arena_copy(rewriter->arena, &(struct rewritten_measure){.kind = kind, .merges = states},
-                                   sizeof(struct rewritten_measure));
+    if (kind->finish)
+        finished->measure = arena_copy(rewriter->arena, &(struct rewritten_measure){.kind = kind, .merges = states},
+                                       sizeof(struct rewritten_measure));
     return finished;
 }
 

@@ -154,17 +154,17 @@ static struct expr *before_next_day(struct arena *arena, struct threshold thresh
                     date_literal(arena, threshold.constant.next_day)); /* (2) */
 }
 
-static struct expr *clock_test(struct arena *arena, struct threshold threshold, const char *cast) {
+static struct expr *clock_test(struct arena *arena, struct threshold threshold, bool takes_infinity) {
     struct expr *clock = expr_cast(arena, threshold.time, "TIME");
     const char *time = *threshold.constant.time_of_day ? threshold.constant.time_of_day : "00:00:00";
-    clock->text = cast;
+    clock = takes_infinity ? CALL(arena, "try", clock) : clock;
     return OPERATOR(arena, name_listed(threshold.symbol, "<= >") ? "<=" : "<", clock,
                     expr_cast(arena, expr_text(arena, time), "TIME"));
 }
 
 struct expr *rewrite_clock_test(struct rewriter *rewriter, const struct expr *comparison) {
     struct threshold threshold = threshold_of(rewriter, comparison);
-    return type_is(threshold.type, KIND_TIMESTAMP) ? clock_test(rewriter->arena, threshold, "TRY_CAST") : NULL;
+    return type_is(threshold.type, KIND_TIMESTAMP) ? clock_test(rewriter->arena, threshold, true) : NULL;
 }
 
 /* t <= 'D T' holds on the days before D, and on D where t's time of day is at most T. That needs no source when:
@@ -174,9 +174,9 @@ static struct expr *by_day_and_clock(struct rewriter *rewriter, struct threshold
     struct arena *arena = rewriter->arena;
     if (!type_is(threshold.type, KIND_TIMESTAMP)) /* (1) */
         return NULL;
-    struct expr *early = rewrite_held(rewriter, clock_test(arena, threshold, "TRY_CAST")), *day;
+    struct expr *early = rewrite_held(rewriter, clock_test(arena, threshold, true)), *day;
     if (!early)
-        early = rewrite_held(rewriter, clock_test(arena, threshold, "CAST"));
+        early = rewrite_held(rewriter, clock_test(arena, threshold, false));
     if (!early || !(day = rewrite_value(rewriter, expr_cast(arena, threshold.time, "DATE")))) /* (2) */
         return NULL;
     struct expr *edge = date_literal(arena, threshold.constant.day);
