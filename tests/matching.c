@@ -12,7 +12,7 @@ TEST(site_built_shop, each_refusal_says_what_to_do) {
         {"SELECT hour(ts), count(*) FROM sales GROUP BY 1", "orders/by_day", "holds ts only by the day", "dimension"},
         {"SELECT sum(weight * 2 * id) FROM sales", "orders/by_day", "is not a measure; add it", "measure"},
         {"SELECT min(price) FROM sales", "orders/by_store", "needs the measure cheapest", "measure"},
-        {"SELECT median(price) FROM sales", "orders/by_day", "cannot be merged", "unmergeable"},
+        {"SELECT product(qty) = 0 FROM sales", "orders/by_day", "cannot be merged", "unmergeable"},
         {"SELECT channel FROM sales", "orders/by_day", "add a detail index", "rows"},
         {"SELECT price FROM sales", "audience/receipts", "price is not among its columns", "dimension"},
         {"SELECT id FROM sales LIMIT 0", "audience/receipts", "order of the source's rows", "row_order"},
@@ -229,4 +229,16 @@ TEST(site_small, a_rejection_names_the_measure_that_only_the_index_lacks) {
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         ck_assert_has(reason(ask(text("SELECT %s FROM sales GROUP BY ts::DATE", cases[i][0])), "m/daily"), cases[i][1]);
+}
+
+TEST(site_empty, an_index_that_is_slower_than_the_source_is_passed_over) {
+    put_rows("t.parquet", "SELECT i // 2 AS k, i % 1000 AS u FROM range(120000) r(i)");
+    put_json("project.json", "{`tables`: {`t`: {`path`: `t.parquet`}}}");
+    put_json("m/model.json", "{`fact`: `t`, `dimensions`: [`k`], `measures`: {`users`: `count(DISTINCT u)`}}");
+    put_json("m/indexes.json", "{`indexes`: {`fine`: {`dimensions`: [`k`]}}}");
+    site_reopen();
+    ctl("m", "build");
+    ck_assert_str_eq(rejection(expect("source", "SELECT count(DISTINCT u) FROM t"), "m/fine", "code"), "slower");
+    expect("index", "SELECT /*+ require_index */ count(DISTINCT u) FROM t");
+    expect("index", "SELECT k % 3, count(*) FROM t GROUP BY 1");
 }

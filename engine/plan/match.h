@@ -81,6 +81,7 @@ bool candidate_choose_cuboids(struct candidate *candidate);
 const struct field *candidate_period(const struct candidate *candidate); /* that cuts segments finer; or NULL */
 const struct index_coverage *candidate_coverage(const struct candidate *candidate);
 source_files candidate_unsurveyed(const struct candidate *candidate); /* those that it reads, whole */
+bool candidate_is_slower(const struct candidate *candidate);          /* than the source, once its cuboids are chosen */
 bool candidate_reads_source(const struct candidate *candidate);
 /* A select list for every column of its index's cuboids; and the relation CUBE, from that and some of their files. */
 const char *candidate_all_columns(const struct candidate *candidate);

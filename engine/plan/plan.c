@@ -107,12 +107,20 @@ static struct refusal refuse_outright(struct planner *planner, const struct mode
     return (struct refusal){0};
 }
 
+static bool may_use_the_source(const struct planner *planner) {
+    return !planner->request.hints.require_index && planner->request.snapshot->bound->def->settings.pushdown;
+}
+
 static void try_model(struct planner *planner, struct join_matches *matches, candidates *found) {
     const struct model *model = matches->coverage->model;
     EACH (index, model->indexes) {
         struct refusal reason = refuse_outright(planner, model, index);
         struct candidate *candidate = reason.text ? NULL : try_index(planner, matches, index, &reason);
-        if (candidate)
+        if (candidate && may_use_the_source(planner) && candidate_is_slower(candidate))
+            reject(planner, index,
+                   (struct refusal){.code = REFUSED_SLOWER,
+                                    .text = "it could answer, but has so many rows that the source is faster"});
+        else if (candidate)
             PUSH(planner->arena, *found, candidate);
         else
             reject(planner, index, reason);

@@ -5,10 +5,15 @@
 #include "engine/plan/match.h"
 
 #include "base/text.h"
+#include "engine/sql/types.h"
 
 #define SOURCE_ROW_COST 4.0
 #define EQUALITY_SHARE 0.5
-enum { BYTES_FOR_A_ROW = 20 };
+enum { BYTES_FOR_A_ROW = 20, FEWEST_ROWS_TO_WEIGH = 100000 };
+/* What a row costs beyond being read and grouped, which is 1. */
+#define SKETCH_MERGE_COST 25.0
+#define SKETCH_ADD_COST 3.0
+#define JOIN_COST 0.7
 
 static const char *alias_of_first(const struct model *model, relation_set relations) {
     return model->relations.at[__builtin_ctzll(relations)].alias;
@@ -114,6 +119,23 @@ source_files candidate_unsurveyed(const struct candidate *candidate) {
 
 bool candidate_reads_source(const struct candidate *candidate) {
     return candidate->from_source.len || candidate->edges_from_source.len || candidate_unsurveyed(candidate).len;
+}
+
+/* Whatever it takes from the source costs the same either way, so only its cuboids and their slices are weighed. */
+bool candidate_is_slower(const struct candidate *candidate) {
+    const struct join_match *match = candidate->match;
+    double sketches = 0, cuboid_rows = 0, source_rows = 0;
+    EACH (field, candidate->rewriter.used)
+        sketches += (*field)->kind && type_is((*field)->type, KIND_BLOB);
+    EACH (cuboid, candidate->whole) {
+        cuboid_rows += (double)(*cuboid)->record->rows;
+        EACH (slice, (*cuboid)->batch->slices)
+            source_rows += (double)match->coverage->slices.at[*slice].record->rows;
+    }
+    double joins = __builtin_popcountll(match->absorbed & ~FACT);
+    return source_rows >= FEWEST_ROWS_TO_WEIGH && !candidate_coverage(candidate)->as_built &&
+           share_read(candidate) * cuboid_rows * (1 + sketches * SKETCH_MERGE_COST) >
+               source_rows * (1 + sketches * SKETCH_ADD_COST + joins * JOIN_COST);
 }
 
 bool candidate_choose_cuboids(struct candidate *candidate) {

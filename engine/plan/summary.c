@@ -22,6 +22,7 @@ static const char *const refusal_codes[] = {
     [REFUSED_UNBUILT] = "unbuilt",
     [REFUSED_LOOKUP_CHANGED] = "lookup_changed",
     [REFUSED_JOIN_REPEATS] = "join_repeats",
+    [REFUSED_SLOWER] = "slower",
     [REFUSED_OUTRANKED] = "outranked",
     [REFUSED_AFTER_FAILURE] = "failed",
 };
