@@ -45,7 +45,7 @@ TEST(site_with_measures, a_model_is_a_table_and_a_measure_is_its_expression) {
         {"FROM models.m ORDER BY id LIMIT 3", "SELECT sales.*, ts::DATE AS day, country" JOINED "ORDER BY id LIMIT 3",
          "source"},
         {"PIVOT models.m ON channel USING count(*) GROUP BY country ORDER BY 1",
-         "PIVOT (SELECT *" JOINED ") ON channel USING count(*) GROUP BY country ORDER BY 1", "source"},
+         "PIVOT (SELECT *" JOINED ") ON channel USING count(*) GROUP BY country ORDER BY 1", "index"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         assert_same(cases[i][0], cases[i][1], cases[i][2]);

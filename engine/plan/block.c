@@ -153,7 +153,8 @@ static bool expand_star(struct resolver *resolver, const struct star *star) {
                       replacement ? column->name : NULL))
             return false;
     }
-    return resolver->aliases.len > before || block_refuse(resolver->block, "* over a struct cannot be matched");
+    return resolver->aliases.len > before || (!star->relation && visible.len) ||
+           block_refuse(resolver->block, "* over a struct cannot be matched");
 }
 
 static bool read_items(struct resolver *resolver, exprs items, bool names_matter) {

@@ -33,10 +33,28 @@ static bool check_pivot(const struct mentions *mentions, struct error *err) {
     return !(has_slash && has_suffix) || fail(err, EACCES, "a PIVOT cannot hold text that looks like a file's path");
 }
 
+/* A PIVOT's names and groups are DuckDB's to choose, so our spelling of it counts only if it has the same columns. */
+static void doubt_pivot(struct db_call call, struct bound_statement *statement) {
+    struct parsed_statement *parsed = &statement->parsed;
+    struct error ignored;
+    columns written, spelled;
+    call = (struct db_call){.db = call.db, .arena = call.arena, .cancel = call.cancel, .err = &ignored};
+    if (!parsed->tree || !parsed->spells_out_a_pivot || !db_describe(call, statement->sql, &written))
+        return;
+    parse_pin_inner_names(call, parsed->tree);
+    parse_pin_names(call, parsed->tree);
+    if (db_describe(call, print_query(call.arena, parsed->tree), &spelled) && columns_equal(written, spelled))
+        return;
+    parsed->tree = NULL;
+    parsed->unsupported = "this PIVOT";
+}
+
 static bool parse(struct db_call call, const struct bound_project *bound, struct bound_statement *statement) {
     double started = clock_seconds();
     bool ok = parse_statement(call, statement->sql, &statement->parsed) &&
               guard_check(&statement->parsed.mentions, bound->def, &statement->about_schema, call.err);
+    if (ok)
+        doubt_pivot(call, statement);
     statement->parse_seconds += clock_seconds() - started;
     return ok;
 }
@@ -184,4 +202,11 @@ bool query_bind(struct db_call call, const struct bound_project *bound, const ch
     call.err = &ignored;
     return !text_equal(lenient.text, plain.text) &&
            bind_translation(call, bound, home_model, tokens, &lenient, statement);
+}
+
+bool query_bind_text(struct db_call call, const struct bound_project *bound, const char *home_model, const char *sql,
+                     struct bound_statement *statement) {
+    struct tokens *tokens = NEW(call.arena, struct tokens);
+    return query_tokenize(call.arena, sql, strlen(sql), tokens, call.err) &&
+           query_bind(call, bound, home_model, tokens, statement);
 }

@@ -20,6 +20,9 @@ bool query_tokenize(struct arena *arena, const char *sql, size_t size, struct to
 bool query_bind(struct db_call call, const struct bound_project *bound, const char *home_model,
                 const struct tokens *tokens, struct bound_statement *statement);
 
+bool query_bind_text(struct db_call call, const struct bound_project *bound, const char *home_model, const char *sql,
+                     struct bound_statement *statement); /* both of those steps */
+
 /* Spells out the computed column that the name at this offset stands for. False if it stands for none. */
 bool query_expand_computed(struct db_call call, const struct bound_project *bound, const char *home_model,
                            struct query *statement, ptrdiff_t offset);

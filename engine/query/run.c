@@ -8,6 +8,7 @@
 #include "engine/sql/print.h"
 #include "engine/sql/workarounds.h"
 
+#include "engine/query/pivot.h"
 #include <assert.h>
 
 void run_end_step(struct run *run, enum timing step) {
@@ -93,6 +94,18 @@ static void plan(struct run *run, struct db_call call, const struct parsed_state
         run->plan = plan_statement(plan_request_of(run, call), parsed->tree);
     run->answer->outcome->varies = parsed->mentions.varies;
     run_end_step(run, TIMING_PLAN);
+}
+
+/* Its values are read here, so this too takes a place at the gate. The native scan would keep them for the next time.
+ */
+static bool close_pivot(struct run *run, struct db_call call, struct bound_statement *statement) {
+    if (!statement->parsed.pivots || run->hints.no_index || run->indexes_barred.text)
+        return true;
+    if (!gate_enter(run->index_gate, run->user, run->cancel, call.err))
+        return false;
+    run->hints.no_native |= pivot_close(plan_request_of(run, call), run->tokens, statement);
+    gate_leave(run->index_gate, run->user);
+    return true;
 }
 
 static bool may_scan_natively(const struct run *run) {
@@ -228,6 +241,8 @@ bool run_query(struct run *run, struct error *err) {
     if (!is_bound)
         return answered;
 
+    if (!close_pivot(run, call, &statement))
+        return false;
     plan(run, call, &statement.parsed);
     if (run->explain == EXPLAIN_PLAN) {
         stop_at_plan(run);

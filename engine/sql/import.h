@@ -2,6 +2,7 @@
  * at: it sets `unsupported`, and the tree is then thrown away. */
 #pragma once
 
+#include "engine/duck/db.h"
 #include "engine/sql/tree.h"
 
 #include <jansson.h>
@@ -15,12 +16,16 @@ struct cte_scope {
 
 struct importer {
     struct arena *arena;
+    struct db_call call; /* on the parser */
     const char *unsupported;
+    bool spelled_out_a_pivot;
     const struct cte_scope *ctes;
     size_t cte_count;
 };
 
 struct query *import_query(struct importer *importer, const json_t *node);
+/* The query that a PIVOT with written values stands for, over its imported source. */
+struct query *import_pivot(struct importer *importer, const json_t *node, struct from *source);
 void import_read_as(struct query *query, enum reading reading);
 struct expr *import_expr(struct importer *importer, const json_t *node); /* NULL for an absent node */
 exprs import_exprs(struct importer *importer, const json_t *nodes);

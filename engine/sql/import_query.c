@@ -86,6 +86,9 @@ static struct from *import_from(struct importer *importer, const json_t *node) {
     } else if (node_is(node, "type", "SUBQUERY")) {
         from->kind = FROM_QUERY;
         from->query = import_query(importer, inner_node(node, "subquery"));
+    } else if (node_is(node, "type", "PIVOT")) {
+        from->kind = FROM_QUERY;
+        from->query = import_pivot(importer, node, import_from(importer, json_object_get(node, "source")));
     } else if (node_is(node, "type", "EXPRESSION_LIST")) {
         from->form = import_values(importer, json_object_get(node, "values"));
     } else if (node_is(node, "type", "TABLE_FUNCTION")) {

@@ -146,9 +146,10 @@ bool parse_statement(struct db_call call, const char *sql, struct parsed_stateme
                                            : fail(call.err, EINVAL, "there is no query");
 
     mention_in_tree(call.arena, statements, &statement->mentions);
-    struct importer importer = {.arena = call.arena};
+    struct importer importer = {.arena = call.arena, .call = call};
     struct query *query = import_query(&importer, json_object_get(json_array_get(statements, 0), "node"));
     statement->unsupported = importer.unsupported;
+    statement->spells_out_a_pivot = importer.spelled_out_a_pivot;
     statement->tree = importer.unsupported ? NULL : query;
     return true;
 }

@@ -20,6 +20,7 @@ struct parsed_statement {
     struct query *tree;      /* NULL when the query has a part that our trees do not */
     const char *unsupported; /* then, that part */
     bool pivots;             /* its columns depend on the data */
+    bool spells_out_a_pivot; /* so the tree is not the text's own shape */
     struct mentions mentions;
 };
 
