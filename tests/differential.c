@@ -55,13 +55,13 @@ static void compare_routes(struct counts *counts, struct random_query query) {
     counts->on_both += !text_equal(engine_of(got), engine_of(again));
 }
 
-static struct counts compare_many(long count, uint64_t seed) {
+static struct counts compare_many(struct random_query (*make)(void), long count, uint64_t seed) {
     struct counts counts = {.peers = {peer_open(NULL, true), peer_open(NULL, false)}};
     struct arena *lasting = site.arena;
     seed_random(seed);
     while (counts.asked < count) {
         site.arena = arena_new();
-        struct random_query query = random_query();
+        struct random_query query = make();
         compare_routes(&counts, query);
         if (below(3) == 0)
             compare_routes(&counts, with_other_constants(query));
@@ -80,9 +80,15 @@ static struct counts compare_many(long count, uint64_t seed) {
 }
 
 TEST(site_built_shop, indexes_agree_with_the_source) {
-    struct counts counts = compare_many(setting("QUERIES", 600), (uint64_t)setting("SEED", 1));
+    struct counts counts = compare_many(random_query, setting("QUERIES", 600), (uint64_t)setting("SEED", 1));
     ck_assert_int_gt(counts.by_index, counts.answered / 2);
     ck_assert_int_gt(counts.on_both, counts.answered / 5);
+}
+
+TEST(site_built_shop, split_and_correlated_queries_agree_with_the_source) {
+    struct counts counts =
+        compare_many(random_intricate_query, setting("QUERIES", 600) / 4, (uint64_t)setting("SEED", 1) + 2000);
+    ck_assert_int_gt(counts.by_index, counts.answered / 3);
 }
 
 TEST(site_shop, half_outdated_indexes_agree_with_the_source) {
@@ -92,6 +98,6 @@ TEST(site_shop, half_outdated_indexes_agree_with_the_source) {
     sh("rm -r data/sales/part=2024-05");
     ctl("orders", "drop index=by_basket segment=2024-02");
     ctl("audience", "build segment=2024-01");
-    struct counts counts = compare_many(setting("QUERIES", 600) / 4, (uint64_t)setting("SEED", 1) + 1000);
+    struct counts counts = compare_many(random_query, setting("QUERIES", 600) / 4, (uint64_t)setting("SEED", 1) + 1000);
     ck_assert_int_gt(counts.mixed, counts.answered / 3);
 }

@@ -25,6 +25,7 @@ static const struct theme {
 };
 
 static const struct theme *theme;
+static bool is_intricate; /* it may have what only DuckDB runs over cuboids: subqueries, and exact quantiles */
 static bool seen_through; /* the tables are behind a subquery, so columns have no qualifiers */
 
 static bool chance(size_t percent) {
@@ -45,7 +46,14 @@ static const char *spelled(const char *column) {
 static const char *moment(void) {
     const char *day =
         chance(40) ? text("2024-%02zu-01", 1 + below(7)) : text("2024-%02zu-%02zu", 1 + below(6), 1 + below(28));
-    const char *time = ONE_OF("", "", "", " 00:00:00", " 12:30:00", " 23:59:59", " 00:00:00.000001");
+    const char *time =
+        ONE_OF("", "", "", " 00:00:00", " 12:30:00", " 23:59:59", " 00:00:00.000001", " 07:00", " 23:59:59.999999");
+    if (is_intricate && chance(15))
+        return text("(SELECT %s FROM sales)",
+                    ONE_OF("max(ts::DATE) - 40", "date_trunc('month', max(ts::DATE))",
+                           "min(ts::DATE) + INTERVAL 50 DAY", "min(ts::DATE) + INTERVAL 900 HOUR"));
+    if (chance(10))
+        day = ONE_OF("2024-01-31", "2024-02-29", "2024-03-31", "2024-05-30");
     return chance(10) ? text("DATE '%s' + INTERVAL %zu DAY", day, below(40))
                       : text("%s'%s%s'", ONE_OF("", "", "TIMESTAMP ", "DATE "), day, time);
 }
@@ -105,6 +113,11 @@ static const char *condition(int depth) {
         return text("%s(%s %s %s)", negation, condition(depth - 1), ONE_OF("AND", "OR"), condition(depth - 1));
     if (text_equal(name, "ts") && chance(60))
         return text("(%s)", time_condition());
+    if (is_intricate && chance(15))
+        return chance(50) ? text("%sEXISTS (FROM (VALUES (%s), (%s)) x(wanted) WHERE wanted::VARCHAR %s %s::VARCHAR)",
+                                 negation, value_of(name), value_of(name), comparison(), column)
+                          : text("(SELECT count(*) FROM targets x WHERE x.goal > 50 * length(%s::VARCHAR)) %s 2",
+                                 column, comparison());
     switch (below(9)) {
     case 0:
         return text("%s IS %sNULL", column, negation);
@@ -174,6 +187,9 @@ static const char *aggregate(void) {
         call = ONE_OF("count(*)", "count(*)", "count(1)");
     else if (chance(12))
         call = text("%s%s)", ONE_OF("count(DISTINCT ", "count(", "min(", "max("), key());
+    else if (is_intricate && chance(15))
+        call = text("%s(%s%s)", ONE_OF("quantile_cont", "quantile_disc"), ONE_OF("qty", "qty * 0.37"),
+                    ONE_OF(", 0.5", ", 0.07", ", [0.3, 1]"));
     else if (chance(3))
         call = text("count_if(%s)", condition(0));
     else
@@ -258,6 +274,62 @@ static const char *grouped(size_t keys, bool exact, bool *ordered) {
                          : "");
 }
 
+/* Rows of the facts, as k (text), n (a small number) and x. */
+static const char *facts(void) {
+    seen_through = false;
+    const char *from = from_and_where();
+    return text("SELECT %s AS k, %s AS n, %s AS x FROM %s", chance(10) ? "'same'" : text("(%s)::VARCHAR", key()),
+                chance(50) ? "2" : text("length((%s)::VARCHAR)", key()), chance(10) ? ONE_OF("0", "NULL") : argument(),
+                from);
+}
+
+static const char *over(const char *x) {
+    const char *call =
+        chance(25)
+            ? ONE_OF("count(*)", "count(DISTINCT k)", "max(k)")
+            : text("%s(%s)", ONE_OF("sum", "sum", "avg", "min", "count"),
+                   chance(70) ? x : text(chance(50) ? "coalesce(%s, 1)" : "CASE WHEN k < 'n' THEN %s ELSE 2 END", x));
+    return chance(10) ? text("%s FILTER (%s)", call, ONE_OF("k IS NULL", "k > 'b'")) : call;
+}
+
+/* Facts that are aggregated before they meet a union, an outer join, other facts or an outer query. */
+static const char *facts_and_more(void) {
+    const char *dimension = word_of(theme->dimensions), *group = ONE_OF("k", "k", "ROLLUP (k)");
+    const char *column = name_listed(dimension, "channel coupon qty") ? dimension : "channel";
+    switch (below(7)) {
+    case 0:
+    case 1:
+        return text(
+            "SELECT k, %s, %s FROM (%s UNION ALL %s) u %s GROUP BY %s", over("x"), over("n"), facts(), facts(),
+            ONE_OF("", "", "WHERE n < 4", "JOIN targets ON goal = n * 100", "LEFT JOIN targets ON goal = n * 50"),
+            group);
+    case 2:
+        return text(
+            "SELECT k, goal, %s, %s FROM targets LEFT JOIN (SELECT %s::VARCHAR AS k, qty, price AS x FROM sales %s) s "
+            "ON goal = qty * %s %s GROUP BY goal, %s",
+            over("x"), over("goal"), column, ONE_OF("", "WHERE coupon = 'A1'"),
+            ONE_OF("100", "50 AND k <> 'web'", "100 AND country = 'BR'"),
+            ONE_OF("", "", "WHERE k IS NULL OR goal > 100"), group);
+    case 3:
+        return text("SELECT k, %s, %s FROM (SELECT channel AS k, qty, price AS x FROM sales WHERE coupon = 'A1' AND "
+                    "qty < 3 AND channel > 'r') a "
+                    "%s (SELECT qty, price AS y, %s AS z FROM sales WHERE coupon = 'B2' AND channel = 'phone') b ON %s "
+                    "GROUP BY %s",
+                    over("x"), over(ONE_OF("y", "a.qty * b.qty")), ONE_OF("JOIN", "LEFT JOIN"), column,
+                    ONE_OF("a.qty = b.qty", "a.qty = b.qty + 1", "k = z::VARCHAR"), group);
+    case 4:
+        return text("SELECT goal, (SELECT %s FROM (%s) WHERE n * 50 %s goal) FROM targets", over("x"), facts(),
+                    comparison());
+    case 5:
+        return text("SELECT goal, %s FROM targets", chance(50)
+                                                        ? text("EXISTS (FROM (%s) WHERE n * 50 = goal)", facts())
+                                                        : text("goal // 50 NOT IN (SELECT n FROM (%s))", facts()));
+    default:
+        return text("PIVOT (%s) ON n%s USING %s GROUP BY k", facts(), ONE_OF("", " IN (1, 2, 3, 4)"),
+                    ONE_OF("sum(x)", "count(*), max(x) AS most", "avg(x)"));
+    }
+}
+
 struct random_query random_query(void) {
     struct random_query query = {0};
     bool inner_ordered;
@@ -287,6 +359,15 @@ struct random_query random_query(void) {
                          ONE_OF("JOIN", "LEFT JOIN"), comparison(), below(2000));
     else
         query.sql = grouped(below(4), false, &query.ordered);
+    return query;
+}
+
+struct random_query random_intricate_query(void) {
+    struct random_query query = {0};
+    theme = &themes[below(COUNT_OF(themes))];
+    is_intricate = true;
+    query.sql = chance(70) ? facts_and_more() : grouped(below(3), false, &query.ordered);
+    is_intricate = false;
     return query;
 }
 
