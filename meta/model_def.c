@@ -42,10 +42,11 @@ struct model_def *model_def_parse(struct arena *arena, const char *file, const c
     struct document document = {.arena = arena, .file = file, .err = err};
     struct place root = document_parse(&document, text, size), joins = place_key(root, "joins");
     place_object(root, "$schema fact joins computed dimensions measures segments priority enabled refresh freshness "
-                       "description descriptions");
+                       "description descriptions filter");
 
     struct model_def *model = NEW(arena, struct model_def);
     model->fact = place_text(place_required(root, "fact"), "");
+    model->filter = place_text(place_key(root, "filter"), NULL);
     if (place_array(joins) > JOIN_LIMIT)
         place_fail(joins, "%zu joins are more than the limit of %d", place_array(joins), JOIN_LIMIT);
     for (size_t i = 0; i < place_array(joins); i++)

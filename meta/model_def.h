@@ -20,6 +20,7 @@ struct segments_def {
 
 struct model_def {
     const char *fact;
+    const char *filter; /* or NULL */
     VEC(struct join_def) joins;
     named_texts computed, measures;
     strings dimensions;

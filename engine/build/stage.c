@@ -131,19 +131,21 @@ static const char *fact_rows(struct builder *builder, struct wave *wave, source_
         slices_of_files += slice_is_live(slice) && map_get(&unit_of, slice->file->path);
     whole_files &= slices_of_files == slices.len;
 
-    const struct table *fact = coverage->model->relations.at[0].table;
-    if (whole_files && wave->units.len == 1)
+    const struct model *model = coverage->model;
+    const struct table *fact = model->relations.at[0].table;
+    if (whole_files && wave->units.len == 1 && !model->filter)
         return arena_printf(arena, "(SELECT *, 0 AS " UNIT_COLUMN " FROM %s)", table_scan(arena, fact, *files, false));
     const char *own = print_relation(arena, 0);
-    return arena_printf(
-        arena,
-        "(SELECT %s.*, " UNIT_COLUMN " FROM %s AS %s JOIN (VALUES (%s)) AS units(" UNIT_COLUMN ", \"#path\"%s)"
-        " ON \"#path\" = \"" FILE_COLUMN "\"%s)",
-        own, table_scan(arena, fact, *files, true), own, text_join(arena, whole_files ? by_file : by_slice, "), ("),
-        whole_files ? "" : ", \"#segment\"",
-        whole_files ? ""
-                    : arena_printf(arena, " AND \"#segment\" = %s WHERE %s", rows_segment(arena, coverage->model),
-                                   rows_in_bounds(arena, coverage->model, slices)));
+    return arena_printf(arena,
+                        "(SELECT %s.*, " UNIT_COLUMN " FROM %s AS %s%s JOIN (VALUES (%s)) AS units(" UNIT_COLUMN
+                        ", \"#path\"%s)"
+                        " ON \"#path\" = \"" FILE_COLUMN "\"%s WHERE %s AND %s)",
+                        own, table_scan(arena, fact, *files, true), own,
+                        whole_files && !model->filter ? "" : rows_segmenting_joins(arena, model),
+                        text_join(arena, whole_files ? by_file : by_slice, "), ("), whole_files ? "" : ", \"#segment\"",
+                        whole_files ? "" : arena_printf(arena, " AND \"#segment\" = %s", rows_segment(arena, model)),
+                        whole_files ? "true" : rows_in_bounds(arena, model, slices),
+                        model->filter ? print_expr(arena, model->filter) : "true");
 }
 
 static void add_field(struct builder *builder, struct buf *items, bits *added, const struct field *field) {
@@ -280,5 +282,5 @@ bool builder_stage(struct builder *builder, struct wave *wave) {
     for (size_t unit = 0; all_matched && unit < wave->units.len; unit++)
         record_joins(builder, wave, unit, NULL);
     return (all_matched || (join(builder, wave, fact, false, &rows) && count_joins(builder, wave))) &&
-           files_unchanged(files, builder->call.err);
+           files_unchanged(files, builder->call.err) && builder_segmenting_unchanged(builder);
 }

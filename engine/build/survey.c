@@ -12,10 +12,40 @@ static const char *survey_sql(struct arena *arena, const struct model *model, so
         arena,
         "SELECT file, %s, sum(rows), min(earliest), max(latest), sum(timed) < sum(rows), any_value(part) FROM"
         " (SELECT \"" FILE_COLUMN "\" AS file, %s AS day, %s AS part, count(*) AS rows, min(%s) AS earliest,"
-        " max(%s) AS latest, count(%s) AS timed FROM %s AS %s GROUP BY 1, 2, 3) GROUP BY 1, 2",
+        " max(%s) AS latest, count(%s) AS timed FROM %s AS %s%s WHERE %s GROUP BY 1, 2, 3) GROUP BY 1, 2",
         rows_segment_name(arena, model, "day", "part"), segmenting->day ? print_expr(arena, segmenting->day) : "NULL",
         segmenting->by ? print_expr(arena, segmenting->by) : "NULL", time, time, time,
-        table_scan(arena, model->relations.at[0].table, files, true), print_relation(arena, 0));
+        table_scan(arena, model->relations.at[0].table, files, true), print_relation(arena, 0),
+        rows_segmenting_joins(arena, model), model->filter ? print_expr(arena, model->filter) : "true");
+}
+
+/* A row with two matches could lie in two segments, or both pass the filter and fail it. */
+static bool check_rows_match_once(struct builder *builder, source_files files) {
+    struct arena *arena = builder->call.arena;
+    const struct model *model = builder->coverage->model;
+    const char *facts = table_scan(arena, model->relations.at[0].table, files, false);
+    grid repeats;
+    if (model->segmenting.relations == FACT)
+        return true;
+    if (!db_query(builder->call,
+                  arena_printf(arena, "SELECT count(*) > (SELECT count(*) FROM %s) FROM %s AS %s%s", facts, facts,
+                               print_relation(arena, 0), rows_segmenting_joins(arena, model)),
+                  &repeats))
+        return false;
+    if (!cell_true(repeats.at[0][0]))
+        return true;
+    error_set(builder->call.err, EINVAL, "\"segments\" or \"filter\" goes through a join that repeats fact rows");
+    error_hint(builder->call.err, "cuboidfs check names the lookup table whose key repeats");
+    return false;
+}
+
+bool builder_segmenting_unchanged(struct builder *builder) {
+    const struct model *model = builder->coverage->model;
+    for (size_t n = 1; n < model->relations.len; n++)
+        if ((model->segmenting.relations & RELATION(n)) &&
+            !files_unchanged(model->relations.at[n].table->files, builder->call.err))
+            return false;
+    return true;
 }
 
 bool builder_survey(struct builder *builder) {
@@ -23,8 +53,9 @@ bool builder_survey(struct builder *builder) {
     struct arena *arena = builder->call.arena;
     const struct model_coverage *coverage = builder->coverage;
     grid found;
-    if (!db_query(builder->call, survey_sql(arena, coverage->model, coverage->unsurveyed), &found) ||
-        !files_unchanged(coverage->unsurveyed, builder->call.err))
+    if (!check_rows_match_once(builder, coverage->unsurveyed) ||
+        !db_query(builder->call, survey_sql(arena, coverage->model, coverage->unsurveyed), &found) ||
+        !files_unchanged(coverage->unsurveyed, builder->call.err) || !builder_segmenting_unchanged(builder))
         return false;
     struct map keys = {.arena = arena}, with_rows = {.arena = arena};
     EACH (file, coverage->unsurveyed)

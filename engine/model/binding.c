@@ -155,9 +155,7 @@ const char *binding_signature(struct binding *binding, const struct expr *expr) 
 static const struct field *add_field(struct binding *binding, struct field field, char letter, const char *signature) {
     struct model *model = binding->model;
     struct arena *arena = binding->call.arena;
-    relation_set read = field.relations | FACT;
-    for (size_t i = 0; i < model->relations.len; i++)
-        field.relations |= read & RELATION(i) ? model->relations.at[i].needs : 0;
+    field.relations = model_with_needs(model, field.relations);
     field.id = model->fields.len;
     field.stored = arena_printf(arena, "%c_%.*s", letter, STORED_NAME_DIGITS, digest_of(arena, signature));
     struct field *kept = arena_copy(arena, &field, sizeof field);

@@ -39,6 +39,13 @@ relation_set model_all_relations(const struct model *model) {
     return RELATION(model->relations.len) - 1;
 }
 
+relation_set model_with_needs(const struct model *model, relation_set relations) {
+    relation_set all = FACT;
+    for (size_t n = 0; n < model->relations.len; n++)
+        all |= relations & RELATION(n) ? model->relations.at[n].needs : 0;
+    return all;
+}
+
 static bool add_relation(struct binding *binding, struct model_sources sources, const char *name, const char *alias) {
     struct arena *arena = binding->call.arena;
     const struct table_def *def = project_def_table_by_key(arena, sources.project, name);
@@ -278,19 +285,19 @@ static bool bind_measures(struct binding *binding) {
     return true;
 }
 
-static struct expr *bind_fact_column(struct binding *binding, const char *name, const char **type) {
+static struct expr *bind_segment_column(struct binding *binding, const char *name, const char **type) {
     struct expr *expr = bind_name(binding, name);
-    if (expr && expr_relations(expr) != FACT) {
-        error_set(binding->call.err, EINVAL, "%s is not a column of the fact table", name);
-        error_hint(binding->call.err, "use the fact table's own column; \"format\" reads a key such as 20240305");
+    if (expr && !expr_relations(expr)) {
+        error_set(binding->call.err, EINVAL, "%s is the same in every row", name);
         return NULL;
     }
+    binding->model->segmenting.relations |= expr ? model_with_needs(binding->model, expr_relations(expr)) : 0;
     return expr && (*type = bind_type(binding, expr)) ? expr : NULL;
 }
 
 static bool bind_segment_time(struct binding *binding, const struct segments_def *def, struct segmenting *into) {
     struct arena *arena = binding->call.arena;
-    struct expr *column = bind_fact_column(binding, def->column, &into->time_type);
+    struct expr *column = bind_segment_column(binding, def->column, &into->time_type);
     if (!column)
         return false;
     bool is_time = type_is_time_point(into->time_type);
@@ -318,6 +325,7 @@ static bool bind_segments(struct binding *binding) {
     const struct segments_def *def = &binding->model->def->segments;
     struct segmenting *into = &binding->model->segmenting;
     into->signature = "all";
+    into->relations = FACT;
     if (!def->column)
         return true;
     if (!bind_segment_time(binding, def, into))
@@ -325,13 +333,35 @@ static bool bind_segments(struct binding *binding) {
     if (def->format && !bind_type(binding, CALL(arena, "try_strptime", expr_sql(arena, "''"),
                                                 expr_sql(arena, sql_text(arena, def->format)))))
         return binding_fail_at(binding, MODEL_FILE, "segments.format");
-    if (def->by && (!(into->by = bind_fact_column(binding, def->by, &into->by_type)) ||
+    if (def->by && (!(into->by = bind_segment_column(binding, def->by, &into->by_type)) ||
                     !(type_equality_is_identity(into->by_type) ||
                       fail(binding->call.err, EINVAL, "cannot partition by a %s", into->by_type))))
         return binding_fail_at(binding, MODEL_FILE, "segments.by");
     into->signature = digest_of(arena, arena_printf(arena, "%s\n%s\n%d\n%s", binding_signature(binding, into->day),
                                                     def->format ? def->format : "", (int)def->every,
                                                     into->by ? binding_signature(binding, into->by) : ""));
+    return true;
+}
+
+static struct expr *bind_condition(struct binding *binding, const char *sql) {
+    struct expr *condition = bind_sql(binding, sql, AGGREGATES_REFUSED);
+    const char *type = condition ? bind_type(binding, condition) : NULL;
+    return type && (type_is(type, KIND_BOOLEAN) ||
+                    fail(binding->call.err, EINVAL, "a condition must be true or false, not %s", type))
+               ? condition
+               : NULL;
+}
+
+static bool bind_filter(struct binding *binding) {
+    struct model *model = binding->model;
+    struct segmenting *segmenting = &model->segmenting;
+    if (!model->def->filter)
+        return true;
+    if (!(model->filter = bind_condition(binding, model->def->filter)))
+        return binding_fail_at(binding, MODEL_FILE, "filter");
+    segmenting->relations |= model_with_needs(model, expr_relations(model->filter));
+    segmenting->signature = digest_of(binding->call.arena, CONCAT(binding->call.arena, segmenting->signature, "\n",
+                                                                  binding_signature(binding, model->filter)));
     return true;
 }
 
@@ -342,7 +372,7 @@ struct model *model_bind(struct db_call call, struct model_sources sources, cons
         .name = name, .time_zone = sources.project->settings.time_zone, .def = def, .fields.arena = call.arena};
     struct binding binding = {.call = call, .model = model};
     bool ok = bind_relations(&binding, sources) && bind_computed(&binding, true) && bind_dimensions(&binding) &&
-              bind_measures(&binding) && bind_segments(&binding);
+              bind_measures(&binding) && bind_segments(&binding) && bind_filter(&binding);
     return ok ? model : NULL;
 }
 
@@ -363,10 +393,5 @@ struct expr *model_bind_condition(struct db_call call, const struct table *table
     struct model model = {0};
     struct binding binding = {.call = call, .model = &model};
     PUSH(call.arena, model.relations, (struct relation){.alias = table->def->name, .table = table});
-    struct expr *condition = bind_sql(&binding, sql, AGGREGATES_REFUSED);
-    const char *type = condition ? bind_type(&binding, condition) : NULL;
-    return type && (type_is(type, KIND_BOOLEAN) ||
-                    fail(call.err, EINVAL, "a condition must be true or false, not %s", type))
-               ? condition
-               : NULL;
+    return bind_condition(&binding, sql);
 }

@@ -74,7 +74,8 @@ struct segmenting {
     struct expr *day; /* equal for rows of one day; the segment follows from this and `by` */
     struct expr *by;
     const char *by_type;
-    const char *signature;
+    relation_set relations; /* that these and the model's filter need */
+    const char *signature;  /* of the filter too: it tells which rows a slice has */
 };
 
 struct model {
@@ -84,6 +85,7 @@ struct model {
     named_exprs computed, dimensions, measures;
     struct map fields; /* by key */
     const struct field *row_count;
+    struct expr *filter; /* on the rows that are built, after the joins; or NULL */
     struct segmenting segmenting;
     VEC(struct index) indexes;
 };
@@ -107,3 +109,4 @@ const struct named_expr *named_expr_find(named_exprs list, const char *name);
 strings named_expr_names(struct arena *arena, named_exprs list);
 relation_set expr_relations(const struct expr *expr); /* those below 64 that its columns belong to */
 relation_set model_all_relations(const struct model *model);
+relation_set model_with_needs(const struct model *model, relation_set relations); /* and those that they go through */

@@ -75,6 +75,14 @@ const char *rows_joins(struct arena *arena, const struct model *model, relation_
     return buf_text(&sql);
 }
 
+const char *rows_segmenting_joins(struct arena *arena, const struct model *model) {
+    const char **sources = NEW_ARRAY(arena, const char *, model->relations.len);
+    for (size_t n = 1; n < model->relations.len; n++)
+        if (model->segmenting.relations & RELATION(n))
+            sources[n] = table_scan(arena, model->relations.at[n].table, model->relations.at[n].table->files, false);
+    return rows_joins(arena, model, model->segmenting.relations, 0, sources);
+}
+
 const char *rows_of_lookup(struct arena *arena, const char *scan) {
     return arena_printf(arena, "(SELECT *, true AS \"" MATCHED_COLUMN "\" FROM %s)", scan);
 }

@@ -8,10 +8,12 @@
 
 /* The name of a row's segment, from expressions for the segmenting's `day` and `by`. */
 const char *rows_segment_name(struct arena *arena, const struct model *model, const char *day, const char *by);
-const char *rows_segment(struct arena *arena, const struct model *model); /* the same, over relation 0 */
+const char *rows_segment(struct arena *arena, const struct model *model); /* the same, over its relations */
 
 typedef VEC(const struct slice_record *) slice_list;
-/* Conditions on relation 0: one that these slices' rows meet, and that lets Parquet skip row groups; and one that
+/* What follows the fact table in FROM, so that a row's segment and the model's filter can be told. */
+const char *rows_segmenting_joins(struct arena *arena, const struct model *model);
+/* Conditions on those: one that these slices' rows meet, and that lets Parquet skip row groups; and one that
  * keeps just their segments. */
 const char *rows_in_bounds(struct arena *arena, const struct model *model, slice_list slices);
 const char *rows_in_segments(struct arena *arena, const struct model *model, slice_list slices);

@@ -196,5 +196,6 @@ struct join_match *join_match_make(const struct block *block, const struct model
         input->on = all_keyed(&renumbering, input->on);
     renumber_clauses(&renumbering, &match->clauses);
     add_rules(match);
+    match->implies_filter = match_implies_filter(match);
     return match;
 }

@@ -13,12 +13,16 @@ struct join_match {
     exprs conjuncts;
     exprs rules; /* the reader's conditions on the absorbed tables */
     struct query clauses;
+    bool implies_filter;       /* the model's; true if it has none */
     struct verdicts *verdicts; /* once they are needed */
 };
 
 /* `kept_out` are joins to leave for run time, though the model has them. */
 struct join_match *join_match_make(const struct block *block, const struct model_coverage *coverage, size_t fact_input,
                                    relation_set kept_out);
+
+bool match_implies_filter(const struct join_match *match);
+bool match_filter_states(const struct join_match *match, const struct expr *conjunct); /* so all built rows pass it */
 
 /* What the time ranges and `by` values of the coverage's slices say about the match's conjuncts. */
 struct verdicts {

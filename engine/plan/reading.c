@@ -154,6 +154,9 @@ bool candidate_choose_cuboids(struct candidate *candidate) {
     source_files unsurveyed = candidate_unsurveyed(candidate);
     EACH (file, unsurveyed)
         candidate->cost += SOURCE_ROW_COST * (double)(*file)->part->size / BYTES_FOR_A_ROW;
+    relation_set unjoined = candidate->match->coverage->model->segmenting.relations & ~candidate->match->absorbed;
+    if (unjoined && candidate->from_source.len) /* the rows of those segments cannot be picked out */
+        return false;
     return !candidate_reads_source(candidate) ||
            (!index_coverage->as_built && (candidate->whole.len || candidate->by_period.len));
 }

@@ -76,7 +76,7 @@ static bool rewrite_groups(struct candidate *candidate) {
 }
 
 /* A condition of WHERE is met when:
- *  (1) it can be put on the index's columns; or
+ *  (1) it can be put on the index's columns, or the model's filter states it; or
  *  (2) the slices' ranges can judge it, and then only cuboids all of whose rows pass are read.
  *  (3) A reader's row rules must be of the first kind: the ranges are those of hidden rows too. */
 static bool rewrite_conditions(struct candidate *candidate) {
@@ -84,6 +84,8 @@ static bool rewrite_conditions(struct candidate *candidate) {
     exprs rewritten = {0};
     struct refusal reason = {0};
     EACH (conjunct, candidate->match->conjuncts) {
+        if (match_filter_states(candidate->match, *conjunct)) /* (1) */
+            continue;
         struct expr *condition = rewrite_value(rewriter, *conjunct);
         if (condition) { /* (1) */
             PUSH(rewriter->arena, rewritten, condition);
@@ -117,13 +119,16 @@ static bool rewrite_outer_joins(struct candidate *candidate) {
 }
 
 /* A block can be put on an index when:
- *  (1) it needs no single rows, or the index keeps them;
+ *  (1) it needs no rows but those that the model's filter keeps; and no single rows, or the index keeps them;
  *  (2) its groups, its conditions and the ON of each join made at run time have values in the index;
  *  (3) all that it computes for a group is a group's value or an aggregate that the states give. */
 bool candidate_rewrite(struct candidate *candidate) {
     struct rewriter *rewriter = &candidate->rewriter;
     struct query *query = &candidate->query;
     *query = candidate->match->clauses;
+    if (!candidate->match->implies_filter) /* (1) */
+        return rewrite_fail(rewriter, REFUSED_FILTER,
+                            "its model has a \"filter\", which the query's conditions do not imply");
     if (!rewriter->index->def->detail && !candidate->match->block->aggregates &&
         !block_ignores_repeats(candidate->match->block)) /* (1) */
         return rewrite_fail(

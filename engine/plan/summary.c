@@ -13,6 +13,7 @@ static const char *const refusal_codes[] = {
     [REFUSED_DISABLED] = "disabled",
     [REFUSED_BY_HINT] = "hint",
     [REFUSED_FORM] = "form",
+    [REFUSED_FILTER] = "filter",
     [REFUSED_DIMENSION] = "dimension",
     [REFUSED_MEASURE] = "measure",
     [REFUSED_UNMERGEABLE] = "unmergeable",

@@ -11,8 +11,11 @@ const char *slice_file_key(struct arena *arena, const struct model *model, const
     const struct segmenting *segmenting = &model->segmenting;
     source_files own = {&file, 1, 1};
     bool was_cut_wrongly = expr_was_wrong(model, segmenting->day, own) || expr_was_wrong(model, segmenting->by, own);
-    return digest_of(arena, CONCAT(arena, file->version, " ", model->relations.at[0].signature, " ",
-                                   segmenting->signature, was_cut_wrongly ? BUILT_AFTER_0_1 : ""));
+    const char *key = CONCAT(arena, file->version, " ", model->relations.at[0].signature, " ", segmenting->signature,
+                             was_cut_wrongly ? BUILT_AFTER_0_1 : "");
+    for (size_t n = 1; n < model->relations.len; n++)
+        key = segmenting->relations & RELATION(n) ? CONCAT(arena, key, " ", model->relations.at[n].version) : key;
+    return digest_of(arena, key);
 }
 
 static void match_slices(struct arena *arena, struct model_coverage *coverage) {

@@ -144,6 +144,8 @@ const char *cube_sql(struct arena *arena, const struct bound_project *bound, con
             ordinals = {0};
     struct buf where = {.arena = arena};
     positions grouped = {0};
+    if (model->filter && !model_check_open(bound, model, err))
+        return NULL;
     for (size_t i = 0; i < parts.len; i++) {
         struct filter filter = {0};
         if (i + 1 < parts.len ? !read_filter(arena, dimensions, parts.at[i], &filter)

@@ -18,6 +18,16 @@ bool model_shows(const struct bound_project *bound, const struct model *model, c
     return access_allows(bound, model, expr) && !(expr_relations(expr) & ~relations_seen(bound, model));
 }
 
+bool model_check_open(const struct bound_project *bound, const struct model *model, struct error *err) {
+    if (access_grant(bound, model->relations.at[0].table) &&
+        (!model->filter || model_shows(bound, model, model->filter)))
+        return true;
+    error_set(err, EACCES, "the model %s is closed to you", model->name);
+    error_hint(err, "an admin can open its fact table%s with a rule in acl.json",
+               model->filter ? ", and what its filter tests," : "");
+    return false;
+}
+
 const char *model_joins_sql(struct arena *arena, const struct bound_project *bound, const struct model *model) {
     const char **tables = NEW_ARRAY(arena, const char *, model->relations.len);
     relation_set inner = 0;
@@ -25,6 +35,8 @@ const char *model_joins_sql(struct arena *arena, const struct bound_project *bou
         tables[n] = table_sql_name(arena, model->relations.at[n].table);
         inner |= n && !model->relations.at[n].def->left ? RELATION(n) : 0;
     }
-    return arena_printf(arena, "%s AS %s%s", tables[0], print_relation(arena, 0),
-                        rows_joins(arena, model, relations_seen(bound, model), inner, tables));
+    return arena_printf(
+        arena, "%s AS %s%s%s", tables[0], print_relation(arena, 0),
+        rows_joins(arena, model, relations_seen(bound, model), inner, tables),
+        model->filter ? CONCAT(arena, " JOIN (SELECT 1) AS \"#filter\" ON ", print_expr(arena, model->filter)) : "");
 }

@@ -52,10 +52,7 @@ static const struct model *find_model(const struct expansion *expansion, const c
     } else if (!found->model ||
                found->model_problem) { /* an earlier definition may read tables that were not brought up to date */
         error_set(err, EINVAL, "%s has no good model.json; see its model.error", found->name);
-    } else if (!access_grant(bound, found->model->relations.at[0].table)) {
-        error_set(err, EACCES, "the model %s is closed to you", found->name);
-        error_hint(err, "an admin can open its fact table with a rule in acl.json");
-    } else {
+    } else if (model_check_open(bound, found->model, err)) {
         return found->model;
     }
     return NULL;

@@ -47,7 +47,8 @@ static bool compile_table(struct compiler *compiler, relation_set *unmatched) {
     struct program *program = compiler->program;
     struct map segments = {.arena = compiler->arena}, chosen = segments;
     struct buf identity = {.arena = compiler->arena};
-    compiler->general = !candidate->residual.len && !index_coverage->missing.len;
+    compiler->general =
+        !candidate->residual.len && !index_coverage->missing.len && !candidate->match->coverage->model->filter;
     EACH (cuboid, candidate->whole)
         map_put(&chosen, (*cuboid)->paths.at[0], *cuboid);
     EACH (each, index_coverage->cuboids) {
