@@ -24,25 +24,27 @@ static const char *ignore_list(struct arena *arena, strings sources) {
     for (size_t output = 0; output < OUTPUT_COUNT; output++)
         if (!strchr(output_suffix(output), '.') && !text_equal(output_suffix(output), "md"))
             buf_printf(&list, "*.%s\n", output_suffix(output));
-    buf_add(&list, "/*/ctl\n/*/cube/\n/*/status/\n# Definitions and "
+    buf_add(&list, "/ctl\n/*/ctl\n/*/cube/\n/*/status/\n# Definitions and "
                    "sources\n!project.json\n!acl.json\n!model.json\n!indexes.json\n");
     EACH (pattern, sources)
         buf_printf(&list, "!%s\n", *pattern);
     return list.bytes;
 }
 
-static bool write_model(struct invocation *invocation, const struct session *session, struct error *err) {
+static bool write_models(struct invocation *invocation, const struct session *session, struct error *err) {
     struct arena *arena = invocation->arena;
     const char *folder = invocation->arguments.at[0];
-    struct drafted_model drafted;
-    if (!control_draft_model(session, cancel_on_interrupt(), arena, &drafted, err) ||
+    bool is_new = invocation->arguments.len > 1;
+    struct drafted_models drafted;
+    if (!control_draft_models(session, is_new, cancel_on_interrupt(), arena, &drafted, err) ||
         !file_create(path_join(arena, folder, ".gitignore"), ignore_list(arena, drafted.source_patterns), err))
         return false;
-    const char *model = path_join(arena, folder, drafted.name);
     fputs(drafted.notes, stderr);
     printf("%s\nWrote %s/project.json, and model.json, indexes.json and query.sql in %s. Next:\n"
-           "  cuboidfs build '%s'\n  cuboidfs query '%s' < '%s/query.sql'\n",
-           drafted.account, folder, model, folder, folder, model);
+           "  cuboidfs build '%s'\n  cuboidfs query '%s' < '%s/query.sql'\n"
+           "Once your own reports are saved there as .sql files, cuboidfs tune fits the indexes to them.\n",
+           drafted.account, folder, text_join(arena, drafted.names, ", "), folder, folder,
+           path_join(arena, folder, drafted.names.at[0]));
     return true;
 }
 
@@ -59,7 +61,7 @@ int command_init(struct invocation *invocation) {
          !fail(&err, EEXIST, "%s is a project already; add tables in its project.json", given)) ||
         (has_files && !write_project(invocation, folder, &err)) || !target_open(invocation, folder, &target, &err))
         return report_failure(&err);
-    bool ok = write_model(invocation, target.sessions.at[0], &err);
+    bool ok = write_models(invocation, target.sessions.at[0], &err);
     engine_close(target.engine);
     if (ok)
         return STATUS_DONE;

@@ -5,7 +5,7 @@
 static struct index_def read_index(struct place place, const char *name) {
     bool detail = place_key(place, "columns").json && !place_key(place, "dimensions").json;
     const char *columns_key = detail ? "columns" : "dimensions";
-    place_object(place, detail ? "columns sort_by shard_by enabled" : "dimensions measures enabled columns");
+    place_object(place, detail ? "columns sort_by shard_by enabled" : "dimensions measures enabled columns auto");
     if (!detail && place_key(place, "columns").json)
         place_fail(place, "an index has \"dimensions\" (aggregate) or \"columns\" (detail), not both");
     struct index_def index = {
@@ -19,6 +19,7 @@ static struct index_def read_index(struct place place, const char *name) {
         .detail = detail,
         .all_measures = !detail && !place_key(place, "measures").json,
         .enabled = place_bool(place_key(place, "enabled"), true),
+        .is_auto = place_bool(place_key(place, "auto"), false),
     };
     if (detail && !index.columns.len)
         place_fail(place, "a detail index needs at least one column");

@@ -13,6 +13,7 @@ struct index_def {
     strings measures, sort_by;
     const char *shard_by;
     bool detail, all_measures, enabled;
+    bool is_auto; /* init or tune wrote it, and tune may change it */
 };
 
 struct indexes_def {

@@ -42,7 +42,7 @@ struct model_def *model_def_parse(struct arena *arena, const char *file, const c
     struct document document = {.arena = arena, .file = file, .err = err};
     struct place root = document_parse(&document, text, size), joins = place_key(root, "joins");
     place_object(root, "$schema fact joins computed dimensions measures segments priority enabled refresh freshness "
-                       "description descriptions filter");
+                       "description descriptions filter auto");
 
     struct model_def *model = NEW(arena, struct model_def);
     model->fact = place_text(place_required(root, "fact"), "");
@@ -59,6 +59,7 @@ struct model_def *model_def_parse(struct arena *arena, const char *file, const c
     model->segments = read_segments(place_key(root, "segments"));
     model->priority = place_integer(place_key(root, "priority"), INT32_MIN, INT32_MAX, 0);
     model->enabled = place_bool(place_key(root, "enabled"), true);
+    model->is_auto = place_bool(place_key(root, "auto"), false);
     model->manual_refresh = place_choice(place_key(root, "refresh"), "auto manual", 0) == 1;
     model->serves_built = place_choice(place_key(root, "freshness"), "exact built", 0) == 1;
     return document.failed ? NULL : model;

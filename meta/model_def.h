@@ -29,6 +29,7 @@ struct model_def {
     struct segments_def segments;
     int64_t priority;
     bool enabled, manual_refresh, serves_built;
+    bool is_auto; /* init or tune wrote it, and tune may change it */
 };
 
 /* The result lives in the arena. `file` names the text in errors. */

@@ -54,12 +54,13 @@ struct findings control_check(const struct session *session, const char *model, 
 /* Writes project.json in a folder, which it makes, for these data files and folders. All paths are absolute. */
 bool control_draft_project(const char *folder, strings sources, struct error *err);
 
-struct drafted_model {
-    const char *name;        /* of its folder */
+struct drafted_models {
+    strings names;           /* of their folders */
     const char *account;     /* of what was chosen, for people */
     const char *notes;       /* as in struct project_facts */
     strings source_patterns; /* for the data that lies within the project's folder, in git's syntax */
 };
-/* Writes a first model, its indexes and a query, for a project that has no model. The texts live in the arena. */
-bool control_draft_model(const struct session *session, const struct cancel *cancel, struct arena *arena,
-                         struct drafted_model *drafted, struct error *err);
+/* Writes a model, its indexes and a query for each fact table of a project that has no model. It may set the types of
+ * money in a project.json that no query has relied on yet. The texts live in the arena. */
+bool control_draft_models(const struct session *session, bool may_set_types, const struct cancel *cancel,
+                          struct arena *arena, struct drafted_models *drafted, struct error *err);

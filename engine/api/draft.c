@@ -8,6 +8,7 @@
 #include "engine/status/status.h"
 #include "meta/tidy.h"
 
+#include "meta/document.h"
 #include <string.h>
 
 bool control_draft_project(const char *folder, strings sources, struct error *err) {
@@ -28,17 +29,26 @@ static strings source_patterns(struct arena *arena, const struct bound_project *
     return patterns;
 }
 
-static bool write_model(struct arena *arena, const char *project, const struct inference *inference,
+static bool write_model(struct arena *arena, const char *project, const struct inferred_model *model,
                         struct error *err) {
-    const char *folder = path_join(arena, project, inference->name);
-    return folder_make(folder, 0777, err) &&
-           tidy_save(path_join(arena, folder, "indexes.json"), inference->indexes, err) &&
-           tidy_save(path_join(arena, folder, "model.json"), inference->model, err) &&
-           file_create(path_join(arena, folder, "query.sql"), inference->query, err);
+    const char *folder = path_join(arena, project, model->name);
+    return folder_make(folder, 0777, err) && tidy_save(path_join(arena, folder, "indexes.json"), model->indexes, err) &&
+           tidy_save(path_join(arena, folder, "model.json"), model->model, err) &&
+           file_create(path_join(arena, folder, "query.sql"), model->query, err);
+}
+
+static bool write_money(struct db_call call, const char *project, const struct definition *file, json_t *money) {
+    struct document document = {.arena = call.arena, .file = file->file, .err = call.err};
+    json_t *root = document_parse(&document, file->text, file->size).json, *types;
+    const char *table;
+    json_object_foreach (money, table, types)
+        json_object_set(json_object_get(json_object_get(root, "tables"), table), "columns", types);
+    return !json_object_size(money) || tidy_save(path_join(call.arena, project, file->file), root, call.err);
 }
 
 static bool draft(const struct session *session, const struct bound_project *bound, struct db_call call,
-                  struct drafted_model *drafted) {
+                  bool may_set_types, struct drafted_models *drafted) {
+    const char *folder = project_folder(session->project);
     struct inference inference;
     struct buf notes = {.arena = call.arena};
     if (bound->manifest->problem) {
@@ -47,24 +57,28 @@ static bool draft(const struct session *session, const struct bound_project *bou
     }
     if (bound->models.len)
         return fail(call.err, EEXIST, "%s has a model already", project_name(session->project));
-    if (!infer_model(call, bound, &inference) ||
-        !write_model(call.arena, project_folder(session->project), &inference, call.err))
+    if (!infer_models(call, bound, may_set_types, &inference) ||
+        !write_money(call, folder, &bound->manifest->project, inference.money))
         return false;
     notes_of_project(bound, &notes);
-    *drafted = (struct drafted_model){.name = arena_text(call.arena, inference.name),
-                                      .account = buf_text(&inference.account),
-                                      .notes = buf_text(&notes),
-                                      .source_patterns = source_patterns(call.arena, bound)};
+    *drafted = (struct drafted_models){.account = buf_text(&inference.account),
+                                       .notes = buf_text(&notes),
+                                       .source_patterns = source_patterns(call.arena, bound)};
+    EACH (model, inference.models) {
+        if (!write_model(call.arena, folder, model, call.err))
+            return false;
+        PUSH(call.arena, drafted->names, arena_text(call.arena, model->name));
+    }
     return true;
 }
 
-bool control_draft_model(const struct session *session, const struct cancel *cancel, struct arena *arena,
-                         struct drafted_model *drafted, struct error *err) {
+bool control_draft_models(const struct session *session, bool may_set_types, const struct cancel *cancel,
+                          struct arena *arena, struct drafted_models *drafted, struct error *err) {
     struct snapshot *snapshot = session_admin_snapshot(session, "writing a model", ALL_TABLES, cancel, err);
     bool ok =
-        snapshot &&
-        draft(session, snapshot->bound,
-              (struct db_call){.db = snapshot->bound->runner, .arena = arena, .cancel = cancel, .err = err}, drafted);
+        snapshot && draft(session, snapshot->bound,
+                          (struct db_call){.db = snapshot->bound->runner, .arena = arena, .cancel = cancel, .err = err},
+                          may_set_types, drafted);
     snapshot_release(snapshot);
     return ok;
 }

@@ -255,6 +255,13 @@ static bool settle(struct sniffer *sniffer, struct sniffed_column *column, unsig
     return true;
 }
 
+static void note_rounding(struct sniffer *sniffer, const struct sniffed_column *column) {
+    int digits = column->ranges[column->spellings == DECIMAL_COMMA].fraction_digits;
+    if (type_is_decimal(column->requested) && (column->spellings & NUMBERS) && digits > type_scale(column->requested))
+        probe_note(sniffer->probe, "%s: the column %s has up to %d decimals, which %s in \"columns\" rounds",
+                   sniffer->probe->file->part->name, column->name, digits, column->requested);
+}
+
 bool sniffer_settle(struct sniffer *sniffer) {
     bool has_decimals = has_decimal_commas(sniffer);
     EACH (column, sniffer->columns)
@@ -269,6 +276,7 @@ bool sniffer_settle(struct sniffer *sniffer) {
                        place_of(sniffer, column->currency), column->name, column->currency.value);
         if (column->spellings && !settle(sniffer, column, evidence[column->stays_text || column->requested]))
             return false;
+        note_rounding(sniffer, column);
         if (column->stays_text) {
             column->gain = sniffed_type(sniffer->probe->call.arena, column);
             column->spellings = 0;
