@@ -5,7 +5,7 @@
 static struct index_def read_index(struct place place, const char *name) {
     bool detail = place_key(place, "columns").json && !place_key(place, "dimensions").json;
     const char *columns_key = detail ? "columns" : "dimensions";
-    place_object(place, detail ? "columns sort_by shard_by enabled" : "dimensions measures enabled columns auto");
+    place_object(place, detail ? "columns sort_by shard_by enabled" : "dimensions measures joins enabled columns auto");
     if (!detail && place_key(place, "columns").json)
         place_fail(place, "an index has \"dimensions\" (aggregate) or \"columns\" (detail), not both");
     struct index_def index = {
@@ -14,10 +14,12 @@ static struct index_def read_index(struct place place, const char *name) {
         .columns_key = columns_key,
         .columns = place_texts(place_required(place, columns_key)),
         .measures = place_texts(place_key(place, "measures")),
+        .joins = place_texts(place_key(place, "joins")),
         .sort_by = place_texts(place_key(place, "sort_by")),
         .shard_by = place_text(place_key(place, "shard_by"), NULL),
         .detail = detail,
         .all_measures = !detail && !place_key(place, "measures").json,
+        .lists_joins = place_key(place, "joins").json,
         .enabled = place_bool(place_key(place, "enabled"), true),
         .is_auto = place_bool(place_key(place, "auto"), false),
     };

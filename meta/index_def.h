@@ -10,9 +10,9 @@ struct index_def {
     const char *path;        /* where it is defined: "indexes.by_day" or "groups.reach" */
     const char *columns_key; /* the key under path that lists its columns */
     strings columns;         /* the dimensions of an aggregate index, in sort order */
-    strings measures, sort_by;
+    strings measures, joins, sort_by;
     const char *shard_by;
-    bool detail, all_measures, enabled;
+    bool detail, all_measures, lists_joins, enabled;
     bool is_auto; /* init or tune wrote it, and tune may change it */
 };
 

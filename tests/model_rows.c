@@ -78,3 +78,26 @@ TEST(site_empty, lines_are_segmented_by_the_date_of_their_order) {
     ck_assert_has(err.message, "a join that repeats fact rows");
     expect("source", late);
 }
+
+TEST(site_small, an_index_holds_only_the_joins_that_it_lists) {
+    put("data/stores.csv", "store,country\n0,CH\n1,BR\n");
+    put_json("m/indexes.json", "{`indexes`: {`bare`: {`dimensions`: [`channel`], `joins`: []}, "
+                               "`places`: {`dimensions`: [`country`], `joins`: []}}}");
+    const char *joined = "SELECT channel, sum(price) FROM sales JOIN stores USING (store) GROUP BY 1";
+    ctl("m", "build");
+    ck_assert_has(status_file("m", "indexes"), ",3,6,");
+    expect("index", "SELECT channel, sum(price) FROM sales GROUP BY 1");
+    expect("index", "SELECT country, sum(price) FROM sales JOIN stores USING (store) GROUP BY 1");
+    ck_assert_has(reason(expect("source", joined), "m/bare"), "leaves out the join to stores");
+    ck_assert_uint_eq(ctl("m", "build"), 0);
+
+    edit("m/indexes.json", "`bare`:", "`finer`: {`dimensions`: [], `joins`: [`stores`]}, `bare`:");
+    ctl("m", "build");
+    expect("index", "SELECT sum(price) FROM sales JOIN stores USING (store)");
+    edit("m/indexes.json", "[`channel`], `joins`: []", "[`channel`], `joins`: [`stores`]");
+    expect("source", joined);
+    ck_assert_uint_eq(ctl("m", "build"), 3);
+    expect("index", joined);
+    edit("m/indexes.json", "[`channel`], `joins`: [`stores`]", "[`channel`], `joins`: [`store`]");
+    ck_assert_has(problems(), "\"store\" is not among the joins");
+}

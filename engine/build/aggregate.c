@@ -8,9 +8,13 @@
 
 #include <stdlib.h>
 
+static size_t width_of(const struct index *index) {
+    return index->keys.len + index->states.len + (size_t)__builtin_popcountll(index->joins);
+}
+
 static int compare_widest_first(const void *left, const void *right) {
     const struct index *a = ((const struct grouped *)left)->index, *b = ((const struct grouped *)right)->index;
-    size_t width_a = a->keys.len + a->states.len, width_b = b->keys.len + b->states.len;
+    size_t width_a = width_of(a), width_b = width_of(b);
     return width_a != width_b ? (width_a < width_b) - (width_a > width_b) : (a > b) - (a < b);
 }
 
@@ -44,7 +48,8 @@ static const char *grouping(struct arena *arena, const struct builder *builder, 
         bool unmatched = false;
         EACH (batch, wave->batches)
             unmatched |= batch->joins.at[n - 1].unmatched > 0;
-        buf_printf(&sql, ", %s%s", unmatched ? "" : "true AS ", model->relations.at[n].matched->stored);
+        if (index->joins & RELATION(n))
+            buf_printf(&sql, ", %s%s", unmatched ? "" : "true AS ", model->relations.at[n].matched->stored);
     }
     EACH (state, index->states)
         buf_printf(&sql, ", %s AS %s", parent ? merged(arena, *state) : built(arena, *state), (*state)->stored);

@@ -68,7 +68,7 @@ const char *stage_argument(struct arena *arena, const struct field *state, size_
 bool builder_aggregate(struct builder *builder, struct wave *wave);
 bool builder_roll_up(struct builder *builder, struct arena *arena, struct rollup rollup, struct batch_record *batch);
 
-/* An index's keys, then each join's matched flag. */
+/* An index's keys, then the matched flags of its joins. */
 fields cuboid_keys(struct arena *arena, const struct model *model, const struct index *index);
 /* Writes and syncs the rows of `relation` (SQL, with columns named as stored), and adds the cuboid to the batch. */
 bool builder_write(struct builder *builder, struct arena *arena, const struct index *index, const char *relation,

@@ -263,7 +263,10 @@ bool builder_aggregate_packed(struct builder *builder, struct wave *wave, const 
                               bool inner, int64_t *rows) {
     struct arena *arena = wave->arena;
     struct packed_aggregate packed = {.builder = builder, .wave = wave, .fact = fact, .items.arena = arena};
-    bool ok = wave->units.len <= MOST_UNITS && (builder->has_sink = builder->has_sink || register_sink(builder));
+    /* The rows without a match are counted from the first index. */
+    bool tells_matches = inner || wave->groupings.at[0].index->joins == model_all_relations(builder->coverage->model);
+    bool ok = tells_matches && wave->units.len <= MOST_UNITS &&
+              (builder->has_sink = builder->has_sink || register_sink(builder));
     builder->packed = &packed;
     EACH (grouped, wave->groupings)
         ok = ok && (grouping_parent(wave, grouped) || add_root(&packed, grouped, inner));

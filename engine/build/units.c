@@ -25,7 +25,7 @@ static void find_built(struct survey *survey) {
         EACH (each, coverage->indexes[i].candidates) {
             const struct cuboid *cuboid = *each;
             size_t batch = (size_t)(cuboid->batch - coverage->batches.at);
-            if (cuboid->joins != model_all_relations(model))
+            if (!cuboid_is_complete(cuboid, model, &model->indexes.at[i]))
                 continue;
             if (!survey->built[batch])
                 survey->built[batch] = NEW_ARRAY(survey->arena, const struct cuboid *, model->indexes.len);

@@ -19,7 +19,8 @@ fields cuboid_keys(struct arena *arena, const struct model *model, const struct 
     EACH (key, index->keys)
         PUSH(arena, keys, *key);
     for (size_t n = 1; n < model->relations.len; n++)
-        PUSH(arena, keys, model->relations.at[n].matched);
+        if (index->joins & RELATION(n))
+            PUSH(arena, keys, model->relations.at[n].matched);
     return keys;
 }
 
@@ -93,7 +94,8 @@ static bool write_file(struct db_call call, const char *rows, const char *option
 static const char *stored_besides_keys(struct arena *arena, const struct model *model, const struct index *index) {
     strings names = {0};
     for (size_t n = 1; n < model->relations.len; n++)
-        PUSH(arena, names, model->relations.at[n].matched->stored);
+        if (index->joins & RELATION(n))
+            PUSH(arena, names, model->relations.at[n].matched->stored);
     EACH (state, index->states)
         PUSH(arena, names, (*state)->stored);
     PUSH(arena, names, BUILT_AFTER_0_1);

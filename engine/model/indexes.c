@@ -63,6 +63,28 @@ static bool hold_measures(struct binding *binding, struct index *index) {
     return true;
 }
 
+static bool hold_joins(struct binding *binding, struct index *index) {
+    const struct model *model = binding->model;
+    strings aliases = {0};
+    index->joins = index->def->lists_joins ? index->relations : model_all_relations(model);
+    for (size_t n = 1; n < model->relations.len; n++) {
+        PUSH(binding->call.arena, aliases, model->relations.at[n].alias);
+        index->joins |=
+            names_contain(index->def->joins, model->relations.at[n].alias) ? model->relations.at[n].needs : 0;
+    }
+    EACH (name, index->def->joins) {
+        if (names_contain(aliases, *name))
+            continue;
+        error_set(binding->call.err, EINVAL, "\"%s\" is not among the joins in model.json", *name);
+        error_suggest(binding->call.err, *name, aliases.at, aliases.len);
+        return binding_fail_at(binding, INDEXES_FILE, "%s.joins", index->def->path);
+    }
+    for (size_t n = 1; n < model->relations.len; n++)
+        if (index->joins & RELATION(n))
+            bits_add(binding->call.arena, &index->holds, model->relations.at[n].matched->id);
+    return true;
+}
+
 static bool bind_index(struct binding *binding, struct index *index) {
     struct arena *arena = binding->call.arena;
     const struct index_def *def = index->def;
@@ -77,6 +99,8 @@ static bool bind_index(struct binding *binding, struct index *index) {
         return binding_fail_at(binding, INDEXES_FILE, "%s.shard_by", def->path);
     if (index->shard)
         hold(arena, index, &index->keys, index->shard);
+    if (!hold_joins(binding, index))
+        return false;
 
     /* Shards follow DuckDB's hash(), so its version is part of a sharded index's digest. */
     struct buf keys = {.arena = arena};

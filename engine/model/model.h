@@ -46,7 +46,7 @@ struct relation {
     relation_set needs; /* itself and those that it is joined through */
     const char *signature;
     const char *version;         /* of a lookup: differs whenever a row's match may */
-    const struct field *matched; /* whether a row found a match; every cuboid has it */
+    const struct field *matched; /* whether a row found a match */
 };
 
 struct named_expr {
@@ -64,7 +64,8 @@ struct index {
     fields states;
     const struct field *shard;
     bits holds;
-    relation_set relations;
+    relation_set relations; /* that its fields need */
+    relation_set joins;     /* the fact table, and those whose matched flags it holds */
     const char *keys_digest;
 };
 

@@ -118,8 +118,18 @@ static bool rewrite_outer_joins(struct candidate *candidate) {
     return true;
 }
 
+static bool knows_joins(struct rewriter *rewriter) {
+    relation_set unknown = rewriter->match->absorbed & ~rewriter->index->joins;
+    if (!unknown)
+        return true;
+    rewriter->lacking = unknown;
+    return rewrite_fail(rewriter, REFUSED_DIMENSION, "it leaves out the join to %s; add that to the index's \"joins\"",
+                        rewriter->match->coverage->model->relations.at[__builtin_ctzll(unknown)].alias);
+}
+
 /* A block can be put on an index when:
- *  (1) it needs no rows but those that the model's filter keeps; and no single rows, or the index keeps them;
+ *  (1) it needs no rows but those that the model's filter keeps; no single rows, or the index keeps them; and the index
+ *      can tell which rows each of its joins has matched;
  *  (2) its groups, its conditions and the ON of each join made at run time have values in the index;
  *  (3) all that it computes for a group is a group's value or an aggregate that the states give. */
 bool candidate_rewrite(struct candidate *candidate) {
@@ -134,6 +144,8 @@ bool candidate_rewrite(struct candidate *candidate) {
         return rewrite_fail(
             rewriter, REFUSED_NEEDS_ROWS,
             "the query lists rows, which an aggregate index has merged; add a detail index with its columns");
+    if (!knows_joins(rewriter)) /* (1) */
+        return false;
     if (!rewrite_groups(candidate) || !rewrite_conditions(candidate) || !rewrite_outer_joins(candidate)) /* (2) */
         return false;
     if (!rewrite_list(candidate, &query->items) || !rewrite_list(candidate, &query->distinct_on) ||

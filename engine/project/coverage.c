@@ -222,9 +222,14 @@ static void list_cuboids(struct opener *opener) {
     opener->built_segment_count = built_segments.len;
 }
 
-static bool is_whole(const struct model_coverage *coverage, const struct index_coverage *index_coverage) {
+bool cuboid_is_complete(const struct cuboid *cuboid, const struct model *model, const struct index *index) {
+    return cuboid->batch->known == model_all_relations(model) && !(index->joins & ~cuboid->joins);
+}
+
+static bool is_whole(const struct model_coverage *coverage, size_t index) {
+    const struct index_coverage *index_coverage = &coverage->indexes[index];
     EACH (cuboid, index_coverage->cuboids)
-        if ((*cuboid)->joins != model_all_relations(coverage->model))
+        if (!cuboid_is_complete(*cuboid, coverage->model, &coverage->model->indexes.at[index]))
             return false;
     return !index_coverage->missing.len && !coverage->unsurveyed.len &&
            !coverage->model->relations.at[0].table->problem;
@@ -246,7 +251,7 @@ struct model_coverage *coverage_make(struct arena *arena, const char *store_fold
         const cuboid_list *found = map_get(&opener.by_keys, model->indexes.at[i].keys_digest);
         cuboid_list listed = found ? *found : (cuboid_list){0};
         coverage->indexes[i] = cover_exactly(&opener, &model->indexes.at[i], listed);
-        if (model->def->serves_built && !is_whole(coverage, &coverage->indexes[i]))
+        if (model->def->serves_built && !is_whole(coverage, i))
             cover_as_built(&opener, &model->indexes.at[i], listed, &coverage->indexes[i]);
     }
     return coverage;

@@ -54,6 +54,8 @@ struct model_coverage *coverage_load(struct arena *arena, struct model_key key, 
                                      struct error *err);
 bool coverage_is_intact(const struct model_coverage *coverage); /* its cuboids' files are still as they were built */
 const char *slice_file_key(struct arena *arena, const struct model *model, const struct source_file *file);
+/* It has all the index's joins, and was built with every lookup table as that is now. */
+bool cuboid_is_complete(const struct cuboid *cuboid, const struct model *model, const struct index *index);
 static inline bool slice_is_live(const struct slice *slice) {
     return slice->file && slice->record->rows;
 }
