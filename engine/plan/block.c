@@ -99,7 +99,7 @@ static bool binds_alone(const struct block *block, const struct expr *subquery) 
     columns ignored;
     return subquery->args.len
                ? typing_of(block->bound->typing, arena, FORM(arena, "(EXISTS $)", (struct expr *)subquery)) != NULL
-               : db_describe(block->call, print_query(arena, subquery->query), &ignored);
+               : typing_describe(block->bound->typing, block->call, print_query(arena, subquery->query), &ignored);
 }
 
 static bool is_unmatchable(void *context, const struct expr *expr) {
@@ -348,6 +348,7 @@ bool block_read(struct block *block, struct query *query, bool names_matter) {
             return block_refuse(block, "a name of the outer query is also a column here; qualify it");
     block->aggregates = query_aggregates(arena, &block->clauses);
     drop_unread_items(block);
+    block_factor_alternatives(block);
     return block_conditions_repeat(block);
 }
 

@@ -24,7 +24,8 @@ struct block {
     exprs conjuncts;      /* of WHERE and the inner joins */
     struct query clauses; /* all but FROM and WHERE. An ordinal stays one in ORDER BY and DISTINCT ON */
     bool aggregates;
-    struct refusal refusal; /* why it has no normal form */
+    bool is_aggregated_early; /* it is a part of a split block, whose source rows would not be grouped like this */
+    struct refusal refusal;   /* why it has no normal form */
 };
 
 /* Gives each subquery of the statement its arguments, where they can be told. Blocks are read after this. */
@@ -53,7 +54,8 @@ bool block_add_from(struct block *block, const struct from *from, scope *visible
 bool block_add_leaves(struct block *block, const struct query *query, scope *visible); /* as they are, not joined */
 /* Adds a query's FROM and WHERE to the block, and resolves its other clauses. */
 bool block_add_query(struct block *block, struct query *query, bool names_matter, struct query *clauses);
-bool block_conditions_repeat(struct block *block); /* none is drawn anew for each row */
+void block_factor_alternatives(struct block *block); /* takes the joins that all its branches make out of an OR */
+bool block_conditions_repeat(struct block *block);   /* none is drawn anew for each row */
 struct expr *block_resolve_condition(struct block *block, scope visible, struct expr *condition);
 /* NULL unless just one column has the name; *ambiguous says if several do. */
 struct expr *scope_find(struct arena *arena, scope visible, strings names, bool *ambiguous);

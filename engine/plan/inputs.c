@@ -66,7 +66,7 @@ static bool add_input(struct block *block, const struct from *from, scope *visib
     if (input.table)
         input.columns = access_grant(block->bound, input.table)->columns;
     else if ((from->cte && from->cte->recursive) ||
-             !db_describe(block->call, print_query(arena, &whole), &input.columns))
+             !typing_describe(block->bound->typing, block->call, print_query(arena, &whole), &input.columns))
         return block_refuse(block, "a subquery in FROM is recursive, or refers to the tables beside it");
     exprs items = {0};
     EACH (column, input.columns) {

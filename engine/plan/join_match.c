@@ -61,11 +61,20 @@ static struct expr *fold_times(void *context, struct expr *expr) {
         return expr_map(arena, expr, fold_times, context);
     const char *type = typing_of(block->bound->typing, arena, expr);
     grid value;
+    const char *sql = print_query(arena, &(struct query){.items = EXPRS(arena, expr)});
+    bool may_change = expr_find_trait(expr, FUNCTION_CLOCK) || expr_find_kind(expr, EXPR_QUERY);
     if (!type_is_time_point(type) ||
-        !db_query(block->call, print_query(arena, &(struct query){.items = EXPRS(arena, expr)}), &value) ||
+        !(may_change ? db_query(block->call, sql, &value)
+                     : typing_evaluate(block->bound->typing, block->call, sql, 1, &value)) ||
         !value.at[0][0])
         return expr;
     return expr_cast(arena, expr_text(arena, value.at[0][0]), type);
+}
+
+void block_fold_times(struct block *block) {
+    block->conjuncts = exprs_copy(block->call.arena, block->conjuncts.at, block->conjuncts.len);
+    EACH (conjunct, block->conjuncts)
+        *conjunct = fold_times(block, *conjunct);
 }
 
 static struct expr *keyed(struct renumbering *renumbering, struct expr *expr) {
@@ -191,7 +200,7 @@ struct join_match *join_match_make(const struct block *block, const struct model
 
     match->conjuncts = exprs_copy(arena, match->conjuncts.at, match->conjuncts.len);
     EACH (conjunct, match->conjuncts)
-        *conjunct = keyed(&renumbering, fold_times((void *)block, *conjunct));
+        *conjunct = keyed(&renumbering, *conjunct);
     EACH (input, match->outside)
         input->on = all_keyed(&renumbering, input->on);
     renumber_clauses(&renumbering, &match->clauses);

@@ -17,6 +17,7 @@ struct join_match {
     struct verdicts *verdicts; /* once they are needed */
 };
 
+void block_fold_times(struct block *block); /* before it is matched: current_date - 7 becomes a literal */
 /* `kept_out` are joins to leave for run time, though the model has them. */
 struct join_match *join_match_make(const struct block *block, const struct model_coverage *coverage, size_t fact_input,
                                    relation_set kept_out);

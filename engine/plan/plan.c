@@ -261,7 +261,9 @@ static void visit(struct planner *planner, struct query *query) {
     if (map_get(&planner->visited, key) || cancel_fired(planner->request.call.cancel))
         return;
     map_put(&planner->visited, key, query);
-    const struct block *block = query->from && !map_get(&planner->made, key) ? read_block(planner, query) : NULL;
+    struct block *block = query->from && !map_get(&planner->made, key) ? read_block(planner, query) : NULL;
+    if (block && planner->request.snapshot->bound->models.len)
+        block_fold_times(block);
     struct replacement replacement = block ? answer_block(planner, block) : (struct replacement){0};
     replacement.query = query;
     if (replacement.by)

@@ -264,10 +264,10 @@ const struct verdicts *match_verdicts(struct join_match *match) {
     }
     grid rows = {0};
     if (!judged.len ||
-        !db_query(match->block->call,
-                  arena_printf(arena, "SELECT slice, bool_and(%s)%s FROM %s GROUP BY slice",
-                               fails ? print_expr(arena, fails) : "false", passes.bytes, ranges_sql(match)),
-                  &rows))
+        !typing_evaluate(match->block->bound->typing, match->block->call,
+                         arena_printf(arena, "SELECT slice, bool_and(%s)%s FROM %s GROUP BY slice",
+                                      fails ? print_expr(arena, fails) : "false", passes.bytes, ranges_sql(match)),
+                         2 + judged.len, &rows))
         return verdicts; /* nothing is known, which is always safe */
     EACH (row, rows) {
         size_t slice = (size_t)cell_integer((*row)[0]);

@@ -111,6 +111,7 @@ static struct block *with_branch(const struct block *whole, size_t input, struct
         PUSH(arena, block->inputs, other);
     }
     add_substituted(&substitution, whole->conjuncts, &block->conjuncts);
+    block_fold_times(block);
     add_substituted(&substitution, whole->clauses.items, &block->clauses.items);
     add_substituted(&substitution, whole->clauses.groups, &block->clauses.groups);
     return block;

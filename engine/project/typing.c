@@ -7,12 +7,12 @@
 
 #include <pthread.h>
 
-enum { MOST_REMEMBERED = 4096 };
+enum { MOST_BYTES_REMEMBERED = 4 << 20 };
 
 struct typing {
     struct db *binder;
     pthread_mutex_t lock;
-    struct map known; /* under lock: a digest of an expression's key -> its type */
+    struct map known; /* under lock: a digest of a question -> its answer, as a grid */
 };
 
 static void forget(void *context) {
@@ -56,8 +56,40 @@ static const char *ask(struct typing *typing, struct arena *arena, struct expr *
     columns described;
     struct error ignored;
     struct db_call call = {.db = typing->binder, .arena = arena, .err = &ignored};
-    return db_describe(call, print_query(arena, &query), &described) && described.len == 1 ? described.at[0].type
-                                                                                           : NULL;
+    return typing_describe(typing, call, print_query(arena, &query), &described) && described.len == 1
+               ? described.at[0].type
+               : NULL;
+}
+
+static grid copy_grid(struct arena *arena, grid rows, size_t width) {
+    grid copy = {0};
+    EACH (row, rows) {
+        const char **cells = NEW_ARRAY(arena, const char *, width);
+        for (size_t i = 0; i < width; i++)
+            cells[i] = arena_text(arena, (*row)[i]);
+        PUSH(arena, copy, cells);
+    }
+    return copy;
+}
+
+static bool recall(struct typing *typing, struct arena *arena, const char *key, size_t width, grid *rows) {
+    pthread_mutex_lock(&typing->lock);
+    const grid *known = map_get(&typing->known, key);
+    *rows = known ? copy_grid(arena, *known, width) : (grid){0};
+    pthread_mutex_unlock(&typing->lock);
+    return known;
+}
+
+static void remember(struct typing *typing, const char *key, size_t width, grid rows) {
+    pthread_mutex_lock(&typing->lock);
+    if (arena_size(typing->known.arena) >= MOST_BYTES_REMEMBERED) {
+        forget(typing);
+        typing->known = (struct map){.arena = arena_new()};
+    }
+    struct arena *own = typing->known.arena;
+    rows = copy_grid(own, rows, width);
+    map_put(&typing->known, arena_text(own, key), arena_copy(own, &rows, sizeof rows));
+    pthread_mutex_unlock(&typing->lock);
 }
 
 const char *typing_of(struct typing *typing, struct arena *arena, struct expr *expr) {
@@ -66,17 +98,39 @@ const char *typing_of(struct typing *typing, struct arena *arena, struct expr *e
     if (expr_find_kind(expr, EXPR_QUERY)) /* its key does not tell what its CTEs are */
         return ask(typing, arena, expr);
     const char *key = digest_of(arena, expr_key(arena, expr, NULL));
-    pthread_mutex_lock(&typing->lock);
-    const char *type = arena_text(arena, map_get(&typing->known, key));
-    pthread_mutex_unlock(&typing->lock);
-    if (type || !(type = ask(typing, arena, expr)))
-        return type;
-    pthread_mutex_lock(&typing->lock);
-    if (typing->known.len >= MOST_REMEMBERED) {
-        forget(typing);
-        typing->known = (struct map){.arena = arena_new()};
-    }
-    map_put(&typing->known, arena_text(typing->known.arena, key), arena_text(typing->known.arena, type));
-    pthread_mutex_unlock(&typing->lock);
+    grid known;
+    if (recall(typing, arena, key, 1, &known))
+        return known.at[0][0];
+    const char *type = ask(typing, arena, expr), **row = &type;
+    if (type)
+        remember(typing, key, 1, (grid){.at = &row, .len = 1});
     return type;
+}
+
+bool typing_describe(struct typing *typing, struct db_call call, const char *query, columns *described) {
+    const char *key = CONCAT(call.arena, "columns ", digest_of(call.arena, query));
+    grid rows;
+    *described = (columns){0};
+    if (recall(typing, call.arena, key, 2, &rows)) {
+        EACH (row, rows)
+            PUSH(call.arena, *described, (struct column){.name = (*row)[0], .type = (*row)[1]});
+        return true;
+    }
+    if (!db_describe(call, query, described))
+        return false;
+    EACH (column, *described)
+        PUSH(call.arena, rows,
+             arena_copy(call.arena, (const char *[]){column->name, column->type}, 2 * sizeof(char *)));
+    remember(typing, key, 2, rows);
+    return true;
+}
+
+bool typing_evaluate(struct typing *typing, struct db_call call, const char *query, size_t width, grid *rows) {
+    const char *key = CONCAT(call.arena, "rows ", digest_of(call.arena, query));
+    if (recall(typing, call.arena, key, width, rows))
+        return true;
+    if (!db_query(call, query, rows))
+        return false;
+    remember(typing, key, width, *rows);
+    return true;
 }

@@ -105,7 +105,7 @@ static void explain_failure(struct arena *arena, const struct bound_project *bou
 static bool bind_with_computed(struct db_call call, const struct bound_project *bound, const char *home_model,
                                struct bound_statement *statement) {
     bool is_as_written = statement->sql == statement->translation.text;
-    for (int names = 0; !db_describe(call, statement->sql, &statement->columns); names++) {
+    for (int names = 0; !typing_describe(bound->typing, call, statement->sql, &statement->columns); names++) {
         ptrdiff_t offset = *call.error_offset;
         struct error unbound = *call.err;
         if (names == MOST_COMPUTED_NAMES || !statement->parsed.tree ||
