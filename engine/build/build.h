@@ -14,3 +14,4 @@ json_t *build_run_task(json_t *task, struct arena *arena, const struct cancel *c
 bool build_is_due(struct model_key key, const struct model_coverage *coverage);
 /* Gives followers what a build had published when it was killed. */
 void build_catch_up_export(struct catalog *catalog);
+int64_t cuboid_row_group(int64_t rows); /* of an aggregate cuboid: it has several, so that a filter can skip some */

@@ -8,11 +8,17 @@
 #include "engine/duck/quote.h"
 #include "engine/sql/types.h"
 
+#include "engine/build/build.h"
 #include <inttypes.h>
 #include <string.h>
 #include <sys/random.h>
 
-enum { SHARD_ROWS = 250000, MOST_SHARDS = 64, DETAIL_ROW_GROUP = 16384, ROW_GROUP = 122880, LONGEST_NAME = 80 };
+enum { SHARD_ROWS = 250000, MOST_SHARDS = 64, LONGEST_NAME = 80 };
+enum { SMALLEST_ROW_GROUP = 16384, LARGEST_ROW_GROUP = 122880, ROW_GROUPS_WANTED = 8 };
+
+int64_t cuboid_row_group(int64_t rows) {
+    return MIN(MAX(rows / ROW_GROUPS_WANTED, SMALLEST_ROW_GROUP), LARGEST_ROW_GROUP);
+}
 
 fields cuboid_keys(struct arena *arena, const struct model *model, const struct index *index) {
     fields keys = {0};
@@ -68,11 +74,12 @@ static const char *sorted_rows(struct arena *arena, const struct model *model, c
 }
 
 /* A Bloom filter that has -0.0 denies having 0.0. */
-static const char *file_options(struct arena *arena, const struct index *index) {
+static const char *file_options(struct arena *arena, const struct index *index, int64_t rows) {
     bool has_floats = false;
     EACH (key, index->keys)
         has_floats |= type_is_float((*key)->type);
-    return arena_printf(arena, "ROW_GROUP_SIZE %d%s", index->def->detail ? DETAIL_ROW_GROUP : ROW_GROUP,
+    return arena_printf(arena, "ROW_GROUP_SIZE %d%s",
+                        index->def->detail ? SMALLEST_ROW_GROUP : (int)cuboid_row_group(rows),
                         has_floats ? ", WRITE_BLOOM_FILTER false" : "");
 }
 
@@ -124,7 +131,7 @@ bool builder_write(struct builder *builder, struct arena *arena, const struct in
         struct cuboid_file file = {.path = arena_printf(arena, "%s/%s%s.parquet", folder, name,
                                                         index->shard ? arena_printf(arena, "-%zu", shard) : "")};
         if (!write_file(call, sorted_rows(arena, model, index, relation, is_sorted, shard, shard_count),
-                        file_options(arena, index), path_join(arena, store_folder, file.path), &file))
+                        file_options(arena, index, rows), path_join(arena, store_folder, file.path), &file))
             return false;
         PUSH(arena, cuboid.files, file);
     }

@@ -15,11 +15,11 @@ bool exact_quantile_fits(const struct expr *call, const char *type) {
     return !call->order && type_precision(type) <= WIDEST_DECIMAL;
 }
 
-/* A value in its type's smallest units. */
+/* A value in its type's smallest units. The cast fails where a double may have lost one, and the source then answers.
+ * Within a CASE, DuckDB would read the counts anew for each mention. */
 static struct expr *in_units(struct arena *arena, struct expr *value, const char *type) {
-    struct expr *units = FORM(arena, arena_printf(arena, "round($ * 1e%d)", type_scale(type)), value);
-    return FORM(arena, "CASE WHEN abs($) >= 1e14 THEN error('a quantile has too many digits for an index') ELSE $ END",
-                units, units);
+    return FORM(arena, arena_printf(arena, "CAST(CAST(round($ * 1e%d) AS DECIMAL(14,0)) AS DOUBLE)", type_scale(type)),
+                value);
 }
 
 static struct expr *from_units(struct arena *arena, struct expr *units, const char *type) {

@@ -8,12 +8,15 @@
 #include "engine/sql/types.h"
 
 #define SOURCE_ROW_COST 4.0
+#define WORTH_GROUPING_EARLY                                                                                           \
+    0.5 /* share of the rows that is left; grouping also keeps a join from filtering the scan */
 #define EQUALITY_SHARE 0.5
 enum { BYTES_FOR_A_ROW = 20, FEWEST_ROWS_TO_WEIGH = 100000 };
 /* What a row costs beyond being read and grouped, which is 1. */
 #define SKETCH_MERGE_COST 25.0
 #define SKETCH_ADD_COST 3.0
 #define JOIN_COST 0.7
+#define COUNTS_BYTE_COST 2.5 /* counts by value are merged value by value */
 
 static const char *alias_of_first(const struct model *model, relation_set relations) {
     return model->relations.at[__builtin_ctzll(relations)].alias;
@@ -124,17 +127,26 @@ bool candidate_reads_source(const struct candidate *candidate) {
 /* Whatever it takes from the source costs the same either way, so only its cuboids and their slices are weighed. */
 bool candidate_is_slower(const struct candidate *candidate) {
     const struct join_match *match = candidate->match;
-    double sketches = 0, cuboid_rows = 0, source_rows = 0;
-    EACH (field, candidate->rewriter.used)
+    double sketches = 0, cuboid_rows = 0, source_rows = 0, bytes = 0;
+    bool has_counts = false;
+    EACH (field, candidate->rewriter.used) {
         sketches += (*field)->kind && type_is((*field)->type, KIND_BLOB);
+        has_counts |= (*field)->kind == &state_counts;
+    }
     EACH (cuboid, candidate->whole) {
+        EACH (file, (*cuboid)->record->files)
+            bytes += has_counts ? (double)file->bytes : 0;
         cuboid_rows += (double)(*cuboid)->record->rows;
         EACH (slice, (*cuboid)->batch->slices)
             source_rows += (double)match->coverage->slices.at[*slice].record->rows;
     }
+    if (match->block->is_aggregated_early && source_rows >= FEWEST_ROWS_TO_WEIGH &&
+        !candidate_coverage(candidate)->as_built && !match->conjuncts.len &&
+        cuboid_rows > WORTH_GROUPING_EARLY * source_rows)
+        return true;
     double joins = __builtin_popcountll(match->absorbed & ~FACT);
     return source_rows >= FEWEST_ROWS_TO_WEIGH && !candidate_coverage(candidate)->as_built &&
-           share_read(candidate) * cuboid_rows * (1 + sketches * SKETCH_MERGE_COST) >
+           share_read(candidate) * (cuboid_rows * (1 + sketches * SKETCH_MERGE_COST) + bytes * COUNTS_BYTE_COST) >
                source_rows * (1 + sketches * SKETCH_ADD_COST + joins * JOIN_COST);
 }
 

@@ -241,7 +241,8 @@ static void begin_part(struct splitter *splitter, positions members, struct bloc
                                 .place = members.at[0],
                                 .left = block->inputs.at[members.at[0]].left,
                                 .known.arena = arena};
-    *part->block = (struct block){.call = block->call, .bound = block->bound, .aggregates = true};
+    *part->block =
+        (struct block){.call = block->call, .bound = block->bound, .aggregates = true, .is_aggregated_early = true};
     for (size_t i = 0; i < block->inputs.len; i++)
         PUSH(arena, part->block->inputs, (struct input){0});
     EACH (member, members) {
