@@ -118,3 +118,13 @@ TEST(site_mounted, descriptions_are_shown_as_text_and_cost_no_build) {
     ck_assert_has(page, "<th>revenue<td>Net &#38; gross");
     ck_assert_str_eq(sh("cat $M/m/status/segments.csv"), built);
 }
+
+TEST(site_mounted, a_first_query_has_its_columns_loaded_for_the_next) {
+    ck_assert_has(
+        sh("cd $M/m; echo 'SELECT channel, sum(price) FROM sales GROUP BY 1' > query.sql; cat result.plan.json"),
+        "\"engine\": \"duckdb\"");
+    /* Each of these is of a new form, which loads nothing itself. */
+    sh("cd $M/m; n=0; until grep -q '\"native\"' result.plan.json; do n=$((n + 1)); sleep 0.05;"
+       " echo \"SELECT channel, sum(price) AS s$n FROM sales GROUP BY 1\" > query.sql; done");
+    ck_assert_str_eq(sh("sort $M/m/result.csv | tail -2"), "shop,74529.00\nweb,74392.50\n");
+}

@@ -250,8 +250,14 @@ bool run_query(struct run *run, struct error *err) {
     }
     if (!compile_natively(run, &native, &statement, &answered, err))
         return false;
-    if (answered || run_on_duckdb(run, call, &statement))
+    if (answered)
         return true;
+    if (run_on_duckdb(run, call, &statement)) {
+        if (run->plan.whole && may_scan_natively(run) &&
+            !bound_is_restricted(bound)) /* or the bound project is this run's own */
+            native_prefetch(&native, run->snapshot->arena);
+        return true;
+    }
     call.db = bound->runner;
     if (bound_is_restricted(bound))
         keep_sources_private(run, call);

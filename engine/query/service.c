@@ -38,6 +38,10 @@ struct query_service *query_service_start(struct workspace *workspace, struct sp
     return service;
 }
 
+void query_service_start_background(struct query_service *service) {
+    native_start_prefetching(service->native);
+}
+
 void query_service_stop(struct query_service *service) {
     if (!service)
         return;

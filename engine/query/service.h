@@ -11,7 +11,8 @@
 struct query_service;
 /* It borrows all three; `redis` may be NULL. */
 struct query_service *query_service_start(struct workspace *workspace, struct sparks *sparks, struct redis *redis);
-void query_service_stop(struct query_service *service); /* accepts NULL; no query may be under way */
+void query_service_start_background(struct query_service *service); /* in a daemon, before any query */
+void query_service_stop(struct query_service *service);             /* accepts NULL; no query may be under way */
 struct recorder *query_service_recorder(const struct query_service *service);
 
 struct query_request {

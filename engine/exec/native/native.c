@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "engine/exec/native/scan.h"
 
+#include "engine/exec/native/prefetcher.h"
 #include <string.h>
 
 enum {
@@ -13,13 +14,16 @@ enum {
     MOST_PROGRAM_BYTES = 32 << 20,
     MOST_ALTERNATIVES = 16,
     BYTES_FOR_A_GROUP = 96,
-    MOST_ROWS_TO_WAIT_FOR = 200000
+    MOST_ROWS_TO_WAIT_FOR = 200000,
+    MOST_ROWS_TO_PREFETCH = 300000,
+    MOST_ROWS_TO_LOAD_AT_ONCE = 50000
 };
 
 struct native {
     struct cache *programs, *columns;
     size_t threads;
     pthread_mutex_t loading;
+    struct prefetcher *prefetcher; /* or NULL */
 };
 
 struct native *native_new(size_t memory, size_t threads) {
@@ -33,7 +37,12 @@ struct native *native_new(size_t memory, size_t threads) {
     return native;
 }
 
+void native_start_prefetching(struct native *native) {
+    native->prefetcher = prefetcher_start();
+}
+
 void native_free(struct native *native) {
+    prefetcher_stop(native->prefetcher);
     cache_free(native->programs);
     cache_free(native->columns);
     free(native);
@@ -170,10 +179,16 @@ static struct program *first_that_fits(const struct native_call *call, struct pr
     return program;
 }
 
+/* Loading a large index costs as much as several scans of it. */
+static bool is_worth_loading(const struct native *native, struct program *program) {
+    return !native->prefetcher || program->table.rows <= MOST_ROWS_TO_LOAD_AT_ONCE ||
+           atomic_exchange(&program->was_repeated, true);
+}
+
 bool native_answer_again(const struct native_call *call) {
     struct program *latest = cache_get(call->native->programs, program_key(call)),
                    *program = first_that_fits(call, latest);
-    bool answered = program && execute(call, program, true);
+    bool answered = program && execute(call, program, is_worth_loading(call->native, program));
     program_release(latest);
     return answered;
 }
@@ -196,4 +211,32 @@ bool native_answer_first(const struct native_call *call, const struct compilatio
     bool answered = execute(call, program, false);
     program_release(program);
     return answered;
+}
+
+struct columns_to_load {
+    struct native_call call;
+    const struct program *program;
+};
+
+static void load_columns(void *context, const struct cancel *cancel) {
+    struct columns_to_load *job = context;
+    job->call.cancel = cancel;
+    EACH (spec, job->program->columns)
+        column_release(find_column(&job->call, job->program, spec, true));
+}
+
+void native_prefetch(const struct native_call *call, struct arena *bounds_arena) {
+    struct native *native = call->native;
+    struct program *latest = native->prefetcher ? cache_get(native->programs, program_key(call)) : NULL,
+                   *program = first_that_fits(call, latest);
+    if (program && program->table.rows <= MOST_ROWS_TO_PREFETCH) {
+        struct arena *arena = arena_new();
+        struct columns_to_load job = {.call = {.native = native, .bound = call->bound}, .program = program};
+        arena_keep(arena, program->arena);
+        arena_keep(arena, bounds_arena);
+        prefetcher_add(
+            native->prefetcher,
+            (struct prefetch){.arena = arena, .run = load_columns, .context = arena_copy(arena, &job, sizeof job)});
+    }
+    program_release(latest);
 }

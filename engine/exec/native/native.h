@@ -6,6 +6,7 @@
 
 struct native;
 struct native *native_new(size_t memory, size_t threads);
+void native_start_prefetching(struct native *native); /* before any query */
 void native_free(struct native *native);
 
 struct native_call {
@@ -27,3 +28,6 @@ bool native_answer_again(const struct native_call *call);
 /* Keeps a program for the next query of this template. It answers now only if its columns are in memory: a query
  * that is asked once should not pay for loading them. */
 bool native_answer_first(const struct native_call *call, const struct compilation *compilation);
+/* Once such a query has its answer, loads a small index's columns in the background. The arena keeps the call's bound
+ * project. */
+void native_prefetch(const struct native_call *call, struct arena *bounds_arena);

@@ -6,6 +6,7 @@
 #include "engine/measure/sketch.h"
 #include "engine/plan/plan.h"
 #include "engine/sql/dialect.h"
+#include <stdatomic.h>
 
 /* A query's text without its numbers and strings, and those in order. */
 struct query_template {
@@ -55,6 +56,7 @@ struct sort_key {
 
 struct program {
     struct arena *arena;         /* shared by its references */
+    atomic_bool was_repeated;    /* all else is immutable */
     struct program *alternative; /* an earlier one for the same template, with other fixed literals; or NULL */
     strings fixed;               /* for each of the template's literals: its text, or NULL if it may vary */
 
