@@ -395,3 +395,17 @@ struct expr *model_bind_condition(struct db_call call, const struct table *table
     PUSH(call.arena, model.relations, (struct relation){.alias = table->def->name, .table = table});
     return bind_condition(&binding, sql);
 }
+
+bool model_try_dimension(struct db_call call, struct model *model, const char *sql, struct named_expr *dimension) {
+    struct binding binding = {.call = call, .model = model};
+    *dimension = (struct named_expr){.name = sql, .expr = bind_sql(&binding, sql, AGGREGATES_REFUSED)};
+    const struct field *field = dimension->expr ? bind_value_field(&binding, sql, dimension->expr) : NULL;
+    PUSH(call.arena, dimension->fields, field);
+    return field;
+}
+
+bool model_try_measure(struct db_call call, struct model *model, const char *sql, struct named_expr *measure) {
+    struct binding binding = {.call = call, .model = model};
+    *measure = (struct named_expr){.name = sql, .expr = bind_sql(&binding, sql, AGGREGATES_ALLOWED)};
+    return measure->expr && add_states(&binding, measure, measure->expr);
+}

@@ -106,6 +106,10 @@ struct expr *model_bind_condition(struct db_call call, const struct table *table
 /* Leaves the model without indexes if it fails. */
 bool model_bind_indexes(struct db_call call, struct model *model, const struct indexes_def *def);
 
+/* For trying out a definition, on a model that the caller has bound itself. The model gains the fields, and no name. */
+bool model_try_dimension(struct db_call call, struct model *model, const char *sql, struct named_expr *dimension);
+bool model_try_measure(struct db_call call, struct model *model, const char *sql, struct named_expr *measure);
+
 const struct named_expr *named_expr_find(named_exprs list, const char *name);
 strings named_expr_names(struct arena *arena, named_exprs list);
 relation_set expr_relations(const struct expr *expr); /* those below 64 that its columns belong to */
