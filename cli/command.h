@@ -13,7 +13,7 @@ struct invocation {
     strings fuse_options;
     const char *format, *spark;
     parameter_list parameters;
-    bool foreground, exact_size, follower;
+    bool foreground, exact_size, follower, is_dry_run;
 };
 
 int command_mount(struct invocation *invocation);
@@ -21,6 +21,7 @@ int command_build(struct invocation *invocation);
 int command_query(struct invocation *invocation);
 int command_task(struct invocation *invocation);
 int command_init(struct invocation *invocation);
+int command_tune(struct invocation *invocation);
 int command_check(struct invocation *invocation);
 
 int report_failure(const struct error *err); /* prints it, and returns STATUS_FAILED */

@@ -19,7 +19,9 @@ static const char help[] =
     "Usage: cuboidfs COMMAND [-o OPTION,...] ARGUMENT...\n"
     "Answers SQL on Parquet, CSV, JSON and SQLite files from precomputed aggregates.\n"
     "\n"
-    "  init PROJECT FILE...             write a project, a model and indexes for these data files\n"
+    "  init PROJECT FILE...             write a project, models and indexes for these data files\n"
+    "  tune [--dry-run] PATH [FILE.sql...]\n"
+    "                                   fit them to the saved queries, the history and these files\n"
     "  mount [-f] WORKSPACE MOUNTPOINT  show the workspace, with results beside each .sql file;\n"
     "                                   -f stays in the foreground; fusermount3 -u unmounts\n"
     "  build PATH                       build what is missing or outdated, and wait\n"
@@ -56,6 +58,7 @@ static const struct command {
     {"query", "PATH [SQL]", 1, 2, command_query},
     {"check", "PATH", 1, 1, command_check},
     {"init", "PROJECT FILE...", 1, SIZE_MAX, command_init},
+    {"tune", "[--dry-run] PATH [FILE.sql...]", 1, SIZE_MAX, command_tune},
 };
 
 int report_failure(const struct error *err) {
@@ -140,11 +143,10 @@ static void add_parameter(struct invocation *invocation, const char *pair) {
 }
 
 static int run(struct invocation *invocation, const struct command *command, int count, char **words) {
-    static const struct option long_options[] = {{"format", required_argument, NULL, 'F'},
-                                                 {"spark", required_argument, NULL, 'S'},
-                                                 {"param", required_argument, NULL, 'P'},
-                                                 {"help", no_argument, NULL, 'h'},
-                                                 {0}};
+    static const struct option long_options[] = {
+        {"format", required_argument, NULL, 'F'}, {"spark", required_argument, NULL, 'S'},
+        {"param", required_argument, NULL, 'P'},  {"dry-run", no_argument, NULL, 'D'},
+        {"help", no_argument, NULL, 'h'},         {0}};
     opterr = 0;
     /* SQL may start with a comment, which is no option. */
     int scanned = command->run == command_query && count > 2 && strpbrk(words[count - 1], " \n") &&
@@ -162,6 +164,8 @@ static int run(struct invocation *invocation, const struct command *command, int
             invocation->foreground = true;
         else if (flag == 'F' && command->run == command_query)
             invocation->format = optarg;
+        else if (flag == 'D' && command->run == command_tune)
+            invocation->is_dry_run = true;
         else if (flag == 'S' && command->run == command_build)
             invocation->spark = optarg;
         else if (flag == 'P' && command->run == command_query && strchr(optarg, '='))

@@ -141,7 +141,7 @@ static struct spark_settings read_spark(struct place place) {
 
 static struct settings read_settings(struct place place) {
     place_object(place, "time_zone default_schema pushdown default_limit timeout_seconds max_result_mb "
-                        "guard_formulas listed_formats advice_budget_mb spark");
+                        "guard_formulas listed_formats advice_budget_mb tune_budget_mb auto_tune spark");
     return (struct settings){
         .time_zone = place_text(place_key(place, "time_zone"), "UTC"),
         .default_schema = home_if_default(place_text(place_key(place, "default_schema"), NULL)),
@@ -151,6 +151,8 @@ static struct settings read_settings(struct place place) {
         .timeout_seconds = place_positive(place_key(place, "timeout_seconds"), 300),
         .max_result_mb = place_positive(place_key(place, "max_result_mb"), 1024),
         .advice_budget_mb = place_positive(place_key(place, "advice_budget_mb"), 0),
+        .tune_budget_mb = place_positive(place_key(place, "tune_budget_mb"), 0),
+        .auto_tune = place_bool(place_key(place, "auto_tune"), false),
         .spark = read_spark(place_key(place, "spark")),
         .listed_formats = read_formats(place_key(place, "listed_formats")),
     };

@@ -48,6 +48,8 @@ struct settings {
     int64_t default_limit; /* 0 for none */
     double timeout_seconds, max_result_mb;
     double advice_budget_mb; /* 0 for a share of the source */
+    double tune_budget_mb;   /* likewise */
+    bool auto_tune;
     strings listed_formats;
     struct spark_settings spark;
 };

@@ -101,3 +101,27 @@ TEST(site_shop, half_outdated_indexes_agree_with_the_source) {
     struct counts counts = compare_many(random_query, setting("QUERIES", 600) / 4, (uint64_t)setting("SEED", 1) + 1000);
     ck_assert_int_gt(counts.mixed, counts.answered / 3);
 }
+
+/* The same seed gives the same queries again. */
+TEST(site_shop, tuned_indexes_agree_with_the_source) {
+    long count = setting("QUERIES", 600) / 20;
+    uint64_t seed = (uint64_t)setting("SEED", 1) + 3000;
+    struct random_query (*const makers[])(void) = {random_query, random_intricate_query};
+    sh("rm -r audience matched tagged orders/indexes.json");
+    for (size_t kind = 0; kind < COUNT_OF(makers); kind++) {
+        seed_random(seed);
+        for (long i = 0; i < count; i++) {
+            struct random_query query = makers[kind]();
+            put(text("saved/%zu-%ld.sql", kind, i), query.sql);
+            if (below(3) == 0)
+                with_other_constants(query);
+        }
+    }
+    edit("project.json", "`tables`", "`settings`: {`tune_budget_mb`: 50}, `tables`");
+    sh("$C tune . && $C build .");
+    site_reopen();
+    for (size_t kind = 0; kind < COUNT_OF(makers); kind++) {
+        struct counts counts = compare_many(makers[kind], count, seed);
+        ck_assert_int_gt(counts.by_index, counts.answered / 3);
+    }
+}

@@ -85,7 +85,8 @@ TEST(site_mounted, virtual_names_cannot_be_written_over_and_real_ones_win) {
                      " mkdir ../.cuboidfs && exit 1; rm q.csv; cat q.csv q.json q.error"),
                   "1\n1\nmine\nq.json: this real file hides a result of q.sql");
     ck_assert_str_eq(sh("cd $M; ln -s m/model.json link.sql; test ! -e link.csv; rm -r m; ls"),
-                     "data\nfiles.csv\nhistory.csv\nlink.sql\nproject.error\nproject.json\nq.csv\nq.error\nq.json\nq."
+                     "ctl\ndata\nfiles.csv\nhistory.csv\nlink.sql\nmisses.csv\nproject.error\nproject.json\nq.csv\nq."
+                     "error\nq.json\nq."
                      "plan.json\nq.sql\nt\ntables.csv\n");
 }
 

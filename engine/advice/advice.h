@@ -1,12 +1,19 @@
-/* Which indexes a model should gain and lose, going by its project's history and saved queries. */
+/* Which indexes a project should gain and lose, going by its queries. See README.md here. */
 #pragma once
 
-#include "engine/status/status.h"
+#include "engine/advice/workload.h"
 
-#include <jansson.h>
+/* For the request's model: status/advice.json, and the same written into model.json and indexes.json. */
+bool advice_write(const struct status_request *request, const struct workload *workload, struct buf *out);
+bool advice_apply(const struct status_request *request, const struct workload *workload);
 
-/* The content of status/advice.json; it lives in the request's arena. NULL on failure. */
-json_t *advice_make(const struct status_request *request);
-/* Writes the advice into model.json and indexes.json. */
-bool advice_apply(const struct status_request *request);
-bool advice_write(const struct status_request *request, struct buf *out); /* the same, as text */
+/* Changes what is marked "auto": of the request's model, or without one of the whole project. The account, which is for
+ * people, lives in the request's arena. */
+struct tuning {
+    bool is_dry_run;
+    struct buf account;
+    bool has_changes;
+};
+bool tune(const struct status_request *request, const struct workload *workload, struct tuning *tuning);
+
+bool misses_list(const struct status_request *request, const struct workload *workload, struct status_table *out);

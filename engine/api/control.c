@@ -2,15 +2,15 @@
 #include "engine/api/control.h"
 
 #include "base/text.h"
-#include "engine/advice/advice.h"
-#include "engine/api/internal.h"
+#include "engine/api/tuning.h"
 #include "engine/build/build.h"
 #include "engine/build/layout.h"
 
 #include <assert.h>
 
-const char *control_help(void) {
-    return command_help;
+const char *control_help(bool of_a_model) {
+    return of_a_model ? command_help
+                      : "tune    fit the marked models and indexes to the saved queries and the history\n";
 }
 
 static bool check_line(struct arena *arena, struct model_key key, const struct model_coverage *coverage,
@@ -28,15 +28,10 @@ static bool check_line(struct arena *arena, struct model_key key, const struct m
 static bool apply_advice(const struct session *session, struct arena *arena, struct job *job, struct error *err) {
     job_start(job);
     struct snapshot *snapshot = project_snapshot(session->project, ALL_TABLES, &job->cancel, err);
-    struct status_request request = {.recorder = query_service_recorder(session->engine->queries),
-                                     .project = session->project,
-                                     .snapshot = snapshot,
-                                     .model = job->key.model,
-                                     .reader = &session->principal,
-                                     .arena = arena,
-                                     .err = err,
-                                     .cancel = &job->cancel};
-    bool ok = snapshot && advice_apply(&request);
+    struct status_request request = session_status_request(session, arena, &job->cancel, err);
+    request.snapshot = snapshot;
+    request.model = job->key.model;
+    bool ok = snapshot && tuning_apply_advice(&request);
     snapshot_release(snapshot);
     job_end(job, ok ? NULL : err);
     return ok;
@@ -76,6 +71,19 @@ static bool submit_lines(const struct session *session, struct arena *arena, con
     return true;
 }
 
+/* As with advice, the files are written before the write returns. */
+static bool submit_to_project(const struct session *session, struct arena *arena, strings lines, struct error *err) {
+    struct tune_order order = {.cancel = scheduler_stopping(session->engine->scheduler)};
+    bool tunes = false;
+    EACH (line, lines) {
+        const char *words = text_join(arena, text_split(arena, *line, " \t"), " ");
+        tunes |= *words != 0;
+        if (*words && !text_equal(words, "tune"))
+            return fail(err, EINVAL, "a project's ctl takes only \"tune\"; each model has a ctl of its own");
+    }
+    return !tunes || control_tune(session, order, arena, &(struct tune_outcome){0}, err);
+}
+
 bool control_submit(const struct session *session, const char *model, const char *bytes, size_t size,
                     struct error *err) {
     assert(session->engine->scheduler);
@@ -83,16 +91,17 @@ bool control_submit(const struct session *session, const char *model, const char
         return fail(err, EINVAL, "ctl takes UTF-8 text");
     if (session->engine->workspace->options.follows)
         return fail(err, EACCES, "this is a follower; use ctl on the builder");
-    struct snapshot *snapshot =
-        session_admin_snapshot(session, "ctl", TABLES_OF(model), scheduler_stopping(session->engine->scheduler), err);
+    struct snapshot *snapshot = session_admin_snapshot(session, "ctl", model ? TABLES_OF(model) : NO_TABLES,
+                                                       scheduler_stopping(session->engine->scheduler), err);
     if (!snapshot)
         return false;
     struct arena *arena = arena_new();
     const struct model_coverage *coverage = snapshot_coverage(snapshot, model);
     size_t mark = utf8_bom_length(bytes, size);
     strings lines = text_split(arena, arena_slice(arena, bytes + mark, size - mark), "\r\n");
-    bool ok = (coverage || fail(err, EINVAL, "%s has no good model.json; see model.error", model)) &&
-              submit_lines(session, arena, coverage, lines, err);
+    bool ok = model ? (coverage || fail(err, EINVAL, "%s has no good model.json; see model.error", model)) &&
+                          submit_lines(session, arena, coverage, lines, err)
+                    : submit_to_project(session, arena, lines, err);
     arena_free(arena);
     snapshot_release(snapshot);
     return ok;

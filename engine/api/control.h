@@ -3,11 +3,11 @@
 #pragma once
 
 #include "base/cancel.h"
-#include "engine/api/session.h"
+#include "engine/api/statement.h"
 
-const char *control_help(void); /* the verbs of ctl */
-/* Takes the lines written to a model's ctl, and queues them. If one is bad, none is carried out. The engine's
- * background must have been started. */
+const char *control_help(bool of_a_model); /* the verbs of its ctl, or of a project's */
+/* Takes the lines written to a model's ctl, and queues them; with no model, to the project's. If one is bad, none is
+ * carried out. The engine's background must have been started. */
 bool control_submit(const struct session *session, const char *model, const char *bytes, size_t size,
                     struct error *err);
 
@@ -36,6 +36,21 @@ struct build_order {
 };
 /* Builds what is missing or outdated, on this thread. */
 bool control_build(const struct session *session, struct build_order order, size_t *cuboids_written, struct error *err);
+
+struct tune_order {
+    const char *model;                /* the only one to change; or NULL */
+    VEC(struct statement_text) files; /* queries besides the saved ones and the history */
+    bool is_dry_run;
+    const struct cancel *cancel; /* may be NULL */
+};
+
+struct tune_outcome {
+    const char *account; /* each change and the queries that it serves, for people; it lives in the arena */
+    bool has_changes;
+};
+/* Fits the marked models and indexes to the queries, on this thread. It builds nothing. */
+bool control_tune(const struct session *session, struct tune_order order, struct arena *arena,
+                  struct tune_outcome *outcome, struct error *err);
 
 /* It has one of the two. */
 struct finding {

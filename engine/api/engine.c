@@ -1,4 +1,4 @@
-#include "engine/api/internal.h"
+#include "engine/api/tuning.h"
 
 static struct workspace *open_workspace(const char *folder, struct engine_options options, struct error *err) {
     struct workspace_options own = {.state = options.state,
@@ -41,13 +41,16 @@ bool engine_try_open(const char *workspace, struct engine_options options, struc
 }
 
 bool engine_start_background(struct engine *engine, struct error *err) {
+    query_service_start_background(engine->queries);
     return (engine->refresher = refresher_start(engine->workspace, err)) &&
-           (engine->scheduler = scheduler_start(engine->workspace, engine->sparks, err));
+           (engine->scheduler = scheduler_start(engine->workspace, engine->sparks, err)) &&
+           (engine->workspace->options.follows || (engine->tuner = auto_tuner_start(engine, err)));
 }
 
 void engine_close(struct engine *engine) {
     if (!engine)
         return;
+    auto_tuner_stop(engine->tuner);
     refresher_stop(engine->refresher);
     scheduler_stop(engine->scheduler);
     query_service_stop(engine->queries);

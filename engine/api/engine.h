@@ -1,5 +1,5 @@
-/* The engine, on one workspace. The headers in this folder, but for internal.h and parameters.h, are all that a door
- * may include. Any thread may use it. */
+/* The engine, on one workspace. The headers in this folder, but for internal.h, parameters.h and tuning.h, are all that
+ * a door may include. Any thread may use it. */
 #pragma once
 
 #include "base/error.h"

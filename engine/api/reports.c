@@ -1,8 +1,7 @@
 #include "engine/api/reports.h"
 
 #include "base/log.h"
-#include "engine/advice/advice.h"
-#include "engine/api/internal.h"
+#include "engine/api/tuning.h"
 
 #include <assert.h>
 
@@ -27,7 +26,8 @@ static const struct report_kind {
     [REPORT_INDEXES] = {.tabulate = status_indexes, .scope = OF_THE_MODEL},
     [REPORT_JOBS] = {.tabulate = status_jobs, .scope = OF_NO_TABLE},
     [REPORT_SOURCES] = {.tabulate = status_sources, .scope = OF_THE_MODEL},
-    [REPORT_ADVICE] = {.write = advice_write, .scope = OF_ALL_TABLES},
+    [REPORT_MISSES] = {.tabulate = tuning_list_misses, .scope = OF_ALL_TABLES},
+    [REPORT_ADVICE] = {.write = tuning_write_advice, .scope = OF_ALL_TABLES},
     [REPORT_PAGE] = {.write = status_report, .scope = OF_THE_MODEL},
 };
 
@@ -74,14 +74,9 @@ static bool make(const struct report_kind *kind, const struct status_request *re
 static bool produce(const struct session *session, struct report_request request, struct row_sink sink,
                     struct buf *text, struct error *err) {
     struct snapshot *snapshot = project_snapshot(session->project, reads_of(request), request.cancel, err);
-    struct status_request own = {.recorder = query_service_recorder(session->engine->queries),
-                                 .project = session->project,
-                                 .snapshot = snapshot,
-                                 .model = request.model,
-                                 .reader = &session->principal,
-                                 .arena = arena_new(),
-                                 .err = err,
-                                 .cancel = request.cancel};
+    struct status_request own = session_status_request(session, arena_new(), request.cancel, err);
+    own.snapshot = snapshot;
+    own.model = request.model;
     bool ok = make(&kinds[request.report], &own, sink, text);
     if (!ok && err->code == EIO) /* a report has no error file */
         log_error(LOG_WARNING, err);

@@ -20,6 +20,7 @@ enum report {
     REPORT_INDEXES,
     REPORT_JOBS,
     REPORT_SOURCES,
+    REPORT_MISSES,
     /* JSON, and HTML. */
     REPORT_ADVICE,
     REPORT_PAGE,

@@ -33,3 +33,13 @@ struct snapshot *session_admin_snapshot(const struct session *session, const cha
     error_set(err, EACCES, "%s is for admins", deed);
     return NULL;
 }
+
+struct status_request session_status_request(const struct session *session, struct arena *arena,
+                                             const struct cancel *cancel, struct error *err) {
+    return (struct status_request){.recorder = query_service_recorder(session->engine->queries),
+                                   .project = session->project,
+                                   .reader = &session->principal,
+                                   .arena = arena,
+                                   .err = err,
+                                   .cancel = cancel};
+}

@@ -18,7 +18,7 @@ struct stat fixture_attributes(const struct mount *mount, const char *path, enum
                           .st_nlink = 1,
                           .st_uid = getuid(),
                           .st_gid = getgid(),
-                          .st_size = kind == NODE_CTL ? (off_t)strlen(ctl_text()) : 0};
+                          .st_size = kind == NODE_CTL ? (off_t)strlen(ctl_text(path)) : 0};
     status.st_atim = status.st_mtim = status.st_ctim = mount->began;
     return status;
 }

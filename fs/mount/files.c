@@ -116,10 +116,18 @@ void op_open(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *file) {
     request_done(&request);
 }
 
+static const char *verbs_of(fuse_req_t req, fuse_ino_t ctl) {
+    struct request request = request_begin(req, ctl);
+    const char *verbs = ctl_text(request.path);
+    request_done(&request);
+    return verbs;
+}
+
 void op_read(fuse_req_t req, fuse_ino_t id, size_t size, off_t offset, struct fuse_file_info *file) {
     struct mount *mount = fuse_req_userdata(req);
     struct node *node = node_get(mount->nodes, id);
-    const struct spool help = {.pending = {.bytes = (char *)ctl_text(), .len = strlen(ctl_text())}};
+    const char *verbs = node->kind == NODE_CTL ? verbs_of(req, id) : "";
+    const struct spool help = {.pending = {.bytes = (char *)verbs, .len = strlen(verbs)}};
     char *bytes = heap_resize(NULL, size);
     if (node->kind == NODE_REAL)
         save_catch_up(mount->nodes, node);

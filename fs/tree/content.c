@@ -6,6 +6,7 @@
 #include "fs/tree/result_names.h"
 
 #include <assert.h>
+#include <string.h>
 
 static const char *folder_in_project(const struct virtual_file *file) {
     return path_below(file->folder, file->project);
@@ -103,8 +104,9 @@ void content_write_sibling(const struct content *content, const struct tree *tre
     arena_free(arena);
 }
 
-const char *ctl_text(void) {
-    return control_help();
+const char *ctl_text(const char *path) {
+    const char *slash = path ? strchr(path, '/') : NULL;
+    return control_help(!slash || strchr(slash + 1, '/'));
 }
 
 bool ctl_write(const struct tree *tree, const char *path, struct principal writer, const char *bytes, size_t size,
@@ -112,8 +114,8 @@ bool ctl_write(const struct tree *tree, const char *path, struct principal write
     struct arena *arena = arena_new();
     strings parts = text_split(arena, path ? path : "", "/");
     const struct session *session = parts.len > 1 ? session_open(tree->engine, arena, parts.at[0], writer, err) : NULL;
-    bool ok =
-        (session || fail(err, EINVAL, "the model is gone")) && control_submit(session, parts.at[1], bytes, size, err);
+    bool ok = (session || fail(err, EINVAL, "the model is gone")) &&
+              control_submit(session, parts.len > 2 ? parts.at[1] : NULL, bytes, size, err);
     arena_free(arena);
     return ok;
 }

@@ -32,7 +32,7 @@ const struct spool *content_bytes(const struct content *content, size_t output, 
 void content_write_sibling(const struct content *content, const struct tree *tree, const struct virtual_file *file,
                            size_t output, struct buf *out);
 
-const char *ctl_text(void); /* what reading a model's ctl gives */
+const char *ctl_text(const char *path); /* what reading a model's or a project's ctl gives */
 /* The path is the file's own, from the workspace; NULL if it is gone. */
 bool ctl_write(const struct tree *tree, const char *path, struct principal writer, const char *bytes, size_t size,
                struct error *err);

@@ -22,6 +22,8 @@ static const struct fixture in_project[] = {
     {.name = "history.csv", .kind = VIRTUAL_REPORT, .report = REPORT_HISTORY},
     {.name = "tables.csv", .kind = VIRTUAL_REPORT, .report = REPORT_TABLES, .yields_to = "tables.sql"},
     {.name = "files.csv", .kind = VIRTUAL_REPORT, .report = REPORT_FILES, .yields_to = "files.sql"},
+    {.name = "misses.csv", .kind = VIRTUAL_REPORT, .report = REPORT_MISSES, .yields_to = "misses.sql"},
+    {.name = "ctl", .kind = VIRTUAL_CTL},
     {0},
 };
 static const struct fixture in_model[] = {
