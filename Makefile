@@ -1,5 +1,5 @@
-# make [test | test-upgrade | test-cluster | test-package | fuzz | demo | bench | bench-trino | lint | format | install |
-#       deb | clean]
+# make [test | test-upgrade | test-cluster | test-package | fuzz | demo | bench | bench-trino | bench-tune | lint | format |
+#       install | deb | clean]
 # SANITIZE=address,undefined or SANITIZE=thread builds in a folder of its own.
 # DUCKDB_PREFIX=/usr/local uses an installed DuckDB instead of fetching the pinned one.
 
@@ -30,7 +30,7 @@ C_FILES = $(shell find base meta engine fs cli tests bench -name '*.[ch]')
 SCRIPTS = $(shell grep -rlE '^.!/bin/(ba)?sh' .ci scripts examples/flights/demo bench tests packaging engine)
 TEST_PATHS = -DSOURCE_FOLDER='"$(CURDIR)"' -DPROGRAM='"$(CURDIR)/$(OUT)/cuboidfs"'
 
-.PHONY: all test test-upgrade test-cluster test-package fuzz demo bench bench-trino lint format install deb clean
+.PHONY: all test test-upgrade test-cluster test-package fuzz demo bench bench-trino bench-tune lint format install deb clean
 all: $(OUT)/cuboidfs
 
 build/packages: scripts/need
@@ -124,6 +124,12 @@ bench: $(OUT)/run-bench $(OUT)/cuboidfs
 
 bench-trino: $(OUT)/run-bench $(OUT)/cuboidfs
 	bench/with-trino $(OUT)/run-bench trino $(SCALE)
+
+build/bench-data/tpcds-1: | $(OUT)/run-bench
+	bench/with-trino $(OUT)/run-bench tpcds 1
+
+bench-tune: $(OUT)/run-bench $(OUT)/cuboidfs build/bench-data/tpcds-1
+	$(OUT)/run-bench tune 1
 
 build/lint-packages: | build/test-packages
 	@scripts/need clang-format clang-tidy shellcheck flake8 mypy

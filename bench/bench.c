@@ -184,7 +184,11 @@ int main(int count, char **words) {
         bench_files((int)scale);
     else if (scale > 0 && count > 3 && text_equal(words[1], "trino"))
         bench_trino(scale, words[3]);
+    else if (scale > 0 && count > 3 && text_equal(words[1], "tpcds"))
+        bench_generate_tpcds(scale, words[3]);
+    else if (scale > 0 && text_equal(words[1], "tune"))
+        bench_tune(scale);
     else
-        stop("Usage: %s ssb|scaling SCALE, files COUNT, or trino SCALE URL", words[0]);
+        stop("Usage: %s ssb|scaling|tune SCALE, files COUNT, or trino|tpcds SCALE URL", words[0]);
     return 0;
 }

@@ -48,6 +48,10 @@ double geometric_mean(samples values);
 const char *ssb_workspace(double scale); /* generates it if need be */
 void bench_ssb(double scale);
 void bench_trino(double scale, const char *address);
+void bench_generate_tpcds(double scale, const char *address);
+/* tune.c */
+const char *tpcds_folder(double scale); /* of its data files */
+void bench_tune(double scale);
 /* scaling.c */
 void bench_files(int files); /* one of the next one's parts */
 void bench_scaling(double scale);

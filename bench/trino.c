@@ -91,3 +91,23 @@ void bench_trino(double scale, const char *address) {
            geometric_mean(trino) / geometric_mean(hits), geometric_mean(trino) / geometric_mean(pushed));
     unmount_workspace();
 }
+
+/* Trino writes a folder of files for each table, and DuckDB makes one file of it. */
+void bench_generate_tpcds(double scale, const char *address) {
+    const char *folder = tpcds_folder(scale);
+    struct db *peer = peer_open();
+    trino_ask(address, "CREATE SCHEMA hive.ssb");
+    sh("rm -rf '%s.new' && mkdir -p '%s.new'", folder, folder);
+    strings tables = text_split(scratch, trino_ask(address, text("SHOW TABLES FROM tpcds.sf%g", scale)).csv, "\n");
+    EACH (table, tables) {
+        if (text_equal(*table, "dbgen_version"))
+            continue;
+        trino_ask(address,
+                  text("CREATE TABLE %s WITH (format = 'PARQUET') AS TABLE tpcds.sf%g.%s", *table, scale, *table));
+        peer_run(peer,
+                 text("COPY (FROM read_parquet('" WORK_FOLDER "/trino/meta/ssb/%s/[0-9]*')) TO '%s.new/%s.parquet'",
+                      *table, folder, *table));
+    }
+    sh("mv '%s.new' '%s'", folder, folder);
+    db_close(peer);
+}
