@@ -130,7 +130,7 @@ static json_t *join_names(const struct namer *namer, struct shape shape) {
     json_t *names = json_array();
     EACH (field, namer->draft->fields)
         implied |= bits_have(shape.fields, (*field)->id) ? (*field)->relations : 0;
-    for (size_t n = model->relations.len; --n;) {
+    for (size_t n = model->relations.len; n-- > 1;) {
         if (!(shape.joins & ~implied & RELATION(n)))
             continue;
         json_array_insert_new(names, 0, json_string(model->relations.at[n].alias));

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "engine/sql/functions.h"
 #include "engine/sql/print.h"
+#include <assert.h>
 
 static bool is_rewritten_group(const struct candidate *candidate, const struct expr *expr) {
     const char *key = expr_key(candidate->rewriter.arena, expr, NULL);
@@ -27,6 +28,7 @@ static struct expr *rewrite_grouped(void *context, struct expr *expr) {
     struct candidate *candidate = context;
     struct rewriter *rewriter = &candidate->rewriter;
     exprs groups = candidate->match->clauses.groups;
+    assert(candidate->query.groups.len == groups.len);
     for (size_t i = 0; i < groups.len && expr->kind != EXPR_LITERAL; i++)
         if (text_equal(groups.at[i]->key, expr->key))
             return candidate->query.groups.at[i];

@@ -5,6 +5,7 @@
 #include "engine/sql/print.h"
 #include "engine/sql/types.h"
 
+#include <assert.h>
 #include <fnmatch.h>
 
 const struct field *rewrite_period_field(const struct rewriter *rewriter, const struct expr *subject,
@@ -156,6 +157,7 @@ static struct expr *before_next_day(struct arena *arena, struct threshold thresh
 
 static struct expr *clock_test(struct arena *arena, struct threshold threshold, bool takes_infinity) {
     struct expr *clock = expr_cast(arena, threshold.time, "TIME");
+    assert(threshold.constant.time_of_day);
     const char *time = *threshold.constant.time_of_day ? threshold.constant.time_of_day : "00:00:00";
     clock = takes_infinity ? CALL(arena, "try", clock) : clock;
     return OPERATOR(arena, name_listed(threshold.symbol, "<= >") ? "<=" : "<", clock,

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "engine/plan/match.h"
 #include "engine/sql/functions.h"
+#include <assert.h>
 
 enum { MOST_BRANCHES = 32 };
 
@@ -70,6 +71,7 @@ static struct expr *substitute(void *context, struct expr *expr) {
     const struct substitution *substitution = context;
     if (expr->kind == EXPR_COLUMN && expr->relation == FIRST_INPUT + substitution->input) {
         const struct column *column = columns_find(substitution->columns, expr->text);
+        assert(column && substitution->values.len);
         return expr_aliased(substitution->arena, substitution->values.at[column - substitution->columns.at],
                             expr->alias);
     }

@@ -243,8 +243,8 @@ static void begin_part(struct splitter *splitter, positions members, struct bloc
                                 .known.arena = arena};
     *part->block =
         (struct block){.call = block->call, .bound = block->bound, .aggregates = true, .is_aggregated_early = true};
-    for (size_t i = 0; i < block->inputs.len; i++)
-        PUSH(arena, part->block->inputs, (struct input){0});
+    size_t count = block->inputs.len;
+    part->block->inputs = (inputs){.at = NEW_ARRAY(arena, struct input, count), .len = count, .cap = count};
     EACH (member, members) {
         splitter->part_of[*member] = part;
         part->block->inputs.at[*member] = block->inputs.at[*member];
