@@ -71,3 +71,15 @@ bool size_parse(const char *text, size_t *bytes) {
     *bytes = size >= 1 && size < 1e18 ? (size_t)size : 0;
     return *bytes && (!*rest || name_equal(rest, "B") || (unit && name_equal(rest, "iB")));
 }
+
+bool number_is_spelled(const char *text) {
+    static const char digits[] = "0123456789";
+    const char *at = text + (*text == '-' || *text == '+');
+    size_t whole = strspn(at, digits), point = at[whole] == '.', places = strspn(at + whole + point, digits);
+    at += whole + point + places;
+    if ((*at == 'e' || *at == 'E') && at[1]) {
+        at += 1 + ((at[1] == '-' || at[1] == '+') && at[2]);
+        at += strspn(at, digits);
+    }
+    return whole + places > 0 && !*at;
+}

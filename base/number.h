@@ -15,3 +15,4 @@ size_t number_format(char out[NUMBER_TEXT_SIZE], int128 value, int scale);
 bool number_parse(const char *text, size_t length, int scale, int128 *value);
 /* Reads a size such as 512M, 2GB or 1.5GiB; units are powers of 1024. */
 bool size_parse(const char *text, size_t *bytes);
+bool number_is_spelled(const char *text); /* as SQL would: a sign, digits, a point and an exponent, and nothing else */

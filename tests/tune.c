@@ -155,6 +155,10 @@ TEST(site_small, a_restricted_reader_gives_only_columns) {
     ck_assert_str_eq(ask("SELECT store, sum(price * id * 77.5) FROM sales WHERE price > 12.25 GROUP BY 1").route,
                      "source");
     ck_assert_str_eq(ask("SELECT floor(price / 77.5), count(*) FROM sales GROUP BY 1").route, "source");
+    put("open.sql", "SELECT store, sum(price * id * 77.25) FROM sales GROUP BY 1");
+    sh("chmod 666 open.sql");
+    site.reader = principal_of_process();
+    expect("source", slurp("open.sql"));
     site_close();
     tune_and_build("");
     site.reader.user = 900;
@@ -183,4 +187,47 @@ TEST(site_mounted, the_daemon_tunes_when_a_miss_repeats) {
     sh("cd $M; until grep -q '\"route\": \"index\"' m/result.plan.json; do sleep 0.2;"
        " echo \"SELECT buyer, min(price) FROM sales WHERE store < $(date +%%N) GROUP BY 1\" > m/query.sql; done");
     expect("index", "SELECT buyer, min(price) FROM sales GROUP BY 1");
+}
+
+TEST(site_with_reports, a_join_that_converts_its_key_is_made_at_run_time) {
+    const char
+        *guarded = "SELECT kind, sum(amount) FROM lines JOIN products ON size = id WHERE size <> 'none' GROUP BY 1",
+        *spelled =
+            "SELECT label, max(amount * (1 - qty) * (1 + product)) FROM lines JOIN codes ON qty = code GROUP BY 1";
+    put_rows("codes.parquet", "FROM (VALUES ('1', 'a'), ('01', 'b'), ('2', 'c')) v(code, label)");
+    edit("project.json", "{`orders`", "{`codes`: {`path`: `codes.parquet`}, `orders`");
+    edit("reports/by_kind.sql", "product =", "product::BIGINT =");
+    put("reports/guarded.sql", guarded);
+    put("reports/spelled.sql", spelled);
+    put("reports/paired.sql", "SELECT qty, corr(amount, size::INTEGER) FROM lines WHERE size <> 'none' GROUP BY 1");
+    tune_and_build("");
+    ck_assert_str_eq(ask("SELECT count(*) AS n FROM models.lines").csv, "n\n45000\n");
+    ck_assert_has(slurp("lines/model.json"), "\"max((amount * (1 - qty)) * (1 + product))\"");
+    expect("index", spelled);
+    expect("any", guarded);
+}
+
+TEST(site_small, a_model_that_is_read_as_a_table_or_filtered_keeps_its_columns) {
+    const char *all = "SELECT * FROM models.m ORDER BY id LIMIT 3",
+               *other = "SELECT buyer, max(price) FROM sales GROUP BY 1";
+    make_room();
+    edit("m/model.json", "`refresh`", "`auto`: true, `filter`: `channel = 'web'`, `refresh`");
+    edit("m/indexes.json", "`channel`]}, `places`: {`dimensions`: [`country`, `channel`]}",
+         "`channel`], `auto`: true}");
+    const char *before = ask(all).csv;
+    put("all.sql", all);
+    put("web.sql", "SELECT ts::DATE, hour(ts) > 12, min(price) FROM sales WHERE channel = 'web' GROUP BY ALL");
+    put("other.sql", other);
+    tune_and_build("");
+    ck_assert_str_eq(ask(all).csv, before);
+    expect("index", other);
+}
+
+TEST(site_empty, even_toy_files_get_an_index) {
+    put("../sales.csv", "store_id,price\n1,250\n2,375\n1,400\n2,125\n1,900\n2,200\n");
+    put("../stores.csv", "store_id,country\n1,CH\n2,BR\n");
+    sh("$C init . ../*.csv");
+    put("typical.sql", "SELECT country, median(price) FROM sales JOIN stores USING (store_id) GROUP BY 1");
+    tune_and_build("");
+    expect("index", slurp("typical.sql"));
 }

@@ -17,7 +17,8 @@
 #define LATE_JOIN 25.0 /* DuckDB knows less of a cuboid than of a table, and may join in a bad order */
 #define LOOKUP 10.0
 #define SKETCH_ADD 20.0
-#define SKETCH_MERGE 600.0
+#define MOMENTS_MERGE 60.0
+#define SKETCH_MERGE 550.0 /* beyond that */
 #define SET_ENTRY 2.0
 #define COUNTED_ENTRY 30.0
 #define NEARLY_AS_MANY 1.2
@@ -76,8 +77,12 @@ double cost_on_index(struct arena *arena, const struct need *need, const struct 
         passing * cost_of_grouping(arena, draft, form->shape) +
         cost_of_joins(draft->model, form->derived, rows * share * LATE_JOIN);
     EACH (state, states)
-        if (type_is((*state)->type, KIND_BLOB))
+        ns += type_is((*state)->type, KIND_BLOB) ? passing * MOMENTS_MERGE : 0;
+    EACH (state, states)
+        if (state_is_a_sketch(*state))
             ns += passing * SKETCH_MERGE + share * estimate_entries(draft, index, *state) *
                                                ((*state)->kind->ignores_repeats ? SET_ENTRY : COUNTED_ENTRY);
+    if (estimate_source_rows(draft) < FEWEST_ROWS_TO_WEIGH) /* all is fast there, and the planner goes by rows alone */
+        return fmin(ns / 1e6, cost_on_source(arena, need) * rows / fmax(estimate_source_rows(draft), 1));
     return ns / 1e6;
 }

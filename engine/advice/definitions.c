@@ -67,9 +67,22 @@ static const char *free_name(const struct namer *namer, const char *wanted,
 }
 
 static const char *computed_name(const struct namer *namer, const struct field *field) {
+    if (field->expr->kind == EXPR_COLUMN)
+        return free_name(namer,
+                         CONCAT(namer->arena, namer->draft->model->relations.at[field->expr->relation].alias, "_",
+                                field->expr->text),
+                         names_a_field);
     const char *words = words_of(namer, field->expr), *what = type_is(field->type, KIND_BOOLEAN) ? "test" : "group";
     return free_name(namer, CONCAT(namer->arena, words, "_", field->grain ? grain_unit(field->grain) : what),
                      names_a_field);
+}
+
+/* cube/ and models.NAME call stores.name just name, for as long as no other dimension is. */
+static bool would_blur_a_name(const struct model *model, const struct expr *column) {
+    EACH (dimension, model->dimensions)
+        if (strchr(dimension->name, '.') && name_equal(strchr(dimension->name, '.') + 1, column->text))
+            return true;
+    return false;
 }
 
 static const char *dimension_name(struct namer *namer, const struct field *field) {
@@ -81,7 +94,7 @@ static const char *dimension_name(struct namer *namer, const struct field *field
     const struct expr *expr = dimension->expr;
     if (i < model->dimensions.len || namer->dimensions[i])
         return i < model->dimensions.len ? dimension->name : namer->dimensions[i];
-    if (expr->kind != EXPR_COLUMN) {
+    if (expr->kind != EXPR_COLUMN || would_blur_a_name(model, expr)) {
         namer->dimensions[i] = computed_name(namer, field);
         json_object_set_new(namer->additions->computed, namer->dimensions[i], json_string(dimension->name));
     } else if (model_count_columns(model, expr->text) > 1 || named_expr_find(model->computed, expr->text)) {

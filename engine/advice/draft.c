@@ -60,6 +60,8 @@ static struct draft *add_draft(struct drafts *drafts, struct draft begun) {
     struct draft *draft = arena_copy(drafts->call.arena, &begun, sizeof begun);
     if (!draft_rebind(drafts, draft, draft->json))
         return NULL;
+    for (size_t i = 0; draft->built && i < draft->built->batches.len; i++)
+        draft->repeats |= draft->built->batches.at[i].current ? draft->built->batches.at[i].multiplied : 0;
     PUSH(drafts->call.arena, drafts->list, draft);
     show_drafts(drafts);
     return draft;
@@ -114,13 +116,6 @@ struct speller {
     bool qualifies;
 };
 
-static const char *without_brackets(struct arena *arena, const struct expr *expr) {
-    const char *sql = print_for_user(arena, expr);
-    bool has_them = expr->kind == EXPR_OPERATOR || expr->kind == EXPR_BETWEEN || expr->kind == EXPR_IN ||
-                    expr->kind == EXPR_IS_NULL;
-    return has_them && *sql == '(' && text_ends(sql, ")") ? arena_slice(arena, sql + 1, strlen(sql) - 2) : sql;
-}
-
 static struct expr *spell(void *context, struct expr *expr) {
     const struct speller *speller = context;
     struct arena *arena = speller->arena;
@@ -133,13 +128,13 @@ static struct expr *spell(void *context, struct expr *expr) {
     struct expr *spelled = expr_map(arena, expr, spell, context);
     for (size_t i = 0; (expr->kind == EXPR_CALL || expr->kind == EXPR_CASE) && i < spelled->args.len; i++)
         spelled->args.at[i] =
-            expr_aliased(arena, expr_sql(arena, without_brackets(arena, spelled->args.at[i])), expr->args.at[i]->alias);
+            expr_aliased(arena, expr_sql(arena, print_for_user(arena, spelled->args.at[i])), expr->args.at[i]->alias);
     return spelled;
 }
 
 const char *draft_sql(struct arena *arena, const struct model *model, struct expr *expr, bool qualifies) {
-    return without_brackets(arena,
-                            spell(&(struct speller){.arena = arena, .model = model, .qualifies = qualifies}, expr));
+    return print_for_user(arena,
+                          spell(&(struct speller){.arena = arena, .model = model, .qualifies = qualifies}, expr));
 }
 
 /* It counts only if its text binds to the same expression again. */

@@ -9,6 +9,7 @@ struct draft {
     const char *name;
     const struct model_coverage *built; /* the model as it is; NULL for a new one */
     bool may_index, may_define, may_join;
+    relation_set repeats;        /* the joins that the last build found to repeat fact rows */
     json_t *json, *indexes_json; /* its files, with every join that was tried */
     struct model *model;
     struct model_coverage coverage;   /* for the matcher: it has only the model */

@@ -16,6 +16,8 @@ enum { MOST_SAMPLED_ROWS = 1 << 17, FEWEST_SAMPLED_ROWS = 1 << 15, MOST_SAMPLED_
 #define BYTES_FOR_A_FILE 250.0
 #define BYTES_FOR_A_COLUMN 190.0
 #define BYTES_FOR_A_SKETCH 6.0
+#define BYTES_FOR_A_TIMESTAMP 6.0
+#define BYTES_FOR_A_UUID 17.0
 #define BYTES_FOR_MOMENTS 24.0
 #define MARGIN 1.1
 
@@ -69,6 +71,8 @@ static const char *width_sql(struct arena *arena, const struct field *field, con
         return arena_printf(arena,
                             "CASE WHEN %s BETWEEN 0 AND 1e7 THEN 21 WHEN %s BETWEEN 0 AND 4e9 THEN 45 ELSE 80 END",
                             value, value);
+    if (!field->kind && type_integer_bits(field->type) >= 64)
+        return arena_printf(arena, "6 + 1.25 * log2(abs(CAST(%s AS DOUBLE)) + 1)", value);
     return type_is(field->kind ? sampled_expr(field)->type : field->type, KIND_VARCHAR)
                ? arena_printf(arena, "20 + 4.5 * strlen(%s)", value)
                : NULL;
@@ -212,6 +216,11 @@ static double bytes_of_a_value(const struct draft *draft, const struct field *fi
     size_t width = draft->estimator->width_column[field->id];
     if (width)
         return sample_mean(&draft->estimator->sample, width) / 10;
+    const char *type = field->args.len && state_is_a_sketch(field) ? field->args.at[0]->type : field->type;
+    if (type_is(type, KIND_UUID))
+        return BYTES_FOR_A_UUID;
+    if (type_is_timestamp(type) && !field->grain)
+        return BYTES_FOR_A_TIMESTAMP;
     return type_is_float(field->type) ? sizeof(double) : 1 + log2(estimate_values(draft, field)) / 8;
 }
 
@@ -257,7 +266,7 @@ static double bytes_of_state(const struct draft *draft, struct shape shape, cons
         return extent.rows * fmin(own + log2(fmax(source_rows / extent.rows, 1)) / 8, sizeof(double));
     if (!type_is(state->type, KIND_BLOB))
         return extent.rows * own;
-    if (!state->kind->ignores_repeats && state->kind != &state_counts && state->kind != &state_quantiles)
+    if (!state_is_a_sketch(state))
         return extent.rows * BYTES_FOR_MOMENTS;
     return extent.rows * BYTES_FOR_A_SKETCH + estimate_entries(draft, shape, state) * own;
 }
@@ -291,7 +300,7 @@ bool estimator_correct(struct db_call call, const struct draft *draft, shapes li
         joins |= shape->joins;
         PUSH(arena, combinations, keys_and_flags(draft, *shape));
         EACH (state, states)
-            if (type_is((*state)->type, KIND_BLOB))
+            if (state_is_a_sketch(*state))
                 PUSH(arena, combinations, entry_keys(draft, *shape, *state));
     }
     EACH (combination, combinations) {
@@ -326,28 +335,35 @@ bool estimator_correct(struct db_call call, const struct draft *draft, shapes li
     return true;
 }
 
+/* Those that are more than a column, or its period. */
+static exprs computed_parts(struct arena *arena, const struct field *field) {
+    exprs all = field->kind ? field->args : EXPRS(arena, field->expr), computed = {0};
+    EACH (expr, all)
+        if ((*expr)->kind != EXPR_COLUMN && !field->grain)
+            PUSH(arena, computed, *expr);
+    return computed;
+}
+
 static bool computes_on_all_rows(struct db_call call, const struct draft *draft, fields list) {
     struct arena *arena = call.arena;
     relation_set joins = FACT;
     strings items = {0};
     EACH (field, list) {
-        joins |= (*field)->relations;
-        PUSH(arena, items, arena_printf(arena, "max(hash(%s))", print_expr(arena, sampled_expr(*field))));
+        exprs parts = computed_parts(arena, *field);
+        joins |= parts.len ? (*field)->relations : 0;
+        EACH (part, parts)
+            PUSH(arena, items, arena_printf(arena, "max(hash(%s))", print_expr(arena, *part)));
     }
-    return !list.len ||
+    return !items.len ||
            db_run(call, arena_printf(arena, "SELECT %s %s", text_join(arena, items, ", "),
                                      rows_sql(arena, draft->model, table_sql_name(arena, draft_fact(draft)), joins)));
 }
 
 bool draft_check_fields(struct db_call call, struct draft *draft, fields list) {
-    fields computed = {0};
     bool are_sound = true;
-    EACH (field, list)
-        if (sampled_expr(*field) && sampled_expr(*field)->kind != EXPR_COLUMN && !(*field)->grain)
-            PUSH(call.arena, computed, *field);
-    if (computes_on_all_rows(call, draft, computed))
+    if (computes_on_all_rows(call, draft, list))
         return true;
-    EACH (field, computed) {
+    EACH (field, list) {
         if (computes_on_all_rows(call, draft, (fields){.at = field, .len = 1}))
             continue;
         bits_add(call.arena, &draft->faulty, (*field)->id);

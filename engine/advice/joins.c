@@ -5,7 +5,6 @@
 #include "engine/duck/quote.h"
 #include "engine/plan/match.h"
 #include "engine/source/column_words.h"
-#include "engine/sql/functions.h"
 #include "engine/sql/types.h"
 #include "meta/document.h"
 #include "meta/tidy.h"
@@ -47,9 +46,14 @@ static bool is_key(struct learner *learner, const struct table *table, exprs equ
     return *(bool *)map_get(&finder->keys, key);
 }
 
-static bool is_not_at_hand(void *joined, const struct expr *expr) {
-    return expr->query || expr->kind == EXPR_OUTER || (call_traits(expr) & (FUNCTION_VOLATILE | FUNCTION_CLOCK)) ||
-           (expr->kind == EXPR_COLUMN && !bits_have(*(bits *)joined, expr->relation));
+/* A conversion may fail on a row that the query has filtered out, or make two keys equal. */
+static bool is_safe_key(const struct learner *learner, struct expr *outer, const struct expr *own) {
+    enum grain grain;
+    const struct expr *column = period_subject(outer, &grain);
+    if (column->kind != EXPR_COLUMN || (grain && (learner->plainly || !type_is_time_point(column->type))))
+        return false;
+    const char *type = typing_of(learner->block->bound->typing, learner->arena, outer);
+    return text_equal(type, own->type) || (type_is_integer(type) && type_is_integer(own->type));
 }
 
 static exprs equalities_of(struct learner *learner, exprs conditions, size_t relation, bits joined) {
@@ -57,8 +61,8 @@ static exprs equalities_of(struct learner *learner, exprs conditions, size_t rel
     EACH (condition, conditions) {
         for (size_t side = 0; expr_is(*condition, EXPR_OPERATOR, "=") && side < 2; side++) {
             struct expr *own = (*condition)->args.at[side], *outer = (*condition)->args.at[!side];
-            if (own->kind == EXPR_COLUMN && own->relation == relation && expr_find_kind(outer, EXPR_COLUMN) &&
-                !expr_find(outer, is_not_at_hand, &joined) && (outer->kind == EXPR_COLUMN || !learner->plainly))
+            if (own->kind == EXPR_COLUMN && own->relation == relation && is_safe_key(learner, outer, own) &&
+                bits_have(joined, expr_find_kind(outer, EXPR_COLUMN)->relation))
                 PUSH(learner->arena, found, OPERATOR(learner->arena, "=", outer, own));
         }
     }

@@ -102,7 +102,8 @@ static seats seats_of(struct drafts *drafts, const struct block *block) {
             for (size_t n = 0; n < (*draft)->model->relations.len; n++)
                 seat.rows +=
                     seat.match->absorbed & RELATION(n) ? files_rows((*draft)->model->relations.at[n].table->files) : 0;
-            PUSH(drafts->call.arena, found, seat);
+            if (!((*draft)->repeats & ~seat.match->absorbed))
+                PUSH(drafts->call.arena, found, seat);
         }
     }
     if (found.len)

@@ -5,7 +5,7 @@
 #include "engine/advice/workload.h"
 #include "engine/plan/match.h"
 
-#define GENERAL_IN_CONSTANTS 0.9 /* the generality of a form that has none of the query's constants */
+#define GENERAL_IN_CONSTANTS 0.93 /* the generality of a form that has none of the query's constants */
 
 /* An index that would answer a block, and no more. */
 struct form {

@@ -11,6 +11,7 @@ static const struct model_coverage *imagine_coverage(struct arena *arena, struct
     struct batch batch = {.record =
                               arena_copy(arena, &(struct batch_record){.segment = "all"}, sizeof(struct batch_record)),
                           .known = model_all_relations(model),
+                          .multiplied = imagined.repeats,
                           .comparable = true,
                           .current = true};
     *coverage = (struct model_coverage){.model = model,

@@ -8,6 +8,7 @@
 struct imagined_model {
     const struct model *model;
     double *index_rows;
+    relation_set repeats; /* the joins that repeat fact rows */
 };
 typedef VEC(struct imagined_model) imagined_models;
 

@@ -26,11 +26,15 @@ fields shape_states(struct arena *arena, const struct draft *draft, struct shape
     return fields_of(arena, draft, shape, true);
 }
 
+bool state_is_a_sketch(const struct field *state) {
+    return type_is(state->type, KIND_BLOB) && !text_equal(state->kind->name, "moments");
+}
+
 size_t shape_count_sketches(struct arena *arena, const struct draft *draft, struct shape shape) {
     fields states = shape_states(arena, draft, shape);
     size_t count = 0;
     EACH (state, states)
-        count += type_is((*state)->type, KIND_BLOB);
+        count += state_is_a_sketch(*state);
     return count;
 }
 

@@ -20,6 +20,7 @@ static inline bool shape_covers(struct shape reach, struct shape other) {
 }
 fields shape_keys(struct arena *arena, const struct draft *draft, struct shape shape);
 fields shape_states(struct arena *arena, const struct draft *draft, struct shape shape); /* but for the count of rows */
-size_t shape_count_sketches(struct arena *arena, const struct draft *draft, struct shape shape); /* such as sets */
+bool state_is_a_sketch(const struct field *state); /* it has an entry for each value, as a set has */
+size_t shape_count_sketches(struct arena *arena, const struct draft *draft, struct shape shape);
 const char *shape_text(struct arena *arena, struct shape shape); /* equal for equal shapes */
 struct index shape_as_index(struct arena *arena, const struct draft *draft, struct shape shape); /* for the matcher */

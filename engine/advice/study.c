@@ -119,7 +119,8 @@ static json_t *revised_indexes(const struct study *study, const struct additions
 
 static struct imagined_model imagine(struct arena *arena, const struct draft *draft, const struct model *model,
                                      const struct additions *additions) {
-    struct imagined_model imagined = {.model = model, .index_rows = NEW_ARRAY(arena, double, model->indexes.len + 1)};
+    struct imagined_model imagined = {
+        .model = model, .repeats = draft->repeats, .index_rows = NEW_ARRAY(arena, double, model->indexes.len + 1)};
     struct map rows = {.arena = arena};
     for (size_t i = 0; draft->built && i < draft->model->indexes.len; i++)
         map_put(&rows, draft->model->indexes.at[i].def->name,

@@ -6,9 +6,11 @@
 #include "meta/document.h"
 
 #include <math.h>
+#include <sys/stat.h>
 
 #define MEGABYTE ((double)(1 << 20))
 #define WHOLLY_COUNTED_BYTES (1024 * MEGABYTE)
+#define LEAST_BUDGET (MEGABYTE / 16) /* even an empty Parquet file takes some */
 #define SHARE_OF_THE_REST (1.0 / 6)
 enum { MOST_USERS_NAMED = 12 };
 
@@ -18,23 +20,46 @@ static double budget_of(const struct bound_project *bound) {
         source += (double)table_bytes(bound->tables[i]);
     if (bound->def->settings.tune_budget_mb > 0)
         return bound->def->settings.tune_budget_mb * MEGABYTE;
-    return fmin(source, WHOLLY_COUNTED_BYTES) + SHARE_OF_THE_REST * fmax(source - WHOLLY_COUNTED_BYTES, 0);
+    return fmax(fmin(source, WHOLLY_COUNTED_BYTES), LEAST_BUDGET) +
+           SHARE_OF_THE_REST * fmax(source - WHOLLY_COUNTED_BYTES, 0);
 }
 
-/* A model that answers as it was built would give an older answer than the source. A person's index that lists no
- * measures would grow with each new one. Gives the bytes of the marked indexes that must stay. */
-static double permit_changes(const struct status_request *request, struct draft *draft) {
+static bool is_a_link(const struct status_request *request, const struct draft *draft, const char *file) {
+    struct stat status;
+    const char *path = CONCAT(request->arena, project_folder(request->project), "/", draft->name, "/", file);
+    return lstat(path, &status) == 0 && S_ISLNK(status.st_mode);
+}
+
+/* A model gains indexes unless:
+ *  (1) it answers as it was built, and so would give an older answer than the source;
+ *  (2) its file is a link, whose target others may share.
+ * A marked one gains fields too, unless:
+ *  (3) a query reads it as a table, whose columns would change;
+ *  (4) a person's index in it lists no measures, and would grow with each.
+ * And it gains joins, unless:
+ *  (5) a person's index in it would be built anew for that;
+ *  (6) it has a filter or a join that repeats rows, so that other queries need another model anyway.
+ * Gives the bytes of the marked indexes that must stay. */
+static double permit_changes(const struct status_request *request, const struct workload *workload,
+                             struct draft *draft) {
     const struct model *model = draft->model;
+    bool is_all_marked = true, would_grow = false;
     double bytes = 0;
     draft->may_index = (!request->model || text_equal(request->model, draft->name)) && model->def->enabled &&
-                       !model->def->serves_built && !draft_fact(draft)->problem;
-    draft->may_define = draft->may_index && model->def->is_auto;
+                       !model->def->serves_built &&                /* (1) */
+                       !is_a_link(request, draft, "indexes.json"); /* (2) */
     EACH (index, model->indexes) {
-        draft->may_define &= !index->def->all_measures || (index->def->is_auto && index->def->enabled);
-        if (index->def->is_auto && !(draft->may_index && index->def->enabled))
+        bool may_change = index->def->is_auto && index->def->enabled;
+        is_all_marked &= may_change;
+        would_grow |= index->def->all_measures && !may_change;
+        if (index->def->is_auto && !(draft->may_index && may_change))
             bytes += (double)draft->built->indexes[index - model->indexes.at].bytes;
     }
-    draft->may_join = draft->may_define;
+    draft->may_define = draft->may_index && model->def->is_auto && !is_a_link(request, draft, "model.json") && /* (2) */
+                        !names_contain(workload->models_read, draft->name) &&                                  /* (3) */
+                        !would_grow;                                                                           /* (4) */
+    draft->may_join = draft->may_define && is_all_marked &&                                                    /* (5) */
+                      !model->filter && !draft->repeats;                                                       /* (6) */
     return bytes;
 }
 
@@ -150,7 +175,7 @@ bool tune(const struct status_request *request, const struct workload *workload,
     if (!has_no_mistake(request->snapshot->bound, request->err) || !study_open(&study, request, workload, true))
         return false;
     EACH (draft, study.drafts.list)
-        fixed += permit_changes(request, *draft);
+        fixed += permit_changes(request, workload, *draft);
     study.selection.budget = budget - fixed;
     if (!study_find_needs(&study) || !study_choose(&study))
         return false;

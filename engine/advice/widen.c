@@ -28,16 +28,6 @@ static bool is_covered(const struct selection *selection, const struct proposal 
     return false;
 }
 
-void selection_keep_spare(struct selection *selection) {
-    EACH (each, selection->existing) {
-        struct proposal *spare = *each;
-        if (!is_chosen(selection, spare->index) && !is_covered(selection, NULL, spare->draft, spare->shape) &&
-            selection_bytes(selection) + spare->bytes <= selection->budget)
-            PUSH(selection->arena, selection->chosen, spare);
-    }
-    selection_assign(selection);
-}
-
 struct offer {
     const struct field *field;
     double popularity, score;
@@ -128,6 +118,17 @@ static bool would_be_read(const struct selection *selection, const struct propos
     return false;
 }
 
+/* One that another covers still counts if it is the smallest for some query. */
+void selection_keep_spare(struct selection *selection) {
+    EACH (each, selection->existing) {
+        struct proposal *spare = *each;
+        if (!is_chosen(selection, spare->index) && selection_bytes(selection) + spare->bytes <= selection->budget &&
+            (!is_covered(selection, NULL, spare->draft, spare->shape) || would_be_read(selection, spare)))
+            PUSH(selection->arena, selection->chosen, spare);
+    }
+    selection_assign(selection);
+}
+
 static bool all_widened_would_be_read(const struct widener *widener) {
     EACH (proposal, widener->selection->chosen)
         if ((*proposal)->draft == widener->draft && (*proposal)->is_widened &&
@@ -160,7 +161,7 @@ static double novelty(const struct widener *widener, const struct proposal *prop
     struct shape states = {0};
     fields held = shape_states(widener->arena, widener->draft, proposal->shape);
     EACH (state, held)
-        if (type_is((*state)->type, KIND_BLOB))
+        if (state_is_a_sketch(*state))
             bits_add(widener->arena, &states.fields, (*state)->id);
     EACH (a, widener->keys) {
         for (const struct offer *b = widener->keys.at; bits_have(proposal->reach.fields, a->field->id) && b <= a; b++) {
@@ -297,6 +298,26 @@ static void take_step(struct widener *widener, enum step step) {
     }
 }
 
+/* Two may have grown to the same keys. */
+static void merge_equals(struct selection *selection) {
+    proposals *chosen = &selection->chosen;
+    for (size_t i = 0; i < chosen->len; i++) {
+        for (size_t k = i + 1; k < chosen->len; k++) {
+            struct proposal *a = chosen->at[i], *b = chosen->at[k];
+            if (a->draft != b->draft || a->rows != b->rows || a->is_unchanged || b->is_unchanged ||
+                (a->index && b->index))
+                continue;
+            struct shape both = shape_union(selection->arena, a->draft, a->shape, b->shape);
+            if (estimate_rows(a->draft, both) > a->rows)
+                continue;
+            chosen->at[i] = proposal_make(selection, a->draft, both);
+            chosen->at[i]->index = a->index ? a->index : b->index;
+            chosen->at[k--] = chosen->at[--chosen->len];
+        }
+    }
+    selection_assign(selection);
+}
+
 /* The large ones grow first: they have the keys that few indexes can afford. */
 static int compare_most_rows(const void *left, const void *right) {
     const struct proposal *a = *(struct proposal *const *)left, *b = *(struct proposal *const *)right;
@@ -304,7 +325,7 @@ static int compare_most_rows(const void *left, const void *right) {
                               : (a->bytes < b->bytes) - (a->bytes > b->bytes);
 }
 
-/* Only a model that gains an index anyway, so that tuning twice changes nothing. */
+/* Only a model that gains an index anyway, so that what is built is left alone. */
 void selection_widen(struct selection *selection, bool looks_ahead) {
     VEC(struct widener) wideners = {0};
     if (selection->chosen.len)
@@ -322,4 +343,5 @@ void selection_widen(struct selection *selection, bool looks_ahead) {
     for (enum step step = 0; step < (looks_ahead ? STEP_COUNT : ADD_JOINS + 1); step++)
         EACH (widener, wideners)
             take_step(widener, step);
+    merge_equals(selection);
 }

@@ -40,7 +40,27 @@ static struct demand *add_demand(struct workload *workload, struct demand demand
     return added;
 }
 
-/* What a restricted reader wrote is never taken for an admin's. */
+static void note_models(struct workload *workload, const struct tokens *tokens) {
+    for (size_t i = 1; i + 1 < tokens->list.len; i++) {
+        const struct token *dot = &tokens->list.at[i];
+        if (!token_is_symbol(dot, '.') || dot[-1].length > strlen("'" MODELS_SCHEMA "'") ||
+            !name_equal(token_value(workload->arena, dot - 1), MODELS_SCHEMA))
+            continue;
+        const char *name = token_value(workload->arena, dot + 1);
+        if (name && !names_contain(workload->models_read, name))
+            PUSH(workload->arena, workload->models_read, name);
+    }
+}
+
+static const char *pattern_key(struct arena *arena, bool is_restricted, const char *query_template) {
+    return CONCAT(arena, is_restricted ? "-" : "+", digest_of(arena, query_template));
+}
+
+static bool is_saved(const struct pattern *pattern) {
+    return pattern && pattern->demands.len && pattern->demands.at[0]->file;
+}
+
+/* What a restricted reader wrote is never taken for an admin's, not even once an admin has opened its result. */
 static struct demand *find_demand(struct workload *workload, struct demand demand) {
     struct arena *arena = workload->arena, *passing = arena_new();
     struct tokens tokens;
@@ -51,8 +71,11 @@ static struct demand *find_demand(struct workload *workload, struct demand deman
         strings constants = {0};
         for (size_t i = 0; i < query_template.literals.len; i++)
             PUSH(arena, constants, query_template_literal(arena, &query_template, i));
-        const char *pattern = digest_of(arena, CONCAT(passing, demand.is_restricted ? "-" : "+", query_template.key)),
+        if (!demand.file && is_saved(map_get(&workload->patterns, pattern_key(passing, true, query_template.key))))
+            demand.is_restricted = true;
+        const char *pattern = pattern_key(arena, demand.is_restricted, query_template.key),
                    *text = digest_of(arena, CONCAT(passing, pattern, text_join(passing, constants, "\n")));
+        note_models(workload, &tokens);
         if (!(demand.pattern = map_get(&workload->patterns, pattern)))
             map_put(&workload->patterns, pattern,
                     demand.pattern = arena_copy(arena, &(struct pattern){.key = pattern, .constants = constants},

@@ -33,6 +33,7 @@ struct workload {
     size_t left_out; /* past MOST_DEMANDS */
     struct map by_text, patterns;
     struct map used_indexes; /* by the history: their full names */
+    strings models_read;     /* as tables */
     bool has_history;
 };
 

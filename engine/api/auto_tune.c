@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "base/text.h"
 #include "engine/api/control.h"
 
 #define LOOK_SECONDS 2.0
@@ -53,15 +52,12 @@ static void tune_project(const struct session *session, struct arena *arena, str
                          const struct cancel *stop) {
     struct tune_outcome outcome;
     struct error err;
-    if (control_tune(session, (struct tune_order){.cancel = stop}, arena, &outcome, &err)) {
-        strings lines = text_split(arena, outcome.account, "\n");
-        EACH (line, lines)
-            log_line(LOG_INFO, "%s: tune: %s", session_project(session), *line);
-    } else if (err.code == EAGAIN) {
+    if (control_tune(session, (struct tune_order){.cancel = stop}, arena, &outcome, &err) || err.code == ECANCELED)
+        return;
+    if (err.code == EAGAIN)
         watch->tried = (struct map){.arena = watch->tried.arena};
-    } else if (err.code != ECANCELED) {
+    else
         log_line(LOG_WARNING, "%s: cannot tune: %s", session_project(session), err.message);
-    }
 }
 
 /* It rests much longer than it has worked, so that it takes little of the machine. */

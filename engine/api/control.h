@@ -48,7 +48,7 @@ struct tune_outcome {
     const char *account; /* each change and the queries that it serves, for people; it lives in the arena */
     bool has_changes;
 };
-/* Fits the marked models and indexes to the queries, on this thread. It builds nothing. */
+/* Fits the marked models and indexes to the queries, on this thread. It builds nothing. A daemon logs the account. */
 bool control_tune(const struct session *session, struct tune_order order, struct arena *arena,
                   struct tune_outcome *outcome, struct error *err);
 

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "engine/duck/quote.h"
 
+#include "base/number.h"
 #include <assert.h>
 #include <string.h>
 #include <time.h>
@@ -30,17 +31,6 @@ strings parameters_find(struct arena *arena, const struct tokens *tokens) {
         }
     }
     return names;
-}
-
-static bool is_a_number(const char *at) {
-    at += *at == '-' || *at == '+';
-    size_t whole = strspn(at, DIGITS), point = at[whole] == '.', places = strspn(at + whole + point, DIGITS);
-    at += whole + point + places;
-    if ((*at == 'e' || *at == 'E') && at[1]) {
-        at += 1 + ((at[1] == '-' || at[1] == '+') && at[2]);
-        at += strspn(at, DIGITS);
-    }
-    return whole + places > 0 && !*at;
 }
 
 const char *parameter_type_name(enum parameter_type type) {
@@ -122,7 +112,7 @@ bool parameter_is_plain(struct arena *arena, const struct parameter *parameter) 
     if (!parameter->value || type == PARAMETER_UNTYPED || type == PARAMETER_TEXT)
         return true;
     if (type == PARAMETER_NUMBER)
-        return is_a_number(parameter->value) && keeps_its_digits(arena, parameter->value);
+        return number_is_spelled(parameter->value) && keeps_its_digits(arena, parameter->value);
     return (type == PARAMETER_DATE || type == PARAMETER_TIMESTAMP || type == PARAMETER_TIMESTAMPTZ) &&
            is_a_plain_day(parameter->value);
 }
@@ -131,7 +121,7 @@ bool parameter_is_plain(struct arena *arena, const struct parameter *parameter) 
  */
 bool parameter_check(struct db_call call, const struct parameter *parameter) {
     const char *type = parameter_type_name(parameter->type), *value = sql_text(call.arena, parameter->value);
-    if (!type && is_a_number(parameter->value))
+    if (!type && number_is_spelled(parameter->value))
         return fail(call.err, EINVAL, "the value of $%s would be rounded: no type holds %.100s", parameter->name,
                     parameter->value);
     if (!type)
@@ -157,7 +147,7 @@ static const char *literal_for(struct arena *arena, const struct parameter *para
     if (type)
         return arena_printf(arena, " CAST(%s AS %s)", sql_text(arena, value), type);
     bool is_bare = parameter->type == PARAMETER_NUMBER && value;
-    assert(!is_bare || is_a_number(value));
+    assert(!is_bare || number_is_spelled(value));
     return arena_printf(arena, " (%s)", is_bare ? value : sql_text(arena, value));
 }
 

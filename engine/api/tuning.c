@@ -7,6 +7,7 @@
 #include "engine/api/parameters.h"
 #include "engine/query/bound_statement.h"
 
+#include "base/log.h"
 #include <string.h>
 
 /* With its parameters' defaults. One that has none is NULL, which needs the same of an index as most values. */
@@ -37,7 +38,15 @@ static bool is_a_view(const struct manifest *manifest, const char *file) {
     return false;
 }
 
-/* On a shared mount anyone may save a query, so it counts as its owner's. */
+/* Whether a reader under rules may have written it. Unless the daemon is root, what they save belongs to its user. */
+static bool is_restricted(const struct bound_project *bound, const struct stat *file, const char *folder) {
+    struct stat around;
+    mode_t by_others = S_IWGRP | S_IWOTH;
+    return access_has_rules(bound) &&
+           (!access_is_admin(bound, file->st_uid) || (file->st_mode & by_others) ||
+            (file->st_uid != 0 && (stat(folder, &around) != 0 || (around.st_mode & by_others))));
+}
+
 static void add_folder(const struct status_request *request, struct workload *workload, const char *folder,
                        const char *model) {
     struct arena *arena = request->arena;
@@ -60,7 +69,7 @@ static void add_folder(const struct status_request *request, struct workload *wo
                      (struct demand){.sql = buf_text(&sql),
                                      .file = file,
                                      .home_model = model,
-                                     .is_restricted = !access_sees_all(bound, status.st_uid)},
+                                     .is_restricted = is_restricted(bound, &status, path_folder(arena, path))},
                      sql.len);
     }
 }
@@ -105,6 +114,10 @@ bool control_tune(const struct session *session, struct tune_order order, struct
     bool ok = snapshot && gather(&request, files, &workload) && tune(&request, &workload, &tuning);
     *outcome = (struct tune_outcome){.account = arena_text(arena, buf_text(&tuning.account)),
                                      .has_changes = tuning.has_changes};
+    strings lines =
+        text_split(request.arena, ok && !order.is_dry_run && session->engine->scheduler ? outcome->account : "", "\n");
+    EACH (line, lines)
+        log_line(LOG_INFO, "%s: tune: %s", session_project(session), *line);
     arena_free(request.arena);
     snapshot_release(snapshot);
     return ok;

@@ -102,14 +102,15 @@ static bool is_too_fine(const struct column_profile *column) {
     return column->words.suffix && !name_equal(column->words.suffix, "code");
 }
 
-static bool suits_a_dimension(const struct table_profile *table, const struct column_profile *column, bool in_fact) {
+static bool suits_a_dimension(struct arena *arena, const struct table_profile *table,
+                              const struct column_profile *column, bool in_fact) {
     const char *type = column->column->type;
     bool is_text = type_is(type, KIND_VARCHAR) || type_is(type, KIND_BOOLEAN);
     if (!column->values || column->is_day_number || (!is_text && (!type_is_integer(type) || column->is_key)))
         return false;
     if (!in_fact && table_calendar_day(table))
-        return column->words.stem.len == 1 &&
-               name_listed(column->words.stem.at[0], "year quarter qoy month moy dow weekday");
+        return name_listed(text_join(arena, column->words.stem, "_"),
+                           "year quarter qoy month moy dow weekday day_name month_name is_weekend");
     if (!in_fact && is_too_fine(column))
         return false;
     if (column->distinct > (is_text ? MOST_TEXT_VALUES : MOST_NUMBER_VALUES))
@@ -133,7 +134,7 @@ static void choose_dimensions(struct star_schema *star) {
         const struct member *member = &star->members.at[m];
         size_t left = member->is_second_role ? MOST_OF_A_SECOND_ROLE : MOST_OF_A_LOOKUP;
         EACH (column, member->profile->columns) {
-            if (!suits_a_dimension(member->profile, column, m == 0) || (m && (!left || column->distinct < 2)))
+            if (!suits_a_dimension(arena, member->profile, column, m == 0) || (m && (!left || column->distinct < 2)))
                 continue;
             left -= m > 0;
             PUSH(arena, star->dimensions, dimension_for(star, m, column));

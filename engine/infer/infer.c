@@ -10,9 +10,11 @@ static bool add_model(struct db_call call, struct table_profile *fact, struct in
                                    .model = json_in_arena(arena, json_pack("{sssb}", "fact", def->key, "auto", true)),
                                    .indexes = json_in_arena(arena, json_object())};
     struct star_schema star = {.call = call, .model = &model, .account = &inference->account};
+    bool is_taken = text_equal(def->name, "ctl"); /* by the project's own */
     EACH (earlier, inference->models)
-        if (name_equal(earlier->name, def->name))
-            model.name = arena_printf(arena, "%s_%s", def->schema, def->name);
+        is_taken |= name_equal(earlier->name, def->name);
+    if (is_taken)
+        model.name = arena_printf(arena, "%s_%s", def->schema, def->name);
     buf_separate(star.account, "\n");
     buf_printf(star.account, "Fact table:  %s (%lld rows)\n", def->key, (long long)fact->rows);
     star_add_joins(&star, fact);

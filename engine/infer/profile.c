@@ -87,7 +87,7 @@ static bool has_word(const struct column_profile *column, const char *words) {
 
 bool column_is_identifier(const struct column_profile *column) {
     return column->is_key || column->words.suffix ||
-           ends_in(column, "zip zipcode postcode phone userid customerid orderid");
+           ends_in(column, "zip zipcode postcode phone userid customerid orderid linenumber lineno");
 }
 
 bool column_is_quantity(const struct column_profile *column) {

@@ -65,6 +65,8 @@ const struct field *rewrite_period_field(const struct rewriter *rewriter, const 
 struct expr *rewrite_fail(struct rewriter *rewriter, enum refusal_code code, const char *format, ...) PRINTF_LIKE(3, 4);
 const char *rewrite_type(struct rewriter *rewriter, struct expr *expr);
 
+enum { FEWEST_ROWS_TO_WEIGH = 100000 }; /* of the source; with fewer, no index counts as slower */
+
 /* One way to answer a block. */
 struct candidate {
     struct join_match *match;

@@ -11,7 +11,7 @@
 #define WORTH_GROUPING_EARLY                                                                                           \
     0.5 /* share of the rows that is left; grouping also keeps a join from filtering the scan */
 #define EQUALITY_SHARE 0.5
-enum { BYTES_FOR_A_ROW = 20, FEWEST_ROWS_TO_WEIGH = 100000 };
+enum { BYTES_FOR_A_ROW = 20 };
 /* What a row costs beyond being read and grouped, which is 1. */
 #define SKETCH_MERGE_COST 25.0
 #define SKETCH_ADD_COST 3.0

@@ -6,6 +6,7 @@
 #include "engine/sql/print.h"
 #include "engine/sql/types.h"
 
+#include "base/number.h"
 #include <fnmatch.h>
 #include <string.h>
 
@@ -74,12 +75,6 @@ bool cube_is_grouping(struct arena *arena, strings dimensions, const char *part)
     return read_grouping(arena, dimensions, part, &(positions){0});
 }
 
-static bool is_a_number(const char *value) {
-    char *end;
-    strtod(value, &end);
-    return end != value && !*end && !value[strspn(value, "+-.0123456789eE")];
-}
-
 static bool is_a_day(const char *value) {
     return fnmatch("[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]", value, 0) == 0;
 }
@@ -89,7 +84,7 @@ static const char *comparison(struct arena *arena, const struct named_expr *dime
                               const char *written, struct error *err) {
     const char *type = dimension->fields.at[0]->type, *value = percent_decode(arena, written),
                *column = print_expr(arena, dimension->expr), *literal = sql_text(arena, value);
-    if (type_is_exact_number(type) && !is_a_number(value)) {
+    if (type_is_exact_number(type) && !number_is_spelled(value)) {
         error_set(err, EINVAL, "%s takes numbers, and \"%s\" is none", dimension->name, value);
         return NULL;
     }
