@@ -19,8 +19,8 @@ static const struct recipe {
 } recipes[] = {
     {.computing = COMPUTES_NOTHING, .longest = GRAIN_DAY, .generality = 1},
     {.computing = COMPUTES_NOTHING, .longest = GRAIN_MONTH, .generality = GENERAL_IN_CONSTANTS},
-    {.computing = COMPUTES_TESTS_OF_AMOUNTS, .longest = GRAIN_MONTH, .generality = 0.78},
-    {.computing = COMPUTES_ALL, .longest = GRAIN_MONTH, .generality = 0.74},
+    {.computing = COMPUTES_TESTS_OF_AMOUNTS, .longest = GRAIN_MONTH, .generality = 0.85},
+    {.computing = COMPUTES_ALL, .longest = GRAIN_MONTH, .generality = 0.82},
 };
 
 enum { FEWEST_ROWS_TO_LOOK_UP_LATER = 1000 };
