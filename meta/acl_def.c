@@ -1,7 +1,7 @@
 #include "meta/acl_def.h"
 
+#include "base/document.h"
 #include "base/number.h"
-#include "meta/document.h"
 
 #include <grp.h>
 #include <pwd.h>

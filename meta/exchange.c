@@ -1,9 +1,9 @@
 #include "meta/exchange.h"
 
+#include "base/document.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "meta/cuboids.h"
-#include "meta/document.h"
 #include "meta/memo.h"
 
 #include <limits.h>

@@ -3,7 +3,7 @@
  * a prefix. max_dimensions bounds the units that are in. */
 #pragma once
 
-#include "meta/document.h"
+#include "base/document.h"
 #include "meta/index_def.h"
 
 /* Appends the group's indexes, named GROUP:dimension+dimension, or records a mistake in the document. */

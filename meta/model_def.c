@@ -1,7 +1,7 @@
 #include "meta/model_def.h"
 
+#include "base/document.h"
 #include "base/text.h"
-#include "meta/document.h"
 
 static struct join_def read_join(struct place place) {
     place_object(place, "table alias type on");

@@ -1,7 +1,7 @@
 #include "meta/project_def.h"
 
+#include "base/document.h"
 #include "base/text.h"
-#include "meta/document.h"
 
 #include <string.h>
 

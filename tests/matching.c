@@ -1,7 +1,7 @@
 /* Which index answers, and what the others say. */
 #include "tests/support/runner.h"
 
-#include "meta/document.h"
+#include "base/document.h"
 
 TEST(site_built_shop, each_refusal_says_what_to_do) {
     static const char *const cases[][4] = {

@@ -1,5 +1,5 @@
 /* Hours, months and ragged ranges, from the periods that an index holds. */
-#include "meta/document.h"
+#include "base/document.h"
 #include "tests/support/runner.h"
 
 /* Two years of visits, some at the very end of a day, under one index. */

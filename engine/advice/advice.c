@@ -1,11 +1,11 @@
 /* status/advice.json, and apply-advice. */
 #include "engine/advice/advice.h"
 
+#include "base/document.h"
 #include "base/text.h"
+#include "base/tidy.h"
 #include "engine/advice/estimate.h"
 #include "engine/advice/study.h"
-#include "meta/document.h"
-#include "meta/tidy.h"
 
 #include <math.h>
 

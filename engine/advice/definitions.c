@@ -1,11 +1,11 @@
 #include "engine/advice/definitions.h"
 
+#include "base/document.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "base/tidy.h"
 #include "engine/source/column_words.h"
 #include "engine/sql/types.h"
-#include "meta/document.h"
-#include "meta/tidy.h"
 
 #include <string.h>
 

@@ -1,11 +1,11 @@
 #include "engine/advice/draft.h"
 
+#include "base/document.h"
 #include "base/text.h"
+#include "base/tidy.h"
 #include "engine/duck/quote.h"
 #include "engine/project/typing.h"
 #include "engine/sql/print.h"
-#include "meta/document.h"
-#include "meta/tidy.h"
 
 #include <string.h>
 

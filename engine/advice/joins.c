@@ -1,13 +1,13 @@
 #include "engine/advice/joins.h"
 
+#include "base/document.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "base/tidy.h"
 #include "engine/duck/quote.h"
 #include "engine/plan/match.h"
 #include "engine/source/column_words.h"
 #include "engine/sql/types.h"
-#include "meta/document.h"
-#include "meta/tidy.h"
 
 enum { FIRST_ROWS = 100000, FEWEST_ROWS_OF_A_LOOKUP_TO_MODEL = 100000 };
 

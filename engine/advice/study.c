@@ -1,10 +1,10 @@
 #include "engine/advice/study.h"
 
+#include "base/document.h"
 #include "base/text.h"
+#include "base/tidy.h"
 #include "engine/advice/estimate.h"
 #include "engine/advice/joins.h"
-#include "meta/document.h"
-#include "meta/tidy.h"
 
 #define NEGLIGIBLE_SHARE 0.004 /* of the budget: such an index's estimate is not checked */
 #define SECOND_AIM 0.9         /* of the budget, once the indexes have turned out too large for it */

@@ -1,9 +1,9 @@
 /* cuboidfs tune: what may change, and the account of what did. */
 #include "engine/advice/advice.h"
 
+#include "base/document.h"
 #include "base/text.h"
 #include "engine/advice/study.h"
-#include "meta/document.h"
 
 #include <math.h>
 #include <sys/stat.h>

@@ -1,7 +1,7 @@
 #include "engine/api/answer.h"
 
+#include "base/tidy.h"
 #include "engine/query/answer.h"
-#include "meta/tidy.h"
 
 #include <assert.h>
 #include <math.h>

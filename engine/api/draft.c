@@ -2,13 +2,13 @@
 #include "engine/api/control.h"
 
 #include "base/file.h"
+#include "base/tidy.h"
 #include "engine/api/internal.h"
 #include "engine/infer/infer.h"
 #include "engine/infer/tables.h"
 #include "engine/status/status.h"
-#include "meta/tidy.h"
 
-#include "meta/document.h"
+#include "base/document.h"
 #include <string.h>
 
 bool control_draft_project(const char *folder, strings sources, struct error *err) {

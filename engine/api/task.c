@@ -2,9 +2,9 @@
 #include "engine/api/engine.h"
 
 #include "base/clock.h"
+#include "base/document.h"
 #include "engine/build/build.h"
 #include "engine/exec/spark/partials.h"
-#include "meta/document.h"
 
 #include <unistd.h>
 

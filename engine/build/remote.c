@@ -1,12 +1,12 @@
 /* Building on Spark: a task for each unit. A task writes its cuboids, and only the coordinator publishes them. */
 #include "engine/build/build.h"
 
+#include "base/document.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "engine/build/builder.h"
 #include "engine/exec/spark/spark.h"
 #include "engine/project/scratch.h"
-#include "meta/document.h"
 #include "meta/exchange.h"
 
 #include <stdlib.h>

@@ -1,11 +1,11 @@
 /* A star's time, dimensions and measures. */
 #include "engine/infer/schema.h"
 
+#include "base/document.h"
 #include "base/text.h"
+#include "base/tidy.h"
 #include "engine/duck/quote.h"
 #include "engine/sql/types.h"
-#include "meta/document.h"
-#include "meta/tidy.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 #include "engine/infer/schema.h"
 
 #include "base/text.h"
-#include "meta/tidy.h"
+#include "base/tidy.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 #include "engine/infer/schema.h"
 
+#include "base/document.h"
 #include "base/text.h"
-#include "meta/document.h"
 
 static bool add_model(struct db_call call, struct table_profile *fact, struct inference *inference) {
     struct arena *arena = call.arena;

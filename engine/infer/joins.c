@@ -2,8 +2,8 @@
 #include "engine/infer/schema.h"
 
 #include "base/text.h"
+#include "base/tidy.h"
 #include "engine/duck/quote.h"
-#include "meta/tidy.h"
 
 enum { FEWEST_FACT_ROWS = 1000, MOST_LINES_TO_A_HEADER = 10 };
 

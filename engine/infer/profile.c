@@ -2,10 +2,10 @@
 #include "engine/infer/schema.h"
 
 #include "base/text.h"
+#include "base/tidy.h"
 #include "engine/duck/quote.h"
 #include "engine/source/reader.h"
 #include "engine/sql/types.h"
-#include "meta/tidy.h"
 
 enum { MOST_ROWS_COUNTED_EXACTLY = 200000, FEWEST_DAYS = 300, LEAST_SCALE = 2, MOST_SCALE = 4 };
 #define SHARE_THAT_MAY_BE_UNIQUE 0.5 /* DuckDB's estimate of distinct values is rough */

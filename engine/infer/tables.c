@@ -1,12 +1,12 @@
 #include "engine/infer/tables.h"
 
+#include "base/document.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "base/tidy.h"
 #include "engine/source/file_listing.h"
 #include "engine/source/file_names.h"
 #include "engine/source/reader.h"
-#include "meta/document.h"
-#include "meta/tidy.h"
 
 #include <ctype.h>
 #include <glob.h>

@@ -2,12 +2,12 @@
  * We write the test, and DuckDB evaluates it, so constants convert and compare exactly as they will in the query. */
 #include "engine/plan/match.h"
 
+#include "base/document.h"
 #include "base/text.h"
 #include "engine/duck/quote.h"
 #include "engine/sql/functions.h"
 #include "engine/sql/print.h"
 #include "engine/sql/types.h"
-#include "meta/document.h"
 
 struct range {
     struct arena *arena;

@@ -2,7 +2,7 @@
 
 #include "base/buf.h"
 #include "base/text.h"
-#include "meta/tidy.h"
+#include "base/tidy.h"
 
 #include <inttypes.h>
 

@@ -1,12 +1,12 @@
 #include "engine/project/manifest.h"
 
 #include "base/clock.h"
+#include "base/document.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "engine/project/view_reads.h"
 #include "engine/source/table.h"
-#include "meta/document.h"
 #include "meta/exchange.h"
 
 #include <string.h>

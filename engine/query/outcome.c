@@ -1,6 +1,6 @@
 #include "engine/query/outcome.h"
 
-#include "meta/tidy.h"
+#include "base/tidy.h"
 
 #include <math.h>
 

@@ -1,10 +1,10 @@
 #include "engine/query/redis.h"
 
 #include "base/clock.h"
+#include "base/document.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "meta/document.h"
 
 #include <hiredis/hiredis.h>
 #include <poll.h>

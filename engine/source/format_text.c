@@ -1,8 +1,8 @@
 #include "engine/source/format_text.h"
 
+#include "base/document.h"
 #include "base/text.h"
 #include "engine/source/reader.h"
-#include "meta/document.h"
 
 /* The parts of the text. Columns are arrays; after them come the readings, as objects, and the footer, as a number. */
 enum { READER, OPTIONS, COPIED, NOTES, COLUMNS };

@@ -1,12 +1,12 @@
 #include "engine/sql/parse.h"
 
+#include "base/document.h"
 #include "base/text.h"
 #include "engine/duck/db_error.h"
 #include "engine/duck/quote.h"
 #include "engine/sql/functions.h"
 #include "engine/sql/import.h"
 #include "engine/sql/token.h"
-#include "meta/document.h"
 
 #include <string.h>
 

@@ -1,9 +1,9 @@
 /* Asking the engine and plain DuckDB, and comparing what they say. */
 #include "tests/support/site.h"
 
+#include "base/document.h"
 #include "engine/duck/quote.h"
 #include "engine/sql/types.h"
-#include "meta/document.h"
 
 #include <math.h>
 #include <string.h>

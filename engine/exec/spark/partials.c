@@ -1,5 +1,6 @@
 #include "engine/exec/spark/partials.h"
 
+#include "base/document.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -7,7 +8,6 @@
 #include "engine/model/binding.h"
 #include "engine/plan/match.h"
 #include "engine/sql/functions.h"
-#include "meta/document.h"
 
 enum { MOST_TASKS = 256, TASK_MEMORY = 1 << 30 };
 

@@ -1,12 +1,12 @@
 #include "engine/exec/spark/spark.h"
 
 #include "base/clock.h"
+#include "base/document.h"
 #include "base/embed.h"
 #include "base/file.h"
 #include "base/map.h"
 #include "base/text.h"
 #include "engine/project/scratch.h"
-#include "meta/document.h"
 
 #include <fcntl.h>
 #include <link.h>

@@ -1,8 +1,8 @@
-#include "meta/tidy.h"
+#include "base/tidy.h"
 
+#include "base/document.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "meta/document.h"
 
 #include <string.h>
 
