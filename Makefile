@@ -1,5 +1,5 @@
-# make [test | test-upgrade | test-cluster | test-package | fuzz | demo | bench | bench-trino | bench-tune | lint | format |
-#       install | deb | clean]
+# make [test | test-upgrade | test-clients | test-cluster | test-package | fuzz | demo | bench | bench-trino | bench-tune |
+#       lint | format | install | deb | clean]
 # SANITIZE=address,undefined or SANITIZE=thread builds in a folder of its own.
 # DUCKDB_PREFIX=/usr/local uses an installed DuckDB instead of fetching the pinned one.
 
@@ -7,7 +7,7 @@ VERSION := 0.1.0
 comma := ,
 OUT := build$(if $(SANITIZE),/$(subst $(comma),-,$(SANITIZE)))
 DUCKDB := $(or $(DUCKDB_PREFIX),$(CURDIR)/build/duckdb)
-LIBRARIES := fuse3 sqlite3 jansson libxxhash xlsxwriter zlib hiredis
+LIBRARIES := fuse3 sqlite3 jansson libxxhash xlsxwriter zlib hiredis gnutls libidn libmicrohttpd
 MAKEFLAGS += $(if $(filter 0,$(MAKELEVEL)),-j$(shell nproc)) --no-print-directory
 
 CFLAGS ?= $(if $(SANITIZE),-Og -g1,-O2 -g)
@@ -22,15 +22,15 @@ PREFIX := /usr/local
 
 objects = $(patsubst %.c,$(OUT)/%.o,$(wildcard $(1)))
 ENGINE := $(call objects,base/*.c meta/*.c engine/*.c engine/*/*.c engine/*/*/*.c)
-COMMAND := $(call objects,cli/*.c fs/*/*.c)
+COMMAND := $(call objects,cli/*.c fs/*/*.c server/*.c server/*/*.c)
 TESTS := $(call objects,tests/*.c tests/support/*.c)
 BENCH := $(call objects,bench/*.c)
 SCALE := 10
-C_FILES = $(shell find base meta engine fs cli tests bench -name '*.[ch]')
+C_FILES = $(shell find base meta engine fs server cli tests bench -name '*.[ch]')
 SCRIPTS = $(shell grep -rlE '^.!/bin/(ba)?sh' .ci scripts examples/flights/demo bench tests packaging engine)
 TEST_PATHS = -DSOURCE_FOLDER='"$(CURDIR)"' -DPROGRAM='"$(CURDIR)/$(OUT)/cuboidfs"'
 
-.PHONY: all test test-upgrade test-cluster test-package fuzz demo bench bench-trino bench-tune lint format install deb clean
+.PHONY: all test test-upgrade test-clients test-cluster test-package fuzz demo bench bench-trino bench-tune lint format install deb clean
 all: $(OUT)/cuboidfs
 
 build/packages: scripts/need
@@ -50,6 +50,8 @@ $(OUT)/%.o: %.c | build/packages $(DUCKDB)/include/duckdb.h
 	@$(CC) $(PREPROCESS) $(WARNINGS) $(INSTRUMENT) $(CFLAGS) -MMD -MP -c -o $@ $<
 
 $(OUT)/engine/exec/spark/spark.o: engine/exec/spark/driver.py engine/exec/spark/launch.sh
+$(OUT)/engine/postgres/definitions.o: $(wildcard engine/postgres/*.sql)
+$(OUT)/server/http/routes.o: server/http/openapi.json
 $(OUT)/engine/status/report.o: engine/status/report.html engine/status/report.css
 
 # These have loops that gain from being vectorised.
@@ -86,10 +88,21 @@ test-cluster: $(OUT)/cuboidfs
 	@scripts/conda-env build/spark pyspark=3.5 openjdk=17 python=3.11
 	tests/cluster/run $< build/spark
 
+build/client-packages: | build/test-packages
+	@scripts/need postgresql postgresql-client openssl default-jdk-headless libpostgresql-jdbc-java odbc-postgresql \
+		$(addprefix python3-,pytest psycopg psycopg2 asyncpg sqlalchemy pandas pyodbc prometheus-client)
+	@scripts/conda-env build/superset superset=4.1.2 'flask-limiter<3.13' 'marshmallow<4' 'setuptools<81' psycopg2
+	@touch $@
+
+# Debian's own Python has Debian's drivers. ONLY is an expression for pytest's -k.
+test-clients: $(OUT)/cuboidfs build/client-packages
+	PROGRAM=$(CURDIR)/$< SUPERSET_PYTHON=$(CURDIR)/build/superset/bin/python PYTHONDONTWRITEBYTECODE=1 scripts/with-postgres \
+		/usr/bin/python3 -m pytest -q -p no:cacheprovider --disable-warnings -k '$(ONLY)' tests/clients
+
 test-package: deb
 	tests/packages build/cuboidfs_$(VERSION)_*.deb
 
-$(OUT)/fuzz: $(OUT)/tests/fuzz/fuzz.o $(ENGINE)
+$(OUT)/fuzz: $(call objects,tests/fuzz/*.c $(patsubst %,server/postgres/%.c,messages decode encode times settings)) $(ENGINE)
 	@echo "link $@"
 	@$(LINK) -fsanitize=fuzzer
 
@@ -113,14 +126,21 @@ deb: $(OUT)/installable
 demo: $(OUT)/cuboidfs
 	@examples/flights/demo
 
-$(BENCH): CPPFLAGS += $(TEST_PATHS)
+build/bench-packages: | build/test-packages
+	@scripts/need libpq-dev
+	@touch $@
+
+LIBPQ_HEADERS = -isystem $(shell pkg-config --variable=includedir libpq)
+$(BENCH): CPPFLAGS += $(TEST_PATHS) $(LIBPQ_HEADERS)
+$(BENCH): | build/bench-packages
 $(OUT)/run-bench: $(BENCH) $(ENGINE)
 	@echo "link $@"
-	@$(LINK)
+	@$(LINK) -lpq
 
 bench: $(OUT)/run-bench $(OUT)/cuboidfs
 	$(OUT)/run-bench ssb $(SCALE)
 	$(OUT)/run-bench scaling $(SCALE)
+	scripts/with-postgres $(OUT)/run-bench server $(SCALE)
 
 bench-trino: $(OUT)/run-bench $(OUT)/cuboidfs
 	bench/with-trino $(OUT)/run-bench trino $(SCALE)
@@ -131,8 +151,8 @@ build/bench-data/tpcds-1: | $(OUT)/run-bench
 bench-tune: $(OUT)/run-bench $(OUT)/cuboidfs build/bench-data/tpcds-1
 	$(OUT)/run-bench tune 1
 
-build/lint-packages: | build/test-packages
-	@scripts/need clang-format clang-tidy shellcheck flake8 mypy
+build/lint-packages: | build/bench-packages
+	@scripts/need default-jdk-headless clang-format clang-tidy shellcheck flake8 mypy
 	@touch $@
 
 lint: | build/lint-packages
@@ -140,13 +160,15 @@ lint: | build/lint-packages
 	@clang-format --dry-run --Werror $(C_FILES)
 	@shellcheck $(SCRIPTS) packaging/completion.bash
 	@flake8 --max-line-length 120 engine/exec/spark/driver.py
+	@flake8 --max-line-length 140 tests/clients
+	@javac -Xlint:all -Werror -d build/java tests/clients/Browse.java
 	@mypy --strict --cache-dir build/mypy engine/exec/spark/driver.py
 	@$(MAKE) -s $(patsubst %.c,build/tidy/%.ok,$(filter %.c,$(C_FILES)))
 
 ANALYZER = $(if $(NODES),-Xclang -analyzer-config -Xclang max-nodes=$(NODES))
 build/tidy/%.ok: %.c .clang-tidy
 	@echo "tidy $<"
-	@clang-tidy --quiet $< -- $(PREPROCESS) $(TEST_PATHS) $(ANALYZER) 2>/dev/null
+	@clang-tidy --quiet $< -- $(PREPROCESS) $(TEST_PATHS) $(LIBPQ_HEADERS) $(ANALYZER) 2>/dev/null
 	@mkdir -p $(@D) && touch $@
 
 format:
