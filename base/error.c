@@ -79,6 +79,15 @@ void error_at_offset(struct error *err, const char *text, size_t offset) {
     }
 }
 
+size_t error_offset_in(const struct error *err, const char *text) {
+    const char *at = text;
+    for (int line = 1; line < err->line && strchr(at, '\n'); line++)
+        at = strchr(at, '\n') + 1;
+    for (int column = 1; *at && (column < err->column || utf8_is_continuation(*at)); at++)
+        column += !utf8_is_continuation(*at);
+    return (size_t)(at - text);
+}
+
 void error_suggest(struct error *err, const char *typed, const char *const *candidates, size_t count) {
     const char *nearest = text_nearest(typed, candidates, count);
     if (nearest)

@@ -8,7 +8,18 @@
 /* What a caller may act on, where the code is too coarse. Nothing decides by a message's words. */
 enum error_cause {
     CAUSE_OTHER,
+    CAUSE_SYNTAX,
     CAUSE_UNKNOWN_TABLE,
+    CAUSE_UNKNOWN_COLUMN,
+    CAUSE_UNKNOWN_FUNCTION,
+    CAUSE_UNKNOWN_TYPE,
+    CAUSE_AMBIGUOUS_COLUMN,
+    CAUSE_GROUPING,
+    CAUSE_BINDING, /* of another kind */
+    CAUSE_CONVERSION,
+    CAUSE_OUT_OF_RANGE,
+    CAUSE_UNKNOWN_SETTING,
+    CAUSE_WRITE,           /* the statement is no query */
     CAUSE_DATABASE_BROKEN, /* the DuckDB instance will run nothing more */
 };
 
@@ -30,6 +41,7 @@ void error_hint(struct error *err, const char *format, ...) PRINTF_LIKE(2, 3);
 void error_prefix(struct error *err, const char *format, ...) PRINTF_LIKE(2, 3); /* "prefix: message" */
 void error_in_file(struct error *err, const char *file);
 void error_at_offset(struct error *err, const char *text, size_t offset); /* sets line and column */
+size_t error_offset_in(const struct error *err, const char *text);        /* the reverse */
 /* Hints at the candidate nearest to a mistyped name. */
 void error_suggest(struct error *err, const char *typed, const char *const *candidates, size_t count);
 /* Appends "file:line:column: message", then the hint, each ending its line. */

@@ -18,6 +18,14 @@ bool columns_equal(columns a, columns b) {
     return a.len == b.len;
 }
 
+columns columns_copy(struct arena *arena, columns list) {
+    columns copy = {0};
+    EACH (column, list)
+        PUSH(arena, copy,
+             (struct column){.name = arena_text(arena, column->name), .type = arena_text(arena, column->type)});
+    return copy;
+}
+
 strings column_names(struct arena *arena, columns list) {
     strings names = {0};
     EACH (column, list)

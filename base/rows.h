@@ -10,6 +10,7 @@ struct column {
 typedef VEC(struct column) columns;
 const struct column *columns_find(columns list, const char *name); /* the first of that name, or NULL */
 bool columns_equal(columns a, columns b);
+columns columns_copy(struct arena *arena, columns list);
 strings column_names(struct arena *arena, columns list);
 
 struct cell {

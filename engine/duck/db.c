@@ -336,3 +336,60 @@ bool db_describe(struct db_call call, const char *query, columns *result) {
         PUSH(call.arena, *result, (struct column){(*row)[0], (*row)[1]});
     return true;
 }
+
+static const char *name_of_type(struct arena *arena, duckdb_logical_type type) {
+    static const char *const names[] = {[DUCKDB_TYPE_BOOLEAN] = "BOOLEAN",
+                                        [DUCKDB_TYPE_TINYINT] = "TINYINT",
+                                        [DUCKDB_TYPE_SMALLINT] = "SMALLINT",
+                                        [DUCKDB_TYPE_INTEGER] = "INTEGER",
+                                        [DUCKDB_TYPE_BIGINT] = "BIGINT",
+                                        [DUCKDB_TYPE_UTINYINT] = "UTINYINT",
+                                        [DUCKDB_TYPE_USMALLINT] = "USMALLINT",
+                                        [DUCKDB_TYPE_UINTEGER] = "UINTEGER",
+                                        [DUCKDB_TYPE_UBIGINT] = "UBIGINT",
+                                        [DUCKDB_TYPE_HUGEINT] = "HUGEINT",
+                                        [DUCKDB_TYPE_UHUGEINT] = "UHUGEINT",
+                                        [DUCKDB_TYPE_DECIMAL] = "DECIMAL",
+                                        [DUCKDB_TYPE_FLOAT] = "FLOAT",
+                                        [DUCKDB_TYPE_DOUBLE] = "DOUBLE",
+                                        [DUCKDB_TYPE_VARCHAR] = "VARCHAR",
+                                        [DUCKDB_TYPE_BLOB] = "BLOB",
+                                        [DUCKDB_TYPE_UUID] = "UUID",
+                                        [DUCKDB_TYPE_DATE] = "DATE",
+                                        [DUCKDB_TYPE_TIME] = "TIME",
+                                        [DUCKDB_TYPE_INTERVAL] = "INTERVAL",
+                                        [DUCKDB_TYPE_TIMESTAMP] = "TIMESTAMP",
+                                        [DUCKDB_TYPE_TIMESTAMP_S] = "TIMESTAMP_S",
+                                        [DUCKDB_TYPE_TIMESTAMP_MS] = "TIMESTAMP_MS",
+                                        [DUCKDB_TYPE_TIMESTAMP_NS] = "TIMESTAMP_NS",
+                                        [DUCKDB_TYPE_TIME_TZ] = "TIME WITH TIME ZONE",
+                                        [DUCKDB_TYPE_TIMESTAMP_TZ] = "TIMESTAMP WITH TIME ZONE"};
+    duckdb_type kind = duckdb_get_type_id(type);
+    if (kind != DUCKDB_TYPE_LIST)
+        return kind < COUNT_OF(names) ? names[kind] : NULL;
+    duckdb_logical_type element = duckdb_list_type_child_type(type);
+    const char *name = name_of_type(arena, element);
+    duckdb_destroy_logical_type(&element);
+    return name ? CONCAT(arena, name, "[]") : NULL;
+}
+
+bool db_parameter_types(struct db_call call, const char *query, columns *types) {
+    struct visit visit;
+    duckdb_prepared_statement prepared = NULL;
+    *types = (columns){0};
+    if (!enter(&visit, call))
+        return false;
+    bool ok = duckdb_prepare(visit.watched.connection, query, &prepared) == DuckDBSuccess ||
+              report(&visit, duckdb_prepare_error(prepared), query);
+    for (idx_t i = 1; ok && i <= duckdb_nparams(prepared); i++) {
+        duckdb_logical_type type = duckdb_param_logical_type(prepared, i);
+        const char *name = duckdb_parameter_name(prepared, i),
+                   *type_name = type ? name_of_type(call.arena, type) : NULL;
+        if (type_name)
+            PUSH(call.arena, *types, (struct column){.name = arena_text(call.arena, name), .type = type_name});
+        duckdb_free((void *)name);
+        duckdb_destroy_logical_type(&type);
+    }
+    duckdb_destroy_prepare(&prepared);
+    return leave(&visit, ok);
+}

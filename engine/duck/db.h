@@ -52,6 +52,8 @@ bool db_texts(struct db_call call, const char *query, grid *rows); /* every colu
 bool db_query(struct db_call call, const char *query, grid *rows); /* casts every column to text */
 /* Binds a query without running it. */
 bool db_describe(struct db_call call, const char *query, columns *result);
+/* The $names whose types DuckDB can tell from their places, each with the kind of its type: DECIMAL has no digits. */
+bool db_parameter_types(struct db_call call, const char *query, columns *types);
 
 /* The text or blob in a row of a vector's data. It is not NUL-terminated. */
 static inline const char *vector_text(void *data, idx_t row, size_t *length) {

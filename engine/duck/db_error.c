@@ -23,6 +23,29 @@ static int code_for(const char *kind, const char *message) {
     return name_equal(kind, "Permission") ? EACCES : EINVAL;
 }
 
+/* DuckDB gives these no subtype. */
+static enum error_cause cause_of_binding(const char *message) {
+    if (text_starts(message, "Ambiguous reference"))
+        return CAUSE_AMBIGUOUS_COLUMN;
+    if (strstr(message, "must appear in the GROUP BY clause") || strstr(message, "cannot contain aggregates"))
+        return CAUSE_GROUPING;
+    if (text_starts(message, "Referenced column") || strstr(message, "does not have a column named"))
+        return CAUSE_UNKNOWN_COLUMN;
+    return text_starts(message, "No function matches") ? CAUSE_UNKNOWN_FUNCTION : CAUSE_BINDING;
+}
+
+static enum error_cause cause_for(const char *kind, const char *message) {
+    if (name_equal(kind, "Parser"))
+        return CAUSE_SYNTAX;
+    if (name_equal(kind, "Binder"))
+        return cause_of_binding(message);
+    if (name_equal(kind, "Catalog"))
+        return text_starts(message, "Type with name") ? CAUSE_UNKNOWN_TYPE : CAUSE_UNKNOWN_FUNCTION;
+    if (name_equal(kind, "Conversion"))
+        return CAUSE_CONVERSION;
+    return name_equal(kind, "Out of Range") ? CAUSE_OUT_OF_RANGE : CAUSE_OTHER;
+}
+
 /* Users can set neither DuckDB's settings nor its readers' options, and can load no extension. */
 static bool is_advice(const char *sentence, size_t length) {
     static const char *const marks[] = {"SET ",
@@ -76,6 +99,7 @@ ptrdiff_t db_error_from(const char *kind, const char *message, const char *posit
     kept[length_without_advice(kept, sql)] = '\0';
     size_t first_line = strcspn(kept, "\n");
     error_set(err, code_for(kind, message), "%.*s", (int)first_line, kept);
+    err->cause = cause_for(kind, message);
     if (err->code == ENOMEM && strstr(message, "max_temp_directory_size")) {
         error_set(err, ENOSPC, "the work does not fit in memory, and the disk that it spills to is full");
         error_hint(err, "free space beside the store, or raise -o memory=SIZE");

@@ -100,25 +100,37 @@ static bool slide_window(struct result_reader *reader) {
     return got > 0;
 }
 
-static bool next_row(struct result_reader *reader, struct error *err) {
+struct result_reader *result_reader_open(const struct result *result) {
+    size_t width = result->header.columns.len;
+    struct result_reader *reader = heap_alloc(sizeof *reader + 2 * width * sizeof(struct cell));
+    *reader = (struct result_reader){
+        .result = result, .cells = (struct cell *)(reader + 1), .json = (struct cell *)(reader + 1) + width};
+    for (size_t i = 0; i < width; i++) /* a length without text marks the nested ones */
+        reader->json[i].length = type_is_nested(result->header.columns.at[i].type);
+    return reader;
+}
+
+bool result_reader_next(struct result_reader *reader, struct row *row, struct error *err) {
     const struct spool *cells = &reader->result->cells;
     while (!take_row(reader, cells->spilled ? &reader->window : &cells->pending))
         if (!cells->spilled || !slide_window(reader))
             return fail(err, EIO, "cannot read the result back from %s", cells->folder);
+    *row = (struct row){.cells = reader->cells, .json = reader->json};
     return true;
 }
 
+void result_reader_close(struct result_reader *reader) {
+    if (reader)
+        buf_free(&reader->window);
+    free(reader);
+}
+
 bool result_deliver(const struct result *result, struct row_sink sink, struct error *err) {
-    size_t width = result->header.columns.len;
-    struct result_reader reader = {.result = result, .cells = heap_alloc(2 * width * sizeof(struct cell))};
-    reader.json = reader.cells + width;
-    for (size_t i = 0; i < width; i++) /* a length without text marks the nested ones */
-        reader.json[i].length = type_is_nested(result->header.columns.at[i].type);
+    struct result_reader *reader = result_reader_open(result);
+    struct row row;
     bool ok = sink.begin(sink.context, &result->header, err);
-    for (size_t row = 0; ok && row < result->header.rows; row++)
-        ok = next_row(&reader, err) &&
-             sink.row(sink.context, (struct row){.cells = reader.cells, .json = reader.json}, err);
-    free(reader.cells);
-    buf_free(&reader.window);
+    for (size_t i = 0; ok && i < result->header.rows; i++)
+        ok = result_reader_next(reader, &row, err) && sink.row(sink.context, row, err);
+    result_reader_close(reader);
     return ok && (!sink.end || sink.end(sink.context, err));
 }

@@ -27,3 +27,8 @@ bool result_fail_too_large(const struct result *result, struct error *err); /* a
 const char *result_cells_sql(struct arena *arena, const struct result *result, const char *query);
 
 bool result_deliver(const struct result *result, struct row_sink sink, struct error *err);
+
+/* The rows, one at a time. Each is borrowed until the next; the caller counts them by the header. */
+struct result_reader *result_reader_open(const struct result *result);
+bool result_reader_next(struct result_reader *reader, struct row *row, struct error *err);
+void result_reader_close(struct result_reader *reader); /* accepts NULL */
