@@ -3,6 +3,8 @@
 #include "base/document.h"
 #include "base/number.h"
 
+#include "base/product.h"
+#include "base/text.h"
 #include <grp.h>
 #include <pwd.h>
 #include <stdlib.h>
@@ -27,39 +29,42 @@ static int64_t id_named(const char *name, bool is_group) {
     return found_user ? (int64_t)user.pw_uid : -1;
 }
 
-static unix_ids read_ids(struct place list, bool is_group, bool lenient) {
-    unix_ids ids = {0};
+static struct people read_people(struct place list, bool is_group, const struct known_names *known) {
+    struct people people = {0};
     for (size_t i = 0; i < place_array(list); i++) {
         struct place item = place_item(list, i);
-        int64_t id = json_is_integer(item.json) ? place_integer(item, 0, UINT32_MAX - 1, -1)
-                                                : id_named(place_text(item, ""), is_group);
+        const char *name = json_is_integer(item.json) ? NULL : place_text(item, "");
+        int64_t id = name ? id_named(name, is_group) : place_integer(item, 0, UINT32_MAX - 1, -1);
+        if (name)
+            PUSH(list.document->arena, people.names, name);
         if (id >= 0)
-            PUSH(list.document->arena, ids, (uint32_t)id);
-        else if (!lenient)
-            place_fail(item, "this machine has no such %s", is_group ? "group" : "user");
+            PUSH(list.document->arena, people.ids, (uint32_t)id);
+        else if (known && !texts_contain(is_group ? known->groups : known->users, name))
+            place_fail(item, "this machine has no such %s, nor has " USERS_FILE, is_group ? "group" : "user");
     }
-    return ids;
+    return people;
 }
 
-struct acl_def *acl_def_parse(struct arena *arena, const char *text, size_t size, bool lenient, struct error *err) {
+struct acl_def *acl_def_parse(struct arena *arena, const char *text, size_t size, const struct known_names *known,
+                              struct error *err) {
     struct document document = {.arena = arena, .file = "acl.json", .err = err};
     struct place root = document_parse(&document, text, size), rules = place_key(root, "rules");
     place_object(root, "$schema open admins rules");
     struct acl_def *acl = NEW(arena, struct acl_def);
     acl->open = place_bool(place_key(root, "open"), false);
-    acl->admins = read_ids(place_key(root, "admins"), false, lenient);
+    acl->admins = read_people(place_key(root, "admins"), false, known);
     for (size_t i = 0; i < place_array(rules); i++) {
         struct place place = place_item(rules, i), users = place_key(place, "users"),
                      groups = place_key(place, "groups");
         place_object(place, "users groups table hide_columns rows");
         if (!users.json && !groups.json)
             place_fail(place, "a rule needs \"users\" or \"groups\"");
-        struct rule_def rule = {.users = read_ids(users, false, lenient),
-                                .groups = read_ids(groups, true, lenient),
+        struct rule_def rule = {.users = read_people(users, false, known),
+                                .groups = read_people(groups, true, known),
                                 .table = place_text(place_required(place, "table"), ""),
                                 .rows = place_text(place_key(place, "rows"), NULL),
                                 .hidden_columns = place_texts(place_key(place, "hide_columns"))};
-        acl->names_groups |= rule.groups.len > 0;
+        acl->names_groups |= rule.groups.ids.len > 0;
         PUSH(arena, acl->rules, rule);
     }
     if (acl->open && acl->rules.len)

@@ -40,6 +40,8 @@ const char *const catalog_migrations[] = {
     "CREATE INDEX history_by_project ON history(project, id);",
 
     "ALTER TABLE history ADD COLUMN scanned TEXT;",
+
+    "ALTER TABLE history ADD COLUMN account TEXT; ALTER TABLE history ADD COLUMN door TEXT;",
 };
 
 const int catalog_format = COUNT_OF(catalog_migrations);

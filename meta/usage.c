@@ -2,6 +2,22 @@
 
 #include "base/text.h"
 
+enum { AN_ACCOUNT = -1, AN_ADMINS_ACCOUNT = -2 }; /* in the place of a Unix user */
+
+void usage_set_reader(struct query_record *record, const struct principal *reader) {
+    record->account = reader->account;
+    record->door = reader->door;
+    record->user = reader->user;
+    if (reader->account)
+        record->user = reader->is_admin ? AN_ADMINS_ACCOUNT : AN_ACCOUNT;
+}
+
+struct principal usage_reader(const struct query_record *record) {
+    return (struct principal){.user = record->account ? NO_UNIX_USER : (uid_t)record->user,
+                              .account = record->account,
+                              .is_admin = record->user == AN_ADMINS_ACCOUNT};
+}
+
 static bool add_hits(struct catalog *catalog, struct arena *arena, query_records queries, const char *project,
                      struct error *err) {
     struct map uses = {.arena = arena};
@@ -35,9 +51,10 @@ bool usage_add(struct catalog *catalog, query_records queries, struct error *err
         if (!texts_contain(projects, query->project))
             PUSH(arena, projects, query->project);
         ok = ok &&
-             catalog_run(catalog, err, "INSERT INTO history VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                         "ttiitttiittt", query->project, query->model, query->at, query->user, query->sql, query->route,
-                         query->indexes, query->rows, query->microseconds, query->steps, query->error, query->scanned);
+             catalog_run(catalog, err, "INSERT INTO history VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                         "ttiitttiittttt", query->project, query->model, query->at, query->user, query->sql,
+                         query->route, query->indexes, query->rows, query->microseconds, query->steps, query->error,
+                         query->scanned, query->account, query->door);
     }
     EACH (project, projects)
         ok = ok && add_hits(catalog, arena, queries, *project, err) &&
@@ -49,10 +66,10 @@ bool usage_add(struct catalog *catalog, query_records queries, struct error *err
     return catalog_end(catalog, ok, err);
 }
 
-/* The subquery's own NULL stands in for the column that the history of a follower of release 0.1 lacks. */
+/* The subquery's own NULLs stand in for the columns that the history of an older follower lacks. */
 const char usage_history_sql[] =
-    "SELECT model, at, user, rows, microseconds, sql, route, error, indexes, steps, scanned FROM"
-    " (SELECT *, NULL AS scanned FROM history) WHERE project = ? ORDER BY id";
+    "SELECT model, at, user, rows, microseconds, sql, route, error, indexes, steps, scanned, account, door FROM"
+    " (SELECT *, NULL AS scanned, NULL AS account, NULL AS door FROM history) WHERE project = ? ORDER BY id";
 
 struct query_record usage_record_of(const char *project, const char **row) {
     return (struct query_record){.project = project,
@@ -66,7 +83,9 @@ struct query_record usage_record_of(const char *project, const char **row) {
                                  .error = row[7],
                                  .indexes = row[8],
                                  .steps = row[9],
-                                 .scanned = row[10]};
+                                 .scanned = row[10],
+                                 .account = row[11],
+                                 .door = row[12]};
 }
 
 bool usage_history(struct catalog *catalog, const char *project, struct arena *arena, query_records *oldest_first,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "base/principal.h"
 #include "meta/catalog.h"
 
 enum { HISTORY_KEPT = 10000, HISTORY_SQL_LIMIT = 16384 }; /* queries for each project; bytes for each query */
@@ -13,7 +14,11 @@ struct query_record {
     const char *indexes;             /* full names, a line each */
     const char *steps;               /* as in a job's record */
     const char *scanned;             /* source tables with their rows; NULL in a record of release 0.1 */
+    const char *account, *door;      /* either may be NULL */
 };
+/* A record keeps no groups. The second borrows its texts. */
+void usage_set_reader(struct query_record *record, const struct principal *reader);
+struct principal usage_reader(const struct query_record *record);
 typedef VEC(struct query_record) query_records;
 
 struct index_use {

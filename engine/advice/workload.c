@@ -108,8 +108,9 @@ static void add_record(struct workload *workload, const struct bound_project *bo
     strings indexes = text_split(workload->arena, record->indexes, "\n");
     EACH (index, indexes)
         map_put(&workload->used_indexes, *index, *index);
+    struct principal reader = usage_reader(record);
     struct demand asked = {
-        .sql = record->sql, .home_model = record->model, .is_restricted = !access_sees_all(bound, (uid_t)record->user)};
+        .sql = record->sql, .home_model = record->model, .is_restricted = !access_sees_all(bound, &reader)};
     struct demand *demand = record->error || !record->route ? NULL : find_demand(workload, asked);
     if (!demand)
         return;

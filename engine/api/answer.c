@@ -24,6 +24,17 @@ struct answer *answer_of_failure(const struct error *err) {
     return answer;
 }
 
+struct answer *answer_of_rows(columns list, grid rows) {
+    struct answer *answer = answer_new(outcome_new(NULL));
+    struct result *result = &answer->outcome->result;
+    result_set_columns(result, answer->outcome->arena, list);
+    EACH (row, rows)
+        for (size_t i = 0; i < list.len; i++)
+            result_add_cell(result, cell_of((*row)[i]));
+    result->header.rows = rows.len;
+    return answer;
+}
+
 void answer_free(struct answer *answer) {
     if (answer)
         outcome_release(answer->outcome);
@@ -36,6 +47,35 @@ const struct error *answer_failure(const struct answer *answer) {
 
 bool answer_varies(const struct answer *answer) {
     return answer->outcome->varies;
+}
+
+struct answer_facts answer_facts(const struct answer *answer) {
+    const struct outcome *outcome = answer->outcome;
+    struct answer_facts facts = {.route = route_name(outcome->plan.route),
+                                 .indexes = outcome->plan.indexes,
+                                 .seconds = answer->total_seconds,
+                                 .is_cached = answer->is_cached,
+                                 .is_truncated = outcome->result.truncated};
+    EACH (scanned, outcome->plan.scanned)
+        facts.scanned_rows += MAX(scanned->rows, 0);
+    return facts;
+}
+
+const struct row_header *answer_header(const struct answer *answer) {
+    return &answer->outcome->result.header;
+}
+
+struct result_reader *answer_rows_open(const struct answer *answer) {
+    assert(!answer->outcome->failure);
+    return result_reader_open(&answer->outcome->result);
+}
+
+bool answer_rows_next(struct result_reader *rows, struct row *row, struct error *err) {
+    return result_reader_next(rows, row, err);
+}
+
+void answer_rows_close(struct result_reader *rows) {
+    result_reader_close(rows);
 }
 
 bool answer_deliver(const struct answer *answer, struct row_sink sink, struct error *err) {

@@ -11,10 +11,27 @@ ptrdiff_t answer_format_named(const char *suffix); /* -1 if there is none */
 
 struct answer;
 struct answer *answer_of_failure(const struct error *err); /* for a door that cannot even ask */
+struct answer *answer_of_rows(columns list, grid rows);    /* for one that knows the answer itself; none is nested */
 void answer_free(struct answer *answer);                   /* accepts NULL */
 
 const struct error *answer_failure(const struct answer *answer); /* or NULL */
 bool answer_varies(const struct answer *answer);                 /* another execution may give other rows */
+
+/* How it came about. The texts last as long as the answer. */
+struct answer_facts {
+    const char *route; /* NULL if it failed before it was planned */
+    strings indexes;
+    int64_t scanned_rows; /* of the sources, as far as the reader may know */
+    double seconds;
+    bool is_cached, is_truncated;
+};
+struct answer_facts answer_facts(const struct answer *answer);
+
+/* The rows of one that has not failed, one at a time. Each is borrowed until the next; the header counts them. */
+const struct row_header *answer_header(const struct answer *answer);
+struct result_reader *answer_rows_open(const struct answer *answer);
+bool answer_rows_next(struct result_reader *rows, struct row *row, struct error *err);
+void answer_rows_close(struct result_reader *rows); /* before the answer is freed; accepts NULL */
 
 /* Both fail as the query did. The second encodes on first use, and its bytes last as long as the answer. */
 bool answer_deliver(const struct answer *answer, struct row_sink sink, struct error *err);

@@ -2,6 +2,7 @@
 
 static struct workspace *open_workspace(const char *folder, struct engine_options options, struct error *err) {
     struct workspace_options own = {.state = options.state,
+                                    .users = options.users,
                                     .memory = options.memory,
                                     .threads = options.threads,
                                     .follows = options.follows,
@@ -25,6 +26,7 @@ struct engine *engine_open(const char *workspace, struct engine_options options,
     if (engine) {
         engine->sparks = sparks_new(engine->workspace->builders_store);
         engine->queries = query_service_start(engine->workspace, engine->sparks, engine->redis);
+        engine->catalogs = postgres_catalogs_new();
     }
     return engine;
 }
@@ -54,6 +56,7 @@ void engine_close(struct engine *engine) {
     refresher_stop(engine->refresher);
     scheduler_stop(engine->scheduler);
     query_service_stop(engine->queries);
+    postgres_catalogs_free(engine->catalogs);
     redis_free(engine->redis);
     if (engine->sparks)
         sparks_free(engine->sparks);
@@ -63,6 +66,10 @@ void engine_close(struct engine *engine) {
 
 const char *engine_folder(const struct engine *engine) {
     return engine->workspace->folder;
+}
+
+struct query_counts engine_query_counts(struct engine *engine) {
+    return recorder_counts(query_service_recorder(engine->queries));
 }
 
 strings engine_project_names(struct engine *engine, struct arena *arena) {

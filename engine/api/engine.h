@@ -4,9 +4,11 @@
 
 #include "base/error.h"
 #include "base/product.h"
+#include "base/query_counts.h"
 
 struct engine_options {
     const char *state;      /* absolute; NULL for STORE_FOLDER in the workspace */
+    const char *users;      /* absolute; NULL for USERS_FILE in the workspace */
     size_t memory, threads; /* 0 for half the machine's memory, and all its cores */
     const char *follows;    /* a follower: the builder's store, and then `state` is this machine's own */
     const char *redis;      /* a URL, or NULL */
@@ -21,6 +23,7 @@ bool engine_start_background(struct engine *engine, struct error *err);
 /* Accepts NULL. Every answer must have been freed, and every arena that holds an outline. */
 void engine_close(struct engine *engine);
 const char *engine_folder(const struct engine *engine); /* the workspace's */
+struct query_counts engine_query_counts(struct engine *engine);
 strings engine_project_names(struct engine *engine, struct arena *arena);
 
 struct store_facts {

@@ -3,6 +3,7 @@
 
 #include "engine/api/session.h"
 #include "engine/build/scheduler.h"
+#include "engine/postgres/catalog.h"
 #include "engine/project/refresher.h"
 #include "engine/query/service.h"
 #include "engine/status/status.h"
@@ -12,6 +13,7 @@ struct engine {
     struct sparks *sparks;
     struct redis *redis; /* or NULL */
     struct query_service *queries;
+    struct postgres_catalogs *catalogs;
     struct refresher *refresher; /* all NULL without a background */
     struct scheduler *scheduler;
     struct auto_tuner *tuner;

@@ -67,7 +67,7 @@ bool outline_is_cube_grouping(const struct outline *outline, const char *model, 
 }
 
 strings outline_cube_dimensions(const struct outline *outline, const char *model, const struct session *session) {
-    if (!outline->has_rules || access_is_owner(session->principal.user))
+    if (!outline->has_rules || access_is_owner(&session->principal))
         return all_dimensions(outline, model);
     struct arena *passing = arena_new();
     struct error ignored;

@@ -5,11 +5,13 @@
 #include "engine/duck/quote.h"
 
 #include "base/number.h"
+#include "engine/sql/types.h"
 #include <assert.h>
 #include <string.h>
 #include <time.h>
 
 #define DIGITS "0123456789"
+#define MARK "cuboidfs parameter "
 
 static bool starts_a_parameter(const struct token *token) {
     return token_is_symbol(token, '$') && token[1].start == token->start + 1 &&
@@ -51,13 +53,18 @@ static struct map by_name(struct arena *arena, parameter_list list) {
     return map;
 }
 
+static bool is_utf8(const char *text) {
+    return !text || !text[utf8_valid_length(text, strlen(text))];
+}
+
 bool parameters_choose(struct arena *arena, strings names, parameter_list defaults, parameter_list given,
                        parameter_list *chosen, struct error *err) {
     struct map known = {.arena = arena}, taken = known, fallbacks = by_name(arena, defaults);
     EACH (name, names)
         map_put(&known, *name, *name);
     EACH (each, given) {
-        struct parameter parameter = {.name = text_lower(arena, each->name), .type = each->type, .value = each->value};
+        struct parameter parameter = *each;
+        parameter.name = text_lower(arena, each->name);
         const struct parameter *fallback = map_get(&fallbacks, parameter.name);
         if (!map_get(&known, parameter.name)) {
             error_set(err, EINVAL, "the query has no parameter $%s", each->name);
@@ -66,7 +73,10 @@ bool parameters_choose(struct arena *arena, strings names, parameter_list defaul
         }
         if (map_get(&taken, parameter.name))
             return fail(err, EINVAL, "$%s is given twice", parameter.name);
-        if (parameter.value && parameter.value[utf8_valid_length(parameter.value, strlen(parameter.value))])
+        bool is_text = is_utf8(parameter.value);
+        EACH (item, parameter.items)
+            is_text &= is_utf8(*item);
+        if (!is_text)
             return fail(err, EINVAL, "the value of $%s is not UTF-8 text", parameter.name);
         if (fallback && parameter.type == PARAMETER_UNTYPED)
             parameter.type = fallback->type;
@@ -79,12 +89,27 @@ bool parameters_choose(struct arena *arena, strings names, parameter_list defaul
     return true;
 }
 
-static bool is_a_plain_day(const char *text) {
-    struct tm day = {0};
-    char again[sizeof "2024-01-31"];
-    const char *rest = strptime(text, "%Y-%m-%d", &day);
-    return rest && !*rest && timegm(&day) != -1 && strftime(again, sizeof again, "%Y-%m-%d", &day) &&
-           text_equal(again, text);
+/* What follows a real day, or a day and a time of it; NULL if the text starts with none. */
+static const char *after_time(const char *text, bool has_clock) {
+    struct tm time = {0};
+    char again[sizeof "2024-01-31 23:59:59"];
+    const char *rest = strptime(text, has_clock ? "%Y-%m-%d %H:%M:%S" : "%Y-%m-%d", &time);
+    return rest && timegm(&time) != -1 &&
+                   strftime(again, sizeof again, has_clock ? "%Y-%m-%d %H:%M:%S" : "%Y-%m-%d", &time) ==
+                       (size_t)(rest - text) &&
+                   text_starts(text, again)
+               ? rest
+               : NULL;
+}
+
+static bool is_a_plain_time(const char *text, enum parameter_type type) {
+    enum { MICROSECOND_DIGITS = 6 };
+    const char *rest = type == PARAMETER_DATE ? NULL : after_time(text, true);
+    if (!rest)
+        return text_equal(after_time(text, false), "");
+    size_t digits = *rest == '.' ? strspn(rest + 1, DIGITS) : 0;
+    rest += digits + (digits > 0);
+    return digits <= MICROSECOND_DIGITS && (!*rest || (type == PARAMETER_TIMESTAMPTZ && text_equal(rest, "+00")));
 }
 
 /* From the first that is not 0, up to the exponent. */
@@ -109,12 +134,14 @@ static bool keeps_its_digits(struct arena *arena, const char *number) {
 
 bool parameter_is_plain(struct arena *arena, const struct parameter *parameter) {
     enum parameter_type type = parameter->type;
-    if (!parameter->value || type == PARAMETER_UNTYPED || type == PARAMETER_TEXT)
+    if (!parameter->value || parameter->cast_to || type == PARAMETER_UNTYPED || type == PARAMETER_TEXT)
         return true;
+    if (type == PARAMETER_BOOLEAN)
+        return name_equal(parameter->value, "true") || name_equal(parameter->value, "false");
     if (type == PARAMETER_NUMBER)
         return number_is_spelled(parameter->value) && keeps_its_digits(arena, parameter->value);
     return (type == PARAMETER_DATE || type == PARAMETER_TIMESTAMP || type == PARAMETER_TIMESTAMPTZ) &&
-           is_a_plain_day(parameter->value);
+           is_a_plain_time(parameter->value, type);
 }
 
 /* A cast to DATE would drop a time of day, one to TIMESTAMP an offset, one to TIME a date, and all of them nanoseconds.
@@ -141,14 +168,72 @@ bool parameter_check(struct db_call call, const struct parameter *parameter) {
                                                parameter->name, type, parameter->value);
 }
 
+static const char *type_of(struct arena *arena, const struct parameter *parameter) {
+    const char *type = parameter->cast_to ? parameter->cast_to : parameter_type_name(parameter->type);
+    return type && parameter->is_list ? CONCAT(arena, type, "[]") : type;
+}
+
 /* Each is one term, whatever stands beside it: two quoted texts with a line end between them would be one. */
 static const char *literal_for(struct arena *arena, const struct parameter *parameter) {
-    const char *value = parameter->value, *type = parameter_type_name(parameter->type);
+    const char *value = parameter->value, *type = type_of(arena, parameter);
+    strings items = {0};
+    EACH (item, parameter->items)
+        PUSH(arena, items,
+             literal_for(arena,
+                         &(struct parameter){.type = parameter->type, .cast_to = parameter->cast_to, .value = *item}));
+    if (value && parameter->is_list)
+        return CONCAT(arena, " [", text_join(arena, items, ","), "]");
     if (type)
-        return arena_printf(arena, " CAST(%s AS %s)", sql_text(arena, value), type);
+        return CONCAT(arena, " CAST(", sql_text(arena, value), " AS ", type, ")");
     bool is_bare = parameter->type == PARAMETER_NUMBER && value;
     assert(!is_bare || number_is_spelled(value));
-    return arena_printf(arena, " (%s)", is_bare ? value : sql_text(arena, value));
+    return CONCAT(arena, " (", is_bare ? value : sql_text(arena, value), ")");
+}
+
+static const char *stand_in_for(struct arena *arena, const struct parameter *parameter, enum stand_in stand_in) {
+    if (stand_in == STAND_IN_NONE || parameter->value || !parameter->cast_to)
+        return literal_for(arena, parameter);
+    if (stand_in != STAND_IN_CONSTANT)
+        return CONCAT(arena, " ((SELECT", literal_for(arena, parameter), "))");
+    return type_is_number(type_of(arena, parameter)) ? CONCAT(arena, " CAST(0 AS ", parameter->cast_to, ")")
+                                                     : literal_for(arena, parameter);
+}
+
+/* DuckDB cannot tell the type of a list that ANY takes, but it can of an item. */
+static const char *mark_for(struct arena *arena, const struct tokens *tokens, const struct token *sign,
+                            const char *name) {
+    bool is_list = sign - tokens->list.at >= 2 && token_is_word(sign - 2, "any all") &&
+                   token_is_symbol(sign - 1, '(') && token_is_symbol(sign + 2, ')');
+    const char *mark = CONCAT(arena, " CASE WHEN ", sql_text(arena, CONCAT(arena, MARK, is_list ? "_" : "", name)),
+                              " IS NULL THEN NULL END ");
+    return is_list ? CONCAT(arena, "[", mark, "]") : mark;
+}
+
+const char *parameters_unmark(struct arena *arena, const char *sql, const char *only) {
+    struct tokens tokens = tokenize(arena, sql);
+    struct edit *edits = NEW_ARRAY(arena, struct edit, tokens.list.len + 1);
+    const struct token *opening = NULL;
+    EACH (token, tokens.list) {
+        opening = token_is_word(token, "case") ? token : opening;
+        if (!opening || token->kind != TOKEN_STRING || !text_starts(token->start + 1, MARK))
+            continue;
+        const char *name = token_value(arena, token) + strlen(MARK);
+        if (name[strspn(name, "_" DIGITS)] || (only && !text_equal(name + (*name == '_'), only)))
+            continue;
+        for (const struct token *at = opening;
+             at->kind != TOKEN_END && (at == opening || !token_is_word(at - 1, "end")); at++)
+            edits[at - tokens.list.at].instead = at == opening ? CONCAT(arena, "$_", name, " ") : "";
+    }
+    return edits_apply(arena, &tokens, edits).text;
+}
+
+const char *parameters_number(struct arena *arena, const struct tokens *tokens) {
+    struct edit *edits = NEW_ARRAY(arena, struct edit, tokens->list.len + 1);
+    size_t count = 0;
+    EACH (token, tokens->list)
+        if (token_is_symbol(token, '?'))
+            edits[token - tokens->list.at].instead = arena_printf(arena, " $%zu ", ++count);
+    return edits_apply(arena, tokens, edits).text;
 }
 
 /* A bare whole number in the list of ORDER BY, GROUP BY or DISTINCT ON would pick a column. */
@@ -157,7 +242,7 @@ static bool may_be_an_ordinal(const struct tokens *tokens, const struct token *s
            (token_is_word(sign - 1, "by") || token_is_symbol(sign - 1, ',') || token_is_symbol(sign - 1, '('));
 }
 
-bool parameters_fill(struct arena *arena, const struct tokens *tokens, parameter_list chosen, bool may_lack,
+bool parameters_fill(struct arena *arena, const struct tokens *tokens, parameter_list chosen, enum stand_in stand_in,
                      struct translation *filled, struct error *err) {
     struct map values = by_name(arena, chosen);
     struct buf out = {.arena = arena};
@@ -170,9 +255,11 @@ bool parameters_fill(struct arena *arena, const struct tokens *tokens, parameter
             continue;
         const char *name = name_after(arena, token);
         const struct parameter *parameter = map_get(&values, name);
-        const char *literal = parameter ? literal_for(arena, parameter) : " (NULL)";
+        const char *literal = parameter ? stand_in_for(arena, parameter, stand_in) : " (NULL)";
+        if (!parameter && stand_in == STAND_IN_MARK)
+            literal = mark_for(arena, tokens, token, name);
         size_t from = (size_t)(token->start - tokens->text);
-        if (!parameter && !may_lack) {
+        if (!parameter && stand_in == STAND_IN_NONE) {
             error_set(err, EINVAL, "the parameter $%s has no value", name);
             error_hint(err, "give one, or a default in a comment line: -- $%s = 'text'", name);
             error_at_offset(err, tokens->text, from);
@@ -190,16 +277,4 @@ bool parameters_fill(struct arena *arena, const struct tokens *tokens, parameter
     buf_add(&out, copied);
     filled->text = buf_text(&out);
     return true;
-}
-
-void parameters_place_error(const struct tokens *tokens, const struct translation *filled, struct error *err) {
-    const char *at = filled->text;
-    if (!err->line)
-        return;
-    for (int line = 1; line < err->line && strchr(at, '\n'); line++)
-        at = strchr(at, '\n') + 1;
-    for (int column = 1; *at && (column < err->column || utf8_is_continuation(*at)); at++)
-        column += !utf8_is_continuation(*at);
-    size_t offset = dialect_original_offset(filled, (size_t)(at - filled->text));
-    error_at_offset(err, tokens->text, MIN(offset, strlen(tokens->text)));
 }

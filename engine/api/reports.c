@@ -46,14 +46,14 @@ bool report_is_at_hand(const struct session *session, struct report_request requ
 }
 
 /* Without a snapshot the rules are not known, and the reason for that is only the owner's. */
-static bool may_read(const struct report_kind *kind, const struct snapshot *snapshot, uid_t user) {
-    return snapshot ? kind->is_open_to_all || access_sees_all(snapshot->bound, user) : access_is_owner(user);
+static bool may_read(const struct report_kind *kind, const struct snapshot *snapshot, const struct principal *reader) {
+    return snapshot ? kind->is_open_to_all || access_sees_all(snapshot->bound, reader) : access_is_owner(reader);
 }
 
 static bool make(const struct report_kind *kind, const struct status_request *request, struct row_sink sink,
                  struct buf *text) {
     struct status_table table = {0};
-    if (!may_read(kind, request->snapshot, request->reader->user))
+    if (!may_read(kind, request->snapshot, request->reader))
         return fail(request->err, EACCES, "only admins may read this");
     if (!cancel_allows(request->cancel, request->err))
         return false;

@@ -1,24 +1,19 @@
 #include "engine/api/statement.h"
 
-#include "engine/api/internal.h"
-#include "engine/api/parameters.h"
+#include "engine/api/wording.h"
 #include "engine/query/bound_statement.h"
 #include "engine/query/cube_path.h"
 #include "engine/status/status.h"
 
 #include <string.h>
 
-struct statement {
-    const struct session *session;
-    struct statement_text text;
-    struct error *failure; /* if it has no text, or a bad default */
-    strings parameters;
-    parameter_list defaults;
-    struct tokens tokens; /* only if it has some */
-};
-
 struct statement *statement_prepare(const struct session *session, struct arena *arena, struct statement_text text) {
     struct statement *statement = NEW(arena, struct statement);
+    struct tokens marked;
+    if (text.has_question_marks && query_tokenize(arena, text.sql, text.size, &marked, &(struct error){0})) {
+        text.sql = parameters_number(arena, &marked);
+        text.size = strlen(text.sql);
+    }
     *statement = (struct statement){.session = session, .text = text, .tokens.text = ""};
     if (memchr(text.sql, '$', text.size) &&
         query_tokenize(arena, text.sql, text.size, &statement->tokens, &(struct error){0}))
@@ -59,94 +54,53 @@ strings statement_parameters(const struct statement *statement) {
     return statement->parameters;
 }
 
-static bool check_values(const struct session *session, parameter_list chosen, struct db_call call) {
-    struct snapshot *snapshot = NULL;
-    bool ok = true;
-    for (size_t i = 0; ok && i < chosen.len; i++) {
-        if (parameter_is_plain(call.arena, &chosen.at[i]))
-            continue;
-        if (!snapshot && !(snapshot = project_snapshot(session->project, NO_TABLES, call.cancel, call.err)))
-            return false;
-        call.db = snapshot->bound->binder;
-        ok = parameter_check(call, &chosen.at[i]);
-    }
-    snapshot_release(snapshot);
+static bool describe(const struct statement *statement, struct execution execution, enum stand_in stand_in,
+                     struct arena *arena, columns *described, struct error *err) {
+    struct wording wording = {.arena = arena_new(), .statement = statement};
+    bool ok = wording_make(&wording, execution, stand_in, err);
+    if (ok && !(ok = wording.is_about_catalog ? catalog_describe(&wording.of_catalog, arena, described, err)
+                                              : query_describe(&wording.request, arena, described, err)))
+        wording_place_error(&wording, err);
+    arena_free(wording.arena);
     return ok;
-}
-
-static bool fill(const struct statement *statement, struct execution execution, bool may_lack, struct arena *arena,
-                 struct translation *filled, struct error *err) {
-    parameter_list chosen = {0};
-    if (statement->failure) {
-        *err = *statement->failure;
-        return false;
-    }
-    if (!statement->parameters.len && !execution.parameters.len)
-        return true;
-    return parameters_choose(arena, statement->parameters, statement->defaults, execution.parameters, &chosen, err) &&
-           check_values(statement->session, chosen,
-                        (struct db_call){.arena = arena, .cancel = execution.cancel, .err = err}) &&
-           parameters_fill(arena, &statement->tokens, chosen, may_lack, filled, err);
-}
-
-/* `filled` gets a text only if there are parameters. */
-static bool make_request(const struct statement *statement, struct execution execution, bool may_lack,
-                         struct arena *arena, struct query_request *request, struct translation *filled,
-                         struct error *err) {
-    struct statement_text text = statement->text;
-    *filled = (struct translation){0};
-    if (!fill(statement, execution, may_lack, arena, filled, err)) {
-        if (text.file && !err->file[0])
-            error_in_file(err, text.file);
-        return false;
-    }
-    *request = (struct query_request){.project = statement->session->project,
-                                      .model = text.model,
-                                      .file = text.file,
-                                      .sql = filled->text ? filled->text : text.sql,
-                                      .size = filled->text ? strlen(filled->text) : text.size,
-                                      .reader = statement->session->principal,
-                                      .format = format_named(execution.format),
-                                      .cancel = execution.cancel};
-    return true;
 }
 
 bool statement_describe(const struct statement *statement, struct execution execution, struct arena *arena,
                         columns *described, struct error *err) {
-    struct query_request request;
-    struct translation filled;
-    if (!make_request(statement, execution, true, arena, &request, &filled, err))
-        return false;
-    bool ok = query_describe(&request, arena, described, err);
-    if (!ok && filled.text)
-        parameters_place_error(&statement->tokens, &filled, err);
-    return ok;
+    return describe(statement, execution, STAND_IN_OPAQUE, arena, described, err) ||
+           (execution.parameters.len &&
+            describe(statement, execution, STAND_IN_CONSTANT, arena, described, &(struct error){0}));
 }
 
 /* A path that is no slice was never a query, so it is not recorded. */
 static struct answer *refuse(const struct statement *statement, const struct error *err) {
     const struct session *session = statement->session;
     struct answer *answer = answer_of_failure(err);
-    struct query_record asked = {.project = project_name(session->project),
-                                 .model = statement->text.model,
-                                 .user = session->principal.user,
-                                 .sql = statement->text.sql};
+    struct query_record asked = {
+        .project = project_name(session->project), .model = statement->text.model, .sql = statement->text.sql};
+    usage_set_reader(&asked, &session->principal);
     if (statement->text.size)
         recorder_add(query_service_recorder(session->engine->queries), asked, statement->text.size, answer);
     return answer;
 }
 
+static struct answer *execute(const struct wording *wording) {
+    struct engine *engine = wording->statement->session->engine;
+    if (!wording->is_about_catalog)
+        return query_answer(engine->queries, &wording->request);
+    struct answer *answer = answer_new(outcome_new(engine->workspace->scratch));
+    catalog_answer(&wording->of_catalog, answer->outcome);
+    return answer;
+}
+
 struct answer *statement_execute(const struct statement *statement, struct execution execution) {
-    struct arena *arena = arena_new();
-    struct query_request request;
-    struct translation filled;
+    struct wording wording = {.arena = arena_new(), .statement = statement};
     struct error err;
-    bool is_made = make_request(statement, execution, false, arena, &request, &filled, &err);
-    struct answer *answer =
-        is_made ? query_answer(statement->session->engine->queries, &request) : refuse(statement, &err);
-    if (answer->outcome->failure && filled.text) /* a failure is never shared */
-        parameters_place_error(&statement->tokens, &filled, answer->outcome->failure);
-    arena_free(arena);
+    bool is_made = wording_make(&wording, execution, STAND_IN_NONE, &err);
+    struct answer *answer = is_made ? execute(&wording) : refuse(statement, &err);
+    if (is_made && answer->outcome->failure) /* a failure is never shared */
+        wording_place_error(&wording, answer->outcome->failure);
+    arena_free(wording.arena);
     return answer;
 }
 
@@ -158,7 +112,7 @@ void statement_write_notes(const struct statement *statement, struct buf *out) {
     struct snapshot *snapshot = query_tokenize(arena, statement->text.sql, statement->text.size, &tokens, &ignored)
                                     ? project_snapshot(session->project, TABLES_IN(&tokens), NULL, &ignored)
                                     : NULL;
-    if (snapshot && access_sees_all(snapshot->bound, session->principal.user))
+    if (snapshot && access_sees_all(snapshot->bound, &session->principal))
         notes_of_project(snapshot->bound, out);
     snapshot_release(snapshot);
     arena_free(arena);

@@ -43,7 +43,7 @@ static bool is_restricted(const struct bound_project *bound, const struct stat *
     struct stat around;
     mode_t by_others = S_IWGRP | S_IWOTH;
     return access_has_rules(bound) &&
-           (!access_is_admin(bound, file->st_uid) || (file->st_mode & by_others) ||
+           (!access_is_admin(bound, &(struct principal){.user = file->st_uid}) || (file->st_mode & by_others) ||
             (file->st_uid != 0 && (stat(folder, &around) != 0 || (around.st_mode & by_others))));
 }
 
@@ -69,7 +69,8 @@ static void add_folder(const struct status_request *request, struct workload *wo
                      (struct demand){.sql = buf_text(&sql),
                                      .file = file,
                                      .home_model = model,
-                                     .is_restricted = is_restricted(bound, &status, path_folder(arena, path))},
+                                     .is_restricted = (*file == PRIVATE_MARK && access_has_rules(bound)) ||
+                                                      is_restricted(bound, &status, path_folder(arena, path))},
                      sql.len);
     }
 }

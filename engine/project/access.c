@@ -10,23 +10,30 @@ bool access_has_rules(const struct bound_project *bound) {
     return bound->rules.def && !bound->rules.def->open;
 }
 
-bool access_is_owner(uid_t user) {
-    return user == geteuid();
+bool access_is_owner(const struct principal *reader) {
+    return reader->account ? reader->is_admin : reader->user == geteuid();
 }
 
-bool access_is_admin(const struct bound_project *bound, uid_t user) {
-    return access_is_owner(user) || (bound->rules.def && ids_contain(bound->rules.def->admins, user));
+static bool is_among(const struct principal *reader, struct people people) {
+    return reader->account ? texts_contain(people.names, reader->account) : ids_contain(people.ids, reader->user);
 }
 
-bool access_sees_all(const struct bound_project *bound, uid_t user) {
-    return !access_has_rules(bound) || access_is_admin(bound, user);
+bool access_is_admin(const struct bound_project *bound, const struct principal *reader) {
+    return access_is_owner(reader) || (bound->rules.def && is_among(reader, bound->rules.def->admins));
+}
+
+bool access_sees_all(const struct bound_project *bound, const struct principal *reader) {
+    return !access_has_rules(bound) || access_is_admin(bound, reader);
 }
 
 static bool rule_matches(const struct rule_def *rule, const struct principal *reader) {
     EACH (group, reader->groups)
-        if (ids_contain(rule->groups, *group))
+        if (ids_contain(rule->groups.ids, *group))
             return true;
-    return ids_contain(rule->users, reader->user);
+    EACH (group, reader->account_groups)
+        if (texts_contain(rule->groups.names, *group))
+            return true;
+    return is_among(reader, rule->users);
 }
 
 static const struct grant *first_grant(const struct bound_project *bound, const struct table_def *table,
@@ -50,7 +57,7 @@ static const char *rights_of(struct arena *arena, const struct grant **grants, s
 const struct snapshot *access_restrict(struct arena *arena, const struct snapshot *snapshot,
                                        const struct principal *reader, struct error *err) {
     const struct bound_project *whole = snapshot->bound;
-    if (access_sees_all(whole, reader->user))
+    if (access_sees_all(whole, reader))
         return snapshot;
     struct bound_project *bound = arena_copy(arena, whole, sizeof *whole);
     bound->grants = NEW_ARRAY(arena, const struct grant *, bound->def->tables.len);

@@ -9,6 +9,7 @@
 #include "engine/source/table.h"
 #include "meta/exchange.h"
 
+#include "meta/accounts.h"
 #include <string.h>
 
 #define ABSENCE_GRACE_SECONDS 2.0
@@ -154,10 +155,10 @@ static void parse_project(struct survey *survey, struct memo_topic project, cons
 static void note_rules(struct survey *survey, const char *text) {
     struct error ignored;
     const struct acl_def *acl =
-        text ? acl_def_parse(survey->manifest->arena, text, strlen(text), true, &ignored) : NULL;
+        text ? acl_def_parse(survey->manifest->arena, text, strlen(text), NULL, &ignored) : NULL;
     if (!acl)
         return;
-    survey->admins = acl->admins;
+    survey->admins = acl->admins.ids;
     EACH (rule, acl->rules)
         PUSH(survey->manifest->arena, survey->rule_tables, rule->table);
     survey->manifest->rules_name_groups |= acl->names_groups;
@@ -191,6 +192,25 @@ static void read_rules(struct survey *survey, struct memo_topic project, const s
         buf_printf(&survey->seen, "last good\n%s\n", digest_of(manifest->arena, manifest->good_acl));
     manifest->has_rules |= manifest->acl.text || manifest->acl.problem;
     note_rules(survey, manifest->acl.text);
+}
+
+/* A rule that names an account is good from when that is added. */
+static void read_accounts(struct survey *survey) {
+    struct arena *arena = survey->manifest->arena;
+    struct known_names *known = &survey->manifest->accounts;
+    const char *path = survey->context->users_file;
+    accounts list = {0};
+    watcher_add(survey->watcher, path_folder(arena, path), false);
+    accounts_load(arena, path, &list, &(struct error){0});
+    EACH (account, list) {
+        PUSH(arena, known->users, account->name);
+        EACH (group, account->groups)
+            PUSH(arena, known->groups, *group);
+    }
+    /* Only whether the rules are good depends on them. */
+    struct definition *acl = &survey->manifest->acl;
+    if (!acl_def_parse(arena, acl->text, acl->size, known, &(struct error){0}))
+        buf_add(&survey->seen, "unknown names\n");
 }
 
 /* Each folder on the way is watched, since the last ones may not be there yet. */
@@ -273,6 +293,8 @@ static bool survey_folder(struct survey *survey, struct memo_topic project, cons
     struct manifest *manifest = survey->manifest;
     watcher_add(survey->watcher, survey->context->project_folder, false);
     read_rules(survey, project, previous);
+    if (manifest->acl.text)
+        read_accounts(survey);
     manifest->project = read_definition(survey, "project.json", previous ? &previous->project : NULL);
     if (!manifest->project.text && !manifest->project.problem)
         return false;

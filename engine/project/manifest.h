@@ -44,8 +44,9 @@ struct manifest {
     const char *views_stamp; /* equal for equal texts of them */
 
     struct definition acl;
-    const char *good_acl; /* the text of the last good one, or NULL */
-    bits rule_tables;     /* those that either of the two texts names */
+    const char *good_acl;        /* the text of the last good one, or NULL */
+    bits rule_tables;            /* those that either of the two texts names */
+    struct known_names accounts; /* if there are rules */
     bool acl_is_absent;
     bool has_rules, rules_name_groups; /* the second may be true needlessly */
 

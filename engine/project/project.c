@@ -48,6 +48,9 @@ struct project *project_new(struct workspace *workspace, const char *name) {
                                 .workspace = workspace,
                                 .name = arena_text(arena, name),
                                 .context = {.project_folder = path_join(arena, workspace->folder, name),
+                                            .users_file = workspace->options.users
+                                                              ? workspace->options.users
+                                                              : path_join(arena, workspace->folder, USERS_FILE),
                                             .mountpoint = workspace->options.mountpoint,
                                             .store = workspace->builders_store,
                                             .shared = workspace->options.shared,

@@ -67,7 +67,8 @@ struct rules rules_bind(struct db_call call, const struct manifest *manifest, st
     const char *good = manifest->good_acl;
     struct rules rules = {0};
     if (file->text &&
-        bind_acl(call, ruled, acl_def_parse(call.arena, file->text, file->size, false, call.err), &rules)) {
+        bind_acl(call, ruled, acl_def_parse(call.arena, file->text, file->size, &manifest->accounts, call.err),
+                 &rules)) {
         struct rules_key key = {.builders_store = builders_store, .project = project, .folder = manifest->identity};
         if (!exchange_remember_rules(key, file->text, call.err))
             log_error(LOG_WARNING, call.err);
@@ -75,7 +76,7 @@ struct rules rules_bind(struct db_call call, const struct manifest *manifest, st
     }
     struct error *problem = file->text ? arena_copy(call.arena, call.err, sizeof *call.err) : file->problem;
     bool has_good =
-        good && bind_acl(call, ruled, acl_def_parse(call.arena, good, strlen(good), true, call.err), &rules);
+        good && bind_acl(call, ruled, acl_def_parse(call.arena, good, strlen(good), NULL, call.err), &rules);
     if (!has_good && (good || problem))
         rules.def = &all_closed;
     rules.problem = manifest->acl_is_absent ? NULL : problem;

@@ -107,8 +107,9 @@ const char *typing_of(struct typing *typing, struct arena *arena, struct expr *e
     return type;
 }
 
-bool typing_describe(struct typing *typing, struct db_call call, const char *query, columns *described) {
-    const char *key = CONCAT(call.arena, "columns ", digest_of(call.arena, query));
+static bool ask_columns(struct typing *typing, struct db_call call, const char *key,
+                        bool (*ask_db)(struct db_call, const char *, columns *), const char *query,
+                        columns *described) {
     grid rows;
     *described = (columns){0};
     if (recall(typing, call.arena, key, 2, &rows)) {
@@ -116,13 +117,23 @@ bool typing_describe(struct typing *typing, struct db_call call, const char *que
             PUSH(call.arena, *described, (struct column){.name = (*row)[0], .type = (*row)[1]});
         return true;
     }
-    if (!db_describe(call, query, described))
+    if (!ask_db(call, query, described))
         return false;
     EACH (column, *described)
         PUSH(call.arena, rows,
              arena_copy(call.arena, (const char *[]){column->name, column->type}, 2 * sizeof(char *)));
     remember(typing, key, 2, rows);
     return true;
+}
+
+bool typing_describe(struct typing *typing, struct db_call call, const char *query, columns *described) {
+    return ask_columns(typing, call, CONCAT(call.arena, "columns ", digest_of(call.arena, query)), db_describe, query,
+                       described);
+}
+
+bool typing_parameter_types(struct typing *typing, struct db_call call, const char *query, columns *types) {
+    return ask_columns(typing, call, CONCAT(call.arena, "parameters ", digest_of(call.arena, query)),
+                       db_parameter_types, query, types);
 }
 
 bool typing_evaluate(struct typing *typing, struct db_call call, const char *query, size_t width, grid *rows) {

@@ -8,7 +8,8 @@ struct typing;
 struct typing *typing_new(struct arena *arena, struct db *binder); /* it lasts as long as the arena */
 /* NULL if the expression does not bind by itself. The text lives in `arena`. */
 const char *typing_of(struct typing *typing, struct arena *arena, struct expr *expr);
-/* As db_describe() and db_query(), on the typing's binder. The second is for a query that reads no table and no clock.
- */
+/* As db_describe(), db_parameter_types() and db_query(), on the typing's binder. The last is for a query that reads no
+ * table and no clock. */
 bool typing_describe(struct typing *typing, struct db_call call, const char *query, columns *described);
+bool typing_parameter_types(struct typing *typing, struct db_call call, const char *query, columns *types);
 bool typing_evaluate(struct typing *typing, struct db_call call, const char *query, size_t width, grid *rows);

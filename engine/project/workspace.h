@@ -7,6 +7,7 @@
 
 struct workspace_options {
     const char *state;      /* absolute; NULL for STORE_FOLDER in the workspace */
+    const char *users;      /* absolute; NULL for USERS_FILE in the workspace */
     size_t memory, threads; /* 0 for half the machine's memory, and all its cores */
     const char *follows;    /* a follower: the builder's store, and then `state` is this machine's own */
     bool shared;            /* other users have the mount */

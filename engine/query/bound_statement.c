@@ -186,7 +186,7 @@ static bool bind_translation(struct db_call call, const struct bound_project *bo
         return expand_views(call, bound, statement);
     if (offset >= 0)
         error_at_offset(call.err, tokens->text,
-                        MIN(dialect_original_offset(translation, (size_t)offset), strlen(tokens->text)));
+                        MIN(translation_original_offset(translation, (size_t)offset), strlen(tokens->text)));
     explain_failure(call.arena, bound, statement, call.err);
     return false;
 }

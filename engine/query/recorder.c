@@ -29,7 +29,32 @@ struct recorder {
     bool running;
     struct arena *arena;
     VEC(struct waiting) queue;
+    struct query_counts counts;
 };
+
+static void count_query(struct query_counts *counts, const char *door, const struct answer *answer) {
+    static const double bounds[QUERY_SECONDS_BUCKETS] = QUERY_SECONDS_BOUNDS;
+    const char *route = answer->outcome->failure ? "error" : route_name(answer->outcome->plan.route);
+    struct query_count *own = counts->kinds;
+    while (own < counts->kinds + counts->len && !(text_equal(own->door, door) && text_equal(own->route, route)))
+        own++;
+    if (!door || !route || own == counts->kinds + MOST_KINDS_OF_QUERY)
+        return;
+    if (own == counts->kinds + counts->len)
+        counts->kinds[counts->len++] = (struct query_count){.door = door, .route = route};
+    own->count++;
+    own->cached += answer->is_cached;
+    own->seconds += answer->total_seconds;
+    for (size_t i = 0; i < QUERY_SECONDS_BUCKETS; i++)
+        own->within[i] += answer->total_seconds <= bounds[i];
+}
+
+struct query_counts recorder_counts(struct recorder *recorder) {
+    pthread_mutex_lock(&recorder->lock);
+    struct query_counts counts = recorder->counts;
+    pthread_mutex_unlock(&recorder->lock);
+    return counts;
+}
 
 void recorder_add(struct recorder *recorder, struct query_record asked, size_t sql_size, const struct answer *answer) {
     const struct outcome *outcome = answer->outcome;
@@ -40,6 +65,8 @@ void recorder_add(struct recorder *recorder, struct query_record asked, size_t s
                                   .model = arena_text(arena, asked.model),
                                   .at = clock_unix_ms(),
                                   .user = asked.user,
+                                  .account = arena_text(arena, asked.account),
+                                  .door = asked.door,
                                   .rows = (int64_t)outcome->result.header.rows,
                                   .microseconds = (int64_t)(answer->total_seconds * 1e6),
                                   .sql = arena_slice(arena, asked.sql, MIN(sql_size, HISTORY_SQL_LIMIT)),
@@ -50,6 +77,7 @@ void recorder_add(struct recorder *recorder, struct query_record asked, size_t s
                               }};
     memcpy(waiting.seconds, answer->seconds, sizeof waiting.seconds);
     PUSH(arena, recorder->queue, waiting);
+    count_query(&recorder->counts, asked.door, answer);
     pthread_mutex_unlock(&recorder->lock);
 }
 
@@ -64,8 +92,8 @@ static struct query_record spelled(struct arena *arena, const struct waiting *wa
 }
 
 static struct query_record copy_of(struct arena *arena, struct query_record record) {
-    const char **texts[] = {&record.model,   &record.sql,   &record.route,  &record.error,
-                            &record.indexes, &record.steps, &record.scanned};
+    const char **texts[] = {&record.model,   &record.sql,   &record.route,   &record.error,
+                            &record.indexes, &record.steps, &record.scanned, &record.account};
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         *texts[i] = arena_text(arena, *texts[i]);
     return record;

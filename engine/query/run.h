@@ -10,12 +10,13 @@ struct run {
     struct arena *arena;
     const struct snapshot *snapshot;
     const char *home_model;
-    uid_t user;
+    uint64_t user;       /* a principal_number() */
     const char *context; /* all but its text that the answer depends on */
     struct native *native;
     struct sparks *sparks;
     const struct tokens *tokens;
     struct hints hints;
+    size_t row_limit; /* as in struct execution */
     enum explain explain;
     struct refusal indexes_barred; /* if it has a text, none is used */
     const struct cancel *cancel;

@@ -120,6 +120,8 @@ static void apply_settings(const struct run *run, struct outcome *outcome) {
     outcome->result.header.time_zone = arena_text(outcome->arena, settings->time_zone);
     outcome->result.limits = (struct result_limits){
         .default_rows = is_limited ? (size_t)settings->default_limit : SIZE_MAX, .most_mb = settings->max_result_mb};
+    if (run->row_limit)
+        outcome->result.limits.default_rows = MIN(outcome->result.limits.default_rows, run->row_limit);
     outcome->guards_formulas = settings->guard_formulas;
 }
 
@@ -129,10 +131,10 @@ static bool use_snapshot(const struct query_request *request, struct run *run, c
         return false;
     run->snapshot = snapshot;
     run->plan = (struct plan){0};
-    run->context = arena_printf(run->arena, "%" PRIu64 " %s %s/%s/%s/%s\n", snapshot_bindings_serial(snapshot),
+    run->context = arena_printf(run->arena, "%" PRIu64 " %s %s/%s/%s/%s/%zu\n", snapshot_bindings_serial(snapshot),
                                 snapshot_stamp(run->arena, snapshot, TABLES_IN(run->tokens)), snapshot->bound->rights,
                                 project_name(request->project), request->model ? request->model : "",
-                                text_join(run->arena, run->hints.model_priority, "/"));
+                                text_join(run->arena, run->hints.model_priority, "/"), run->row_limit);
     apply_settings(run, run->answer->outcome);
     return true;
 }
@@ -226,7 +228,8 @@ struct answer *query_answer(struct query_service *service, const struct query_re
     struct answer *answer = answer_new(outcome_new(service->workspace->scratch));
     struct run run = {.arena = arena_new(),
                       .home_model = request->model,
-                      .user = request->reader.user,
+                      .row_limit = request->row_limit,
+                      .user = principal_number(&request->reader),
                       .native = service->native,
                       .sparks = service->sparks,
                       .tokens = &tokens,
@@ -238,6 +241,9 @@ struct answer *query_answer(struct query_service *service, const struct query_re
     if (query_tokenize(run.arena, request->sql, request->size, &tokens, &err) &&
         explain_strip(run.arena, &tokens, &run.explain, &err)) {
         run.hints = hints_read(run.arena, &tokens);
+        run.hints.require_index |= request->requires_index;
+        run.hints.no_index |= request->bars_indexes;
+        run.hints.no_cache |= request->requires_index || request->bars_indexes; /* its key is the text */
         run_end_step(&run, TIMING_PARSE);
         answer_in_time(service, request, &run, &cancel);
     } else {
@@ -249,7 +255,8 @@ struct answer *query_answer(struct query_service *service, const struct query_re
     arena_free(run.arena);
     answer->total_seconds = clock_seconds() - started;
     struct query_record asked = {
-        .project = project_name(request->project), .model = request->model, .user = run.user, .sql = request->sql};
+        .project = project_name(request->project), .model = request->model, .sql = request->sql};
+    usage_set_reader(&asked, &request->reader);
     recorder_add(service->recorder, asked, request->size, answer);
     return answer;
 }

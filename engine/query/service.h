@@ -22,8 +22,10 @@ struct query_request {
     const char *sql;
     size_t size;
     struct principal reader;
-    const struct format *format; /* the one to encode at once, or NULL */
-    const struct cancel *cancel; /* may be NULL */
+    const struct format *format;       /* the one to encode at once, or NULL */
+    size_t row_limit;                  /* as in struct execution */
+    bool requires_index, bars_indexes; /* as the hints would */
+    const struct cancel *cancel;       /* may be NULL */
 };
 
 /* Never NULL: a failure is an answer too. */

@@ -34,7 +34,7 @@ struct listing {
 
 /* Where a project's sources are found. */
 struct source_context {
-    const char *project_folder;
+    const char *project_folder, *users_file;
     const char *mountpoint, *store; /* never entered; either may be NULL */
     bool shared; /* other users have the mount, so their links are not followed with the daemon's rights */
     struct notifier *notifier;

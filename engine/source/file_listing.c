@@ -89,6 +89,8 @@ static bool look_at(struct walk *walk, struct step *step, struct stat *status, b
     if ((*is_link = ok && S_ISLNK(status->st_mode)))
         ok = (step->real = follow_link(walk, path, &err)) &&
              (folder_cache_stat(walk->cache, step->real, status) || fail_errno(&err, "cannot read %s", path));
+    ok = ok && (!text_equal(step->real, context->users_file) ||
+                fail(&err, EACCES, "%s has the server's users, and cannot be a source", step->name));
     if (!ok && !step->left_out)
         note_problem(walk, &err);
     return ok;

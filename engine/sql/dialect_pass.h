@@ -3,11 +3,6 @@
 
 #include "engine/sql/dialect.h"
 
-/* What to write for a token, if not the token itself. */
-struct edit {
-    const char *before, *instead, *after;
-};
-
 /* A bracket's partner and the last TO and AS within it; for each bracket or comma, the next comma or closing bracket
  * at its level. */
 struct links {

@@ -67,6 +67,7 @@ static void mention_in_tree(struct arena *arena, json_t *node, struct mentions *
 static bool fail_not_a_query(struct error *err) {
     error_set(err, EACCES, "only one read-only query is allowed here");
     error_hint(err, "write a single SELECT; statements that change or set anything are refused");
+    err->cause = CAUSE_WRITE;
     return false;
 }
 

@@ -1,6 +1,7 @@
 /* What a project says about itself, as files. Columns are only ever added at the end. */
 #pragma once
 
+#include "base/shown_table.h"
 #include "engine/project/access.h"
 #include "engine/project/project.h"
 #include "engine/query/recorder.h"
@@ -55,6 +56,8 @@ bool status_history(const struct status_request *request, struct status_table *o
 bool status_sources(const struct status_request *request, struct status_table *out);
 bool status_files(const struct status_request *request, struct status_table *out);
 bool status_tables(const struct status_request *request, struct status_table *out); /* those that the reader may see */
+
+shown_tables status_schema(struct arena *arena, const struct bound_project *seen); /* a copy; models come last */
 
 /* Each of these writes nothing when all is well. */
 void notes_of_project(const struct bound_project *bound, struct buf *out); /* on how its files are read */

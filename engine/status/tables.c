@@ -102,6 +102,10 @@ bool status_all_history(const struct status_request *request, query_records *old
                             request->err);
 }
 
+static bool is_of(const struct query_record *query, const struct principal *reader) {
+    return text_equal(query->account, reader->account) && (query->account || query->user == reader->user);
+}
+
 bool status_history(const struct status_request *request, struct status_table *out) {
     struct arena *arena = request->arena;
     query_records history = {0};
@@ -110,12 +114,13 @@ bool status_history(const struct status_request *request, struct status_table *o
         return false;
     STATUS_COLUMNS(request, out, {"time", "TIMESTAMP"}, {"user", "VARCHAR"}, {"sql", "VARCHAR"}, {"route", "VARCHAR"},
                    {"indexes", "VARCHAR"}, {"rows", "BIGINT"}, {"total_ms", "DOUBLE"}, {"steps_ms", "VARCHAR"},
-                   {"error", "VARCHAR"}, {"scanned", "VARCHAR"});
+                   {"error", "VARCHAR"}, {"scanned", "VARCHAR"}, {"door", "VARCHAR"});
     EACH (query, history)
-        if (query->user == request->reader->user || access_is_admin(request->snapshot->bound, request->reader->user))
-            STATUS_ROW(request, out, moment(arena, query->at), user_name(&names, query->user), query->sql, query->route,
+        if (is_of(query, request->reader) || access_is_admin(request->snapshot->bound, request->reader))
+            STATUS_ROW(request, out, moment(arena, query->at),
+                       query->account ? query->account : user_name(&names, query->user), query->sql, query->route,
                        or_null(text_join(arena, text_split(arena, query->indexes, "\n"), " ")),
                        number(arena, query->rows), arena_printf(arena, "%.3f", (double)query->microseconds / 1000),
-                       query->steps, query->error, or_null(query->scanned));
+                       query->steps, query->error, or_null(query->scanned), query->door);
     return true;
 }

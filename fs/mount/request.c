@@ -40,7 +40,7 @@ const char *path_of_fd(struct arena *arena, int fd) {
 }
 
 struct principal request_principal(const struct request *request, bool with_groups) {
-    struct principal reader = {.user = request->user, .groups = {0}};
+    struct principal reader = {.user = request->user, .door = "mount"};
     int count = with_groups ? fuse_req_getgroups(request->req, 0, NULL) : 0;
     gid_t *groups = NEW_ARRAY(request->arena, gid_t, (size_t)MAX(count, 1));
     int listed = count > 0 ? fuse_req_getgroups(request->req, count, groups) : 0;

@@ -8,6 +8,7 @@
 #include "engine/sql/java_patterns.h"
 #include "meta/acl_def.h"
 
+#include "tests/fuzz/protocol.h"
 #include <assert.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -18,7 +19,7 @@ static void fuzz_dialect(struct arena *arena, const char *text, size_t size) {
     hints_read(arena, &tokens);
     struct translation translation = dialect_translate(arena, &tokens, size % 2);
     for (size_t offset = 0, length = strlen(translation.text); offset < length; offset += 7)
-        assert(dialect_original_offset(&translation, offset) <= size);
+        assert(translation_original_offset(&translation, offset) <= size);
 }
 
 static void fuzz_constants(struct arena *arena, const char *text, size_t size) {
@@ -43,7 +44,7 @@ static void fuzz_definitions(struct arena *arena, const char *text, size_t size)
     assert(project_def_parse(arena, "project.json", text, size, &err) || err.code);
     model_def_parse(arena, "model.json", text, size, &err);
     indexes_def_parse(arena, "indexes.json", text, size, &err);
-    acl_def_parse(arena, text, size, true, &err);
+    acl_def_parse(arena, text, size, NULL, &err);
 }
 
 static void fuzz_cube(struct arena *arena, const char *text, size_t size) {
@@ -130,7 +131,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
                    {"ctl", fuzz_ctl},
                    {"sketches", fuzz_sketches},
                    {"csv", fuzz_csv},
-                   {"spellings", fuzz_spellings}};
+                   {"spellings", fuzz_spellings},
+                   {"messages", fuzz_messages},
+                   {"values", fuzz_values},
+                   {"commands", fuzz_commands}};
     size_t chosen = 0;
     while (chosen < COUNT_OF(targets) && !text_equal(targets[chosen].name, getenv("FUZZ_TARGET")))
         chosen++;

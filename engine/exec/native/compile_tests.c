@@ -54,7 +54,8 @@ static struct constant constant_from(struct compiler *compiler, struct expr *lit
     if (!may_vary || !compiler->general || !source->translation || literal->offset < 0 || !uses || *uses != 1 ||
         !source->query_template->literals.len)
         return constant;
-    const char *start = source->tokens->text + dialect_original_offset(source->translation, (size_t)literal->offset);
+    const char *start =
+        source->tokens->text + translation_original_offset(source->translation, (size_t)literal->offset);
     const struct token **token = bsearch(start, source->query_template->literals.at,
                                          source->query_template->literals.len, sizeof(void *), compare_start);
     if (token && text_equal(token_value(compiler->arena, *token), literal->value)) {
