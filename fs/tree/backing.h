@@ -1,7 +1,8 @@
 /* The workspace's own files, which the tree shows as they are. Paths are from the workspace. */
 #pragma once
 
-#include <stdbool.h>
+#include "base/error.h"
+
 #include <sys/stat.h>
 
 struct backing {
@@ -14,3 +15,9 @@ bool backing_is_hidden(const struct backing *backing, const char *path);
 /* Opens a path through no link, so that nothing outside the workspace is ever reached. Like open(2). */
 int backing_open(const struct backing *backing, const char *path, int flags, mode_t mode);
 int backing_stat(const struct backing *backing, const char *path, struct stat *status); /* 0, or an errno value */
+/* Appends a regular file's bytes. It fails with ENOENT for anything else. */
+bool backing_read(const struct backing *backing, const char *path, size_t limit, struct buf *out, struct error *err);
+/* Replaces a file by rename, and makes its folders. A file that exists keeps its mode and owner. */
+bool backing_save(const struct backing *backing, const char *path, const struct buf *bytes, bool is_private,
+                  struct error *err);
+bool backing_remove(const struct backing *backing, const char *path, struct error *err); /* a file */

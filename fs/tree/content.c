@@ -50,6 +50,8 @@ struct content content_make(struct content_request request) {
     size_t format = request.first_output < ANSWER_FORMAT_COUNT ? request.first_output : 0;
     struct execution execution = {.cancel = request.cancel, .format = answer_format_suffix(format)};
     struct content content = {0};
+    EACH (parameter, request.parameters)
+        PUSH(arena, execution.parameters, *parameter);
     if (request.file->values)
         values_read(arena, request.file->values, &execution.parameters);
     if (!session)

@@ -14,8 +14,9 @@ struct content_request {
     const struct tree *tree;
     const struct virtual_file *file; /* a report, a query's or a cube slice's */
     struct principal reader;
-    const struct buf *sql; /* of a query: the door reads it, if the file's own permissions let the reader */
-    size_t first_output;   /* the one that is wanted now */
+    const struct buf *sql;     /* of a query: the door reads it, if the file's own permissions let the reader */
+    parameter_list parameters; /* of a query, beside those in its name */
+    size_t first_output;       /* the one that is wanted now */
     const struct cancel *cancel;
 };
 
