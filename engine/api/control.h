@@ -69,6 +69,10 @@ struct findings control_check(const struct session *session, const char *model, 
 /* Writes project.json in a folder, which it makes, for these data files and folders. All paths are absolute. */
 bool control_draft_project(const char *folder, strings sources, struct error *err);
 
+/* Writes Kylin 5's models into a project's folder, which it makes. The account is for people, and tells what was left
+ * out. */
+bool control_import_kylin(const char *metadata, const char *folder, struct buf *account, struct error *err);
+
 struct drafted_models {
     strings names;           /* of their folders */
     const char *account;     /* of what was chosen, for people */

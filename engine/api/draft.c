@@ -9,11 +9,29 @@
 #include "engine/status/status.h"
 
 #include "base/document.h"
+#include "engine/kylin/import.h"
 #include <string.h>
 
 bool control_draft_project(const char *folder, strings sources, struct error *err) {
     struct arena *arena = arena_new();
     bool ok = infer_project(arena, folder, sources, err);
+    arena_free(arena);
+    return ok;
+}
+
+static void tell(struct buf *account, const char *heading, strings lines) {
+    buf_add(account, lines.len ? heading : "");
+    EACH (line, lines)
+        buf_printf(account, "  %s\n", *line);
+}
+
+bool control_import_kylin(const char *metadata, const char *folder, struct buf *account, struct error *err) {
+    struct arena *arena = arena_new();
+    struct import_account lists;
+    bool ok = kylin_import(arena, metadata, folder, &lists, err);
+    tell(account, "Imported:\n", lists.written);
+    tell(account, "Not carried over:\n", lists.left_out);
+    tell(account, "New tables:\n", ok ? lists.to_do : (strings){0});
     arena_free(arena);
     return ok;
 }
