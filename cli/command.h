@@ -3,6 +3,7 @@
 
 #include "base/cancel.h"
 #include "engine/api/statement.h"
+#include "server/server.h"
 
 enum { STATUS_DONE, STATUS_FAILED, STATUS_USAGE };
 
@@ -10,13 +11,17 @@ struct invocation {
     struct arena *arena;
     strings arguments;
     struct engine_options options;
-    strings fuse_options;
+    struct server_options server;
+    strings fuse_options, groups;
     const char *format, *spark;
     parameter_list parameters;
-    bool foreground, exact_size, follower, is_dry_run;
+    bool foreground, exact_size, follower, is_dry_run, is_admin;
 };
 
 int command_mount(struct invocation *invocation);
+int command_serve(struct invocation *invocation);
+int command_user(struct invocation *invocation);
+int command_import_kylin(struct invocation *invocation);
 int command_build(struct invocation *invocation);
 int command_query(struct invocation *invocation);
 int command_task(struct invocation *invocation);
@@ -29,6 +34,9 @@ void report_in_project(const struct session *session,
                        const struct error *err); /* its file is named from the workspace */
 int report_usage(const char *format, ...) PRINTF_LIKE(1, 2);
 const char *absolute_path(struct arena *arena, const char *path);
+const char *workspace_find(struct arena *arena, const char *given,
+                           struct error *err); /* its real path; a project is refused */
+const char *users_path(const struct invocation *invocation, const char *workspace);
 /* Fires on the first Ctrl-C; the second one kills. */
 const struct cancel *cancel_on_interrupt(void);
 

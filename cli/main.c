@@ -22,8 +22,13 @@ static const char help[] =
     "  init PROJECT FILE...             write a project, models and indexes for these data files\n"
     "  tune [--dry-run] PATH [FILE.sql...]\n"
     "                                   fit them to the saved queries, the history and these files\n"
+    "  import-kylin METADATA_FOLDER PROJECT\n"
+    "                                   write Apache Kylin 5's models and indexes as ours\n"
     "  mount [-f] WORKSPACE MOUNTPOINT  show the workspace, with results beside each .sql file;\n"
     "                                   -f stays in the foreground; fusermount3 -u unmounts\n"
+    "  serve WORKSPACE                  answer over PostgreSQL's protocol and HTTP, without a mount\n"
+    "  user add WORKSPACE NAME [--group G]... [--admin]\n"
+    "                                   give a login, or a new password; also remove, and list\n"
     "  build PATH                       build what is missing or outdated, and wait\n"
     "  build --spark MASTER PATH [-- OPTION...]\n"
     "                                   the same on Spark, with these spark-submit options\n"
@@ -40,9 +45,17 @@ static const char help[] =
     "  memory=SIZE   such as 2G (half of the machine's)\n"
     "  threads=N     for each query or build (all cores)\n"
     "  log=LEVEL     error, warning, info or debug (warning)\n"
+    "  users=FILE    the logins (WORKSPACE/users.json)\n"
     "  exact_size    mount: run a query on stat(), for programs that trust a file's size\n"
-    "  follower      mount: serve what another machine builds; follower=DIR if its store is elsewhere\n"
-    "  redis=URL     mount: share the result cache\n"
+    "Of mount and serve:\n"
+    "  follower      serve what another machine builds; follower=DIR if its store is elsewhere\n"
+    "  redis=URL     share the result cache\n"
+    "  postgres=[HOST:]PORT, http=[HOST:]PORT\n"
+    "                where to listen; with neither, serve takes loopback's 5433 and 7070\n"
+    "  tls_cert=FILE,tls_key=FILE, or insecure\n"
+    "                needed to listen beyond loopback\n"
+    "  max_connections=N, idle_seconds=N\n"
+    "                for each of the two (2000); before an idle one is closed (28800)\n"
     "mount also takes libfuse's options, such as allow_other.\n"
     "\n"
     "Exit status: 0 done, 1 failed, 2 bad usage.\n";
@@ -53,6 +66,9 @@ static const struct command {
     int (*run)(struct invocation *);
 } commands[] = {
     {"mount", "WORKSPACE MOUNTPOINT", 2, 2, command_mount},
+    {"serve", "WORKSPACE", 1, 1, command_serve},
+    {"user", "add|remove|list WORKSPACE [NAME]", 2, 3, command_user},
+    {"import-kylin", "METADATA_FOLDER PROJECT", 2, 2, command_import_kylin},
     {"build", "PATH", 1, SIZE_MAX, command_build},
     {"task", "< TASK", 0, 0, command_task},
     {"query", "PATH [SQL]", 1, 2, command_query},
@@ -120,13 +136,21 @@ static int read_option(struct invocation *invocation, const struct command *comm
     } else if (text_starts(option, "log=")) {
         if (!log_set_level(value))
             return report_usage("log takes error, warning, info or debug, not \"%s\"", value);
-    } else if (command->run != command_mount) {
+    } else if (text_starts(option, "users=") && *value) {
+        invocation->options.users = absolute_path(invocation->arena, value);
+    } else if (command->run != command_mount && command->run != command_serve) {
         return report_usage("%s has no option \"%s\"", command->name, option);
     } else if (text_equal(option, "follower") || text_starts(option, "follower=")) {
         invocation->follower = true;
         invocation->options.follows = *value ? absolute_path(invocation->arena, value) : NULL;
     } else if (text_starts(option, "redis=")) {
         invocation->options.redis = value;
+    } else if (server_takes_option(option)) {
+        struct error err;
+        if (!server_read_option(&invocation->server, option, &err))
+            return report_usage("%s", err.message);
+    } else if (command->run != command_mount) {
+        return report_usage("%s has no option \"%s\"", command->name, option);
     } else if (text_equal(option, "exact_size")) {
         invocation->exact_size = true;
     } else {
@@ -145,7 +169,8 @@ static void add_parameter(struct invocation *invocation, const char *pair) {
 static int run(struct invocation *invocation, const struct command *command, int count, char **words) {
     static const struct option long_options[] = {
         {"format", required_argument, NULL, 'F'}, {"spark", required_argument, NULL, 'S'},
-        {"param", required_argument, NULL, 'P'},  {"dry-run", no_argument, NULL, 'D'},
+        {"param", required_argument, NULL, 'P'},  {"group", required_argument, NULL, 'G'},
+        {"admin", no_argument, NULL, 'A'},        {"dry-run", no_argument, NULL, 'D'},
         {"help", no_argument, NULL, 'h'},         {0}};
     opterr = 0;
     /* SQL may start with a comment, which is no option. */
@@ -166,6 +191,10 @@ static int run(struct invocation *invocation, const struct command *command, int
             invocation->format = optarg;
         else if (flag == 'D' && command->run == command_tune)
             invocation->is_dry_run = true;
+        else if (flag == 'G' && command->run == command_user)
+            PUSH(invocation->arena, invocation->groups, optarg);
+        else if (flag == 'A' && command->run == command_user)
+            invocation->is_admin = true;
         else if (flag == 'S' && command->run == command_build)
             invocation->spark = optarg;
         else if (flag == 'P' && command->run == command_query && strchr(optarg, '='))
@@ -174,7 +203,7 @@ static int run(struct invocation *invocation, const struct command *command, int
             return report_usage("--param takes NAME=VALUE, not \"%s\"", optarg);
         else if (flag != 'o')
             return report_usage("%s does not take %s, or it lacks its value", command->name,
-                                words[optind - 1 - (strchr("FSP", flag) && optarg == words[optind - 1])]);
+                                words[optind - 1 - (strchr("FSPG", flag) && optarg == words[optind - 1])]);
     }
     for (int i = optind; i < count; i++)
         PUSH(invocation->arena, invocation->arguments, words[i]);
