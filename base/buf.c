@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-char *buf_extend(struct buf *buf, size_t size) {
+void buf_reserve(struct buf *buf, size_t size) {
     if (!buf->bytes || buf->cap - buf->len <= size) {
         buf->cap = MAX(MAX(buf->cap * 2, buf->len + size + 1), (size_t)64);
         if (buf->arena) {
@@ -15,10 +15,6 @@ char *buf_extend(struct buf *buf, size_t size) {
             buf->bytes = heap_resize(buf->bytes, buf->cap);
         }
     }
-    char *end = buf->bytes + buf->len;
-    buf->len += size;
-    end[size] = '\0';
-    return end;
 }
 
 void buf_append(struct buf *buf, const void *bytes, size_t size) {

@@ -10,7 +10,18 @@ struct buf {
     size_t len, cap;
 };
 
-char *buf_extend(struct buf *buf, size_t size); /* the new, unset bytes at the end */
+void buf_reserve(struct buf *buf, size_t size); /* room for so many more */
+
+/* Gives the new, unset bytes at the end. */
+static inline char *buf_extend(struct buf *buf, size_t size) {
+    if (!buf->bytes || buf->cap - buf->len <= size)
+        buf_reserve(buf, size);
+    char *end = buf->bytes + buf->len;
+    buf->len += size;
+    end[size] = '\0';
+    return end;
+}
+
 void buf_append(struct buf *buf, const void *bytes, size_t size);
 void buf_add(struct buf *buf, const char *text);
 void buf_byte(struct buf *buf, char byte);

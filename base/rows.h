@@ -39,5 +39,14 @@ struct row_sink {
     bool (*end)(void *context, struct error *err); /* may be NULL */
 };
 
+/* Takes the first rows of a large result while the rest are made. It is called on the query's thread, with the header
+ * as it stands, and must not wait. The reader is its own from the first call on: that goes on with the whole result,
+ * unless the query fails, and it is closed as any other. */
+struct result_reader;
+struct early_reader {
+    void *context;
+    void (*offer)(void *context, const struct row_header *header, struct result_reader *rows); /* or NULL */
+};
+
 /* Sends a whole table, none of whose columns is nested. */
 bool rows_deliver(columns list, grid rows, struct row_sink sink, struct error *err);

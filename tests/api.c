@@ -116,3 +116,32 @@ TEST(site_small, the_engine_refuses_whichever_door_asks) {
     ck_assert_str_eq(text_join(site.arena, column_names(site.arena, described), " "), "store");
     ck_assert_ptr_null(session_open(site.engine, site.arena, "nope", site.reader, &err));
 }
+
+struct taker {
+    struct result_reader *rows;
+    size_t offers;
+    bool changes_a_source;
+};
+
+static void take_offer(void *context, const struct row_header *header, struct result_reader *rows) {
+    struct taker *taker = context;
+    if (!taker->offers++ && taker->changes_a_source)
+        put("data/stores.csv", "store,country\n0,FR\n");
+    taker->rows = rows;
+}
+
+TEST(site_small, rows_that_were_offered_early_are_never_made_again) {
+    for (int changes = 0; changes < 2; changes++) {
+        struct taker taker = {.changes_a_source = changes};
+        struct answer *answer = site_execute("/*+ no_cache */ FROM stores, range(100000)",
+                                             (struct execution){.early = {.context = &taker, .offer = take_offer}});
+        struct row row;
+        ck_assert_uint_gt(taker.offers, 1);
+        ck_assert_int_eq(answer_failure(answer) ? answer_failure(answer)->code : 0, changes ? ESTALE : 0);
+        for (size_t i = 0; !changes && i < 300000; i++)
+            if (!answer_rows_next(taker.rows, &row, &(struct error){0}))
+                ck_abort_msg("row %zu is missing", i);
+        answer_rows_close(taker.rows);
+        answer_free(answer);
+    }
+}

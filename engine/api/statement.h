@@ -56,6 +56,7 @@ struct execution {
     const char *format;          /* the suffix of one that is about to be read, or NULL: its time then counts */
     size_t row_limit;            /* for a query without a LIMIT, if it is below the project's; 0 for none */
     enum wanted_route route;
+    struct early_reader early;
 };
 
 /* The columns, without reading a row. They live in the arena. A parameter that is not given counts as NULL; a NULL with

@@ -90,6 +90,7 @@ bool wording_make(struct wording *wording, struct execution execution, enum stan
                                               .reader = wording->statement->session->principal,
                                               .format = format_named(execution.format),
                                               .row_limit = execution.row_limit,
+                                              .early = execution.early,
                                               .requires_index = execution.route == WANTS_AN_INDEX,
                                               .bars_indexes = execution.route == WANTS_THE_SOURCE,
                                               .cancel = execution.cancel};

@@ -4,13 +4,14 @@
 
 #include <string.h>
 
-enum { WINDOW_SIZE = 1 << 18 };
+enum { WINDOW_SIZE = 1 << 18, OFFERED_SIZE = 1 << 19 };
 #define NULL_LENGTH UINT32_MAX
 
 struct result_reader {
     const struct result *result;
     struct cell *cells, *json; /* of the current row */
     size_t spool_at, at;
+    bool has_window; /* else all the cells are in memory, and stay where they are */
     struct buf window;
 };
 
@@ -103,17 +104,29 @@ static bool slide_window(struct result_reader *reader) {
 struct result_reader *result_reader_open(const struct result *result) {
     size_t width = result->header.columns.len;
     struct result_reader *reader = heap_alloc(sizeof *reader + 2 * width * sizeof(struct cell));
-    *reader = (struct result_reader){
-        .result = result, .cells = (struct cell *)(reader + 1), .json = (struct cell *)(reader + 1) + width};
+    *reader = (struct result_reader){.result = result,
+                                     .has_window = result->cells.spilled,
+                                     .cells = (struct cell *)(reader + 1),
+                                     .json = (struct cell *)(reader + 1) + width};
     for (size_t i = 0; i < width; i++) /* a length without text marks the nested ones */
         reader->json[i].length = type_is_nested(result->header.columns.at[i].type);
     return reader;
 }
 
+void result_offer_rows(struct result *result) {
+    if (!result->early.offer || spool_size(&result->cells) < OFFERED_SIZE)
+        return;
+    if (!result->offered) {
+        result->offered = result_reader_open(result);
+        result->offered->has_window = true;
+    }
+    result->early.offer(result->early.context, &result->header, result->offered);
+}
+
 bool result_reader_next(struct result_reader *reader, struct row *row, struct error *err) {
     const struct spool *cells = &reader->result->cells;
-    while (!take_row(reader, cells->spilled ? &reader->window : &cells->pending))
-        if (!cells->spilled || !slide_window(reader))
+    while (!take_row(reader, reader->has_window ? &reader->window : &cells->pending))
+        if (!reader->has_window || !slide_window(reader))
             return fail(err, EIO, "cannot read the result back from %s", cells->folder);
     *row = (struct row){.cells = reader->cells, .json = reader->json};
     return true;

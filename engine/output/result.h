@@ -12,14 +12,17 @@ struct result_limits {
 struct result {
     struct row_header header;
     struct result_limits limits;
-    bool truncated;     /* by the default limit */
-    struct spool cells; /* a row after another; a nested value is followed by its JSON */
+    bool truncated; /* by the default limit */
+    struct early_reader early;
+    struct result_reader *offered; /* once it has been: the rows can then not be made again */
+    struct spool cells;            /* a row after another; a nested value is followed by its JSON */
 };
 
 /* Copies the columns into the arena, giving repeated names _1, _2. */
 void result_set_columns(struct result *result, struct arena *arena, columns described);
 /* The writer counts each row in the header, once it has added the cells. */
 void result_add_cell(struct result *result, struct cell cell);
+void result_offer_rows(struct result *result);   /* now and then, after a whole row */
 void result_discard_rows(struct result *result); /* its owner calls this last */
 bool result_check_size(const struct result *result, struct error *err);
 bool result_fail_too_large(const struct result *result, struct error *err); /* always false */

@@ -145,6 +145,10 @@ static bool run_until_settled(const struct query_request *request, struct run *r
     bool ok = run_query(run, err);
     int attempts = 1;
     for (; attempts < ATTEMPTS && calls_for_retry(run, request->project, ok, err); attempts++) {
+        if (run->answer->outcome->result.offered) {
+            ok = ok && fail(err, ESTALE, "a source changed while its rows were being sent; ask again");
+            break;
+        }
         result_discard_rows(&run->answer->outcome->result);
         snapshot_release(later);
         later = project_snapshot(request->project, TABLES_IN(run->tokens), run->cancel, err);
@@ -226,6 +230,7 @@ struct answer *query_answer(struct query_service *service, const struct query_re
     struct tokens tokens;
     struct error err;
     struct answer *answer = answer_new(outcome_new(service->workspace->scratch));
+    answer->outcome->result.early = request->early;
     struct run run = {.arena = arena_new(),
                       .home_model = request->model,
                       .row_limit = request->row_limit,

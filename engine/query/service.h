@@ -25,7 +25,8 @@ struct query_request {
     const struct format *format;       /* the one to encode at once, or NULL */
     size_t row_limit;                  /* as in struct execution */
     bool requires_index, bars_indexes; /* as the hints would */
-    const struct cancel *cancel;       /* may be NULL */
+    struct early_reader early;
+    const struct cancel *cancel; /* may be NULL */
 };
 
 /* Never NULL: a failure is an answer too. */

@@ -64,6 +64,7 @@ static bool run_simple(struct connection *connection, const char *text, struct a
                        struct client_command command) {
     const struct prepared *prepared = prepared_new(connection, arena, text, command);
     struct portal *portal = portal_new(prepared, "");
+    portal->is_read_whole = true;
     return portal_keep(connection, portal) && portal_describe(connection, portal, false) &&
            portal_execute(connection, portal, 0);
 }
@@ -96,6 +97,19 @@ static bool on_close(struct connection *connection, const struct message *messag
     return true;
 }
 
+/* Its query runs now. If the next message asks for all its rows, the first can follow the description at once. */
+static bool on_describe_portal(struct connection *connection, struct arena *arena, const char *name) {
+    struct portal *portal = portal_find(connection, name);
+    struct message next;
+    struct cell body;
+    char type;
+    if (!portal)
+        return false;
+    portal->is_read_whole = wire_peek(&connection->wire, &type, &body) && type == 'E' &&
+                            message_read(arena, type, body, &next) && text_equal(next.portal, name) && !next.most_rows;
+    return portal_describe(connection, portal, true);
+}
+
 static bool obey(struct connection *connection, struct arena *arena, const struct message *message) {
     struct portal *portal;
     if (message->sql && message->sql[utf8_valid_length(message->sql, strlen(message->sql))])
@@ -108,9 +122,8 @@ static bool obey(struct connection *connection, struct arena *arena, const struc
     case 'B':
         return on_bind(connection, message);
     case 'D':
-        if (message->statement)
-            return on_describe_statement(connection, message->statement);
-        return (portal = portal_find(connection, message->portal)) && portal_describe(connection, portal, true);
+        return message->statement ? on_describe_statement(connection, message->statement)
+                                  : on_describe_portal(connection, arena, message->portal);
     case 'E':
         return (portal = portal_find(connection, message->portal)) &&
                portal_execute(connection, portal, message->most_rows);

@@ -59,6 +59,9 @@ struct portal {
     parameter_list parameters;
     formats result_formats;
     bool is_cursor, is_described, has_run;
+    bool is_read_whole;         /* at once, so its first rows may be sent while it runs */
+    bool is_stuck;              /* on such a row, which its reader has passed */
+    size_t sent_early;          /* and not yet counted */
     struct answer *answer;      /* once it is known */
     struct result_reader *rows; /* at `position` */
     size_t position; /* of the last row given: 0 before the first, and one more than their count after the last */
@@ -105,6 +108,9 @@ bool portal_execute(struct connection *connection, struct portal *portal, size_t
 void send_description(struct connection *connection, columns list, formats result_formats, bool has_modifiers);
 bool send_rows(struct connection *connection, struct portal *portal, const struct portal *asker, size_t most_rows,
                size_t *count);
+/* While the portal's query runs. It sends only what needs no waiting, and leaves a value that does not fit for later.
+ */
+void send_early_rows(struct connection *connection, struct portal *portal, const struct row_header *header);
 bool send_copy(struct connection *connection, struct portal *portal, size_t *count);
 
 /* session_commands.c */

@@ -80,8 +80,8 @@ static const char *state_of(const struct error *err) {
     static const struct {
         int code;
         const char *state;
-    } by_code[] = {{EACCES, "42501"}, {ECANCELED, "57014"}, {ETIMEDOUT, "57014"}, {ENOMEM, "53200"},
-                   {ENOSPC, "53100"}, {EFBIG, "54000"},     {ENOTSUP, "0A000"},   {ENOENT, "58P01"}};
+    } by_code[] = {{EACCES, "42501"}, {ECANCELED, "57014"}, {ETIMEDOUT, "57014"}, {ENOMEM, "53200"}, {ENOSPC, "53100"},
+                   {EFBIG, "54000"},  {ENOTSUP, "0A000"},   {ENOENT, "58P01"},    {ESTALE, "40001"}};
     for (size_t i = 0; err->cause != CAUSE_WRITE && i < COUNT_OF(by_code); i++)
         if (by_code[i].code == err->code)
             return by_code[i].state;

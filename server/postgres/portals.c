@@ -76,15 +76,59 @@ struct execution execution_for(struct connection *connection, parameter_list par
     return (struct execution){.parameters = parameters, .cancel = &connection->client.cancel};
 }
 
-static bool find_answer(struct connection *connection, struct portal *portal) {
+static bool move_to(struct connection *connection, struct portal *cursor, size_t position) {
+    struct row row;
+    struct error err;
+    if (!cursor->rows || cursor->is_stuck || position < cursor->position) {
+        answer_rows_close(cursor->rows);
+        cursor->rows = answer_rows_open(cursor->answer);
+        cursor->position = 0;
+        cursor->is_stuck = false;
+    }
+    for (; cursor->position < position; cursor->position++)
+        if (cursor->position < answer_header(cursor->answer)->rows && !answer_rows_next(cursor->rows, &row, &err))
+            return refuse_error(connection, &err, NULL);
+    return true;
+}
+
+struct running {
+    struct connection *connection;
+    struct portal *portal;
+    bool owes_description;
+};
+
+static void send_owed_description(struct running *running, columns list) {
+    if (running->owes_description)
+        send_description(running->connection, list, running->portal->result_formats, true);
+    running->portal->is_described |= running->owes_description;
+    running->owes_description = false;
+}
+
+static void take_early(void *context, const struct row_header *header, struct result_reader *rows) {
+    struct running *running = context;
+    running->portal->rows = rows;
+    send_owed_description(running, header->columns);
+    send_early_rows(running->connection, running->portal, header);
+}
+
+static struct answer *run(struct running *running) {
+    struct portal *portal = running->portal;
     const struct prepared *prepared = portal->prepared;
-    if (portal->answer)
-        return true;
-    struct answer *answer = prepared->statement
-                                ? statement_execute(prepared->statement, execution_for(connection, portal->parameters))
-                                : show_setting(connection, prepared->command.name);
+    if (!prepared->statement)
+        return show_setting(running->connection, prepared->command.name);
+    struct execution execution = execution_for(running->connection, portal->parameters);
+    if (portal->is_read_whole && prepared->command.kind == COMMAND_QUERY)
+        execution.early = (struct early_reader){.context = running, .offer = take_early};
+    return statement_execute(prepared->statement, execution);
+}
+
+static bool take_answer(struct connection *connection, struct portal *portal, struct answer *answer) {
+    const struct prepared *prepared = portal->prepared;
     if (answer && answer_failure(answer)) {
         refuse_error(connection, answer_failure(answer), prepared);
+        answer_rows_close(portal->rows);
+        portal->rows = NULL;
+        portal->position = portal->sent_early = 0;
         answer_free(answer);
         if (prepared == map_get(&connection->statements, "") && prepared->is_inferred) /* its tables may have changed */
             statement_close(connection, "");
@@ -94,7 +138,12 @@ static bool find_answer(struct connection *connection, struct portal *portal) {
         warn(connection, "01000",
              "only the first %zu rows are given, by the project's default_limit; add a LIMIT for more",
              answer_header(answer)->rows);
-    return (portal->answer = answer);
+    return (portal->answer = answer) && (!portal->is_stuck || move_to(connection, portal, portal->position));
+}
+
+static bool find_answer(struct connection *connection, struct portal *portal) {
+    return portal->answer ||
+           take_answer(connection, portal, run(&(struct running){.connection = connection, .portal = portal}));
 }
 
 static enum client_command_kind kind_of(const struct portal *portal) {
@@ -112,19 +161,23 @@ bool portal_describe(struct connection *connection, struct portal *portal, bool 
             wire_send(&connection->wire, 'n');
         return true;
     }
-    if (!find_answer(connection, source))
+    struct running running = {.connection = connection, .portal = portal, .owes_description = true};
+    if (source == portal ? !portal->answer && !take_answer(connection, portal, run(&running))
+                         : !find_answer(connection, source))
         return false;
-    portal->is_described = true;
-    send_description(connection, answer_header(source->answer)->columns, portal->result_formats, true);
+    send_owed_description(&running, answer_header(source->answer)->columns);
     return true;
 }
 
 static bool give_rows(struct connection *connection, struct portal *portal, size_t most_rows) {
     const struct client_command *command = &portal->prepared->command;
     size_t count;
+    portal->is_read_whole = !most_rows;
     if (!find_answer(connection, portal) ||
         !send_rows(connection, portal, portal, most_rows ? most_rows : SIZE_MAX, &count))
         return false;
+    count += portal->sent_early;
+    portal->sent_early = 0;
     if (most_rows && count == most_rows)
         wire_send(&connection->wire, 's');
     else if (kind_of(portal) == COMMAND_QUERY && command->name && !portal->is_cursor &&
@@ -147,20 +200,6 @@ static bool declare(struct connection *connection, struct portal *portal) {
         return portal_keep(connection, cursor);
     arena_free(cursor->arena);
     return false;
-}
-
-static bool move_to(struct connection *connection, struct portal *cursor, size_t position) {
-    struct row row;
-    struct error err;
-    if (!cursor->rows || position < cursor->position) {
-        answer_rows_close(cursor->rows);
-        cursor->rows = answer_rows_open(cursor->answer);
-        cursor->position = 0;
-    }
-    for (; cursor->position < position; cursor->position++)
-        if (cursor->position < answer_header(cursor->answer)->rows && !answer_rows_next(cursor->rows, &row, &err))
-            return refuse_error(connection, &err, NULL);
-    return true;
 }
 
 static bool fetch(struct connection *connection, const struct portal *asker, size_t *count) {

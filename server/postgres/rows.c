@@ -159,6 +159,38 @@ bool send_rows(struct connection *connection, struct portal *portal, const struc
     return ok;
 }
 
+/* False for what choose_outputs() would refuse, or convert. */
+static bool is_as_told(const struct portal *portal, columns actual) {
+    columns told = portal->is_described || !portal->prepared->described.len ? actual : portal->prepared->described;
+    return actual.len <= MOST_COLUMNS && columns_equal(told, actual) &&
+           (portal->result_formats.len <= 1 || portal->result_formats.len == actual.len);
+}
+
+void send_early_rows(struct connection *connection, struct portal *portal, const struct row_header *header) {
+    struct wire *wire = &connection->wire;
+    struct sender sender = {.connection = connection, .header = header};
+    size_t room = wire_room(wire);
+    struct row row;
+    if (portal->is_stuck || !is_as_told(portal, header->columns) || !choose_outputs(&sender, portal))
+        return;
+    wire->holds_back = true;
+    while (wire->out.len < room / 2 && portal->position < header->rows && !portal->is_stuck) {
+        size_t before = wire->out.len, start = begin_row(&sender);
+        portal->is_stuck = !answer_rows_next(portal->rows, &row, &(struct error){0}) ||
+                           put_fields(&sender, &wire->out, row) < header->columns.len;
+        if (portal->is_stuck)
+            buf_truncate(&wire->out, before);
+        else
+            wire_end(wire, start);
+        portal->position += !portal->is_stuck;
+    }
+    wire->holds_back = false;
+    portal->sent_early = portal->position;
+    if (wire->out.len <= room)
+        wire_flush(wire);
+    free(sender.outputs);
+}
+
 static void begin_copy(struct sender *sender) {
     struct wire *wire = &sender->connection->wire;
     columns list = sender->header->columns;

@@ -2,8 +2,10 @@
 
 #include "server/door/listen.h"
 
+#include <linux/sockios.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 
 enum { READ_SIZE = 8192, FLUSH_SIZE = 1 << 16 };
@@ -78,6 +80,11 @@ static enum arrival take_message(struct wire *wire, size_t limit, char *type, st
     return ARRIVED;
 }
 
+bool wire_peek(const struct wire *wire, char *type, struct cell *body) {
+    struct wire copy = *wire;
+    return take_message(&copy, SIZE_MAX / 2, type, body) == ARRIVED;
+}
+
 enum arrival wire_receive(struct wire *wire, size_t limit, char *type, struct cell *body) {
     enum arrival arrival = take_message(wire, limit, type, body);
     if (arrival != ARRIVAL_PART)
@@ -98,7 +105,7 @@ size_t wire_begin(struct wire *wire, char type) {
 
 void wire_end(struct wire *wire, size_t start) {
     end_counted(&wire->out, start, true);
-    if (wire->out.len >= FLUSH_SIZE)
+    if (wire->out.len >= FLUSH_SIZE && !wire->holds_back)
         wire_flush(wire);
 }
 
@@ -116,4 +123,13 @@ bool wire_flush(struct wire *wire) {
     }
     buf_truncate(&wire->out, 0);
     return !wire->is_broken;
+}
+
+/* The kernel counts its own records against the buffer's size, for which it allows as much again. */
+size_t wire_room(const struct wire *wire) {
+    int size = 0, queued = 0;
+    if (getsockopt(wire->socket, SOL_SOCKET, SO_SNDBUF, &size, &(socklen_t){sizeof size}) != 0 ||
+        ioctl(wire->socket, SIOCOUTQ, &queued) != 0)
+        return 0;
+    return (size_t)MAX(size / 2 - queued, 0);
 }

@@ -9,8 +9,9 @@ struct wire {
     int socket;
     gnutls_session_t tls; /* or NULL */
     struct buf in, out;
-    size_t taken;   /* of `in` */
-    bool is_broken; /* nothing more can be sent */
+    size_t taken;    /* of `in` */
+    bool holds_back; /* only wire_flush() sends */
+    bool is_broken;  /* nothing more can be sent */
 };
 
 void wire_open(struct wire *wire, int socket);
@@ -28,6 +29,7 @@ enum arrival {
 /* The body lasts until the next call. Without `type`, it reads a startup message, which has none. What was written is
  * sent before it waits. */
 enum arrival wire_receive(struct wire *wire, size_t limit, char *type, struct cell *body);
+bool wire_peek(const struct wire *wire, char *type, struct cell *body); /* at the next, if it is here already */
 
 /* A message is written to `out`, between these two. */
 size_t wire_begin(struct wire *wire, char type);
@@ -35,3 +37,4 @@ void wire_end(struct wire *wire, size_t start);
 void wire_send(struct wire *wire, char type); /* one without a body */
 /* It waits for the client to take the bytes, and so holds back whoever makes them. False once it is broken. */
 bool wire_flush(struct wire *wire);
+size_t wire_room(const struct wire *wire); /* how much could be sent now without waiting */

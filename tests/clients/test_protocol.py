@@ -1,5 +1,6 @@
 """The flow of messages, logins and limits."""
 import random
+import re
 import socket
 import ssl
 import struct
@@ -231,3 +232,21 @@ def test_a_mount_listens_too(workspace):
         assert Wire(server.port).log_in().ask(query("SELECT 1")).endswith("Z:I")
         assert [row["door"] for row in server.history()] == ["mount", "postgres"]
     assert (workspace / "shop/new.sql").stat().st_mode & 0o777 == 0o644
+
+
+def test_a_large_result_begins_to_arrive_while_its_query_runs(own):
+    rows = "SELECT n, CASE WHEN n < 300000 THEN 'x' ELSE error('late') END FROM range(400000) AS t(n)"
+    connection = Wire(own.port).log_in()
+    for messages in ([query(rows)], [parse(rows), bind(), message("D", b"P\0"), execute(), SYNC]):
+        connection.socket.sendall(b"".join(messages))
+        kinds = ""
+        while not kinds.endswith("Z"):
+            kinds += connection.read()[0]
+        assert re.fullmatch("(12)?TD+EZ", kinds)
+    with psycopg.connect(own.url()) as db:
+        for binary in (False, True):
+            cursor = db.execute("/*+ no_cache */ SELECT n, n::TEXT FROM range(300000) AS t(n)", binary=binary)
+            assert cursor.statusmessage == "SELECT 300000" and cursor.fetchall() == [(n, str(n)) for n in range(300000)]
+        with pytest.raises(psycopg.errors.NumericValueOutOfRange):
+            db.execute("SELECT CASE n WHEN 9 THEN TIMESTAMP '290309-12-22 (BC)' ELSE TIMESTAMP '2024-01-01' END"
+                       " FROM range(100000) AS t(n)", binary=True)

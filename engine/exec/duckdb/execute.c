@@ -41,6 +41,8 @@ static bool collect(void *context, duckdb_data_chunk chunk) {
         ok = spool_drain(&result->cells, collector->err) && result_check_size(result, collector->err);
     }
     free(vectors);
+    if (ok)
+        result_offer_rows(result);
     return ok;
 }
 
