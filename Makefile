@@ -91,12 +91,13 @@ test-cluster: $(OUT)/cuboidfs
 build/client-packages: | build/test-packages
 	@scripts/need postgresql postgresql-client openssl default-jdk-headless libpostgresql-jdbc-java odbc-postgresql \
 		$(addprefix python3-,pytest psycopg psycopg2 asyncpg sqlalchemy pandas pyodbc prometheus-client)
+	@scripts/conda-env build/drivers 'sqlalchemy>=2' psycopg psycopg2 asyncpg greenlet
 	@scripts/conda-env build/superset superset=4.1.2 'flask-limiter<3.13' 'marshmallow<4' 'setuptools<81' psycopg2
 	@touch $@
 
 # Debian's own Python has Debian's drivers. ONLY is an expression for pytest's -k.
 test-clients: $(OUT)/cuboidfs build/client-packages
-	PROGRAM=$(CURDIR)/$< SUPERSET_PYTHON=$(CURDIR)/build/superset/bin/python PYTHONDONTWRITEBYTECODE=1 scripts/with-postgres \
+	PROGRAM=$(CURDIR)/$< ENVIRONMENTS=$(CURDIR)/build PYTHONDONTWRITEBYTECODE=1 scripts/with-postgres \
 		/usr/bin/python3 -m pytest -q -p no:cacheprovider --disable-warnings -k '$(ONLY)' tests/clients
 
 test-package: deb

@@ -28,6 +28,8 @@ static const struct known {
     {"client_encoding", "UTF8", NEEDS, "utf8 utf-8 unicode sql_ascii"},
     {"client_min_messages", "notice", CHANGES, NULL},
     {"DateStyle", "ISO, MDY", NEEDS, "iso mdy dmy ymd"},
+    {"default_statistics_target", "100", CHANGES, NULL},
+    {"default_table_access_method", "heap", CHANGES, NULL},
     {"default_tablespace", "", CHANGES, NULL},
     {"default_transaction_deferrable", "off", CHANGES, NULL},
     {"default_transaction_isolation", "read committed", PERSISTS, "read"},

@@ -41,6 +41,10 @@ def run(*arguments, stdin=""):
     return done.stdout
 
 
+def python_of(environment):
+    return f"{os.environ['ENVIRONMENTS']}/{environment}/bin/python"
+
+
 def add_user(workspace, name, *flags, password=PASSWORD):
     run("user", "add", workspace, name, *flags, stdin=password + "\n")
 

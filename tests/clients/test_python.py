@@ -2,6 +2,8 @@
 import asyncio
 import datetime
 import decimal
+import pathlib
+import subprocess
 import threading
 
 import asyncpg
@@ -12,7 +14,7 @@ import pyodbc
 import pytest
 import sqlalchemy
 
-from serving import BY_CHANNEL, ENDLESS, WEB_COUNT, wait_for
+from serving import BY_CHANNEL, ENDLESS, WEB_COUNT, python_of, wait_for
 
 HIT = ("/*+ require_index no_cache */ SELECT ts::DATE AS day, count(*) AS n, sum(price) AS total FROM sales"
        " WHERE ts >= {} AND ts::DATE < {} AND channel = {} GROUP BY 1 ORDER BY 1 LIMIT {}")
@@ -151,6 +153,15 @@ def reflect(url):
 
 def test_sqlalchemy_and_pandas(shop, peer_url):
     assert reflect(shop.url()) == reflect(peer_url)
+
+
+@pytest.mark.parametrize("driver", ["psycopg", "psycopg2", "asyncpg"])
+def test_sqlalchemy_2(shop, peer_url, driver):
+    ours, theirs = (subprocess.run([python_of("drivers"), pathlib.Path(__file__).with_name("reflect.py"),
+                                    url.replace("postgresql", f"postgresql+{driver}")], capture_output=True, text=True, timeout=240)
+                    for url in (shop.url(), peer_url))
+    assert ours.returncode == 0, ours.stderr[-6000:]
+    assert "NUMERIC(precision=9, scale=2)" in ours.stdout and ours.stdout == theirs.stdout
 
 
 def browse_by_odbc(url, options):
