@@ -1,6 +1,6 @@
 #include "bench/bench.h"
 
-#include "meta/document.h"
+#include "base/document.h"
 
 #include <fcntl.h>
 #include <math.h>
@@ -56,16 +56,15 @@ void put(const char *path, const char *content) {
 }
 
 /* A child's own count of its peak would include what it was forked from, so it is read while it runs. */
-static double peak_mb_of(pid_t child) {
+static double memory_mb_of(pid_t child, const char *key) {
     char path[64], status[4096] = "";
     snprintf(path, sizeof path, "/proc/%d/status", child);
     int fd = open(path, O_RDONLY);
-    const char *line = fd >= 0 && read(fd, status, sizeof status - 1) > 0 && strstr(status, "cuboidfs")
-                           ? strstr(status, "VmHWM:")
-                           : NULL;
+    const char *line =
+        fd >= 0 && read(fd, status, sizeof status - 1) > 0 && strstr(status, "cuboidfs") ? strstr(status, key) : NULL;
     if (fd >= 0)
         close(fd);
-    return line ? strtod(line + strlen("VmHWM:"), NULL) / 1024 : 0;
+    return line ? strtod(line + strlen(key), NULL) / 1024 : 0;
 }
 
 static pid_t start(const char *const *words) {
@@ -74,7 +73,7 @@ static pid_t start(const char *const *words) {
     if (child)
         return child;
     prctl(PR_SET_PDEATHSIG, SIGTERM);
-    dup2(open("/dev/null", O_WRONLY), STDOUT_FILENO);
+    dup2(open(WORK_FOLDER "/output", O_WRONLY | O_CREAT | O_TRUNC, 0644), STDOUT_FILENO);
     execv(PROGRAM, (char *const *)words);
     _exit(127);
 }
@@ -85,7 +84,7 @@ struct measured build_anew(const char *workspace, const char *options) {
     pid_t child = start((const char *[]){PROGRAM, "build", "-o", options, workspace, NULL});
     int status;
     for (; !waitpid(child, &status, WNOHANG); clock_sleep(0.005))
-        peak = fmax(peak, peak_mb_of(child));
+        peak = fmax(peak, memory_mb_of(child, "VmHWM:"));
     if (status)
         stop("the build of %s failed", workspace);
     return (struct measured){.seconds = clock_seconds() - began, .peak_mb = peak};
@@ -97,8 +96,26 @@ void mount_workspace(const char *workspace) {
     sh("until mountpoint -q '" MOUNTPOINT "'; do kill -0 %d || exit; sleep 0.01; done", daemon_id);
 }
 
+const char *serve_workspace(const char *workspace) {
+    put(WORK_FOLDER "/output", "");
+    daemon_id = start((const char *[]){PROGRAM, "serve", "-o", "postgres=0", workspace, NULL});
+    return sh("until grep -q Listening '" WORK_FOLDER
+              "/output'; do kill -0 %d || exit; sleep 0.01; done; sed -n 's|.*://||p' '" WORK_FOLDER
+              "/output' | tr -d '\\n'",
+              daemon_id);
+}
+
+double daemon_memory_mb(const char *key) {
+    return memory_mb_of(daemon_id, key);
+}
+
+double daemon_reset_peak(void) {
+    put(text("/proc/%d/clear_refs", daemon_id), "5");
+    return daemon_memory_mb("VmRSS:");
+}
+
 double unmount_workspace(void) {
-    double peak = peak_mb_of(daemon_id);
+    double peak = daemon_memory_mb("VmHWM:");
     kill(daemon_id, SIGTERM);
     waitpid(daemon_id, NULL, 0);
     return peak;
@@ -180,6 +197,8 @@ int main(int count, char **words) {
         bench_ssb(scale);
     else if (scale > 0 && text_equal(words[1], "scaling"))
         bench_scaling(scale);
+    else if (scale > 0 && text_equal(words[1], "server"))
+        bench_server(scale);
     else if (scale > 0 && text_equal(words[1], "files"))
         bench_files((int)scale);
     else if (scale > 0 && count > 3 && text_equal(words[1], "trino"))
@@ -189,6 +208,6 @@ int main(int count, char **words) {
     else if (scale > 0 && text_equal(words[1], "tune"))
         bench_tune(scale);
     else
-        stop("Usage: %s ssb|scaling|tune SCALE, files COUNT, or trino|tpcds SCALE URL", words[0]);
+        stop("Usage: %s ssb|scaling|server|tune SCALE, files COUNT, or trino|tpcds SCALE URL", words[0]);
     return 0;
 }

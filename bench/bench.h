@@ -21,8 +21,11 @@ struct measured {
     double seconds, peak_mb;
 };
 struct measured build_anew(const char *workspace, const char *options);
-void mount_workspace(const char *workspace); /* on MOUNTPOINT */
-double unmount_workspace(void);              /* gives the daemon's peak memory, in MB */
+void mount_workspace(const char *workspace);        /* on MOUNTPOINT */
+double unmount_workspace(void);                     /* gives the daemon's peak memory, in MB */
+const char *serve_workspace(const char *workspace); /* gives HOST:PORT; it is stopped as a mount is */
+double daemon_memory_mb(const char *key);           /* of /proc/PID/status */
+double daemon_reset_peak(void);                     /* gives what it holds now */
 #define MOUNTPOINT WORK_FOLDER "/mnt"
 #define WORK_FOLDER SOURCE_FOLDER "/build/bench-data"
 
@@ -55,3 +58,5 @@ void bench_tune(double scale);
 /* scaling.c */
 void bench_files(int files); /* one of the next one's parts */
 void bench_scaling(double scale);
+/* server.c */
+void bench_server(double scale);

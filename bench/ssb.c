@@ -1,6 +1,6 @@
 #include "bench/ssb.h"
 
-#include "meta/document.h"
+#include "base/document.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -72,7 +72,7 @@ double ssb_time_hits(const char *name, double *in_engine) {
     return percentile(mounted, 0.5);
 }
 
-static struct db *peer_with_tables(const char *workspace, const char *kind) {
+struct db *ssb_peer(const char *workspace, const char *kind) {
     struct db *peer = peer_open();
     for (size_t i = 0; i < COUNT_OF(ssb_tables); i++)
         peer_run(peer,
@@ -175,7 +175,7 @@ static double parquet_mb(const char *folder) {
 enum figure { ON_FILES, IN_MEMORY, PUSHDOWN, MOUNT, ENGINE, NEW_FORM, FIGURE_COUNT };
 
 static void time_queries(const char *workspace, strings names, samples *figures) {
-    struct db *peer = peer_with_tables(workspace, "VIEW");
+    struct db *peer = ssb_peer(workspace, "VIEW");
     printf("ms         DuckDB  pushdown     mount    engine   new form\n");
     EACH (name, names) {
         double own[FIGURE_COUNT] = {0};
@@ -189,7 +189,7 @@ static void time_queries(const char *workspace, strings names, samples *figures)
                 PUSH(scratch, figures[i], own[i]);
     }
     db_close(peer);
-    peer = peer_with_tables(workspace, "TABLE");
+    peer = ssb_peer(workspace, "TABLE");
     EACH (name, names)
         PUSH(scratch, figures[IN_MEMORY], time_peer(peer, *name, NULL));
     db_close(peer);
@@ -198,7 +198,7 @@ static void time_queries(const char *workspace, strings names, samples *figures)
 void bench_ssb(double scale) {
     const char *workspace = ssb_workspace(scale);
     struct measured build = build_anew(workspace, "log=warning");
-    struct db *peer = peer_with_tables(workspace, "VIEW");
+    struct db *peer = ssb_peer(workspace, "VIEW");
     double by_hand = time_build_by_hand(peer, workspace), mean = 0, means[FIGURE_COUNT];
     db_close(peer);
     printf("Build: %.1f s, %.1fx one GROUP BY an index (%.1f s); peak %.0f MB; cuboids are %.0f%% of the source\n",

@@ -12,3 +12,4 @@ strings ssb_query_names(void);
 const char *ssb_query(const char *name, size_t round);
 /* The median over 25 rounds through the mount, and inside the engine. Each must come from an index. */
 double ssb_time_hits(const char *name, double *in_engine);
+struct db *ssb_peer(const char *workspace, const char *kind); /* with a VIEW or a TABLE for each */

@@ -1,7 +1,7 @@
 /* Trino as a peer, over its HTTP protocol. bench/with-trino starts it. */
 #include "bench/ssb.h"
 
-#include "meta/document.h"
+#include "base/document.h"
 
 #include <string.h>
 
