@@ -33,7 +33,7 @@ static void put_table(const char *schema, const char *name, const char *typed_co
 static void site_with_metadata(void) {
     site_small();
     sh("rm -r m");
-    put("data/geo_regions/all.csv", "CODE,REGION\nCH,Europe\nBR,America\n");
+    put("data/geo.regions/all.csv", "CODE,REGION\nCH,Europe\nBR,America\n");
     put_table("DEFAULT", "SALES",
               "ID bigint TS timestamp STORE integer CHANNEL varchar(9) PRICE decimal(9,2) BUYER string");
     put_table("DEFAULT", "STORES", "STORE integer COUNTRY varchar(2)");
@@ -90,7 +90,7 @@ TEST(site_with_metadata, an_imported_model_answers_kylins_queries) {
     const char *const told[] = {"the join of OLD: its condition is not only equalities",
                                 "the computed column SCORE: ", "the column OLD.COUNTRY: it needs OLD",
                                 "the measure LAST: there is no measure like SUM_LC",
-                                "GEO.REGIONS: put its files in data/geo_regions/"};
+                                "GEO.REGIONS: put its files in data/geo.regions/"};
     for (size_t i = 0; i < COUNT_OF(told); i++)
         ck_assert_has(account, told[i]);
     ck_assert_has(slurp("project.json"), "data/sales/*.parquet");
@@ -138,4 +138,34 @@ TEST(site_with_metadata, an_import_overwrites_nothing_and_tells_of_bad_files) {
     ck_assert_has(slurp("orders/model.json"), "priority");
     ck_assert_has(shell(&status, "$C import-kylin data ."), "has no model_desc");
     sh("$C import-kylin ../../kylin ../new; grep -q 'DECIMAL(9,2)' ../new/project.json");
+}
+
+TEST(site_with_metadata, a_backup_of_all_projects_gives_the_one_of_our_name) {
+    int status;
+    sh("cd ../..; mkdir -p flat/TABLE_INFO; cp kylin/table/DEFAULT.SALES.json flat/TABLE_INFO/shop.DEFAULT.SALES.json");
+    put_json("../../flat/MODEL/u1.json",
+             "{`uuid`: `u1`, `alias`: `ours`, `project`: `shop`, `fact_table`: `DEFAULT.SALES`, "
+             "`computed_column_uuids`: [`c1`, 7], `filter_condition`: `SALES.ID + 1`}");
+    put_json("../../flat/MODEL/u2.json", "{`alias`: `theirs`, `project`: `hr`, `fact_table`: `HR.STAFF`}");
+    put_json("../../flat/COMPUTE_COLUMN/c1.json",
+             "{`project`: `shop`, `tableAlias`: `SALES`, `columnName`: `DOW`, `expression`: `dayofweek(SALES.TS)`}");
+    ck_assert_has(shell(&status, "$C import-kylin ../../flat ../other"), "several projects: shop, hr");
+    const char *account = sh("$C import-kylin ../../flat ../shop");
+    ck_assert_has(account, "ours: joins 0, computed 1");
+    ck_assert_has(account, "ours: Kylin's meaning of dayofweek(): here Sunday is 0");
+    ck_assert_has(account, "the filter, so all rows are built: it is no condition");
+    ck_assert_ptr_null(strstr(account, "theirs"));
+    sh("$C import-kylin ../../flat ../hr; grep -q '\"default_schema\": \"HR\"' ../hr/project.json");
+}
+
+TEST(site_with_metadata, a_table_lends_its_files_to_an_only_namesake) {
+    put_table("EU", "STORES", "STORE integer");
+    put_table("EU", "UNUSED", "ID integer");
+    put_json("../../kylin/model_desc/u2.json", "{`alias`: `eu`, `fact_table`: `EU.STORES`}");
+    const char *account = import();
+    ck_assert_has(account, "EU.STORES: put its files in data/eu.stores/");
+    ck_assert_has(account, "EU.UNUSED: no model uses this table");
+    sh("rm ../../kylin/table/DEFAULT.SALES.json");
+    put_json("../../kylin/model_desc/u3.json", "{`alias`: `erp`, `fact_table`: `ERP.SALES`}");
+    ck_assert_has(import(), "ERP.SALES: reads the files of sales");
 }

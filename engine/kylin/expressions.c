@@ -102,6 +102,31 @@ static bool try_out(struct conversion *conversion, const char *sql, const char *
     return true;
 }
 
+/* What both engines take, with other results. */
+static void tell_of_other_meanings(struct conversion *conversion, const struct tokens *tokens) {
+    static const char *const functions[][2] = {
+        {"dayofweek", "Sunday is 0"},
+        {"weekday", "Monday is 1"},
+        {"concat", "it skips NULLs"},
+        {"log", "its base is 10"},
+        {"substr substring", "a start of 0 lies before the text"},
+        {"regexp_replace", "it replaces the first match alone"},
+        {"regexp_extract", "it gives the whole match unless a group is named"},
+        {"split", "its separator is no pattern, and lists begin at 1"},
+    };
+    for (const struct token *token = tokens->list.at; token->kind != TOKEN_END; token++) {
+        if (token->kind != TOKEN_WORD)
+            continue;
+        const char *word = text_lower(conversion->arena, token_value(conversion->arena, token));
+        for (size_t i = 0; token_is_symbol(token + 1, '(') && i < COUNT_OF(functions); i++)
+            if (name_listed(word, functions[i][0]))
+                leave_out(conversion, "Kylin's meaning of %s(): here %s", word, functions[i][1]);
+        if (text_equal(word, "as") && token[1].kind == TOKEN_WORD &&
+            name_listed(token_value(conversion->arena, token + 1), "tinyint smallint int integer bigint"))
+            leave_out(conversion, "Kylin's meaning of a cast to an integer: here a fraction is rounded");
+    }
+}
+
 const char *expression_convert(struct conversion *conversion, const char *sql, const char **spelled_out,
                                const char **type) {
     struct tokens tokens;
@@ -111,6 +136,7 @@ const char *expression_convert(struct conversion *conversion, const char *sql, c
                *found;
     if (!whole || !try_out(conversion, whole, &found))
         return NULL;
+    tell_of_other_meanings(conversion, &tokens);
     if (spelled_out)
         *spelled_out = whole;
     if (type)

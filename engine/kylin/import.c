@@ -11,16 +11,18 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { METADATA_SIZE_LIMIT = 64 << 20 };
+void account_add(struct arena *arena, strings *list, const char *line) {
+    if (!texts_contain(*list, line))
+        PUSH(arena, *list, line);
+}
 
 void leave_out(struct conversion *conversion, const char *format, ...) {
+    struct arena *arena = conversion->arena;
     va_list args;
     va_start(args, format);
-    const char *line =
-        CONCAT(conversion->arena, conversion->name, ": ", arena_vprintf(conversion->arena, format, args));
+    account_add(arena, &conversion->importer->account->left_out,
+                CONCAT(arena, conversion->name, ": ", arena_vprintf(arena, format, args)));
     va_end(args);
-    if (!texts_contain(conversion->importer->account->left_out, line))
-        PUSH(conversion->arena, conversion->importer->account->left_out, line);
 }
 
 const char *id_of(struct arena *arena, const json_t *id) {
@@ -35,53 +37,13 @@ void add_once(json_t *names, const char *name) {
     json_array_append_new(names, json_text(name));
 }
 
-static json_t *read_object(struct db_call call, const char *path) {
-    struct buf text = {.arena = call.arena};
-    struct document document = {.arena = call.arena, .file = path, .err = call.err};
-    if (!file_read(path, METADATA_SIZE_LIMIT, &text, call.err))
-        return NULL;
-    struct place root = document_parse(&document, buf_text(&text), text.len);
-    place_object(root, NULL);
-    return document.failed ? NULL : root.json;
-}
-
-/* A file that cannot be read is listed, and the import goes on. */
-static json_t *read_folder(struct importer *importer, const char *name) {
-    struct arena *arena = importer->call.arena;
-    const char *folder = path_join(arena, importer->metadata, name);
-    json_t *objects = json_in_arena(arena, json_object()), *object;
-    strings files = {0};
-    folder_list(arena, folder, &files, importer->call.err);
-    EACH (file, files) {
-        if (**file == '.' || !name_ends(*file, ".json"))
-            continue;
-        if ((object = read_object(importer->call, path_join(arena, folder, *file))))
-            json_object_set_nocheck(objects, arena_slice(arena, *file, strlen(*file) - strlen(".json")), object);
-        else
-            PUSH(arena, importer->account->left_out,
-                 CONCAT(arena, name, "/", *file, ": ", importer->call.err->message));
-    }
-    return objects;
-}
-
-static json_t *read_tables(struct importer *importer) {
-    struct arena *arena = importer->call.arena;
-    json_t *all = read_folder(importer, "table"), *table;
-    const char *stem;
-    json_object_foreach (all, stem, table) {
-        const char *schema = text_at(table, "database"), *name = text_at(table, "name");
-        map_put(&importer->tables, text_lower(arena, schema && name ? CONCAT(arena, schema, ".", name) : stem), table);
-    }
-    return all;
-}
-
 static json_t *read_project(struct db_call call, const char *path) {
     struct buf text = {.arena = call.arena};
     if (access(path, F_OK) != 0)
         return json_in_arena(call.arena, json_pack("{si s{}}", "format", PROJECT_FORMAT, "tables"));
     return file_read(path, DEFINITION_SIZE_LIMIT, &text, call.err) &&
                    project_def_parse(call.arena, path, buf_text(&text), text.len, call.err)
-               ? read_object(call, path)
+               ? object_read(call, path)
                : NULL;
 }
 
@@ -104,7 +66,7 @@ static bool write_model(struct conversion *conversion, const char *folder) {
 }
 
 static bool import_model(struct importer *importer, const char *project_folder, json_t *project, const char *stem,
-                         json_t *source, json_t *plans) {
+                         json_t *source) {
     struct arena *arena = importer->call.arena;
     const char *name = text_at(source, "alias") ? text_at(source, "alias") : stem,
                *uuid = text_at(source, "uuid") ? text_at(source, "uuid") : stem;
@@ -123,7 +85,7 @@ static bool import_model(struct importer *importer, const char *project_folder, 
     } else if (access(path_join(arena, folder, "model.json"), F_OK) == 0) {
         leave_out(&conversion, "the whole model, since the project has one of that name; remove it to import this");
     } else if (model_convert(&conversion, project)) {
-        plan_convert(&conversion, json_object_get(plans, uuid));
+        plan_convert(&conversion, json_object_get(importer->plans, uuid));
         return write_model(&conversion, folder);
     }
     return true;
@@ -132,25 +94,18 @@ static bool import_model(struct importer *importer, const char *project_folder, 
 static bool import_all(struct importer *importer, const char *folder) {
     struct db_call call = importer->call;
     const char *path = path_join(call.arena, folder, "project.json"), *stem;
-    json_t *models = read_folder(importer, "model_desc"), *plans = read_folder(importer, "index_plan"), *project,
-           *model;
-    if (!json_object_size(models) && !importer->account->left_out.len) {
-        error_set(call.err, ENOENT, "%s has no model_desc/*.json", importer->metadata);
-        error_hint(call.err, "give the folder of one project in a backup of Kylin 5's metadata");
-        return false;
-    }
-    if (!(project = read_project(call, path)))
+    json_t *project, *model;
+    if (!metadata_read(importer, path_name(folder)) || !(project = read_project(call, path)))
         return false;
     size_t tables_before = json_object_size(json_object_get(project, "tables"));
-    json_t *tables = read_tables(importer), *table;
-    json_object_foreach (models, stem, model)
-        if (!import_model(importer, folder, project, stem, model, plans))
+    json_object_foreach (importer->models, stem, model)
+        if (!import_model(importer, folder, project, stem, model))
             return false;
     if (!importer->account->written.len)
         return fail(call.err, EINVAL, "no model was imported");
-    json_object_foreach (tables, stem, table) /* queries may read those that no model has */
-        if (text_at(table, "database") && text_at(table, "name"))
-            table_add(importer, project, CONCAT(call.arena, text_at(table, "database"), ".", text_at(table, "name")));
+    tables_add_unmodelled(importer, project);
+    if (!tables_before)
+        tables_choose_default_schema(call.arena, project);
     return json_object_size(json_object_get(project, "tables")) == tables_before || tidy_save(path, project, call.err);
 }
 

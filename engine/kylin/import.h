@@ -5,7 +5,7 @@
 
 struct import_account {
     strings written;  /* a line for each model */
-    strings to_do;    /* tables whose files the user must now supply */
+    strings to_do;    /* a line for each new table, about its files */
     strings left_out; /* what could not be carried over, or only in another form */
 };
 

@@ -10,7 +10,9 @@ struct importer {
     struct db_call call; /* on an instance of its own, where expressions are tried */
     const char *metadata;
     struct import_account *account;
-    struct map tables; /* Kylin's descriptions, by SCHEMA.TABLE in lower case */
+    json_t *models, *plans; /* by their files' stems */
+    struct map tables;      /* Kylin's descriptions, by SCHEMA.TABLE in lower case */
+    strings table_keys;     /* as Kylin spells them */
 };
 
 /* One of a model's tables. */
@@ -47,15 +49,23 @@ static inline const char *text_at(const json_t *object, const char *key) {
 }
 
 /* import.c */
+void account_add(struct arena *arena, strings *list, const char *line); /* once */
 void leave_out(struct conversion *conversion, const char *format, ...) PRINTF_LIKE(2, 3);
 const char *id_of(struct arena *arena, const json_t *id); /* as a key */
 void add_once(json_t *names, const char *name);
+
+/* metadata.c */
+json_t *object_read(struct db_call call, const char *path);
+bool metadata_read(struct importer *importer, const char *our_project); /* its models, plans and tables */
 
 /* tables.c */
 const char *duckdb_type_for(struct arena *arena, const char *kylin_type); /* or NULL */
 json_t *table_described(struct importer *importer, const char *key);      /* or NULL */
 /* Adds it to project.json, unless that has it. Gives its key there. */
 const char *table_add(struct importer *importer, json_t *project, const char *key);
+void tables_add_unmodelled(struct importer *importer,
+                           json_t *project); /* those whose files it has; it lists the rest */
+void tables_choose_default_schema(struct arena *arena, json_t *project); /* if all are in one */
 
 /* expressions.c. Each gives NULL if it cannot be carried over, and the call's error then says why. */
 const char *expression_convert(struct conversion *conversion, const char *sql, const char **spelled_out,

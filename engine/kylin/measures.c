@@ -87,7 +87,8 @@ static bool convert(struct conversion *conversion, const char *name, json_t *fun
         conversion,
         "the estimate of %s answers approx_count_distinct; count(DISTINCT) is never estimated, so it gets %s_EXACT",
         name, name);
-    return add(conversion, measure, name, CONCAT(arena, "approx_count_distinct(", arguments.at[0], ")")) &&
+    return add(conversion, measure, name,
+               CONCAT(arena, "approx_count_distinct(", text_join(arena, arguments, ", "), ")")) &&
            add(conversion, measure, CONCAT(arena, name, "_EXACT"), sql);
 }
 

@@ -127,13 +127,15 @@ static void convert_columns(struct conversion *conversion) {
 }
 
 static void convert_filter(struct conversion *conversion) {
-    const char *condition = text_at(conversion->source, "filter_condition"), *ours;
+    const char *condition = text_at(conversion->source, "filter_condition"), *ours, *type;
     if (!condition || !condition[strspn(condition, " \t\r\n")])
         return;
-    if ((ours = expression_convert(conversion, condition, NULL, NULL)))
-        json_object_set_new(conversion->model, "filter", json_text(ours));
-    else
+    if (!(ours = expression_convert(conversion, condition, NULL, &type)))
         leave_out(conversion, "the filter, so all rows are built: %s", why_not(conversion));
+    else if (type && !text_equal(type, "BOOLEAN"))
+        leave_out(conversion, "the filter, so all rows are built: it is no condition");
+    else
+        json_object_set_new(conversion->model, "filter", json_text(ours));
 }
 
 /* Java's pattern as strptime's; NULL if it has other fields. */
@@ -175,10 +177,12 @@ static void convert_partitions(struct conversion *conversion) {
     if (!reference || !*reference)
         return;
     if (!(ours = column_convert(conversion, reference)) ||
-        !expression_convert(conversion, column_sql(conversion, reference), NULL, &type) ||
-        (!format && !type_is_time_point(type) &&
-         !fail(conversion->importer->call.err, EINVAL, "the format \"%s\" is not supported", pattern))) {
+        !expression_convert(conversion, column_sql(conversion, reference), NULL, &type)) {
         leave_out(conversion, "the partitions by %s: %s", reference, why_not(conversion));
+        return;
+    }
+    if (!format && !type_is_time_point(type)) {
+        leave_out(conversion, "the partitions by %s: the format \"%s\" is not supported", reference, pattern);
         return;
     }
     json_t *segments =

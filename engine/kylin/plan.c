@@ -8,6 +8,7 @@
 #include <string.h>
 
 #define FIRST_TABLE_INDEX_ID 20000000000
+#define NO_SHARDS "the shard columns of aggregate indexes, which are sorted instead"
 enum { FIRST_MEASURE_ID = 100000 };
 
 /* Each of these gives a new array. */
@@ -105,10 +106,10 @@ static void convert_layout(struct conversion *conversion, json_t *index, json_t 
                                                                           : json_object_get(index, "dimensions"),
            *shards = json_in_arena(arena, columns_of(conversion, json_object_get(layout, "shard_by_columns")));
     bool is_detail = json_integer_value(json_object_get(index, "id")) >= FIRST_TABLE_INDEX_ID;
-    if (json_array_size(shards) > is_detail)
-        leave_out(conversion, "%s",
-                  is_detail ? "shard columns after a table index's first"
-                            : "the shard columns of aggregate indexes, which are sorted instead");
+    if (is_detail && json_array_size(shards) > 1)
+        leave_out(conversion, "shard columns after a table index's first");
+    if (!is_detail && json_array_size(shards))
+        leave_out(conversion, NO_SHARDS);
     if (!is_detail) {
         add_aggregate(conversion, name, order,
                       json_object_get(index, "measures") ? json_object_get(index, "measures") : order);
@@ -168,7 +169,9 @@ void plan_convert(struct conversion *conversion, json_t *plan) {
     json_t *index, *layout;
     size_t i, k;
     if (!plan)
-        leave_out(conversion, "its indexes, since index_plan/ has no file for it");
+        leave_out(conversion, "its indexes, since it has no index plan");
+    if (json_array_size(json_object_get(plan, "agg_shard_by_columns")))
+        leave_out(conversion, NO_SHARDS);
     json_array_foreach (json_object_get(plan, "indexes"), i, index)
         json_array_foreach (json_object_get(index, "layouts"), k, layout)
             convert_layout(conversion, index, layout);

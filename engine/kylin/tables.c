@@ -53,7 +53,7 @@ static json_t *new_entry(struct importer *importer, const char *key) {
     json_t *described = table_described(importer, key), *column;
     char *path = text_lower(arena, CONCAT(arena, "data/", key));
     for (char *at = path + strlen("data/"); *at; at++)
-        if (strchr("./*?[", *at))
+        if (strchr("/*?[", *at))
             *at = '_';
     json_t *entry = json_pack("{so}", "path", json_text(path));
     size_t i;
@@ -69,19 +69,63 @@ static json_t *new_entry(struct importer *importer, const char *key) {
     return entry;
 }
 
+static const char *own_key_of(struct arena *arena, json_t *tables, const char *key) {
+    const char *own_key;
+    json_t *entry;
+    json_object_foreach (tables, own_key, entry)
+        if (text_equal(identity_of(arena, own_key), identity_of(arena, key)))
+            return own_key;
+    return NULL;
+}
+
+/* The project's table of that name without a schema, unless Kylin has another that it may be. */
+static const char *namesake_of(struct importer *importer, json_t *tables, const char *key) {
+    struct arena *arena = importer->call.arena;
+    const char *identity = identity_of(arena, key), *name = strchr(identity, '.') + 1;
+    EACH (other_key, importer->table_keys) {
+        const char *other = identity_of(arena, *other_key);
+        if (!text_equal(other, identity) && text_equal(strchr(other, '.') + 1, name))
+            return NULL;
+    }
+    return own_key_of(arena, tables, name);
+}
+
 const char *table_add(struct importer *importer, json_t *project, const char *key) {
     struct arena *arena = importer->call.arena;
-    const char *identity = identity_of(arena, key), *own_key;
-    json_t *tables = json_member(project, "tables", json_object), *entry, *namesake = NULL;
-    json_object_foreach (tables, own_key, entry) {
-        if (text_equal(identity_of(arena, own_key), identity))
-            return own_key;
-        namesake =
-            name_equal(own_key, strchr(identity, '.') + 1) && !table_described(importer, own_key) ? entry : namesake;
-    }
-    if (text_starts(identity, "default.") && strchr(key, '.'))
+    json_t *tables = json_member(project, "tables", json_object);
+    const char *own_key = own_key_of(arena, tables, key);
+    if (own_key)
+        return own_key;
+    const char *namesake = namesake_of(importer, tables, key);
+    if (text_starts(identity_of(arena, key), "default.") && strchr(key, '.'))
         key = strchr(key, '.') + 1;
-    /* One that the project has without Kylin's schema gets both names, so that Kylin's queries run unchanged. */
-    json_object_set_new(tables, key, namesake ? json_deep_copy(namesake) : new_entry(importer, key));
+    if (namesake) /* it gets both names, so that Kylin's queries run unchanged */
+        PUSH(arena, importer->account->to_do, CONCAT(arena, key, ": reads the files of ", namesake));
+    json_object_set_new(tables, key,
+                        namesake ? json_deep_copy(json_object_get(tables, namesake)) : new_entry(importer, key));
     return key;
+}
+
+void tables_add_unmodelled(struct importer *importer, json_t *project) {
+    struct arena *arena = importer->call.arena;
+    json_t *tables = json_member(project, "tables", json_object);
+    EACH (key, importer->table_keys)
+        if (own_key_of(arena, tables, *key) || namesake_of(importer, tables, *key))
+            table_add(importer, project, *key);
+        else
+            PUSH(arena, importer->account->left_out,
+                 CONCAT(arena, *key, ": no model uses this table; add it to project.json to query it"));
+}
+
+void tables_choose_default_schema(struct arena *arena, json_t *project) {
+    const char *key, *common = NULL;
+    json_t *entry;
+    json_object_foreach (json_object_get(project, "tables"), key, entry) {
+        const char *schema = arena_slice(arena, key, strcspn(key, "."));
+        if (!strchr(key, '.') || (common && !name_equal(schema, common)))
+            return;
+        common = schema;
+    }
+    if (common)
+        json_object_set_new(json_member(project, "settings", json_object), "default_schema", json_text(common));
 }
