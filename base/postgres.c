@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 
+#include <assert.h>
 #include <string.h>
 
 enum { MODIFIER_BASE = 4 };
@@ -72,7 +73,7 @@ static struct postgres_column plain_column_for(const char *type) {
             continue;
         struct postgres_column column = postgres_column_of(stand_ins[i].oid);
         long digits = stand_ins[i].digits, scale = 0;
-        if (column.type->oid == OID_NUMERIC && type[length] == '(') {
+        if (stand_ins[i].oid == OID_NUMERIC && type[length] == '(') {
             char *comma;
             digits = strtol(type + length + 1, &comma, 10);
             scale = strtol(comma + 1, NULL, 10);
@@ -88,6 +89,7 @@ static struct postgres_column plain_column_for(const char *type) {
 
 struct postgres_column postgres_column_for(const char *duckdb_type) {
     struct postgres_column column = plain_column_for(duckdb_type);
+    assert(column.type);
     if (!text_ends(duckdb_type, "]"))
         return column;
     if (column.type->oid == OID_JSON || strrchr(duckdb_type, '[')[-1] == ']')

@@ -32,10 +32,11 @@ static gnutls_datum_t decode(const char *text) {
 
 static bool read_key(const char *text, struct scram_key *key) {
     gnutls_datum_t raw = decode(text);
-    if (raw.data && raw.size == SCRAM_KEY_SIZE)
+    bool fits = raw.data && raw.size == SCRAM_KEY_SIZE;
+    if (fits)
         memcpy(key->bytes, raw.data, SCRAM_KEY_SIZE);
     gnutls_free(raw.data);
-    return raw.size == SCRAM_KEY_SIZE;
+    return fits;
 }
 
 struct scram_key scram_random(void) {

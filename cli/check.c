@@ -57,7 +57,8 @@ static void check_queries(struct checker *checker, const char *folder, const cha
     EACH (name, names) {
         const char *entry = path_join(arena, folder, *name);
         struct stat status;
-        if (**name == '.' || lstat(path_join(arena, checker->folder, entry), &status) != 0)
+        bool is_private = !*folder && **name == PRIVATE_MARK; /* a user's drafts are not the project's mistakes */
+        if (**name == '.' || is_private || lstat(path_join(arena, checker->folder, entry), &status) != 0)
             continue;
         if (S_ISDIR(status.st_mode))
             check_queries(checker, entry, !*folder && outline_has_model(checker->outline, *name) ? *name : model);

@@ -121,6 +121,11 @@ const struct cancel *cancel_on_interrupt(void) {
     return &interrupted;
 }
 
+static bool is_a_daemons(const char *option) {
+    return text_equal(option, "follower") || text_starts(option, "follower=") || text_starts(option, "redis=") ||
+           server_takes_option(option);
+}
+
 static int read_option(struct invocation *invocation, const struct command *command, const char *option) {
     const char *value = strchr(option, '=') ? strchr(option, '=') + 1 : "";
     int128 threads;
@@ -138,7 +143,7 @@ static int read_option(struct invocation *invocation, const struct command *comm
             return report_usage("log takes error, warning, info or debug, not \"%s\"", value);
     } else if (text_starts(option, "users=") && *value) {
         invocation->options.users = absolute_path(invocation->arena, value);
-    } else if (command->run != command_mount && command->run != command_serve) {
+    } else if (command->run != command_mount && !(command->run == command_serve && is_a_daemons(option))) {
         return report_usage("%s has no option \"%s\"", command->name, option);
     } else if (text_equal(option, "follower") || text_starts(option, "follower=")) {
         invocation->follower = true;
@@ -149,8 +154,6 @@ static int read_option(struct invocation *invocation, const struct command *comm
         struct error err;
         if (!server_read_option(&invocation->server, option, &err))
             return report_usage("%s", err.message);
-    } else if (command->run != command_mount) {
-        return report_usage("%s has no option \"%s\"", command->name, option);
     } else if (text_equal(option, "exact_size")) {
         invocation->exact_size = true;
     } else {

@@ -58,16 +58,21 @@ int command_user(struct invocation *invocation) {
     struct error err;
     const char *verb = invocation->arguments.at[0],
                *name = invocation->arguments.len > 2 ? invocation->arguments.at[2] : NULL;
-    bool adds = text_equal(verb, "add");
-    if (!name_listed(verb, "add remove list") || !name != text_equal(verb, "list") ||
-        (!adds && (invocation->groups.len || invocation->is_admin)))
+    bool has_flags = invocation->groups.len || invocation->is_admin, adds = text_equal(verb, "add") && name,
+         removes = text_equal(verb, "remove") && name && !has_flags,
+         lists = text_equal(verb, "list") && !name && !has_flags, ok;
+    if (!adds && !removes && !lists)
         return report_usage("usage: cuboidfs user add WORKSPACE NAME [--group G]... [--admin], user remove WORKSPACE "
                             "NAME, or user list WORKSPACE");
     const char *workspace = workspace_find(invocation->arena, invocation->arguments.at[1], &err);
     if (!workspace)
         return report_failure(&err);
     const char *path = users_path(invocation, workspace);
-    bool ok = name ? (adds && add(invocation, path, name, &err)) || (!adds && accounts_remove(path, name, &err))
-                   : list(invocation->arena, path, &err);
+    if (adds)
+        ok = add(invocation, path, name, &err);
+    else if (removes)
+        ok = accounts_remove(path, name, &err);
+    else
+        ok = list(invocation->arena, path, &err);
     return ok ? STATUS_DONE : report_failure(&err);
 }

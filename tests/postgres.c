@@ -69,9 +69,13 @@ TEST(site_small, users_are_added_changed_and_removed) {
                         "--group b; echo new | $C user add .. ana;"
                         " $C user list ..; $C user remove .. ben; $C user list ..; stat -c %%a ../users.json; ! grep "
                         "-q secret ../users.json"),
-                     "Added ana\nAdded ben\nChanged ana\nana\tuser\t\nben\tuser\ta,b\nana\tuser\t\n600\n");
-    const char *const mistakes[] = {"$C user add .. cy </dev/null", "echo x | $C user add .. a/b",
-                                    "echo x | $C user add .. 1000", "$C user remove .. nobody", "$C user list ."};
+                     "Added ana\nAdded ben\nChanged ana\nana\tadmin\t\nben\tuser\ta,b\nana\tadmin\t\n600\n");
+    const char *const mistakes[] = {"$C user add .. cy </dev/null",
+                                    "echo x | $C user add .. a/b",
+                                    "echo x | $C user add .. 1000",
+                                    "$C user remove .. nobody",
+                                    "$C user list .",
+                                    "$C user ADD .. ana"};
     for (size_t i = 0; i < COUNT_OF(mistakes); i++) {
         ck_assert_has(shell(&status, mistakes[i]), "cuboidfs");
         ck_assert_int_ne(status, 0);
@@ -90,4 +94,20 @@ TEST(site_small, a_rule_may_name_an_account_once_it_exists) {
     site.reader = (struct principal){.user = NO_UNIX_USER, .account = "no-unix-user"};
     ck_assert_str_eq(ask("SELECT country FROM stores").csv, "country\nBR\n");
     ck_assert_int_eq(ask("FROM sales").code, EACCES);
+    sh("echo x | $C user add .. other; $C user remove .. no-unix-user");
+    edit("acl.json", "[`root`]", "[`other`]");
+    ck_assert_str_eq(problems(), ""); /* a name that has gone does not freeze the rules */
+}
+
+TEST(site_small, a_projects_admin_outlasts_rules_that_no_longer_fit) {
+    sh("echo x | $C user add .. ana");
+    put_json("acl.json",
+             "{`admins`: [`ana`], `rules`: [{`users`: [`root`], `table`: `stores`, `hide_columns`: [`country`]}]}");
+    ck_assert_str_eq(problems(), "");
+    put("data/stores.csv", "store,land\n1,BR\n");
+    ck_assert_has(problems(), "has no column \"country\"");
+    site.reader = (struct principal){.user = NO_UNIX_USER, .account = "ana"};
+    ck_assert_str_eq(ask("SELECT land FROM stores").csv, "land\nBR\n");
+    site.reader.account = "ben";
+    ck_assert_int_eq(ask("SELECT land FROM stores").code, EACCES);
 }

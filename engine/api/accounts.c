@@ -52,10 +52,13 @@ bool accounts_add(const char *path, struct account account, const char *password
     if (ok) {
         size_t place = place_of(list, account.name);
         account.verifier = scram_new(arena, password);
-        if ((*existed = place < list.len))
+        *existed = place < list.len;
+        if (!*existed)
+            PUSH(arena, list, account);
+        else if (account.is_admin || account.groups.len)
             list.at[place] = account;
         else
-            PUSH(arena, list, account);
+            list.at[place].verifier = account.verifier;
         ok = accounts_save(path, list, err);
     }
     arena_free(arena);

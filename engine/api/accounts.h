@@ -4,7 +4,8 @@
 #include "base/account.h"
 
 bool accounts_list(struct arena *arena, const char *path, accounts *list, struct error *err);
-/* It takes the place of one of that name, and says so. Its verifier is made here. */
+/* It takes the place of one of that name, and says so; without groups or is_admin, it changes only that one's password.
+ * Its verifier is made here. */
 bool accounts_add(const char *path, struct account account, const char *password, bool *existed, struct error *err);
 bool accounts_remove(const char *path, const char *name, struct error *err);
 /* Where there are none, it adds an admin, and gives the password in the arena; else NULL. */

@@ -194,7 +194,12 @@ static void read_rules(struct survey *survey, struct memo_topic project, const s
     note_rules(survey, manifest->acl.text);
 }
 
-/* A rule that names an account is good from when that is added. */
+static void know_people(struct arena *arena, strings *known, struct people people) {
+    EACH (name, people.names)
+        PUSH(arena, *known, *name);
+}
+
+/* A rule that names an account is good from when that is added, and stays so once that is removed. */
 static void read_accounts(struct survey *survey) {
     struct arena *arena = survey->manifest->arena;
     struct known_names *known = &survey->manifest->accounts;
@@ -206,6 +211,15 @@ static void read_accounts(struct survey *survey) {
         PUSH(arena, known->users, account->name);
         EACH (group, account->groups)
             PUSH(arena, known->groups, *group);
+    }
+    const char *text = survey->manifest->good_acl;
+    const struct acl_def *good = text ? acl_def_parse(arena, text, strlen(text), NULL, &(struct error){0}) : NULL;
+    if (good) {
+        know_people(arena, &known->users, good->admins);
+        EACH (rule, good->rules) {
+            know_people(arena, &known->users, rule->users);
+            know_people(arena, &known->groups, rule->groups);
+        }
     }
     /* Only whether the rules are good depends on them. */
     struct definition *acl = &survey->manifest->acl;

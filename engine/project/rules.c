@@ -62,7 +62,6 @@ static bool bind_acl(struct db_call call, struct ruled ruled, const struct acl_d
 
 struct rules rules_bind(struct db_call call, const struct manifest *manifest, struct ruled ruled,
                         const char *builders_store, const char *project) {
-    static const struct acl_def all_closed = {0};
     const struct definition *file = &manifest->acl;
     const char *good = manifest->good_acl;
     struct rules rules = {0};
@@ -75,10 +74,13 @@ struct rules rules_bind(struct db_call call, const struct manifest *manifest, st
         return rules;
     }
     struct error *problem = file->text ? arena_copy(call.arena, call.err, sizeof *call.err) : file->problem;
-    bool has_good =
-        good && bind_acl(call, ruled, acl_def_parse(call.arena, good, strlen(good), NULL, call.err), &rules);
-    if (!has_good && (good || problem))
-        rules.def = &all_closed;
+    const struct acl_def *last = good ? acl_def_parse(call.arena, good, strlen(good), NULL, call.err) : NULL;
+    if (!bind_acl(call, ruled, last, &rules) && (good || problem)) {
+        struct acl_def *closed = NEW(call.arena, struct acl_def);
+        if (last) /* who must be able to mend them */
+            closed->admins = last->admins;
+        rules.def = closed;
+    }
     rules.problem = manifest->acl_is_absent ? NULL : problem;
     return rules;
 }

@@ -80,10 +80,23 @@ static void add_usage(struct arena *arena, const char *path, const char *replace
         add_usage(arena, path_join(arena, path, *name), replaced, usage);
 }
 
+/* A real folder of such a name would hide a virtual one, or be taken for a file. */
+static bool check_folders(struct arena *arena, const char *path, struct error *err) {
+    strings parts = text_split(arena, path_folder(arena, path), "/");
+    for (size_t i = 1; i < parts.len; i++)
+        if (name_listed(parts.at[i], "ctl cube status") || name_ends(parts.at[i], ".json") ||
+            name_ends(parts.at[i], ".csv") || name_ends(parts.at[i], ".sql") || name_ends(parts.at[i], ".error"))
+            return fail(err, EINVAL, "a folder cannot be called %s", parts.at[i]);
+    return true;
+}
+
 bool may_write(const struct visitor *visitor, const char *path, size_t size, struct error *err) {
     struct arena *arena = visitor->arena;
     const char *workspace = visitor->tree->backing.folder;
     struct usage usage = {.bytes = size == REMOVAL ? 0 : size};
+    bool has_folder = backing_stat(&visitor->tree->backing, path_folder(arena, path), &(struct stat){0}) == 0;
+    if (!has_folder && !check_folders(arena, path, err))
+        return false;
     if (visitor->is_admin)
         return path_is_sql(path) || path_is_definition(arena, path) ||
                fail(err, EACCES, "only definitions, .sql files and ctl can be written");

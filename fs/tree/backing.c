@@ -96,12 +96,22 @@ bool backing_save(const struct backing *backing, const char *path, const struct 
     return ok;
 }
 
-bool backing_remove(const struct backing *backing, const char *path, struct error *err) {
-    struct arena *arena = arena_new();
+static bool unlink_in_folder(const struct backing *backing, struct arena *arena, const char *path, int flags) {
     int folder = open_folder_of(backing, arena, path, 0);
-    bool ok = (folder >= 0 && unlinkat(folder, path_name(path), 0) == 0) || fail_errno(err, "cannot remove %s", path);
+    bool ok = folder >= 0 && unlinkat(folder, path_name(path), flags) == 0;
+    int cause = errno;
     if (folder >= 0)
         close(folder);
+    errno = cause;
+    return ok;
+}
+
+bool backing_remove(const struct backing *backing, const char *path, struct error *err) {
+    struct arena *arena = arena_new();
+    bool ok = unlink_in_folder(backing, arena, path, 0) || fail_errno(err, "cannot remove %s", path);
+    const char *folder = path_folder(arena, path);
+    while (ok && strchr(folder, '/') && unlink_in_folder(backing, arena, folder, AT_REMOVEDIR))
+        folder = path_folder(arena, folder);
     arena_free(arena);
     return ok;
 }

@@ -20,4 +20,4 @@ bool backing_read(const struct backing *backing, const char *path, size_t limit,
 /* Replaces a file by rename, and makes its folders. A file that exists keeps its mode and owner. */
 bool backing_save(const struct backing *backing, const char *path, const struct buf *bytes, bool is_private,
                   struct error *err);
-bool backing_remove(const struct backing *backing, const char *path, struct error *err); /* a file */
+bool backing_remove(const struct backing *backing, const char *path, struct error *err); /* and its emptied folders */

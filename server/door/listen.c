@@ -41,7 +41,7 @@ static bool resolve(struct arena *arena, const char *written, struct sockaddr_st
         host = arena_slice(arena, host + 1, strlen(host) - 2);
     int code =
         getaddrinfo(host, port, &(struct addrinfo){.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV}, &found);
-    if (code)
+    if (code || !found)
         return fail(err, EINVAL, "cannot listen on %s: %s", written, gai_strerror(code));
     const struct addrinfo *chosen = found;
     for (const struct addrinfo *other = found; other; other = other->ai_next) /* every client tries that one */

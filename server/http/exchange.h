@@ -1,6 +1,7 @@
 /* One request and its reply. Private to this folder. All of it lives in its arena, until the reply has been sent. */
 #pragma once
 
+#include "base/document.h"
 #include "server/door/doorway.h"
 
 #include <jansson.h>
@@ -51,6 +52,10 @@ bool reply_refusal(struct exchange *exchange, unsigned status, const char *forma
 bool reply_error(struct exchange *exchange, const struct error *err);
 void keep_answer(struct exchange *exchange, struct answer *answer);           /* it is freed with the arena */
 struct session *open_project(struct exchange *exchange, const char *project); /* NULL once it has refused */
+
+/* parameters.c. A mistake fails the document. */
+struct parameter parameter_from_json(struct place place); /* one plain value, without a name */
+parameter_list parameters_from_json(struct place place);  /* an object by name, or an array */
 
 /* routes.c. A route's handler makes the reply. */
 struct route {

@@ -42,12 +42,12 @@ static void on_connection(void *context, struct MHD_Connection *connection, void
         free(*own);
         return;
     }
-    struct caller *socket = *own = heap_alloc(sizeof *socket);
-    socket->client.door = DOOR_HTTP;
-    socket->client.socket = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
-    socket_keep_alive(socket->client.socket);
-    expect_a_request(doorway, &socket->client);
-    socket->is_one_too_many = clients_add(doorway->clients, &socket->client) > doorway->most_connections;
+    struct caller *caller = *own = heap_alloc(sizeof *caller);
+    caller->client.door = DOOR_HTTP;
+    caller->client.socket = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+    socket_keep_alive(caller->client.socket);
+    expect_a_request(doorway, &caller->client);
+    caller->is_one_too_many = clients_add(doorway->clients, &caller->client) > doorway->most_connections;
 }
 
 static bool log_in(struct exchange *exchange) {
@@ -101,19 +101,19 @@ static void check_head(struct request *request, bool is_one_too_many) {
 
 static struct request *begin(const struct doorway *doorway, struct MHD_Connection *connection, const char *url,
                              const char *method) {
-    struct caller *socket = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+    struct caller *caller = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
     struct arena *arena = arena_new();
     struct request *request = NEW(arena, struct request);
     request->exchange = (struct exchange){.arena = arena,
                                           .doorway = doorway,
                                           .connection = connection,
-                                          .client = &socket->client,
+                                          .client = &caller->client,
                                           .method = text_equal(method, "HEAD") ? "GET" : arena_text(arena, method),
                                           .path = percent_decode(arena, url)};
-    socket->client.cancel.requested = false;
-    socket->client.is_busy = true;
-    socket->client.deadline = clock_seconds() + MESSAGE_SECONDS;
-    check_head(request, socket->is_one_too_many);
+    caller->client.cancel.requested = false;
+    caller->client.is_busy = true;
+    caller->client.deadline = clock_seconds() + MESSAGE_SECONDS;
+    check_head(request, caller->is_one_too_many);
     return request;
 }
 

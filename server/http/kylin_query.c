@@ -27,23 +27,20 @@ static struct parameter read_parameter(struct place place, size_t i) {
         {"java.lang.Byte java.lang.Short java.lang.Integer java.lang.Long java.lang.Float java.lang.Double "
          "java.math.BigDecimal java.math.BigInteger",
          {.type = PARAMETER_NUMBER}},
+        {"java.lang.String", {0}},
         {"java.lang.Boolean", {.type = PARAMETER_BOOLEAN}},
         {"java.sql.Date", {.type = PARAMETER_DATE}},
         {"java.sql.Time", {.type = PARAMETER_TIME}},
         {"java.sql.Timestamp", {.type = PARAMETER_TIMESTAMP}},
     };
     struct arena *arena = place.document->arena;
-    const char *class_name = place_text(place_key(place, "className"), "java.lang.String");
-    struct parameter parameter = {0};
-    struct buf spelled = {.arena = arena};
-    json_t *value = json_object_get(place.json, "value");
+    bool has_class = json_is_object(place.json);
+    const char *class_name = has_class ? place_text(place_key(place, "className"), "") : "";
+    struct parameter parameter = parameter_from_json(has_class ? place_key(place, "value") : place);
     for (size_t k = 0; k < COUNT_OF(kinds); k++)
         if (name_listed(class_name, kinds[k].classes))
-            parameter = kinds[k].parameter;
-    if (json_is_number(value) || json_is_boolean(value))
-        json_append(&spelled, value, JSON_ENCODE_ANY);
+            parameter.type = kinds[k].parameter.type;
     parameter.name = arena_printf(arena, "%zu", i + 1);
-    parameter.value = spelled.len ? spelled.bytes : json_string_value(value);
     return parameter;
 }
 

@@ -13,8 +13,9 @@ static void read_options(struct arena *arena, const char *at, postgres_settings 
         struct buf word = {.arena = arena};
         for (; *at && !strchr(" \t", *at); at++)
             buf_byte(&word, *(at += *at == '\\' && at[1]));
-        char *name = word.bytes + (text_starts(word.bytes, "-c") || text_starts(word.bytes, "--") ? 2 : 0),
-             *equals = strchr(name, '=');
+        char *name = arena_text(arena, buf_text(&word));
+        name += text_starts(name, "-c") || text_starts(name, "--") ? 2 : 0;
+        char *equals = strchr(name, '=');
         if (!equals)
             continue;
         *equals = '\0';

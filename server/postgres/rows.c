@@ -1,5 +1,6 @@
 /* A result's columns and rows on the wire, as DataRows or as COPY's data. */
 #include "server/postgres/connection.h"
+#include <assert.h>
 
 enum { MOST_COLUMNS = INT16_MAX, ROWS_BETWEEN_LOOKS = 1024 };
 
@@ -54,6 +55,7 @@ static bool choose_outputs(struct sender *sender, const struct portal *asker) {
 /* Each of these gives how many of the row's values fit their types. */
 static size_t put_fields(struct sender *sender, struct buf *out, struct row row) {
     size_t width = sender->header->columns.len;
+    assert(sender->outputs);
     put_integer(out, (int64_t)width, 2);
     for (size_t i = 0; i < width; i++) {
         const struct output *output = &sender->outputs[i];

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "engine/api/client_commands.h"
 
+#include <assert.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -194,6 +195,7 @@ struct settings_set *settings_change(struct settings_set *settings, const char *
         return say(verdict, "22023", "invalid value for parameter \"%.100s\"", name);
     if (!rule || rule->change == CHANGES)
         return make(settings->list, (struct postgres_setting){.name = name, .value = value});
+    assert(now); /* each known one has a value from the start */
     if (rule->change == IS_FIXED)
         return say(verdict, "55P02", "parameter \"%s\" cannot be changed", rule->name);
     if (rule->change == NEEDS && !means_the_same(rule, now->value, value))

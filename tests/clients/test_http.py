@@ -83,7 +83,7 @@ def test_edits(own):
     for method, headers in (("PUT", {"If-Match": tag}), ("DELETE", {"If-Match": tag}), ("PUT", {"If-None-Match": "*"})):
         assert own.call(path, "SELECT 3", method, headers=headers).status == 412
     assert own.call(path.replace(".sql", ".csv")).text == "x\n2\n"
-    assert own.call(path, method="DELETE").status == 204 and not list((own.project / "reports").iterdir())
+    assert own.call(path, method="DELETE").status == 204 and not (own.project / "reports").exists()
 
     assert own.call("/files/shop/acl.json", {"open": True}, "PUT").status == 204
     assert own.call(QUERY, {"sql": "FROM stores"}, user="clerk").status == 200
@@ -100,6 +100,8 @@ def test_own_folders_permissions_and_links(own):
     assert own.call("/files/shop/~clerk/deep/q.csv", user="clerk").text == f"n\n{WEB_COUNT}\n"
     assert own.call("/files/shop/~clerk/deep/q.csv").text == f"n\n{3 * WEB_COUNT}\n"
     assert (own.project / "~clerk").stat().st_mode & 0o077 == 0
+    for folder in ("model.json", "status"):
+        assert own.call(f"/files/shop/~clerk/{folder}/q.sql", "SELECT 1", "PUT", "clerk").status == 400
     for i in range(1000):
         (own.project / f"~clerk/{i}.sql").touch()
     assert own.call("/files/shop/~clerk/more.sql", "SELECT 1", "PUT", "clerk").status == 413

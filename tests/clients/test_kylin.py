@@ -25,6 +25,8 @@ def test_pages_parameters_and_envelopes(shop):
     assert ask(shop, "SELECT count(*), '?', TIMESTAMPTZ '2024-01-01 10:00:00+01' FROM sales WHERE channel = ? AND qty < ?", params=[
         {"className": "java.lang.String", "value": "web"}, {"className": "java.lang.Integer", "value": "1"}])["results"] == \
         [["200", "?", "2024-01-01 09:00:00"]]
+    assert ask(shop, "SELECT ? = 0.1, ?, ?", params=[{"className": "java.math.BigDecimal", "value": 0.1}, 1.0, "a"])["results"] == \
+        [["true", "1.0", "a"]]
     wrapped = ask(shop, "SELECT count(*) FROM sales", "clerk", {"Accept": "application/vnd.apache.kylin-v4-public+json"})
     assert (wrapped["code"], wrapped["data"]["results"]) == ("000", [[str(WEB_COUNT)]])
     assert "pirce" in ask(shop, "SELECT pirce FROM sales")["exceptionMessage"]
