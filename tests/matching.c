@@ -212,9 +212,9 @@ TEST(site_small, the_plan_and_the_history_list_the_source_tables_that_are_scanne
     expect("mixed", "SELECT country, count(*) FROM sales JOIN stores USING (store) GROUP BY 1");
     expect("source", "SELECT max(id) FROM sales");
     const char *history = status_file(NULL, "history");
-    ck_assert_has(history, ",error,scanned\n");
-    ck_assert_has(history, ",sales=7 stores=3\n");
-    ck_assert_has(history, ",sales=1099\n");
+    ck_assert_has(history, ",error,scanned,door\n");
+    ck_assert_has(history, ",sales=7 stores=3,\n");
+    ck_assert_has(history, ",sales=1099,\n");
 }
 
 TEST(site_small, a_rejection_names_the_measure_that_only_the_index_lacks) {

@@ -260,8 +260,36 @@ static const struct form {
     {"unlisten", COMMAND_IDLE, "UNLISTEN", read_unlisten},
 };
 
+/* A constant or a parameter, perhaps with a cast, and then the symbol. NULL for anything else. */
+static const struct token *read_argument(struct arena *arena, const struct token *at, char closer,
+                                         struct setting_argument *argument) {
+    if (token_is_symbol(at, '$') && at[1].kind == TOKEN_NUMBER)
+        argument->parameter = token_value(arena, ++at);
+    else if (at->kind == TOKEN_STRING || token_is_word(at, "true false"))
+        argument->value = token_value(arena, at);
+    else if (!token_is_word(at, "null"))
+        return NULL;
+    at++;
+    if (token_is_symbol(at, ':') && token_is_symbol(at + 1, ':') && token_is_word(at + 2, "text varchar bool boolean"))
+        at += 3;
+    return token_is_symbol(at, closer) ? at + 1 : NULL;
+}
+
+/* The door carries it out, so it must be sure to run: as a whole item of the outermost SELECT. */
+static bool read_setting_call(struct reader *reader, const struct token *name, size_t depth) {
+    const struct token *first = name - reader->at > 2 && token_is_symbol(name - 1, '.') ? name - 2 : name,
+                       *at = name + 2;
+    struct setting_call call = {0};
+    if (depth || first == reader->at || !(token_is_word(first - 1, "select") || token_is_symbol(first - 1, ',')) ||
+        !(at = read_argument(reader->arena, at, ',', &call.name)) ||
+        !(at = read_argument(reader->arena, at, ',', &call.value)) ||
+        !read_argument(reader->arena, at, ')', &call.is_local))
+        return false;
+    PUSH(reader->arena, reader->command->setting_calls, call);
+    return true;
+}
+
 static void read_query(struct reader *reader, const char *start) {
-    struct client_command *command = reader->command;
     size_t depth = 0;
     for (const struct token *at = reader->at; at < reader->end; at++) {
         depth += (size_t)token_is_symbol(at, '(') - (size_t)token_is_symbol(at, ')');
@@ -270,11 +298,10 @@ static void read_query(struct reader *reader, const char *start) {
             refuse_command(reader, EACCES, "cannot execute SELECT INTO: this server is read-only");
             return;
         }
-        if (at->length == strlen("set_config") && reader->end - at > 6 && token_is_word(at, "set_config") &&
-            at[2].kind == TOKEN_STRING && at[4].kind == TOKEN_STRING) {
-            command->name = token_value(reader->arena, at + 2);
-            command->value = token_value(reader->arena, at + 4);
-            command->is_local = token_is_word(at + 6, "true");
+        if (at->length == strlen("set_config") && token_is_word(at, "set_config") && token_is_symbol(at + 1, '(') &&
+            !read_setting_call(reader, at, depth)) {
+            refuse_command(reader, ENOTSUP, "set_config() must be an item of its own, of constants or parameters");
+            return;
         }
     }
     take_query(reader, start, reader->end);

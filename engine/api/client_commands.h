@@ -33,13 +33,20 @@ struct copy_options {
     const char *null;
 };
 
+/* A call of set_config(), whose arguments are constants or parameters. */
+struct setting_call {
+    struct setting_argument {
+        const char *value, *parameter;
+    } name, value, is_local;
+};
+
 struct client_command {
     enum client_command_kind kind;
-    const char *tag; /* with which it completes; a constant */
-    const char *sql; /* of a query, also within DECLARE or COPY */
-    size_t offset;   /* of that in the client's text, in bytes */
-    /* Of a savepoint, setting, statement or cursor; NULL for ALL. A query has one if it calls set_config(). */
-    const char *name;
+    const char *tag;                        /* with which it completes; a constant */
+    const char *sql;                        /* of a query, also within DECLARE or COPY */
+    size_t offset;                          /* of that in the client's text, in bytes */
+    VEC(struct setting_call) setting_calls; /* among a query's items */
+    const char *name;                       /* of a savepoint, setting, statement or cursor; NULL for ALL */
     const char *value; /* of a setting, or NULL for its default; of BEGIN, the isolation level, if it names one */
     bool is_local, is_held, chains;
     enum cursor_move move;

@@ -75,7 +75,7 @@ CREATE MACRO has_function_privilege(object, privileges) AS is_reading(privileges
     (who, object, privileges) AS is_reading(privileges);
 CREATE MACRO pg_has_role(object, privileges) AS true, (who, object, privileges) AS true;
 
--- Settings. The door carries out a set_config of constants.
+-- Settings. The door carries out set_config.
 CREATE VIEW pg_settings AS SELECT name, setting, NULL::TEXT AS unit, 'Client Connection Defaults' AS category,
     NULL::TEXT AS short_desc, NULL::TEXT AS extra_desc, 'user' AS context, 'string' AS vartype, 'session' AS source,
     NULL::TEXT AS min_val, NULL::TEXT AS max_val, NULL::TEXT[] AS enumvals, setting AS boot_val, setting AS reset_val,

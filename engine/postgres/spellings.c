@@ -135,9 +135,20 @@ static const char *items_sql(struct arena *arena, strings items) {
     return text_join(arena, literals, ", ");
 }
 
+/* ::TYPE[] or AS TYPE[], from this token on. */
+static bool is_cast_to_an_array(struct respeller *pass, const struct token *at) {
+    if (!starts_a_cast(at) && !is_word(pass, at, "as"))
+        return false;
+    for (at += starts_a_cast(at) ? 2 : 1; token_is_name(at) || token_is_symbol(at, '.');)
+        at++;
+    if (token_is_symbol(at, '(') && role_of(pass, at)->partner)
+        at = role_of(pass, at)->partner + 1;
+    return token_is_symbol(at, '[') && token_is_symbol(at + 1, ']');
+}
+
 /* DuckDB has no '{1,2}'. It is an array where ANY, ALL or a cast says so. */
 static void respell_array(struct respeller *pass, const struct token *literal) {
-    const struct token *first = literal, *last = literal, *cast;
+    const struct token *first = literal, *last = literal;
     const char *instead;
     strings items;
     while (token_is_symbol(token_before(pass, first), '(') && role_of(pass, first - 1)->partner == last + 1) {
@@ -146,10 +157,7 @@ static void respell_array(struct respeller *pass, const struct token *literal) {
     }
     const struct token *previous = token_before(pass, first), *membership = membership_before(pass, first, &instead);
     bool is_quantified = first != literal && (is_word(pass, previous, "any") || is_word(pass, previous, "all"));
-    for (cast = last + 1;
-         starts_a_cast(last + 1) && (cast < last + 3 || token_is_name(cast) || token_is_symbol(cast, '.'));)
-        cast++;
-    if (!(is_quantified || (cast > last + 1 && token_is_symbol(cast, '[') && token_is_symbol(cast + 1, ']'))) ||
+    if (!(is_quantified || is_cast_to_an_array(pass, last + 1)) ||
         !postgres_array_read(pass->arena, token_value(pass->arena, literal), &items))
         return;
     if (is_quantified && membership && items.len) {

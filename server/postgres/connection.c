@@ -23,8 +23,8 @@ struct connection *connection_new(const struct doorway *doorway, int socket) {
 void connection_free(struct connection *connection) {
     if (connection->session) {
         end_transaction(connection, false);
-        portal_close(connection, NULL);
-        statement_close(connection, NULL);
+        portals_close_from(connection, 0);
+        statements_close_all(connection);
     }
     struct settings_set *sets[] = {connection->settings, connection->at_commit, connection->at_rollback,
                                    connection->at_reset, connection->reported};

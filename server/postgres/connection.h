@@ -11,6 +11,12 @@
 
 enum transaction { TRANSACTION_NONE = 'I', TRANSACTION_OPEN = 'T', TRANSACTION_FAILED = 'E' };
 
+struct savepoint {
+    char *name; /* on the heap */
+    struct settings_set *settings, *at_commit;
+    uint64_t portals_made;
+};
+
 struct connection {
     struct client client;
     const struct doorway *doorway;
@@ -26,7 +32,8 @@ struct connection {
     struct postgres_connection state; /* from the first of these, for the engine */
     struct settings_set *settings, *at_commit, *at_rollback, *at_reset, *reported;
     enum transaction transaction;
-    VEC(char *) savepoints; /* on the heap */
+    VEC(struct savepoint) savepoints;
+    uint64_t portals_made, portals_before_transaction;
 
     struct map statements, portals; /* by name */
     size_t statement_bytes;
@@ -55,6 +62,7 @@ struct prepared {
 struct portal {
     struct arena *arena;
     const char *name;
+    uint64_t serial; /* how many the connection had made before it */
     const struct prepared *prepared;
     parameter_list parameters;
     formats result_formats;
@@ -91,15 +99,16 @@ struct prepared *prepared_new(struct connection *connection, struct arena *arena
 bool on_parse(struct connection *connection, const struct message *message);
 bool on_describe_statement(struct connection *connection, const char *name);
 bool on_bind(struct connection *connection, const struct message *message);
-bool statement_close(struct connection *connection,
-                     const char *name); /* all, for NULL; false in silence if there is none */
+bool statement_close(struct connection *connection, const char *name); /* false in silence if there is none */
+void statements_close_all(struct connection *connection);
 
 /* portals.c */
 struct portal *portal_new(const struct prepared *prepared, const char *name);
 bool portal_keep(struct connection *connection, struct portal *portal); /* it takes it over, even if it fails */
 struct portal *portal_find(struct connection *connection, const char *name);
-void portal_close(struct connection *connection, const char *name); /* all, for NULL */
-void portals_end_transaction(struct connection *connection);
+void portal_close(struct connection *connection, const char *name);
+void portals_close_from(struct connection *connection, uint64_t serial);
+void portals_close_unheld(struct connection *connection);
 struct execution execution_for(struct connection *connection, parameter_list parameters);
 bool portal_describe(struct connection *connection, struct portal *portal, bool tells_no_data);
 bool portal_execute(struct connection *connection, struct portal *portal, size_t most_rows);
@@ -116,7 +125,7 @@ bool send_copy(struct connection *connection, struct portal *portal, size_t *cou
 /* session_commands.c */
 bool may_run(struct connection *connection, const struct prepared *prepared); /* in a transaction that has failed */
 bool run_session_command(struct connection *connection, const struct client_command *command);
-bool change_setting(struct connection *connection, const struct client_command *command);
+bool obey_setting_calls(struct connection *connection, const struct portal *portal);
 struct answer *show_setting(struct connection *connection, const char *name);    /* or NULL */
 void use_settings(struct connection *connection, struct settings_set *settings); /* it takes over the reference */
 void report_settings(struct connection *connection);

@@ -1,5 +1,6 @@
 #include "server/postgres/values.h"
 
+#include "base/number.h"
 #include "base/text.h"
 #include "server/postgres/bytes.h"
 #include "server/postgres/times.h"
@@ -171,6 +172,27 @@ static bool decode_text(struct buf *out, const struct postgres_type *type, const
     return type->category != 'D' || !text_ends(buf_text(out), " BC"); /* DuckDB would pass over that */
 }
 
+/* With an exponent, a numeric would be read as a double. */
+static const char *without_exponent(struct arena *arena, const char *number) {
+    const char *mark = strpbrk(number, "eE");
+    if (!mark || !number_is_spelled(number))
+        return number;
+    const char *start = number + (*number == '-' || *number == '+');
+    long exponent = strtol(mark + 1, NULL, 10), point = (long)strcspn(start, ".eE");
+    if (exponent > MOST_NUMERIC_DIGITS || exponent < -MOST_NUMERIC_DIGITS)
+        return number;
+    const char *digits =
+        text_join(arena, text_split(arena, arena_slice(arena, start, (size_t)(mark - start)), "."), "");
+    struct buf out = {.arena = arena};
+    buf_add(&out, *number == '-' ? "-" : "");
+    point += exponent;
+    for (long i = MIN(point - 1, 0), count = (long)strlen(digits); i < MAX(count, point); i++) {
+        buf_add(&out, i == point ? "." : "");
+        buf_byte(&out, (char)(i >= 0 && i < count ? digits[i] : '0'));
+    }
+    return buf_text(&out);
+}
+
 static const char *decode_plain(struct arena *arena, const struct postgres_type *type, bool is_binary,
                                 struct cell bytes) {
     struct buf out = {.arena = arena};
@@ -178,7 +200,9 @@ static const char *decode_plain(struct arena *arena, const struct postgres_type 
     bool ok = is_binary ? decode_binary(&out, type, &in) && is_read_whole(&in)
                         : !memchr(bytes.text, '\0', bytes.length) &&
                               decode_text(&out, type, arena_slice(arena, bytes.text, bytes.length));
-    return ok && strlen(buf_text(&out)) == out.len ? buf_text(&out) : NULL;
+    if (!ok || strlen(buf_text(&out)) != out.len)
+        return NULL;
+    return type->oid == OID_NUMERIC ? without_exponent(arena, buf_text(&out)) : buf_text(&out);
 }
 
 static bool decode_binary_array(struct arena *arena, const struct postgres_type *type, struct cell bytes,

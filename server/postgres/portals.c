@@ -21,6 +21,7 @@ struct portal *portal_new(const struct prepared *prepared, const char *name) {
 }
 
 bool portal_keep(struct connection *connection, struct portal *portal) {
+    portal->serial = connection->portals_made++;
     if (!*portal->name)
         portal_close(connection, "");
     if (map_get(&connection->portals, portal->name))
@@ -48,10 +49,10 @@ static void drop(struct connection *connection, struct portal *portal) {
 }
 
 /* Removing one moves the others, so the search begins again. */
-static void drop_all(struct connection *connection, bool keeps_held) {
+static void drop_from(struct connection *connection, uint64_t serial, bool keeps_held) {
     struct portal *portal;
     for (size_t cursor = 0; connection->portals.len && (portal = map_next(&connection->portals, &cursor));) {
-        if (!keeps_held || !portal->is_cursor || !portal->prepared->command.is_held) {
+        if (portal->serial >= serial && !(keeps_held && portal->is_cursor && portal->prepared->command.is_held)) {
             drop(connection, portal);
             cursor = 0;
         }
@@ -59,15 +60,17 @@ static void drop_all(struct connection *connection, bool keeps_held) {
 }
 
 void portal_close(struct connection *connection, const char *name) {
-    struct portal *portal = name ? map_get(&connection->portals, name) : NULL;
+    struct portal *portal = map_get(&connection->portals, name);
     if (portal)
         drop(connection, portal);
-    else if (!name)
-        drop_all(connection, false);
 }
 
-void portals_end_transaction(struct connection *connection) {
-    drop_all(connection, true);
+void portals_close_from(struct connection *connection, uint64_t serial) {
+    drop_from(connection, serial, false);
+}
+
+void portals_close_unheld(struct connection *connection) {
+    drop_from(connection, 0, true);
 }
 
 struct execution execution_for(struct connection *connection, parameter_list parameters) {
@@ -138,7 +141,8 @@ static bool take_answer(struct connection *connection, struct portal *portal, st
         warn(connection, "01000",
              "only the first %zu rows are given, by the project's default_limit; add a LIMIT for more",
              answer_header(answer)->rows);
-    return (portal->answer = answer) && (!portal->is_stuck || move_to(connection, portal, portal->position));
+    portal->answer = answer;
+    return answer && (!portal->is_stuck || move_to(connection, portal, portal->position));
 }
 
 static bool find_answer(struct connection *connection, struct portal *portal) {
@@ -162,8 +166,9 @@ bool portal_describe(struct connection *connection, struct portal *portal, bool 
         return true;
     }
     struct running running = {.connection = connection, .portal = portal, .owes_description = true};
-    if (source == portal ? !portal->answer && !take_answer(connection, portal, run(&running))
-                         : !find_answer(connection, source))
+    if (source == portal && !portal->answer && !take_answer(connection, portal, run(&running)))
+        return false;
+    if (!find_answer(connection, source))
         return false;
     send_owed_description(&running, answer_header(source->answer)->columns);
     return true;
@@ -180,8 +185,7 @@ static bool give_rows(struct connection *connection, struct portal *portal, size
     portal->sent_early = 0;
     if (most_rows && count == most_rows)
         wire_send(&connection->wire, 's');
-    else if (kind_of(portal) == COMMAND_QUERY && command->name && !portal->is_cursor &&
-             !change_setting(connection, command))
+    else if (count && !obey_setting_calls(connection, portal))
         return false;
     else
         send_complete(connection, portal->is_cursor ? "SELECT" : command->tag,
@@ -205,9 +209,9 @@ static bool declare(struct connection *connection, struct portal *portal) {
 static bool fetch(struct connection *connection, const struct portal *asker, size_t *count) {
     const struct client_command *command = &asker->prepared->command;
     struct portal *cursor = portal_find(connection, command->name);
-    if (!cursor ||
-        (kind_of(cursor) != COMMAND_QUERY && !refuse(connection, "55000", "portal \"%s\" has no rows", cursor->name)) ||
-        !find_answer(connection, cursor))
+    if (cursor && kind_of(cursor) != COMMAND_QUERY)
+        return refuse(connection, "55000", "portal \"%s\" has no rows", cursor->name);
+    if (!cursor || !find_answer(connection, cursor))
         return false;
     bool sends = command->kind == COMMAND_FETCH, passes_rows = command->move == MOVE_BY_ROWS && command->count;
     if (sends && passes_rows && command->count > 0)

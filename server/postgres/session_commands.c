@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 
-enum { MOST_SAVEPOINTS = 10000 };
+enum { MOST_SAVEPOINTS = 1000 };
 
 static void replace(struct settings_set **place, struct settings_set *settings) {
     struct settings_set *before = *place;
@@ -35,8 +35,12 @@ void report_settings(struct connection *connection) {
 }
 
 static void keep_savepoints(struct connection *connection, size_t count) {
-    while (connection->savepoints.len > count)
-        free(connection->savepoints.at[--connection->savepoints.len]);
+    while (connection->savepoints.len > count) {
+        struct savepoint *last = &connection->savepoints.at[--connection->savepoints.len];
+        free(last->name);
+        settings_release(last->settings);
+        settings_release(last->at_commit);
+    }
 }
 
 void end_transaction(struct connection *connection, bool is_committed) {
@@ -44,7 +48,10 @@ void end_transaction(struct connection *connection, bool is_committed) {
     use_settings(connection, settings_retain(lasting));
     replace(is_committed ? &connection->at_rollback : &connection->at_commit, settings_retain(lasting));
     keep_savepoints(connection, 0);
-    portals_end_transaction(connection);
+    if (!is_committed)
+        portals_close_from(connection, connection->portals_before_transaction);
+    portals_close_unheld(connection);
+    connection->portals_before_transaction = connection->portals_made;
     connection->transaction = TRANSACTION_NONE;
 }
 
@@ -61,7 +68,7 @@ static void reset_settings(struct connection *connection) {
     replace(&connection->at_commit, settings_retain(connection->at_reset));
 }
 
-bool change_setting(struct connection *connection, const struct client_command *command) {
+static bool change_setting(struct connection *connection, const struct client_command *command) {
     const struct postgres_setting *first = postgres_setting_named(connection->at_reset->list, command->name);
     const char *fallback = first ? first->value : "", *value = command->value ? command->value : fallback;
     struct verdict verdict;
@@ -76,6 +83,27 @@ bool change_setting(struct connection *connection, const struct client_command *
     return true;
 }
 
+static const char *value_of(struct setting_argument argument, parameter_list parameters) {
+    EACH (parameter, parameters)
+        if (text_equal(parameter->name, argument.parameter))
+            return parameter->value;
+    return argument.value;
+}
+
+bool obey_setting_calls(struct connection *connection, const struct portal *portal) {
+    EACH (call, portal->prepared->command.setting_calls) {
+        const char *is_local = value_of(call->is_local, portal->parameters);
+        struct client_command command = {.name = value_of(call->name, portal->parameters),
+                                         .value = value_of(call->value, portal->parameters),
+                                         .is_local = is_local && name_listed(is_local, "true t on yes 1")};
+        if (!command.name)
+            return refuse(connection, "22004", "set_config() needs a setting's name");
+        if (!change_setting(connection, &command))
+            return false;
+    }
+    return true;
+}
+
 struct answer *show_setting(struct connection *connection, const char *name) {
     const struct postgres_setting *wanted = name ? postgres_setting_named(connection->settings->list, name) : NULL;
     if (name && !wanted) {
@@ -86,12 +114,14 @@ struct answer *show_setting(struct connection *connection, const char *name) {
     struct column one = {.name = wanted ? wanted->name : NULL, .type = "VARCHAR"},
                   all[] = {{"name", "VARCHAR"}, {"setting", "VARCHAR"}, {"description", "VARCHAR"}};
     grid rows = {0};
-    EACH (setting, connection->settings->list)
+    EACH (setting, connection->settings->list) {
+        const char **row = NEW_ARRAY(arena, const char *, COUNT_OF(all));
+        row[0] = wanted ? setting->value : setting->name;
+        row[1] = setting->value;
+        row[2] = "";
         if (!wanted || setting == wanted)
-            PUSH(arena, rows,
-                 (const char **)arena_copy(arena, (const char *[]){setting->name, setting->value, ""},
-                                           sizeof(char *[3])) +
-                     (wanted != NULL));
+            PUSH(arena, rows, row);
+    }
     struct answer *answer =
         answer_of_rows(wanted ? (columns){.at = &one, .len = 1} : (columns){.at = all, .len = COUNT_OF(all)}, rows);
     arena_free(arena);
@@ -124,13 +154,23 @@ static bool use_savepoint(struct connection *connection, const struct client_com
         if (count == MOST_SAVEPOINTS || strlen(command->name) > UINT8_MAX)
             return refuse(connection, "54000", "a transaction holds up to %d savepoints, with names of %d bytes",
                           MOST_SAVEPOINTS, UINT8_MAX);
-        PUSH(connection->arena, connection->savepoints, heap_copy(command->name));
+        PUSH(connection->arena, connection->savepoints,
+             (struct savepoint){.name = heap_copy(command->name),
+                                .settings = settings_retain(connection->settings),
+                                .at_commit = settings_retain(connection->at_commit),
+                                .portals_made = connection->portals_made});
         return true;
     }
-    while (count && !text_equal(connection->savepoints.at[count - 1], command->name))
+    while (count && !text_equal(connection->savepoints.at[count - 1].name, command->name))
         count--;
     if (!count)
         return refuse(connection, "3B001", "savepoint \"%s\" does not exist", command->name);
+    const struct savepoint *found = &connection->savepoints.at[count - 1];
+    if (command->kind == COMMAND_ROLLBACK_TO) {
+        use_settings(connection, settings_retain(found->settings));
+        replace(&connection->at_commit, settings_retain(found->at_commit));
+        portals_close_from(connection, found->portals_made);
+    }
     keep_savepoints(connection, count - (command->kind == COMMAND_RELEASE));
     connection->transaction = TRANSACTION_OPEN;
     return true;
@@ -139,8 +179,8 @@ static bool use_savepoint(struct connection *connection, const struct client_com
 static bool discard(struct connection *connection) {
     if (connection->transaction != TRANSACTION_NONE)
         return refuse(connection, "25001", "DISCARD ALL cannot run inside a transaction block");
-    portal_close(connection, NULL);
-    statement_close(connection, NULL);
+    portals_close_from(connection, 0);
+    statements_close_all(connection);
     reset_settings(connection);
     return true;
 }
@@ -164,12 +204,17 @@ static bool obey(struct connection *connection, const struct client_command *com
     case COMMAND_DISCARD:
         return discard(connection);
     case COMMAND_DEALLOCATE:
-        return statement_close(connection, command->name) ||
+        if (!command->name)
+            statements_close_all(connection);
+        return !command->name || statement_close(connection, command->name) ||
                refuse(connection, "26000", "prepared statement \"%s\" does not exist", command->name);
     case COMMAND_CLOSE:
-        if (command->name && !portal_find(connection, command->name))
+        if (!command->name)
+            portals_close_from(connection, 0);
+        else if (portal_find(connection, command->name))
+            portal_close(connection, command->name);
+        else
             return false;
-        portal_close(connection, command->name);
         return true;
     default:
         return true;

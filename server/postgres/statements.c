@@ -18,20 +18,21 @@ struct prepared *prepared_new(struct connection *connection, struct arena *arena
 }
 
 bool statement_close(struct connection *connection, const char *name) {
-    struct prepared *prepared = name ? map_get(&connection->statements, name) : NULL;
-    if (name && !prepared)
+    struct prepared *prepared = map_get(&connection->statements, name);
+    if (!prepared)
         return false;
-    if (name) {
-        map_remove(&connection->statements, name);
-        connection->statement_bytes -= prepared->bytes;
-        arena_free(prepared->arena);
-        return true;
-    }
+    map_remove(&connection->statements, name);
+    connection->statement_bytes -= prepared->bytes;
+    arena_free(prepared->arena);
+    return true;
+}
+
+void statements_close_all(struct connection *connection) {
+    struct prepared *prepared;
     for (size_t cursor = 0; (prepared = map_next(&connection->statements, &cursor));)
         arena_free(prepared->arena);
     map_free(&connection->statements);
     connection->statement_bytes = 0;
-    return true;
 }
 
 /* Of $1 and so on; 0 for any other name. */
@@ -221,7 +222,7 @@ bool on_describe_statement(struct connection *connection, const char *name) {
 
 /* Other text reads the same as a quoted literal, whatever its type. */
 static bool needs_its_type(struct cell value, bool is_binary) {
-    return value.text && value.length && (is_binary || strchr("0123456789+-.{\\", *value.text));
+    return value.text && value.length && (is_binary || strchr("0123456789+-.{\\ \t\r\n", *value.text));
 }
 
 static bool bind_values(struct connection *connection, struct prepared *prepared, const struct message *message,

@@ -58,6 +58,13 @@ def test_transactions(wire):
     assert wire.ask(query("FETCH 1 c; DISCARD ALL; FETCH 1 c")) == "T D:0 C:FETCH 1 C:DISCARD ALL E:34000 Z:I"
     assert wire.ask(query("SET TIME ZONE 'Asia/Tokyo'; SET application_name TO x")) == "N:01000 C:SET C:SET S Z:I"
     assert wire.ask(query("SELECT set_config('search_path', 'hr', false); SELECT name FROM staff")).endswith("D:ana C:SELECT 1 Z:I")
+    assert wire.ask(query("SELECT CASE WHEN false THEN set_config('my.a', '1', false) END")) == "E:0A000 Z:I"
+
+
+def test_a_rollback_undoes_settings_and_cursors(wire):
+    assert wire.ask(query(f"BEGIN; SET my.a = 1; SAVEPOINT s; SET my.a = 2; DECLARE c CURSOR FOR {NUMBERS}; ROLLBACK TO s;"
+                          "SHOW my.a; FETCH c")).endswith("D:1 C:SHOW E:34000 Z:E")
+    assert wire.ask(query(f"ROLLBACK; BEGIN; DECLARE h CURSOR WITH HOLD FOR {NUMBERS}; ROLLBACK; FETCH h")).endswith("E:34000 Z:I")
 
 
 def test_a_connection_that_was_idle_goes_on(wire):

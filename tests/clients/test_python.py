@@ -184,3 +184,13 @@ def browse_by_odbc(url, options):
 @pytest.mark.parametrize("options", ["", "UseDeclareFetch=1;Fetch=3;"])
 def test_odbc(shop, peer_url, options):
     assert browse_by_odbc(shop.url(), options) == browse_by_odbc(peer_url, options)
+
+
+@pytest.mark.parametrize("sql, values", [
+    ("SELECT set_config('my.a', %s, false), set_config(%s, 'b', %s)", ["a", "my.b", False]),
+    ("SELECT %s + 9007199254740993, %s, %s", [decimal.Decimal(text) for text in ("1E+1", "-1.25E-7", "1.25E+1")]),
+    ("SELECT CAST('{1,2}' AS int[]), '{1.5,2}'::numeric(5,1)[]", []),
+])
+def test_as_postgresql_does(db, peer, sql, values):
+    for statement, given in [(sql, values), ("SELECT current_setting('my.a', true), current_setting('my.b', true)", [])]:
+        assert db.execute(statement, given).fetchall() == peer.execute(statement, given).fetchall()
