@@ -1,4 +1,5 @@
 #include "base/map.h"
+#include "base/number.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -65,4 +66,9 @@ void map_free(struct map *map) {
     if (!map->arena)
         free(map->slots);
     *map = (struct map){.arena = map->arena};
+}
+
+const char *address_key(struct arena *arena, const void *address) {
+    char digits[NUMBER_TEXT_SIZE];
+    return arena_slice(arena, digits, number_format(digits, (uintptr_t)address, 0));
 }

@@ -16,6 +16,7 @@ struct map {
     size_t len, cap;
 };
 
+const char *address_key(struct arena *arena, const void *address);
 void *map_get(const struct map *map, const char *key); /* NULL when absent */
 void map_put(struct map *map, const char *key, const void *value);
 void map_remove(struct map *map, const char *key);

@@ -35,13 +35,21 @@ bool name_ends(const char *name, const char *suffix) {
     return name_equal(tail_as_long_as(name, suffix), suffix);
 }
 
+static int ascii_lower(char letter) {
+    return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
+}
+
 bool name_listed(const char *name, const char *list) {
-    size_t length = strlen(name);
     while (*list) {
-        size_t word = strcspn(list, " ");
-        if (word == length && strncasecmp(list, name, length) == 0)
+        const char *at = name;
+        while (*at && *list != ' ' && *list && (*at == *list || ascii_lower(*at) == ascii_lower(*list))) {
+            at++;
+            list++;
+        }
+        if (!*at && at != name && (!*list || *list == ' '))
             return true;
-        list += word + (list[word] == ' ');
+        while (*list && *list++ != ' ')
+            ;
     }
     return false;
 }

@@ -19,6 +19,7 @@ struct resolver {
     struct query *clauses; /* so far */
     strings aliases;       /* for each item: the one written, or NULL */
     enum preference preference;
+    const struct expr *group; /* the one that is being read */
 };
 
 bool block_refuse(struct block *block, const char *format, ...) {
@@ -78,6 +79,9 @@ static struct expr *resolve_name(void *context, struct expr *name, bool within_a
         (!position || within_aggregate || resolver->preference == COLUMN_FIRST || (item && same(arena, item, column)) ||
          (resolver->preference == GROUPED_COLUMN_FIRST && is_grouped(resolver, column))))
         return column;
+    if (resolver->block->is_strict && (within_aggregate || resolver->preference == COLUMN_FIRST) &&
+        name != resolver->group)
+        item = NULL;
     if (item && !ambiguous && (!column || resolver->preference == GROUPED_COLUMN_FIRST))
         return item;
     if (!column && !position && !ambiguous && call_traits(name) & FUNCTION_CLOCK)
@@ -97,6 +101,9 @@ struct inspection {
 static bool binds_alone(const struct block *block, const struct expr *subquery) {
     struct arena *arena = block->call.arena;
     columns ignored;
+    if (block->is_strict ||
+        (!subquery->args.len && describe_plainly(block->call, block->bound, subquery->query, &ignored)))
+        return true;
     return subquery->args.len
                ? typing_of(block->bound->typing, arena, FORM(arena, "(EXISTS $)", (struct expr *)subquery)) != NULL
                : typing_describe(block->bound->typing, block->call, print_query(arena, subquery->query), &ignored);
@@ -168,8 +175,7 @@ static bool read_items(struct resolver *resolver, exprs items, bool names_matter
             continue;
         }
         if (!name && names_matter &&
-            (expr_find_trait(item, FUNCTION_UNNESTS) || !item->origin ||
-             !(name = parse_column_name(block->call, item))))
+            (expr_find_trait(item, FUNCTION_UNNESTS) || !(name = parse_column_name(block->call, item))))
             return block_refuse(block, "a column of a subquery needs a name");
         if (!add_item(resolver, resolve(resolver, item, COLUMN_FIRST), name, item->alias))
             return false;
@@ -211,6 +217,7 @@ static bool read_groups(struct resolver *resolver, const struct query *query) {
     exprs items = resolver->clauses->items;
     EACH (each, query->groups) {
         size_t position = ordinal(*each);
+        resolver->group = *each;
         struct expr *group =
             position && position <= items.len ? items.at[position - 1] : resolve(resolver, *each, COLUMN_FIRST);
         if (!group)

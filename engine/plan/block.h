@@ -23,6 +23,7 @@ struct block {
     inputs inputs;
     exprs conjuncts;      /* of WHERE and the inner joins */
     struct query clauses; /* all but FROM and WHERE. An ordinal stays one in ORDER BY and DISTINCT ON */
+    bool is_strict; /* it is not known to bind: subqueries stay inputs, and what DuckDB might not take is refused */
     bool aggregates;
     bool is_aggregated_early; /* it is a part of a split block, whose source rows would not be grouped like this */
     struct refusal refusal;   /* why it has no normal form */
@@ -35,6 +36,10 @@ bool subquery_takes_columns(const struct expr *subquery);
 /* The names of its items only matter if another query reads them. */
 bool block_read(struct block *block, struct query *query, bool names_matter);
 bool block_ignores_repeats(const struct block *block); /* of the rows of its FROM, though it has no aggregate */
+
+/* describe.c: the columns of a leaf of FROM that is a subquery or a CTE. False says nothing. */
+bool describe_leaf_plainly(struct db_call call, const struct bound_project *bound, const struct from *leaf,
+                           columns *described);
 
 /* The block as SQL, over its own inputs. */
 struct query block_query(const struct block *block);

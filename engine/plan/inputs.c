@@ -11,7 +11,7 @@ enum { MOST_INPUTS = 128 };
 static size_t count_matches(scope visible, const char *qualifier, const char *name, struct visible **found) {
     size_t count = 0;
     EACH (column, visible) {
-        if (name_equal(column->name, name) &&
+        if (((*column->name ^ *name) & ~('a' ^ 'A')) == 0 && name_equal(column->name, name) &&
             (qualifier ? name_equal(column->qualifier, qualifier) : !column->merged)) {
             *found = column;
             count++;
@@ -34,29 +34,39 @@ struct expr *scope_find(struct arena *arena, scope visible, strings names, bool 
     return count == 1 ? resolve_fields(arena, found->expr, names, used) : NULL;
 }
 
+/* The items are its own to change. */
 static void offer(struct arena *arena, const struct from *from, exprs items, scope *visible) {
     scope own = {0};
     struct visible *twin;
+    bool may_repeat = from->kind != FROM_TABLE || from->column_aliases.len;
     for (size_t i = 0; i < items.len; i++) {
         const char *name =
             from->cte && i < from->cte->column_names.len ? from->cte->column_names.at[i] : items.at[i]->alias;
         const char *base = name = i < from->column_aliases.len ? from->column_aliases.at[i] : name;
-        for (int suffix = 1; count_matches(own, NULL, name, &twin); suffix++)
+        for (int suffix = 1; may_repeat && count_matches(own, NULL, name, &twin); suffix++)
             name = arena_printf(arena, "%s_%d", base, suffix);
-        PUSH(arena, own,
-             (struct visible){.qualifier = from_binding_name(from),
-                              .name = name,
-                              .expr = expr_aliased(arena, items.at[i], NULL),
-                              .merged = false});
+        PUSH(
+            arena, own,
+            (struct visible){.qualifier = from_binding_name(from), .name = name, .expr = items.at[i], .merged = false});
+        own.at[i].expr->alias = NULL;
         PUSH(arena, *visible, own.at[i]);
     }
+}
+
+static bool describe_leaf(struct block *block, const struct from *from, columns *described) {
+    struct arena *arena = block->call.arena;
+    struct query whole = {.items = EXPRS(arena, expr_sql(arena, "*")), .from = (struct from *)from};
+    if (from->cte && from->cte->recursive)
+        return false;
+    return describe_leaf_plainly(block->call, block->bound, from, described) ||
+           (!block->is_strict &&
+            typing_describe(block->bound->typing, block->call, print_query(arena, &whole), described));
 }
 
 static bool add_input(struct block *block, const struct from *from, scope *visible) {
     struct arena *arena = block->call.arena;
     struct input input = {
         .from = from, .table = from->kind == FROM_TABLE ? bound_table(block->bound, from->schema, from->name) : NULL};
-    struct query whole = {.items = EXPRS(arena, expr_sql(arena, "*")), .from = (struct from *)from};
     if (block->inputs.len == MOST_INPUTS)
         return block_refuse(block, "the query joins more than %d tables", MOST_INPUTS);
     if (from->sample)
@@ -65,8 +75,7 @@ static bool add_input(struct block *block, const struct from *from, scope *visib
         return block_refuse(block, "a table is closed");
     if (input.table)
         input.columns = access_grant(block->bound, input.table)->columns;
-    else if ((from->cte && from->cte->recursive) ||
-             !typing_describe(block->bound->typing, block->call, print_query(arena, &whole), &input.columns))
+    else if (!describe_leaf(block, from, &input.columns))
         return block_refuse(block, "a subquery in FROM is recursive, or refers to the tables beside it");
     exprs items = {0};
     EACH (column, input.columns) {
@@ -107,7 +116,7 @@ static void pin_literals(struct arena *arena, exprs items) {
 static bool dissolve(struct block *block, const struct from *from, bool nullable, scope *visible) {
     struct query *query = from->cte ? from->cte->query : from->query, clauses;
     size_t first = block->inputs.len, conjuncts = block->conjuncts.len;
-    bool ok = query && !from->sample && query_keeps_rows_apart(block->call.arena, query) &&
+    bool ok = query && !block->is_strict && !from->sample && query_keeps_rows_apart(block->call.arena, query) &&
               block_add_query(block, query, true, &clauses); /* (1) */
     if (ok && nullable) {                                    /* (2) */
         ok = block->inputs.len == first + 1 && !block->inputs.at[first].left;

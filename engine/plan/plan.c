@@ -217,12 +217,8 @@ static struct candidate *match_block(struct planner *planner, const struct block
     return chosen;
 }
 
-static const char *address_of(struct planner *planner, const struct query *query) {
-    return arena_printf(planner->arena, "%p", (const void *)query);
-}
-
 static void mark_made(struct planner *planner, struct query *query) {
-    map_put(&planner->made, address_of(planner, query), query);
+    map_put(&planner->made, address_key(planner->arena, query), query);
     if (query->set_operation) {
         mark_made(planner, query->left);
         mark_made(planner, query->right);
@@ -257,7 +253,7 @@ static struct replacement answer_block(struct planner *planner, const struct blo
 
 /* The tree stays as written until all is matched, since blocks look into the queries around them. */
 static void visit(struct planner *planner, struct query *query) {
-    const char *key = address_of(planner, query);
+    const char *key = address_key(planner->arena, query);
     if (map_get(&planner->visited, key) || cancel_fired(planner->request.call.cancel))
         return;
     map_put(&planner->visited, key, query);

@@ -32,6 +32,9 @@ struct plan_request {
     struct hints hints;
 };
 
+/* A query's columns without asking DuckDB, where it is plain that it binds. False says nothing. */
+bool describe_plainly(struct db_call call, const struct bound_project *bound, struct query *query, columns *described);
+
 /* Changes the tree in place. The result lives in the call's arena. */
 struct plan plan_statement(struct plan_request request, struct query *statement);
 /* The plan of a statement that goes to the source whole, for this reason. */

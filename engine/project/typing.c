@@ -3,7 +3,9 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "engine/duck/quote.h"
+#include "engine/sql/functions.h"
 #include "engine/sql/print.h"
+#include "engine/sql/type_rules.h"
 
 #include <pthread.h>
 
@@ -47,7 +49,7 @@ static struct expr *with_stand_ins(void *context, struct expr *expr) {
     return expr_sql(arena, name);
 }
 
-static const char *ask(struct typing *typing, struct arena *arena, struct expr *expr) {
+const char *typing_ask(struct typing *typing, struct arena *arena, struct expr *expr) {
     struct stand_ins stand_ins = {.declared.arena = arena, .names.arena = arena};
     struct query query = {.items = EXPRS(arena, with_stand_ins(&stand_ins, expr))};
     struct from from = {.kind = FROM_FORM,
@@ -92,19 +94,74 @@ static void remember(struct typing *typing, const char *key, size_t width, grid 
     pthread_mutex_unlock(&typing->lock);
 }
 
-const char *typing_of(struct typing *typing, struct arena *arena, struct expr *expr) {
-    if (expr->kind == EXPR_COLUMN || (expr->kind == EXPR_LITERAL && expr->value))
-        return expr->type;
-    if (expr_find_kind(expr, EXPR_QUERY)) /* its key does not tell what its CTEs are */
-        return ask(typing, arena, expr);
+static const char *ask_once(struct typing *typing, struct arena *arena, struct expr *expr) {
     const char *key = digest_of(arena, expr_key(arena, expr, NULL));
     grid known;
     if (recall(typing, arena, key, 1, &known))
         return known.at[0][0];
-    const char *type = ask(typing, arena, expr), **row = &type;
+    const char *type = typing_ask(typing, arena, expr), **row = &type;
     if (type)
         remember(typing, key, 1, (grid){.at = &row, .len = 1});
     return type;
+}
+
+static bool reads_rows(void *unused, const struct expr *expr) {
+    return expr->kind == EXPR_COLUMN || expr->kind == EXPR_WINDOW || (call_traits(expr) & FUNCTION_AGGREGATE);
+}
+
+static bool is_null(void *unused, const struct expr *expr) {
+    return expr_is_null(expr) || expr->kind == EXPR_OUTER || expr_is(expr, EXPR_SQL, "NULL");
+}
+
+/* The binder turns a function of NULL into a constant, whose type the function around it does not see. */
+static bool must_be_typed_whole(void *unused, const struct expr *expr) {
+    bool folds = expr->kind == EXPR_OPERATOR || (expr->kind == EXPR_CALL && !text_equal(expr->text, "coalesce"));
+    for (size_t i = 0; folds && i < expr->args.len; i++)
+        if (!expr_find(expr->args.at[i], reads_rows, NULL) && expr_find(expr->args.at[i], is_null, NULL))
+            return true;
+    return expr->kind == EXPR_LAMBDA || expr->order;
+}
+
+static const char *type_of_constant(struct arena *arena, const struct expr *constant) {
+    if (constant->kind == EXPR_CAST)
+        return type_by_rule(arena, constant, (const char *[]){type_of_constant(arena, constant->args.at[0])});
+    return constant->kind == EXPR_LITERAL && constant->value ? constant->type : NULL;
+}
+
+/* A node's type follows from its constants and the types of its other operands. Few such outlines recur in all queries.
+ */
+static const char *type_by_parts(struct typing *typing, struct arena *arena, struct expr *expr) {
+    if (expr->kind == EXPR_COLUMN)
+        return expr->type;
+    size_t count = expr_operand_count(expr);
+    const char **types = NEW_ARRAY(arena, const char *, count);
+    bool *vary = NEW_ARRAY(arena, bool, count);
+    for (size_t i = 0; i < count; i++) {
+        struct expr *operand = *expr_operand(expr, i);
+        vary[i] = expr_find(operand, reads_rows, NULL);
+        types[i] = vary[i] ? type_by_parts(typing, arena, operand) : type_of_constant(arena, operand);
+        if (vary[i] && !types[i])
+            return NULL;
+    }
+    const char *type = type_by_rule(arena, expr, types);
+    if (type)
+        return type;
+    struct expr *outline = expr_copy(arena, expr);
+    for (size_t i = 0; i < count; i++) {
+        struct expr **operand = expr_operand(outline, i);
+        if (vary[i])
+            *operand = expr_aliased(arena, expr_column(arena, i, "", types[i]), (*operand)->alias);
+    }
+    return ask_once(typing, arena, outline);
+}
+
+const char *typing_of(struct typing *typing, struct arena *arena, struct expr *expr) {
+    if (expr->kind == EXPR_COLUMN || (expr->kind == EXPR_LITERAL && expr->value))
+        return expr->type;
+    if (expr_find_kind(expr, EXPR_QUERY)) /* its key does not tell what its CTEs are */
+        return typing_ask(typing, arena, expr);
+    return expr_find(expr, must_be_typed_whole, NULL) ? ask_once(typing, arena, expr)
+                                                      : type_by_parts(typing, arena, expr);
 }
 
 static bool ask_columns(struct typing *typing, struct db_call call, const char *key,

@@ -6,8 +6,10 @@
 
 struct typing;
 struct typing *typing_new(struct arena *arena, struct db *binder); /* it lasts as long as the arena */
-/* NULL if the expression does not bind by itself. The text lives in `arena`. */
+/* NULL if a part of it does not bind; whether aggregates stand where they may is not judged. The text lives in `arena`.
+ */
 const char *typing_of(struct typing *typing, struct arena *arena, struct expr *expr);
+const char *typing_ask(struct typing *typing, struct arena *arena, struct expr *expr); /* of DuckDB, whole and anew */
 /* As db_describe(), db_parameter_types() and db_query(), on the typing's binder. The last is for a query that reads no
  * table and no clock. */
 bool typing_describe(struct typing *typing, struct db_call call, const char *query, columns *described);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "engine/plan/plan.h"
 #include "engine/query/model_table.h"
 #include "engine/sql/dialect.h"
 #include "engine/sql/guard.h"
@@ -105,6 +106,8 @@ static void explain_failure(struct arena *arena, const struct bound_project *bou
 static bool bind_with_computed(struct db_call call, const struct bound_project *bound, const char *home_model,
                                struct bound_statement *statement) {
     bool is_as_written = statement->sql == statement->translation.text;
+    if (statement->parsed.is_plain && describe_plainly(call, bound, statement->parsed.tree, &statement->columns))
+        return true;
     for (int names = 0; !typing_describe(bound->typing, call, statement->sql, &statement->columns); names++) {
         ptrdiff_t offset = *call.error_offset;
         struct error unbound = *call.err;

@@ -1,17 +1,21 @@
 #include "engine/sql/functions.h"
 
 #include "base/map.h"
+#include "base/number.h"
 #include "base/text.h"
 #include "engine/sql/token.h"
 
+#include <assert.h>
 #include <ctype.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <string.h>
 
 #define INHERITED (FUNCTION_AGGREGATE | FUNCTION_VOLATILE | FUNCTION_CLOCK | FUNCTION_UNNESTS | FUNCTION_PRIVATE)
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct map known; /* "name", and for macros "name/arguments" too -> traits; constant once learned */
+static struct map known;    /* "name", and for macros "name/arguments" too -> traits; constant once learned */
+static struct map keywords; /* -> its category */
 static strings system_views;
 
 /* Where DuckDB's own catalog is silent or mistaken. */
@@ -28,10 +32,11 @@ static const struct {
 };
 
 static const unsigned *lookup(const char *name, const char *suffix) {
-    char key[96];
-    snprintf(key, sizeof key, "%s%s", name, suffix);
-    for (char *c = key; *c; c++)
-        *c = (char)tolower((unsigned char)*c);
+    char key[160];
+    size_t length = 0;
+    for (; name[length] && length < sizeof key - NUMBER_TEXT_SIZE; length++)
+        key[length] = (char)tolower((unsigned char)name[length]);
+    memcpy(key + length, suffix, strlen(suffix) + 1);
     return map_get(&known, key);
 }
 
@@ -88,7 +93,7 @@ static void learn_rows(struct arena *arena, grid functions) {
 }
 
 static bool learn(struct db_call call) {
-    grid functions, views;
+    grid functions, views, words;
     if (!db_query(
             call,
             "SELECT DISTINCT lower(function_name), function_type, stability, list_contains(parameter_types, 'LAMBDA'),"
@@ -97,9 +102,12 @@ static bool learn(struct db_call call) {
         !db_query(
             call,
             "SELECT DISTINCT view_name FROM duckdb_views() WHERE internal AND schema_name <> 'information_schema'",
-            &views))
+            &views) ||
+        !db_texts(call, "SELECT keyword_name, keyword_category FROM duckdb_keywords()", &words))
         return false;
-    known.arena = arena_new();
+    keywords.arena = known.arena = arena_new();
+    EACH (word, words)
+        map_put(&keywords, arena_text(known.arena, (*word)[0]), arena_text(known.arena, (*word)[1]));
     EACH (view, views)
         PUSH(known.arena, system_views, arena_text(known.arena, (*view)[0]));
     learn_rows(call.arena, functions);
@@ -125,8 +133,7 @@ unsigned call_traits(const struct expr *expr) {
         return is_clock_keyword(expr->names.len == 1 ? expr->names.at[0] : expr->text) ? FUNCTION_CLOCK : 0;
     if (expr->kind != EXPR_CALL)
         return 0;
-    char suffix[32];
-    snprintf(suffix, sizeof suffix, "/%zu", expr->args.len);
+    char suffix[] = {'/', (char)('0' + MIN(expr->args.len, 9)), '\0'};
     const unsigned *traits = lookup(expr->text, suffix);
     return traits ? *traits : function_traits(expr->text);
 }
@@ -137,6 +144,14 @@ static bool has_trait(void *traits, const struct expr *expr) {
 
 struct expr *expr_find_trait(const struct expr *expr, unsigned traits) {
     return expr_find(expr, has_trait, &traits);
+}
+
+enum keyword keyword_of(const char *lower_case) {
+    assert(keywords.len);
+    const char *category = map_get(&keywords, lower_case);
+    if (!category)
+        return KEYWORD_NONE;
+    return text_equal(category, "unreserved") ? KEYWORD_UNRESERVED : KEYWORD_RESERVED;
 }
 
 bool is_system_view(const char *name) {

@@ -19,5 +19,7 @@ bool functions_learn(struct db_call call);
 unsigned function_traits(const char *name);    /* of all its overloads; 0 if unknown */
 unsigned call_traits(const struct expr *expr); /* of this node alone, which need not be a call */
 struct expr *expr_find_trait(const struct expr *expr, unsigned traits);
+enum keyword { KEYWORD_NONE, KEYWORD_UNRESERVED, KEYWORD_RESERVED }; /* the last: in any way */
+enum keyword keyword_of(const char *lower_case);
 bool is_system_view(const char *name);
 bool is_clock_keyword(const char *name); /* CURRENT_DATE and its kin, which parse as column names */

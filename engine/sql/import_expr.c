@@ -4,41 +4,9 @@
 #include "base/text.h"
 #include "engine/duck/quote.h"
 #include "engine/sql/functions.h"
+#include "engine/sql/window.h"
 
 #include <string.h>
-
-/* A form being put together. */
-struct draft {
-    struct buf text;
-    exprs args;
-};
-
-static void draft_add(struct draft *draft, const char *text, struct expr *arg) {
-    if (!arg)
-        return;
-    buf_add(&draft->text, text);
-    PUSH(draft->text.arena, draft->args, arg);
-}
-
-static void draft_list(struct draft *draft, const char *opening, exprs list) {
-    EACH (item, list) {
-        buf_add(&draft->text, item == list.at ? opening : ", ");
-        draft_add(draft, "$", *item);
-    }
-}
-
-static void draft_orderings(struct draft *draft, orderings order) {
-    EACH (ordering, order) {
-        draft_add(draft, ordering == order.at ? " ORDER BY $" : ", $", ordering->expr);
-        buf_add(&draft->text, ordering->descending ? " DESC" : "");
-        buf_add(&draft->text, ordering->nulls_first ? " NULLS FIRST" : "");
-    }
-}
-
-static struct expr *draft_finish(struct draft *draft, enum expr_kind kind, const char *closing) {
-    buf_add(&draft->text, closing);
-    return expr_new(draft->text.arena, kind, buf_text(&draft->text), draft->args);
-}
 
 static struct expr *child(struct importer *importer, const json_t *node, const char *key) {
     return import_expr(importer, json_object_get(node, key));
@@ -122,18 +90,22 @@ static struct expr *import_collate(struct importer *importer, const json_t *node
 
 static struct expr *import_slice(struct importer *importer, const json_t *node) {
     const json_t *parts = json_object_get(node, "children");
-    struct draft draft = {.text.arena = importer->arena};
+    struct buf form = {.arena = importer->arena};
+    exprs args = {0};
     for (size_t i = 0; i < json_array_size(parts); i++) {
         const json_t *part = json_array_get(parts, i);
         bool left_open = node_is(json_object_get(json_object_get(part, "value"), "type"), "id", "LIST");
         static const char *const openers[] = {"(", ")[", ":"};
-        buf_add(&draft.text, openers[MIN(i, COUNT_OF(openers) - 1)]);
-        if (!left_open)
-            draft_add(&draft, "$", import_expr(importer, part));
-        else if (i == 2 && json_array_size(parts) == 4)
-            buf_add(&draft.text, "-");
+        buf_add(&form, openers[MIN(i, COUNT_OF(openers) - 1)]);
+        if (!left_open) {
+            buf_add(&form, "$");
+            PUSH(importer->arena, args, import_expr(importer, part));
+        } else if (i == 2 && json_array_size(parts) == 4) {
+            buf_add(&form, "-");
+        }
     }
-    return draft_finish(&draft, EXPR_FORM, "]");
+    buf_add(&form, "]");
+    return expr_new(importer->arena, EXPR_FORM, form.bytes, args);
 }
 
 static struct expr *import_operator(struct importer *importer, const json_t *node) {
@@ -214,60 +186,48 @@ static struct expr *import_function(struct importer *importer, const json_t *nod
     struct expr *call = expr_new(arena, EXPR_CALL, text_lower(arena, name), args);
     call->distinct = node_flag(node, "distinct");
     call->filter = child(importer, node, "filter");
-    struct draft order = {.text.arena = arena};
-    draft_orderings(&order, import_orderings(importer, json_object_get(json_object_get(node, "order_bys"), "orders")));
-    call->order = order.args.len ? draft_finish(&order, EXPR_FORM, "") : NULL;
+    call->order =
+        order_form(arena, import_orderings(importer, json_object_get(json_object_get(node, "order_bys"), "orders")));
     return call;
 }
 
-static void draft_frame_bound(struct importer *importer, struct draft *draft, const char *bound,
-                              struct expr *distance) {
-    if (text_starts(bound, "UNBOUNDED_"))
-        buf_printf(&draft->text, "UNBOUNDED %s", bound + strlen("UNBOUNDED_"));
-    else if (text_starts(bound, "CURRENT_ROW"))
-        buf_add(&draft->text, "CURRENT ROW");
-    else if (text_starts(bound, "EXPR_"))
-        draft_add(draft, text_starts(bound, "EXPR_PRECEDING") ? "$ PRECEDING" : "$ FOLLOWING", distance);
-    else
-        import_unsupported(importer, bound);
-}
-
-static void draft_frame(struct importer *importer, struct draft *draft, const json_t *node) {
-    static const char *const exclusions[][2] = {{"NO_OTHER", ""},
-                                                {"CURRENT_ROW", " EXCLUDE CURRENT ROW"},
-                                                {"GROUP", " EXCLUDE GROUP"},
-                                                {"TIES", " EXCLUDE TIES"}};
-    const char *start = node_text(node, "start"), *end = node_text(node, "end");
-    const char *exclusion = node_lookup(node, "exclude_clause", exclusions, COUNT_OF(exclusions));
-    if (!start || !end || !exclusion) {
-        import_unsupported(importer, "a window frame");
-        return;
-    }
-    const char *bounded = text_starts(start, "UNBOUNDED") ? end : start;
-    buf_printf(&draft->text, " %s BETWEEN ", text_starts(bounded, "UNBOUNDED") ? "ROWS" : strrchr(bounded, '_') + 1);
-    draft_frame_bound(importer, draft, start, child(importer, node, "start_expr"));
-    buf_add(&draft->text, " AND ");
-    draft_frame_bound(importer, draft, end, child(importer, node, "end_expr"));
-    buf_add(&draft->text, exclusion);
+static struct frame_bound import_frame_bound(struct importer *importer, const char *bound, struct expr *distance) {
+    static const char *const names[] = {[EDGE_FIRST] = "UNBOUNDED_PRECEDING",
+                                        [EDGE_PRECEDING] = "EXPR_PRECEDING",
+                                        [EDGE_CURRENT] = "CURRENT_ROW",
+                                        [EDGE_FOLLOWING] = "EXPR_FOLLOWING",
+                                        [EDGE_LAST] = "UNBOUNDED_FOLLOWING"};
+    for (size_t edge = 0; edge < COUNT_OF(names); edge++)
+        if (text_starts(bound, names[edge]))
+            return (struct frame_bound){.edge = (enum frame_edge)edge, .distance = distance};
+    import_unsupported(importer, bound);
+    return (struct frame_bound){0};
 }
 
 static struct expr *import_window(struct importer *importer, const json_t *node) {
-    struct draft draft = {.text.arena = importer->arena};
-    draft_add(&draft, node_flag(node, "distinct") ? "$(DISTINCT " : "$(",
-              quoted(importer, node_text(node, "function_name")));
-    draft_list(&draft, "", children(importer, node));
-    draft_add(&draft, ", $", child(importer, node, "offset_expr"));
-    draft_add(&draft, ", $", child(importer, node, "default_expr"));
-    draft_orderings(&draft, import_orderings(importer, json_object_get(node, "arg_orders")));
-    buf_add(&draft.text, node_flag(node, "ignore_nulls") ? " IGNORE NULLS)" : ")");
-    draft_add(&draft, " FILTER (WHERE $)", child(importer, node, "filter_expr"));
-    buf_add(&draft.text, " OVER (");
-    draft_list(&draft, "PARTITION BY ", import_exprs(importer, json_object_get(node, "partitions")));
-    draft_orderings(&draft, import_orderings(importer, json_object_get(node, "orders")));
-    draft_frame(importer, &draft, node);
-    struct expr *window = draft_finish(&draft, EXPR_WINDOW, ")");
-    window->value = node_text(node, "function_name");
-    return window;
+    static const char *const exclusions[][2] = {{"CURRENT_ROW", "CURRENT ROW"}, {"GROUP", "GROUP"}, {"TIES", "TIES"}};
+    const char *start = node_text(node, "start"), *end = node_text(node, "end"),
+               *name = node_text(node, "function_name"),
+               *exclusion = node_lookup(node, "exclude_clause", exclusions, COUNT_OF(exclusions));
+    if (!name || !start || !end || (!exclusion && !node_is(node, "exclude_clause", "NO_OTHER")))
+        return import_unsupported(importer, "a window frame");
+    struct window window = {.name = name,
+                            .distinct = node_flag(node, "distinct"),
+                            .ignores_nulls = node_flag(node, "ignore_nulls"),
+                            .args = children(importer, node),
+                            .unit = strrchr(text_starts(start, "UNBOUNDED") ? end : start, '_') + 1,
+                            .exclusion = exclusion};
+    static const char *const further_args[] = {"offset_expr", "default_expr"};
+    for (size_t i = 0; i < COUNT_OF(further_args); i++)
+        if (json_object_get(node, further_args[i]))
+            PUSH(importer->arena, window.args, child(importer, node, further_args[i]));
+    window.argument_order = import_orderings(importer, json_object_get(node, "arg_orders"));
+    window.filter = child(importer, node, "filter_expr");
+    window.partitions = import_exprs(importer, json_object_get(node, "partitions"));
+    window.order = import_orderings(importer, json_object_get(node, "orders"));
+    window.start = import_frame_bound(importer, start, child(importer, node, "start_expr"));
+    window.end = import_frame_bound(importer, end, child(importer, node, "end_expr"));
+    return window_make(importer->arena, window);
 }
 
 static struct expr *import_subquery(struct importer *importer, const json_t *node) {
@@ -340,7 +300,7 @@ struct expr *import_expr(struct importer *importer, const json_t *node) {
         const json_t *location = json_object_get(node, "query_location");
         expr->alias = node_text(node, "alias");
         expr->offset = json_is_integer(location) ? (ptrdiff_t)json_integer_value(location) : -1;
-        expr->origin = node;
+        expr->origin = arena_copy(importer->arena, &(struct origin){.node = node}, sizeof(struct origin));
         return expr;
     }
     return import_unsupported(importer, node_text(node, "class"));

@@ -1,11 +1,12 @@
 #include "engine/sql/parse.h"
 
+#include "base/bits.h"
 #include "base/document.h"
 #include "base/text.h"
 #include "engine/duck/db_error.h"
 #include "engine/duck/quote.h"
 #include "engine/sql/functions.h"
-#include "engine/sql/import.h"
+#include "engine/sql/quick.h"
 #include "engine/sql/token.h"
 
 #include <string.h>
@@ -37,7 +38,7 @@ static json_t *load_tree(struct arena *arena, const char *text) {
     return tree;
 }
 
-static void mention_function(struct arena *arena, struct mentions *mentions, const char *name) {
+void mention_function(struct arena *arena, struct mentions *mentions, const char *name) {
     if (!names_contain(mentions->functions, name))
         PUSH(arena, mentions->functions, name);
     mentions->varies |= (function_traits(name) & (FUNCTION_VOLATILE | FUNCTION_CLOCK)) || name_equal(name, "age");
@@ -120,7 +121,7 @@ static bool mention_in_tokens(struct db_call call, const char *sql, struct parse
     return true;
 }
 
-bool parse_statement(struct db_call call, const char *sql, struct parsed_statement *statement) {
+bool parse_by_duckdb(struct db_call call, const char *sql, struct parsed_statement *statement) {
     *statement = (struct parsed_statement){0};
     grid serialised;
     if (!db_texts(
@@ -155,6 +156,43 @@ bool parse_statement(struct db_call call, const char *sql, struct parsed_stateme
     return true;
 }
 
+static bool has_read_all(const struct quick_parser *parser) {
+    return !parser->has_given_up && parser->at->kind == TOKEN_END;
+}
+
+/* Nothing would look at one that the tree does not reach. */
+static bool reads_every_cte(struct arena *arena, struct query *statement, size_t count) {
+    queries all = count ? query_all(arena, statement) : (queries){0};
+    bits read = {0};
+    EACH (query, all) {
+        froms leaves = query_leaves(arena, *query);
+        EACH (leaf, leaves) {
+            count -= (*leaf)->cte && !bits_have(read, (*leaf)->cte->number);
+            if ((*leaf)->cte)
+                bits_add(arena, &read, (*leaf)->cte->number);
+        }
+    }
+    return !count;
+}
+
+bool parse_quickly(struct arena *arena, const char *sql, struct parsed_statement *statement) {
+    struct quick_parser parser = quick_begin(arena, sql);
+    struct query *query = quick_query(&parser);
+    *statement = (struct parsed_statement){.tree = query, .is_plain = true, .mentions = parser.mentions};
+    return has_read_all(&parser) && reads_every_cte(arena, query, parser.cte_count);
+}
+
+bool parse_statement(struct db_call call, const char *sql, struct parsed_statement *statement) {
+    return parse_quickly(call.arena, sql, statement) || parse_by_duckdb(call, sql, statement);
+}
+
+struct expr *parse_form(struct arena *arena, const struct expr *form) {
+    struct quick_parser parser = quick_begin(arena, form->text);
+    parser.holes = form->args;
+    struct expr *expr = quick_expr(&parser);
+    return has_read_all(&parser) && !parser.holes.len ? expr : NULL;
+}
+
 struct expr *parse_expression(struct db_call call, const char *sql) {
     struct parsed_statement statement;
     call.error_offset = NULL;
@@ -184,15 +222,24 @@ static const char *unwrap_numbers(struct arena *arena, const char *json) {
     return buf_text(&out);
 }
 
-const char *parse_column_name(struct db_call call, const struct expr *item) {
-    struct buf json = {.arena = call.arena};
+/* SQL for DuckDB's tree of a query with just this item. */
+static const char *selection_of(struct arena *arena, const struct origin *origin) {
+    if (!origin->node)
+        return CONCAT(arena, "json_serialize_sql(", sql_text(arena, CONCAT(arena, "SELECT ", origin->text)), ")");
+    struct buf json = {.arena = arena};
     buf_add(&json, "{\"error\":false,\"statements\":[{\"node\":{\"type\":\"SELECT_NODE\",\"cte_map\":{\"map\":[]},"
                    "\"select_list\":[");
-    json_append(&json, item->origin, JSON_COMPACT);
+    json_append(&json, origin->node, JSON_COMPACT);
     buf_add(&json, "],\"from_table\":{\"type\":\"EMPTY\"},\"aggregate_handling\":\"STANDARD_HANDLING\"}}]}");
+    return sql_text(arena, unwrap_numbers(arena, json.bytes));
+}
+
+const char *parse_column_name(struct db_call call, const struct expr *item) {
     grid text;
-    const char *statement = sql_text(call.arena, unwrap_numbers(call.arena, json.bytes));
-    if (!db_texts(call, arena_printf(call.arena, "SELECT json_deserialize_sql(%s)", statement), &text))
+    if (!item->origin || item->origin->name)
+        return item->origin ? item->origin->name : NULL;
+    if (!db_texts(call, CONCAT(call.arena, "SELECT json_deserialize_sql(", selection_of(call.arena, item->origin), ")"),
+                  &text))
         return NULL;
     return text.at[0][0] + strlen("SELECT ");
 }

@@ -46,6 +46,20 @@ struct expr *expr_text(struct arena *arena, const char *value) {
     return literal;
 }
 
+struct expr *expr_number(struct arena *arena, const char *value, const char *type) {
+    struct expr *literal =
+        expr_new(arena, EXPR_LITERAL, *value == '-' ? CONCAT(arena, "(", value, ")") : value, (exprs){0});
+    literal->value = value;
+    literal->type = type;
+    return literal;
+}
+
+struct expr *expr_null(struct arena *arena) {
+    struct expr *literal = expr_new(arena, EXPR_LITERAL, "NULL", (exprs){0});
+    literal->type = "NULL";
+    return literal;
+}
+
 bool expr_is_idle_cast(const struct expr *expr) {
     bool is_whole_part = expr_is(expr, EXPR_CALL, WHOLE_PART) && expr->args.len == 1;
     if (expr->kind != EXPR_CAST && !is_whole_part)
@@ -211,7 +225,7 @@ queries query_children(struct arena *arena, struct query *query) {
 }
 
 static void add_reached(struct arena *arena, struct query *query, struct map *seen, queries *all) {
-    const char *key = arena_printf(arena, "%p", (void *)query);
+    const char *key = address_key(arena, query);
     if (map_get(seen, key))
         return;
     map_put(seen, key, query);

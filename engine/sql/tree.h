@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/rows.h"
 
 struct expr;
 struct query;
@@ -35,6 +36,12 @@ struct star {
     exprs replacements; /* each under the alias of the column that it replaces */
 };
 
+/* What parse_column_name() needs of a select item: DuckDB's node for it; or its text, and its name if that is plain. */
+struct origin {
+    const void *node;
+    const char *text, *name;
+};
+
 struct expr {
     enum expr_kind kind;
     const char *text, *type, *value;
@@ -46,8 +53,9 @@ struct expr {
     struct expr *filter, *order; /* the order is a form: "ORDER BY $ DESC" */
     struct query *query;
     struct star *star;
-    ptrdiff_t offset;                        /* in the parsed text, or -1 */
-    const void *origin;                      /* for parse_column_name() */
+    ptrdiff_t offset; /* in the parsed text, or -1 */
+    const struct origin *origin;
+    const struct window *window;             /* see window.h */
     const struct rewritten_measure *measure; /* the planner's note on an aggregate that it has rewritten */
     size_t state;    /* the planner's too: it wants this merged state of the aggregate, from 1, and not its value */
     const char *key; /* its expr_key(), once expr_keep_keys() has been called */
@@ -59,6 +67,8 @@ struct cte {
     strings column_names;
     struct query *query;
     bool recursive;
+    bool is_described; /* the planner's note of its columns; none if it could not tell them */
+    columns described;
 };
 
 enum from_kind { FROM_TABLE, FROM_CTE, FROM_QUERY, FROM_FORM, FROM_JOIN };
@@ -73,7 +83,8 @@ struct from {
     const char *sample; /* a TABLESAMPLE's specification */
     struct cte *cte;
     struct query *query;
-    struct expr *form; /* a table function or VALUES */
+    struct expr *form;                 /* a table function or VALUES */
+    const struct candidate *candidate; /* the planner's note on a form that reads cuboids */
 
     struct from *left, *right;
     enum join_kind join;
@@ -115,7 +126,9 @@ struct expr *expr_copy(struct arena *arena, const struct expr *expr); /* of the 
 struct expr *expr_aliased(struct arena *arena, const struct expr *expr, const char *alias);
 struct expr *expr_sql(struct arena *arena, const char *sql);
 struct expr *expr_column(struct arena *arena, size_t relation, const char *name, const char *type);
-struct expr *expr_text(struct arena *arena, const char *value); /* a literal */
+struct expr *expr_text(struct arena *arena, const char *value);                     /* a literal */
+struct expr *expr_number(struct arena *arena, const char *value, const char *type); /* likewise */
+struct expr *expr_null(struct arena *arena);
 struct expr *expr_cast(struct arena *arena, struct expr *expr, const char *type);
 /* NULL stands for "true" on either side, and for two NULLs it is the result. */
 struct expr *expr_and(struct arena *arena, struct expr *a, struct expr *b);
