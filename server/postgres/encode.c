@@ -211,7 +211,7 @@ static bool encode_plain(struct buf *out, const struct postgres_type *type, bool
         return encode_interval(out, is_binary, value);
     default:
         return type->category == 'D' ? encode_moment(out, type->oid, is_binary, value)
-                                     : encode_integer(out, type, value);
+                                     : is_integer(type) && encode_integer(out, type, value);
     }
 }
 

@@ -60,7 +60,7 @@ static bool improvise(struct improvised *own, struct block *block, size_t fact_i
                    "", model_def);
     if (!model)
         return false;
-    *own = (struct improvised){.binding = {block->call, model}, .index = {.def = &def}};
+    *own = (struct improvised){.binding = {block->call, model}, .index = {.def = &def, .joins = FACT}};
     model->indexes.at = &own->index;
     struct model_coverage *coverage =
         arena_copy(arena, &(struct model_coverage){.model = model, .indexes = NEW(arena, struct index_coverage)},
