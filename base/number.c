@@ -3,14 +3,18 @@
 #include "base/text.h"
 
 #include <ctype.h>
+#include <float.h>
+#include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 int128 power_of_ten(int exponent) {
+    static const int64_t powers[] = {1, 10, 100, 1000, 10000, 100000, 1000000, 10000000, 100000000, 1000000000};
     int128 power = 1;
-    while (exponent-- > 0)
-        power *= 10;
-    return power;
+    for (; exponent >= (int)COUNT_OF(powers); exponent -= (int)COUNT_OF(powers))
+        power *= INT64_C(10000000000);
+    return power * powers[MAX(exponent, 0)];
 }
 
 size_t number_format(char out[NUMBER_TEXT_SIZE], int128 value, int scale) {
@@ -31,6 +35,55 @@ size_t number_format(char out[NUMBER_TEXT_SIZE], int128 value, int scale) {
     }
     *end = '\0';
     return (size_t)(end - out);
+}
+
+/* Above a power of two the steps are twice as long, so digits that read back may lie there, and not be the nearest. */
+static size_t real_format_slowly(char out[NUMBER_TEXT_SIZE], double value) {
+    if (!isfinite(value))
+        return (size_t)snprintf(out, NUMBER_TEXT_SIZE, "%s%s", signbit(value) ? "-" : "", isnan(value) ? "nan" : "inf");
+    int exponent, digits = fabs(value) < DBL_MIN ? 1 : DBL_DIG;
+    long double shown = value, middle = fabs(frexp(value, &exponent)) == 0.5 ? shown * (1 + 0x1p-55L) : shown;
+    while (snprintf(out, NUMBER_TEXT_SIZE, "%.*Le", digits - 1, shown) && digits < DBL_DECIMAL_DIG &&
+           strtod(out, NULL) != value) {
+        digits += shown == middle;
+        shown = shown == middle ? value : middle;
+    }
+    const char *mark = strchr(out, 'e');
+    exponent = (int)strtol(mark + 1, NULL, 10);
+    for (const char *last = mark - 1; *last == '0' && digits > 1; last--)
+        digits--;
+    if (exponent < -4 || exponent >= 16)
+        return (size_t)snprintf(out, NUMBER_TEXT_SIZE, "%.*Le", digits - 1, shown);
+    return (size_t)snprintf(out, NUMBER_TEXT_SIZE, "%.*Lf", MAX(digits - 1 - exponent, 1), shown);
+}
+
+/* A value of a usual size is mantissa / 2^shift, so 128 bits tell exactly whether some digits lie within half a step.
+ */
+size_t real_format(char out[NUMBER_TEXT_SIZE], double value) {
+    static const double least_with[] = {1e-4, 1e-3, 1e-2, 1e-1, 1,    1e1,  1e2,  1e3,  1e4, 1e5,
+                                        1e6,  1e7,  1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14};
+    double size = fabs(value);
+    int exponent, places = DBL_DIG + 4;
+    for (size_t i = 0; i < COUNT_OF(least_with) && size >= least_with[i]; i++)
+        places--;
+    if (!(size >= 1e-4 && size < 1e14))
+        return real_format_slowly(out, value);
+    uint64_t mantissa = (uint64_t)ldexp(frexp(size, &exponent), DBL_MANT_DIG);
+    unsigned shift = (unsigned)(DBL_MANT_DIG - exponent);
+    bool has_even_steps = mantissa & (mantissa - 1); /* below a power of two they are half as long */
+    for (int tries = 0; tries <= DBL_DECIMAL_DIG - DBL_DIG; tries++, places++) {
+        uint128 step = (uint128)power_of_ten(places), exact = mantissa * step, half = (uint128)1 << (shift - 1);
+        uint64_t digits = (uint64_t)((exact + half) >> shift);
+        uint128 back = (uint128)digits << shift, error = back > exact ? back - exact : exact - back;
+        if (error == half || 2 * error == step || (error && !has_even_steps))
+            break;
+        if (2 * error > step)
+            continue;
+        for (; places > 1 && digits % 10 == 0; places--)
+            digits /= 10;
+        return number_format(out, value < 0 ? -(int128)digits : (int128)digits, places);
+    }
+    return real_format_slowly(out, value);
 }
 
 static bool append_digit(int128 *value, int digit) {

@@ -177,3 +177,22 @@ TEST(site_empty, an_error_tells_its_place_and_a_cancel_its_cause) {
     ck_assert(!cancel_lock(&(struct cancel){.requested = true}, &held, &err) && err.code == ECANCELED);
     pthread_mutex_unlock(&held);
 }
+
+TEST(site_empty, doubles_are_spelled_as_duckdb_spells_them) {
+    struct error err;
+    grid rows;
+    struct db *db = db_open((struct db_options){0}, &err);
+    ck_assert(db_query((struct db_call){.db = db, .arena = site.arena, .err = &err},
+                       "SELECT unnest([x, -x, round(x, 2), 2 ** (i % 90 - 30), 10 ** (i % 40 - 20), nextafter(10 ** (i "
+                       "% 40 - 20), 0)]) FROM"
+                       " (SELECT i, hash(i) / 2 ** 64 * 10 ** (i % 26 - 8) AS x FROM range(20000) r(i)) UNION ALL"
+                       " SELECT unnest([5e-324, 1e308, 0, 'inf', 'nan']::DOUBLE[])",
+                       &rows));
+    EACH (row, rows) {
+        char spelled[NUMBER_TEXT_SIZE];
+        real_format(spelled, strtod((*row)[0], NULL));
+        if (!text_equal(spelled, (*row)[0]))
+            ck_abort_msg("%s is spelled %s", (*row)[0], spelled);
+    }
+    db_close(db);
+}
