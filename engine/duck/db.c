@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "engine/duck/db_error.h"
+#include "engine/duck/given_rows.h"
 #include "engine/duck/quote.h"
 #include "engine/duck/text_function.h"
 #include "engine/duck/watchdog.h"
@@ -129,7 +130,7 @@ struct db *db_open(struct db_options options, struct error *err) {
                                           sql_text(arena, arena_printf(arena, "%s,main", schema)));
     }
 
-    if (start(instance, options, setup, err) &&
+    if (start(instance, options, setup, err) && given_rows_register(db, err) &&
         text_function_register((struct db_call){.db = db, .err = err}, &view_function))
         return db;
     db_close(db);
@@ -190,6 +191,7 @@ struct visit {
     struct db_call call;
     struct watched watched;
     const struct db_views *outer_views; /* of the call that this one is made in, or NULL */
+    const struct given_rows *outer_given;
     ptrdiff_t offset;
     bool soiled; /* the connection holds something temporary */
 };
@@ -221,12 +223,14 @@ static bool enter(struct visit *visit, struct db_call call) {
         watchdog_add(&visit->watched);
     visit->outer_views = current_views;
     current_views = &call.db->views;
+    visit->outer_given = given_rows_offer(call.given);
     return true;
 }
 
 static bool leave(struct visit *visit, bool ok) {
     struct db_call call = visit->call;
     current_views = visit->outer_views;
+    given_rows_offer(visit->outer_given);
     if (call.cancel)
         watchdog_remove(&visit->watched);
     if (ok && !visit->soiled)

@@ -41,7 +41,8 @@ struct db_call {
     struct arena *arena;
     const struct cancel *cancel; /* may be NULL */
     struct error *err;
-    ptrdiff_t *error_offset; /* if given, receives the failure's place in the SQL, in bytes, or -1 */
+    const struct given_rows *given; /* the tables that given_rows_sql() may name, or NULL */
+    ptrdiff_t *error_offset;        /* if given, receives the failure's place in the SQL, in bytes, or -1 */
 };
 
 bool db_run(struct db_call call, const char *statements);

@@ -1,0 +1,16 @@
+/* Rows of ours that a statement reads as a table. They are given with the call (db.h), and last as long. */
+#pragma once
+
+#include "engine/duck/db.h"
+
+struct given_rows {
+    size_t width, count;
+    const struct cell *cells; /* a row after another */
+    const bool *are_blobs;    /* for each column, which is otherwise text; may be NULL */
+};
+
+const char *given_rows_sql(struct arena *arena, size_t number); /* its columns are c0, c1 and so on */
+
+/* For db.c. The second makes them the calling thread's, and gives those that were. */
+bool given_rows_register(struct db *db, struct error *err);
+const struct given_rows *given_rows_offer(const struct given_rows *tables);
