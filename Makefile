@@ -55,7 +55,7 @@ $(OUT)/server/http/routes.o: server/http/openapi.json
 $(OUT)/engine/status/report.o: engine/status/report.html engine/status/report.css
 
 # These have loops that gain from being vectorised.
-$(call objects,engine/build/packed*.c engine/exec/native/*.c): CFLAGS += $(if $(SANITIZE),,-O3)
+$(call objects,engine/build/packed*.c engine/exec/native/*.c engine/exec/stages/*.c): CFLAGS += $(if $(SANITIZE),,-O3)
 
 $(OUT)/cuboidfs: $(COMMAND) $(ENGINE)
 	@echo "link $@"

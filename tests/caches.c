@@ -11,7 +11,7 @@ static bool was_cached(struct reply reply) {
 }
 
 static bool was_planned(struct reply reply) {
-    return strstr(reply.plan_text, "\"engine\": \"duckdb\"");
+    return !json_is_true(json_object_get(json_object_get(reply.plan, "native"), "reused"));
 }
 
 TEST(site_small, results_are_cached_until_anything_changes) {
@@ -66,8 +66,8 @@ TEST(site_small, both_engines_spell_doubles_alike) {
     ctl("m", "build");
     const char *sql = "/*+ no_cache */ SELECT ts::DATE, sum(weight) AS w FROM sales WHERE ts >= '2024-03-30' GROUP BY "
                       "1 ORDER BY w DESC, 1";
-    struct reply first = ask(sql), second = ask(sql);
-    ck_assert(was_planned(first) && !was_planned(second));
+    struct reply first = ask(text("/*+ no_native */ %s", sql)), second = ask(sql);
+    ck_assert(text_equal(engine_of(first), "duckdb") && text_equal(engine_of(second), "native"));
     ck_assert_str_eq(second.csv, first.csv);
 }
 

@@ -6,7 +6,7 @@
 #include <string.h>
 
 struct counts {
-    long asked, answered, by_index, mixed, on_both, judged_by_peer, wrong;
+    long asked, answered, by_index, mixed, on_both, native, judged_by_peer, wrong;
     struct db *peers[2]; /* with its optimizer, and without */
 };
 
@@ -48,11 +48,11 @@ static void compare_routes(struct counts *counts, struct random_query query) {
     counts->mixed += text_equal(got.route, "mixed");
     if (!text_equal(got.route, "index"))
         return;
-    /* The second time, the other engine. */
-    struct reply again =
-        ask(text("/*+ no_cache %s */ %s", text_equal(engine_of(got), "native") ? "no_native" : "", query.sql));
+    /* The second time, the other way to read cuboids. */
+    struct reply again = ask(text("/*+ no_cache %s */ %s", native_scans(got) ? "no_native" : "", query.sql));
     judge(counts, query, again, wanted);
-    counts->on_both += !text_equal(engine_of(got), engine_of(again));
+    counts->native += text_equal(engine_of(got), "native");
+    counts->on_both += native_scans(got) != native_scans(again);
 }
 
 static struct counts compare_many(struct random_query (*make)(void), long count, uint64_t seed) {
@@ -70,8 +70,10 @@ static struct counts compare_many(struct random_query (*make)(void), long count,
     site.arena = lasting;
     db_close(counts.peers[0]);
     db_close(counts.peers[1]);
-    printf("%ld random queries: %ld valid, %ld judged by plain DuckDB, %ld by index, %ld mixed, %ld on both engines\n",
-           counts.asked, counts.answered, counts.judged_by_peer, counts.by_index, counts.mixed, counts.on_both);
+    printf("%ld random queries: %ld valid, %ld judged by plain DuckDB, %ld by index, %ld mixed, %ld on both engines, "
+           "%ld wholly native\n",
+           counts.asked, counts.answered, counts.judged_by_peer, counts.by_index, counts.mixed, counts.on_both,
+           counts.native);
     fflush(stdout);
     ck_assert_int_eq(counts.wrong, 0);
     ck_assert_int_gt(counts.answered, counts.asked * 9 / 10);
@@ -82,7 +84,13 @@ static struct counts compare_many(struct random_query (*make)(void), long count,
 TEST(site_built_shop, indexes_agree_with_the_source) {
     struct counts counts = compare_many(random_query, setting("QUERIES", 600), (uint64_t)setting("SEED", 1));
     ck_assert_int_gt(counts.by_index, counts.answered / 2);
-    ck_assert_int_gt(counts.on_both, counts.answered / 5);
+    ck_assert_int_gt(counts.on_both, counts.answered / 2);
+}
+
+TEST(site_built_shop, formulas_subtotals_and_windows_agree_with_the_source) {
+    struct counts counts =
+        compare_many(random_report, setting("QUERIES", 600) / 2, (uint64_t)setting("SEED", 1) + 4000);
+    ck_assert_int_gt(counts.native, counts.answered * 6 / 10);
 }
 
 TEST(site_built_shop, split_and_correlated_queries_agree_with_the_source) {

@@ -120,11 +120,15 @@ TEST(site_mounted, descriptions_are_shown_as_text_and_cost_no_build) {
 }
 
 TEST(site_mounted, a_first_query_has_its_columns_loaded_for_the_next) {
-    ck_assert_has(
-        sh("cd $M/m; echo 'SELECT channel, sum(price) FROM sales GROUP BY 1' > query.sql; cat result.plan.json"),
-        "\"engine\": \"duckdb\"");
+    put_rows("data/sales/4.parquet",
+             "SELECT i AS id, TIMESTAMP '2024-04-01' AS ts, 0::BIGINT AS store, 'c' || i % 160000 AS channel,"
+             " 1::DECIMAL(9, 2) AS price FROM range(960000) r(i)");
+    sh("$C build $M/m");
+    const char *sql = "SELECT channel, sum(price) AS s$n FROM sales WHERE channel > 'r' GROUP BY 1";
+    ck_assert_has(sh("cd $M/m; echo \"%s\" > query.sql; cat result.plan.json", sql), "not in memory yet");
     /* Each of these is of a new form, which loads nothing itself. */
-    sh("cd $M/m; n=0; until grep -q '\"native\"' result.plan.json; do n=$((n + 1)); sleep 0.05;"
-       " echo \"SELECT channel, sum(price) AS s$n FROM sales GROUP BY 1\" > query.sql; done");
+    sh("cd $M/m; n=0; until grep -q '\"engine\": \"native\"' result.plan.json; do n=$((n + 1)); sleep 0.05;"
+       " echo \"%s\" > query.sql; done",
+       sql);
     ck_assert_str_eq(sh("sort $M/m/result.csv | tail -2"), "shop,74529.00\nweb,74392.50\n");
 }

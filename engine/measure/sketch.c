@@ -50,3 +50,11 @@ bool sketch_absorb(const struct sketch_kind *kind, void *state, const char *stor
     struct cursor body = {.at = stored + HEADER_SIZE, .left = size - HEADER_SIZE};
     return checksum == (uint32_t)XXH3_64bits(stored, size) && kind->absorb(state, &body) && !body.left;
 }
+
+bool sketch_merge(const struct sketch_kind *kind, void *state, void *other) {
+    struct buf encoded = {0};
+    kind->encode(other, &encoded);
+    bool ok = kind->absorb(state, &(struct cursor){.at = buf_text(&encoded), .left = encoded.len});
+    buf_free(&encoded);
+    return ok;
+}

@@ -48,5 +48,6 @@ extern const struct sketch_kind *const sketch_kinds[]; /* ended by NULL */
 void *sketch_new(const struct sketch_kind *kind);
 void sketch_free(const struct sketch_kind *kind, void *state); /* accepts NULL */
 void sketch_store(const struct sketch_kind *kind, void *state, struct buf *out);
+bool sketch_merge(const struct sketch_kind *kind, void *state, void *other);
 /* Merges a stored state in. False if it is damaged, of another kind, or of a later version. */
 bool sketch_absorb(const struct sketch_kind *kind, void *state, const char *stored, size_t size);

@@ -219,8 +219,10 @@ static struct from *cube_relation(const struct candidate *candidate) {
                            : arena_printf(arena, "FROM (%s) AS %s WHERE %s OFFSET 0", sql.bytes,
                                           print_relation(arena, CUBE), print_expr(arena, candidate->rules));
     struct from *from = NEW(arena, struct from);
-    *from =
-        (struct from){.kind = FROM_FORM, .form = expr_sql(arena, arena_printf(arena, "(%s)", rows)), .relation = CUBE};
+    *from = (struct from){.kind = FROM_FORM,
+                          .form = expr_sql(arena, arena_printf(arena, "(%s)", rows)),
+                          .relation = CUBE,
+                          .candidate = candidate};
     return from;
 }
 

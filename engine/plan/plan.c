@@ -251,6 +251,13 @@ static struct replacement answer_block(struct planner *planner, const struct blo
     return in_parts;
 }
 
+static bool reads_tables(const struct block *block) {
+    EACH (input, block->inputs)
+        if (input->table)
+            return true;
+    return false;
+}
+
 /* The tree stays as written until all is matched, since blocks look into the queries around them. */
 static void visit(struct planner *planner, struct query *query) {
     const char *key = address_key(planner->arena, query);
@@ -264,6 +271,8 @@ static void visit(struct planner *planner, struct query *query) {
     replacement.query = query;
     if (replacement.by)
         PUSH(planner->arena, planner->replacements, replacement);
+    else if (block && !reads_tables(block))
+        query->resolved = arena_copy(planner->arena, (struct query[]){block_query(block)}, sizeof *query);
     queries children = query_children(planner->arena, replacement.by ? replacement.by : query);
     EACH (child, children)
         visit(planner, *child);
@@ -404,9 +413,6 @@ struct plan plan_statement(struct plan_request request, struct query *statement)
     planner.plan.rejected.len = kept;
     if (planner.replacements.len)
         planner.plan.route = reads_facts ? ROUTE_MIXED : ROUTE_INDEX;
-    const struct replacement *only = planner.replacements.len == 1 ? planner.replacements.at : NULL;
-    if (only && only->query == statement && only->by == &only->candidates.at[0]->query)
-        planner.plan.whole = only->candidates.at[0];
     return planner.plan;
 }
 

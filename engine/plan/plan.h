@@ -12,17 +12,14 @@ struct scanned {
     int64_t rows;       /* of those files, or of their slices that it needs; -1 if the reader may not know */
 };
 
-struct candidate;
-
 struct plan {
     enum route route;
     strings indexes;
     rejections rejected;
     struct segment_counts segments;
-    bool as_built;                 /* it answers from cuboids that the source may have left behind */
-    const struct table *missed;    /* a table that no index answered for and that is no model's lookup, or NULL */
-    VEC(struct scanned) scanned;   /* the tables whose files it reads */
-    const struct candidate *whole; /* if one index answers the statement's outermost query */
+    bool as_built;               /* it answers from cuboids that the source may have left behind */
+    const struct table *missed;  /* a table that no index answered for and that is no model's lookup, or NULL */
+    VEC(struct scanned) scanned; /* the tables whose files it reads */
 };
 
 struct plan_request {

@@ -65,6 +65,9 @@ void summary_to_json(const struct plan_summary *summary, json_t *object) {
                         json_pack("{sI sI sI}", "read", (json_int_t)segments.read, "pruned",
                                   (json_int_t)segments.pruned, "from_source", (json_int_t)segments.from_source));
     json_object_set_new(object, "scanned", scanned_to_json(summary));
+    json_object_set_new(object, "native",
+                        json_pack("{sI sb so}", "scans", (json_int_t)summary->native_scans, "reused",
+                                  summary->is_reused, "refusal", json_text(summary->native_refusal)));
     json_object_set_new(object, "sql", json_text(text_join(arena, summary->sql, "")));
     arena_free(arena);
 }
@@ -112,6 +115,10 @@ bool summary_from_json(struct arena *arena, json_t *object, struct plan_summary 
         .executor = (enum executor)place_among(executor, executors, COUNT_OF(executors)),
         .as_built = text_equal(freshness, "built"),
         .segments = {.read = (size_t)read, .pruned = (size_t)pruned, .from_source = (size_t)from_source}};
+    json_t *native = json_object_get(object, "native");
+    summary->native_scans = (size_t)json_integer_value(json_object_get(native, "scans"));
+    summary->is_reused = json_is_true(json_object_get(native, "reused"));
+    summary->native_refusal = json_string_value(json_object_get(native, "refusal"));
     PUSH(arena, summary->sql, sql);
     return read_lists(arena, object, summary);
 }

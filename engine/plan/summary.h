@@ -65,7 +65,10 @@ struct plan_summary {
     rejections rejected;
     struct segment_counts segments;
     VEC(struct scanned_rows) scanned;
-    strings sql; /* as it was run, in pieces; none if the reader may not see it */
+    size_t native_scans;
+    bool is_reused;             /* it was made for an earlier query of the same form */
+    const char *native_refusal; /* why DuckDB had a part in reading indexes, or NULL */
+    strings sql;                /* as it was run, in pieces; none if the reader may not see it */
 };
 
 /* Adds the keys from "route" to "sql" to an object. */

@@ -60,6 +60,7 @@ const struct snapshot *access_restrict(struct arena *arena, const struct snapsho
     if (access_sees_all(whole, reader))
         return snapshot;
     struct bound_project *bound = arena_copy(arena, whole, sizeof *whole);
+    bound->whole = whole;
     bound->grants = NEW_ARRAY(arena, const struct grant *, bound->def->tables.len);
     for (size_t i = 0; i < bound->def->tables.len; i++)
         bound->grants[i] = first_grant(whole, bound->tables[i]->def, reader);

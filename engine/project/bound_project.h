@@ -37,10 +37,11 @@ struct bound_project {
     model_entries models;        /* in the order of the manifest's */
     struct rules rules;
 
-    const struct grant **grants;      /* for each table: what the reader sees of it, or NULL */
-    const struct grant **view_grants; /* likewise; NULL without restrictions */
-    const char *rights;               /* a digest of those; "" without restrictions */
-    struct db *binder, *runner;       /* as in instances.h; the second reads these tables' files, as far as granted */
+    const struct grant **grants;       /* for each table: what the reader sees of it, or NULL */
+    const struct grant **view_grants;  /* likewise; NULL without restrictions */
+    const struct bound_project *whole; /* the one without restrictions; NULL in that */
+    const char *rights;                /* a digest of those; "" without restrictions */
+    struct db *binder, *runner;        /* as in instances.h; the second reads these tables' files, as far as granted */
     struct typing *typing;
     const struct view *views; /* in the order of the definition's, as the reader sees them */
 };

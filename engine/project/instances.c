@@ -11,7 +11,7 @@ enum { BINDER_MEMORY = 256 << 20 };
 
 struct db *instance_open(struct db_options options, struct error *err) {
     struct db_call call = {.db = db_open(options, err), .arena = arena_new(), .err = err};
-    bool ok = call.db && dialect_register(call) && functions_learn(call) && sketches_register(call) &&
+    bool ok = call.db && dialect_register(call) && sketches_register(call) && functions_learn(call) &&
               text_columns_register(call);
     arena_free(call.arena);
     if (!ok)

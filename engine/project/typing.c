@@ -160,8 +160,8 @@ const char *typing_of(struct typing *typing, struct arena *arena, struct expr *e
         return expr->type;
     if (expr_find_kind(expr, EXPR_QUERY)) /* its key does not tell what its CTEs are */
         return typing_ask(typing, arena, expr);
-    return expr_find(expr, must_be_typed_whole, NULL) ? ask_once(typing, arena, expr)
-                                                      : type_by_parts(typing, arena, expr);
+    const char *type = expr_find(expr, must_be_typed_whole, NULL) ? NULL : type_by_parts(typing, arena, expr);
+    return type ? type : ask_once(typing, arena, expr); /* not every type can be written in a cast */
 }
 
 static bool ask_columns(struct typing *typing, struct db_call call, const char *key,

@@ -69,7 +69,7 @@ void explain_outcome(struct outcome *outcome, enum explain explain, const char *
     if (refusal)
         add_row(result, "refused", NULL, refusal);
     if (explain == EXPLAIN_ANALYZE) {
-        add_row(result, "engine", executor_name(outcome->plan.executor), NULL);
+        add_row(result, "engine", executor_name(outcome->plan.executor), outcome->plan.native_refusal);
         add_row(result, "result", NULL,
                 arena_printf(outcome->arena, "%zu rows%s", rows, truncated ? ", cut by default_limit" : ""));
     } else { /* nothing was read, so the history must count neither a hit nor a scan */

@@ -43,7 +43,12 @@ static bool has_own_limit(const struct run *run, const struct bound_statement *s
     return false;
 }
 
-/* DuckDB's own approx_quantile gives a decimal another type; ours keeps it. A PIVOT's columns depend on the data. */
+/* DuckDB's own approx_quantile gives a decimal another type; ours keeps it. */
+static bool has_own_types(const struct parsed_statement *parsed) {
+    return parsed->tree && names_contain(parsed->mentions.functions, "approx_quantile");
+}
+
+/* A PIVOT's columns depend on the data. */
 static bool describe_result(struct db_call call, const struct bound_statement *statement, const char *sql,
                             columns *described) {
     const struct parsed_statement *parsed = &statement->parsed;
@@ -51,8 +56,7 @@ static bool describe_result(struct db_call call, const struct bound_statement *s
     *described = statement->columns;
     if (parsed->pivots)
         return db_describe(call, sql, described);
-    if (parsed->tree && names_contain(parsed->mentions.functions, "approx_quantile") &&
-        !db_describe(call, sql, &actual))
+    if (has_own_types(parsed) && !db_describe(call, sql, &actual))
         return false;
     for (size_t i = 0; i < MIN(described->len, actual.len); i++)
         described->at[i].type = actual.at[i].type;
@@ -96,14 +100,13 @@ static void plan(struct run *run, struct db_call call, const struct parsed_state
     run_end_step(run, TIMING_PLAN);
 }
 
-/* Its values are read here, so this too takes a place at the gate. The native scan would keep them for the next time.
- */
+/* Its values are read here, so this too takes a place at the gate. */
 static bool close_pivot(struct run *run, struct db_call call, struct bound_statement *statement) {
     if (!statement->parsed.pivots || run->hints.no_index || run->indexes_barred.text)
         return true;
     if (!gate_enter(run->index_gate, run->user, run->cancel, call.err))
         return false;
-    run->hints.no_native |= pivot_close(plan_request_of(run, call), run->tokens, statement);
+    run->has_closed_a_pivot = pivot_close(plan_request_of(run, call), run->tokens, statement);
     gate_leave(run->index_gate, run->user);
     return true;
 }
@@ -156,7 +159,23 @@ static struct gate *gate_for(const struct run *run, const struct bound_statement
     return is_light ? run->index_gate : run->source_gate;
 }
 
-static bool run_on_duckdb(struct run *run, struct db_call call, const struct bound_statement *statement) {
+/* The plan has the SQL over the cuboids' files, which gives the same. */
+static bool scan_natively(struct run *run, struct native_call *native, struct db_call *call,
+                          const struct bound_statement *statement, const char **sql) {
+    struct plan_summary *summary = &run->answer->outcome->plan;
+    if (!gate_enter(run->index_gate, run->user, run->cancel, call->err))
+        return false;
+    if (may_scan_natively(run) &&
+        (summary->native_scans = native_hand_over(native, statement->parsed.tree, &call->given)))
+        *sql = print_query(run->arena, statement->parsed.tree);
+    gate_leave(run->index_gate, run->user);
+    summary->native_refusal = arena_text(run->answer->outcome->arena,
+                                         run->hints.no_native ? "the query has the hint no_native" : native->refusal);
+    return true;
+}
+
+static bool run_on_duckdb(struct run *run, struct native_call *native, struct db_call call,
+                          const struct bound_statement *statement) {
     const struct bound_project *bound = run->snapshot->bound;
     struct outcome *outcome = run->answer->outcome;
     bool on_spark = push_down_to_spark(run, call, statement->parsed.tree);
@@ -170,7 +189,8 @@ static bool run_on_duckdb(struct run *run, struct db_call call, const struct bou
         if (!table_readable(scanned->table, call.err))
             return false;
     struct gate *gate = gate_for(run, statement);
-    if (!check_route(run, call.err) || !gate_enter(gate, run->user, run->cancel, call.err))
+    if (!check_route(run, call.err) || (run->plan.indexes.len && !scan_natively(run, native, &call, statement, &sql)) ||
+        !gate_enter(gate, run->user, run->cancel, call.err))
         return false;
     call.db = statement->about_schema ? bound->binder : bound->runner;
     bool ok = execute(run, call, statement, sql);
@@ -189,12 +209,14 @@ static bool bind(struct run *run, struct db_call call, struct bound_statement *s
 }
 
 /* False if it could not get its turn. */
-static bool compile_natively(struct run *run, const struct native_call *native, const struct bound_statement *statement,
+static bool compile_natively(struct run *run, struct native_call *native, const struct bound_statement *statement,
                              bool *answered, struct error *err) {
-    if (!may_scan_natively(run) || run->answer->outcome->varies || !run->plan.whole)
+    if (!may_scan_natively(run) || !run->plan.indexes.len)
         return true;
     struct compilation compilation = {
+        .bound = run->snapshot->bound,
         .plan = &run->plan,
+        .has_own_types = has_own_types(&statement->parsed),
         .statement = statement->parsed.tree,
         .columns = statement->columns,
         .tokens = run->tokens,
@@ -202,7 +224,8 @@ static bool compile_natively(struct run *run, const struct native_call *native, 
         .translation = statement->sql == statement->translation.text ? &statement->translation : NULL};
     if (!gate_enter(run->index_gate, run->user, run->cancel, err))
         return false;
-    *answered = native_answer_first(native, &compilation);
+    *answered =
+        native_answer_first(native, &compilation, !statement->parsed.mentions.varies && !run->has_closed_a_pivot);
     gate_leave(run->index_gate, run->user);
     run_end_step(run, *answered ? TIMING_EXECUTE : TIMING_PLAN);
     return true;
@@ -250,12 +273,8 @@ bool run_query(struct run *run, struct error *err) {
     }
     if (!compile_natively(run, &native, &statement, &answered, err))
         return false;
-    if (answered)
-        return true;
-    if (run_on_duckdb(run, call, &statement)) {
-        if (run->plan.whole && may_scan_natively(run) &&
-            !bound_is_restricted(bound)) /* or the bound project is this run's own */
-            native_prefetch(&native, run->snapshot->arena);
+    if (answered || run_on_duckdb(run, &native, call, &statement)) {
+        native_prefetch(&native, run->snapshot->arena);
         return true;
     }
     call.db = bound->runner;

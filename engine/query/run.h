@@ -24,6 +24,7 @@ struct run {
     struct answer *answer;     /* it fills the outcome, which has no rows yet, and adds to the timings */
     struct plan plan;          /* what it did; it has no route if it failed before planning */
     const char *route_refusal; /* under EXPLAIN_PLAN: why it would not be run, or NULL */
+    bool has_closed_a_pivot;   /* so its plan holds only for these values */
     double step_began;
 };
 

@@ -14,7 +14,7 @@ enum function_trait {
     FUNCTION_TABLE = 64,
 };
 
-/* The call's instance must have the dialect's macros. The others need this to have succeeded once. */
+/* The call's instance must have our own functions. The others need this to have succeeded once. */
 bool functions_learn(struct db_call call);
 unsigned function_traits(const char *name);    /* of all its overloads; 0 if unknown */
 unsigned call_traits(const struct expr *expr); /* of this node alone, which need not be a call */

@@ -119,6 +119,8 @@ struct query {
     orderings order;
     bool order_all, limit_is_percent; /* ORDER BY ALL has one ordering, without an expr */
     struct expr *limit, *offset;
+
+    const struct query *resolved; /* the planner's note on one that it leaves as it is: the same without names */
 };
 
 struct expr *expr_new(struct arena *arena, enum expr_kind kind, const char *text, exprs args);

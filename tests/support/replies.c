@@ -196,3 +196,7 @@ const char *only_index(struct reply reply) {
 long long segment_count(struct reply reply, const char *key) {
     return json_integer_value(json_object_get(json_object_get(reply.plan, "segments"), key));
 }
+
+long long native_scans(struct reply reply) {
+    return json_integer_value(json_object_get(json_object_get(reply.plan, "native"), "scans"));
+}

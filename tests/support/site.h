@@ -79,6 +79,7 @@ struct reply expect_same(const char *route, const char *sql, const char *referen
 const char *rejection(struct reply reply, const char *index, const char *key);
 #define reason(reply, index) rejection(reply, index, "reason")
 const char *engine_of(struct reply reply);
+long long native_scans(struct reply reply);
 const char *only_index(struct reply reply);
 long long segment_count(struct reply reply, const char *key);
 

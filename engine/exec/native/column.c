@@ -1,53 +1,12 @@
 #include "engine/exec/native/column.h"
 
 #include "base/text.h"
+#include "engine/duck/given_rows.h"
 #include "engine/plan/match.h"
-#include "engine/sql/types.h"
+#include "engine/sql/print.h"
 
-#include <assert.h>
+#include <stdlib.h>
 #include <string.h>
-#include <time.h>
-#include <xxhash.h>
-
-enum domain domain_of(const char *type) {
-    if (type_is_exact_number(type))
-        return DOMAIN_NUMBER;
-    if (type_is(type, KIND_DATE) || type_is(type, KIND_TIMESTAMP))
-        return DOMAIN_TIME;
-    return type_is(type, KIND_VARCHAR) ? DOMAIN_TEXT : DOMAIN_NONE;
-}
-
-static bool read_time(struct cell text, int128 *microseconds) {
-    static const char pattern[] = "0000-00-00 00:00:00.000000";
-    enum { DATE_END = 10, MINUTE_END = 16, SECOND_END = 19 };
-    int parts[7] = {0}, part = 0;
-    if (text.length >= sizeof pattern || (text.length != DATE_END && text.length != MINUTE_END &&
-                                          text.length != SECOND_END && text.length <= SECOND_END + 1))
-        return false;
-    for (size_t i = 0; i + 1 < sizeof pattern; i++) {
-        char c = (char)(i < text.length ? text.text[i] : pattern[i]);
-        if (pattern[i] == '0' ? c < '0' || c > '9' : c != pattern[i])
-            return false;
-        if (pattern[i] == '0')
-            parts[part] = parts[part] * 10 + c - '0';
-        else
-            part++;
-    }
-    struct tm written = {.tm_year = parts[0] - 1900,
-                         .tm_mon = parts[1] - 1,
-                         .tm_mday = parts[2],
-                         .tm_hour = parts[3],
-                         .tm_min = parts[4],
-                         .tm_sec = parts[5]};
-    *microseconds = (int128)timegm(&written) * 1000000 + parts[6];
-    return parts[0] && written.tm_mon == parts[1] - 1 && written.tm_mday == parts[2] && parts[3] < 24 &&
-           parts[4] < 60 && parts[5] < 60;
-}
-
-bool rank_read(enum domain domain, struct cell text, int128 *rank) {
-    return domain == DOMAIN_NUMBER ? number_parse(text.text, text.length, RANK_SCALE, rank)
-                                   : domain == DOMAIN_TIME && read_time(text, rank);
-}
 
 static void free_data(void *column) {
     free(((struct loaded_column *)column)->data);
@@ -72,191 +31,24 @@ size_t code_width(size_t distinct) {
     return distinct <= UINT16_MAX ? sizeof(uint16_t) : sizeof(uint32_t);
 }
 
-void column_set_code(struct loaded_column *column, size_t row, uint32_t code) {
-    assert(code <= column->distinct);
-    memcpy((char *)column->data + row * column->width, &code, column->width); /* little-endian, as DuckDB requires */
-    struct code_range *block = &column->blocks[row / BLOCK_ROWS];
-    if (row % BLOCK_ROWS == 0)
-        *block = (struct code_range){code, code};
-    else
-        *block = (struct code_range){MIN(block->first, code), MAX(block->last, code)};
-}
-
-struct loader {
-    struct loaded_column *column;
-    enum column_kind kind;
-    size_t rows, loaded;
-    uint32_t *slots; /* a hash table of codes, each plus one */
-    size_t slot_mask;
-    struct error *err;
-};
-
-static bool same_text(struct cell a, struct cell b) {
-    return a.length == b.length && memcmp(a.text, b.text, a.length) == 0;
-}
-
-static uint32_t *slot_for(const struct loader *loader, struct cell text) {
-    size_t i = XXH3_64bits(text.text, text.length) & loader->slot_mask;
-    while (loader->slots[i] && !same_text(loader->column->texts[loader->slots[i] - 1], text))
-        i = (i + 1) & loader->slot_mask;
-    return &loader->slots[i];
-}
-
-static bool load_dictionary(struct db_call call, const struct column_spec *spec, const char *from,
-                            struct loader *loader) {
-    struct loaded_column *column = loader->column;
-    grid values;
-    if (!db_texts(
-            call,
-            arena_printf(call.arena,
-                         "SELECT CAST(v AS VARCHAR) FROM (SELECT DISTINCT %s AS v FROM %s) WHERE v NOT NULL ORDER BY v",
-                         spec->sql, from),
-            &values))
-        return false;
-    column->distinct = (uint32_t)values.len;
-    column->width = code_width(values.len);
-    column->texts = NEW_ARRAY(column->arena, struct cell, values.len);
-    enum domain domain = domain_of(spec->type);
-    column->ranks =
-        domain == DOMAIN_NUMBER || domain == DOMAIN_TIME ? NEW_ARRAY(column->arena, int128, values.len + 1) : NULL;
-    while (loader->slot_mask < 2 * values.len + 1)
-        loader->slot_mask = 2 * loader->slot_mask + 1;
-    loader->slots = NEW_ARRAY(call.arena, uint32_t, loader->slot_mask + 1);
-    for (uint32_t code = 0; code < column->distinct; code++) {
-        struct cell text = column->texts[code] =
-            (struct cell){arena_text(column->arena, values.at[code][0]), strlen(values.at[code][0])};
-        *slot_for(loader, text) = code + 1;
-        if (column->ranks && !rank_read(domain, text, &column->ranks[code]))
-            column->ranks = NULL;
-    }
-    return true;
-}
-
-static bool take_codes(struct loader *loader, void *data, const uint64_t *validity, idx_t count) {
-    struct loaded_column *column = loader->column;
-    uint32_t code = column->distinct;
-    for (idx_t i = 0; i < count; i++) {
-        size_t row = loader->loaded + i;
-        struct cell text;
-        if (!vector_has_value(validity, i)) {
-            code = column->distinct;
-        } else {
-            text.text = vector_text(data, i, &text.length);
-            if (code == column->distinct || !same_text(column->texts[code], text))
-                code = *slot_for(loader, text) - 1;
-        }
-        if (code == UINT32_MAX)
-            return fail(loader->err, EINVAL, "equal values are spelled in two ways");
-        column_set_code(column, row, code);
-    }
-    return true;
-}
-
-static void take_numbers(struct loader *loader, const char *data, const uint64_t *validity, idx_t count) {
-    struct loaded_column *column = loader->column;
-    char *into = (char *)column->data + loader->loaded * column->width;
-    memcpy(into, data, count * column->width);
-    for (idx_t i = 0; validity && i < count; i++) {
-        if (vector_has_value(validity, i))
-            continue;
-        if (!column->present)
-            column->present = memset(arena_alloc(column->arena, loader->rows), 1, loader->rows);
-        column->present[loader->loaded + i] = 0;
-        memset(into + i * column->width, 0, column->width);
-    }
-}
-
-static void take_blobs(struct loader *loader, void *data, const uint64_t *validity, idx_t count) {
-    struct cell *blobs = (struct cell *)loader->column->data + loader->loaded;
-    for (idx_t i = 0; i < count; i++) {
-        const char *bytes = vector_has_value(validity, i) ? vector_text(data, i, &blobs[i].length) : NULL;
-        blobs[i].text = bytes ? arena_copy(loader->column->arena, bytes, blobs[i].length) : NULL;
-    }
-}
-
-static bool take(void *context, duckdb_data_chunk chunk) {
-    struct loader *loader = context;
-    duckdb_vector vector = duckdb_data_chunk_get_vector(chunk, 0);
-    void *data = duckdb_vector_get_data(vector);
-    const uint64_t *validity = duckdb_vector_get_validity(vector);
-    idx_t count = duckdb_data_chunk_get_size(chunk);
-    if (count > loader->rows - loader->loaded)
-        return fail(loader->err, EIO, "a cuboid has more rows than the catalog says");
-    if (loader->kind == COLUMN_CODES && !take_codes(loader, data, validity, count))
-        return false;
-    if (loader->kind == COLUMN_BLOBS)
-        take_blobs(loader, data, validity, count);
-    else if (loader->kind != COLUMN_CODES)
-        take_numbers(loader, data, validity, count);
-    loader->loaded += count;
-    return true;
-}
-
-/* Exact sums are stored with 38 digits, and nearly always fit far fewer. */
-static void narrow(struct loaded_column *column, size_t rows) {
-    const int128 *wide = column->data;
-    size_t width = sizeof(int32_t);
-    for (size_t row = 0; row < rows && width < sizeof(int128); row++)
-        if (wide[row] != (int32_t)wide[row])
-            width = wide[row] == (int64_t)wide[row] ? sizeof(int64_t) : sizeof(int128);
-    for (size_t row = 0; row < rows; row++)
-        memmove((char *)column->data + row * width, &wide[row], width);
-    column->width = width;
-    column->data = heap_resize(column->data, rows * width);
-}
-
-static struct loaded_column *read_column(struct db_call call, const struct column_spec *spec, const char *select,
-                                         stretches wanted) {
-    struct loaded_column *column = column_new(spec->kind == COLUMN_REAL ? sizeof(double) : sizeof(int128));
+/* A join may change the order of the rows. */
+static struct column_source source_of(struct column_load load, stretches wanted, bool is_joined) {
+    struct arena *arena = load.call.arena;
     strings paths = {0};
     size_t rows = 0;
     EACH (stretch, wanted) {
         rows += stretch->end - stretch->start;
         EACH (path, stretch->paths)
-            PUSH(call.arena, paths, *path);
+            PUSH(arena, paths, *path);
     }
-    const char *from = cuboids_relation(call.arena, select, paths);
-    struct loader loader = {.column = column, .kind = spec->kind, .rows = rows, .err = call.err};
-    const char *types[] = {[COLUMN_CODES] = "VARCHAR",
-                           [COLUMN_EXACT] = arena_printf(call.arena, "DECIMAL(38,%d)", type_scale(spec->type)),
-                           [COLUMN_REAL] = "DOUBLE",
-                           [COLUMN_BLOBS] = "BLOB"};
-    if (spec->kind != COLUMN_CODES || load_dictionary(call, spec, from, &loader)) {
-        column_allocate(column, rows);
-        column->usable =
-            db_stream(call,
-                      arena_printf(call.arena, "SELECT CAST(%s AS %s) FROM %s", spec->sql, types[spec->kind], from),
-                      take, &loader) &&
-            loader.loaded == rows;
-    }
-    if (column->usable && spec->kind == COLUMN_EXACT)
-        narrow(column, rows);
-    return column;
+    const char *from = cuboids_relation(arena, load.table->select, paths);
+    if (is_joined)
+        from = CONCAT(arena, "(SELECT *, row_number() OVER () AS \"#place\" FROM ", from, ") AS ",
+                      print_relation(arena, CUBE), load.table->joins, " ORDER BY \"#place\"");
+    return (struct column_source){.from = from, .rows = rows};
 }
 
-/* NULL if it must be read whole. */
-static struct loaded_column *reuse(struct db_call call, const struct column_spec *spec,
-                                   const struct cuboid_table *table, const struct loaded_column *earlier) {
-    stretches lacking = {0};
-    EACH (stretch, table->stretches)
-        if (!map_get(&earlier->starts, stretch->content))
-            PUSH(call.arena, lacking, *stretch);
-    if (lacking.len == table->stretches.len)
-        return NULL;
-    struct loaded_column *added =
-        lacking.len ? read_column(call, spec, table->select, lacking) : column_new(earlier->width);
-    struct loaded_column *column = added->usable || !lacking.len ? column_splice(spec, table, earlier, added) : NULL;
-    column_release(added);
-    return column;
-}
-
-struct loaded_column *column_load(struct db_call call, const struct column_spec *spec, const struct cuboid_table *table,
-                                  const struct loaded_column *earlier) {
-    call.arena = arena_new();
-    struct loaded_column *column = earlier && earlier->usable ? reuse(call, spec, table, earlier) : NULL;
-    if (!column)
-        column = read_column(call, spec, table->select, table->stretches);
-    arena_free(call.arena);
+static struct loaded_column *finish(struct loaded_column *column, const struct cuboid_table *table) {
     struct arena *arena = column->arena;
     column->content = arena_text(arena, table->content);
     EACH (stretch, table->stretches)
@@ -264,6 +56,67 @@ struct loaded_column *column_load(struct db_call call, const struct column_spec 
                 arena_copy(arena, &stretch->start, sizeof stretch->start));
     column->bytes = arena_size(arena) + (column->data ? table->rows * column->width : 0);
     return column;
+}
+
+void columns_load(struct column_load load, column_specs specs, struct loaded_column **loaded) {
+    bool is_joined = false;
+    load.call.arena = arena_new();
+    EACH (spec, specs)
+        is_joined |= (*spec)->is_joined;
+    columns_read(load, source_of(load, load.table->stretches, is_joined), specs, loaded);
+    for (size_t i = 0; i < specs.len; i++)
+        finish(loaded[i], load.table);
+    arena_free(load.call.arena);
+}
+
+struct loaded_column *column_update(struct column_load load, const struct column_spec *spec,
+                                    const struct loaded_column *earlier) {
+    column_specs only = {.at = &spec, .len = 1};
+    struct loaded_column *added = NULL, *column = NULL;
+    stretches lacking = {0};
+    load.call.arena = arena_new();
+    EACH (stretch, load.table->stretches)
+        if (!map_get(&earlier->starts, stretch->content))
+            PUSH(load.call.arena, lacking, *stretch);
+    if (!lacking.len)
+        added = column_new(earlier->width);
+    else if (lacking.len < load.table->stretches.len)
+        columns_read(load, source_of(load, lacking, spec->is_joined), only, &added);
+    if (added && (added->usable || !lacking.len))
+        column = column_splice(spec, load.table, earlier, added);
+    column_release(added);
+    arena_free(load.call.arena);
+    if (column)
+        return finish(column, load.table);
+    columns_load(load, only, &column);
+    return column;
+}
+
+struct loaded_column *column_derive(struct column_load load, const struct column_spec *spec,
+                                    const struct column_spec *basis_spec, const struct loaded_column *basis) {
+    struct arena *arena = load.call.arena = arena_new();
+    size_t count = basis->dictionary.distinct, rows = load.table->rows;
+    struct cell *values = NEW_ARRAY(arena, struct cell, count + 1);
+    bool has_null = false;
+    for (size_t i = 0; i < count; i++)
+        values[i] = basis->dictionary.texts[i];
+    for (size_t block = 0; block * BLOCK_ROWS < rows; block++)
+        has_null |= basis->blocks[block].last == count;
+    load.call.given = &(struct given_rows){.width = 1, .count = count + has_null, .cells = values};
+    const char *from = CONCAT(arena, "(SELECT CAST(c0 AS ", basis_spec->type, ") AS ", strchr(basis_spec->sql, '.') + 1,
+                              " FROM ", given_rows_sql(arena, 0), ") AS ", print_relation(arena, CUBE));
+    struct loaded_column *column;
+    columns_read(load, (struct column_source){.from = from, .rows = count + has_null},
+                 (column_specs){.at = &spec, .len = 1}, &column);
+    if (column->usable) {
+        struct loaded_column by_value = *column;
+        column_allocate(column, rows);
+        for (size_t row = 0; row < rows; row++)
+            column_set_code(column, row, column_code(&by_value, column_code(basis, row)));
+        free(by_value.data);
+    }
+    arena_free(arena);
+    return finish(column, load.table);
 }
 
 void column_retain(void *column) {

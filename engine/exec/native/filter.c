@@ -6,7 +6,7 @@
 enum { MOST_RANGES_TO_TEST = 6, MOST_LITERAL_DIGITS = 18 };
 
 bool constant_bind(struct arena *arena, const struct query_template *query_template, const struct constant *constant,
-                   struct bound_constant *bound) {
+                   struct comparand *bound) {
     const char *value = constant->literal < 0
                             ? constant->value
                             : query_template_literal(arena, query_template, (size_t)constant->literal);
@@ -18,13 +18,12 @@ bool constant_bind(struct arena *arena, const struct query_template *query_templ
                                               : period_started_by(value) >= constant->starts);
 }
 
-int code_compare(const struct loaded_column *column, uint32_t code, enum domain domain,
-                 const struct bound_constant *constant) {
-    if (domain != DOMAIN_TEXT)
-        return (column->ranks[code] > constant->rank) - (column->ranks[code] < constant->rank);
-    struct cell a = column->texts[code], b = constant->text;
-    int order = memcmp(a.text, b.text, MIN(a.length, b.length));
-    return order ? order : (a.length > b.length) - (a.length < b.length);
+static int code_compare(const struct loaded_column *column, uint32_t code, enum domain domain,
+                        const struct comparand *constant) {
+    const struct dictionary *dictionary = &column->dictionary;
+    if (domain == DOMAIN_TEXT)
+        return cell_compare(dictionary->texts[code], constant->text);
+    return (dictionary->ranks[code] > constant->rank) - (dictionary->ranks[code] < constant->rank);
 }
 
 /* Takes [first, end), which must not start before the last range does. */
@@ -38,23 +37,23 @@ static void add_range(struct arena *arena, code_ranges *ranges, uint32_t first, 
 
 static bool bind_leaf(struct scan *scan, const struct test *test, struct filter *filter) {
     const struct loaded_column *column = filter->column = scan->columns[test->operand];
-    struct bound_constant constant;
+    struct comparand constant;
     uint32_t equal_from = 0, greater_from = 0;
     if (test->constant.value) {
-        if ((test->constant.domain != DOMAIN_TEXT && !column->ranks) ||
+        if ((test->constant.domain != DOMAIN_TEXT && !column->dictionary.ranks) ||
             !constant_bind(scan->arena, scan->query_template, &test->constant, &constant))
             return false;
-        for (uint32_t end = column->distinct; equal_from < end;) {
+        for (uint32_t end = column->dictionary.distinct; equal_from < end;) {
             uint32_t middle = equal_from + (end - equal_from) / 2;
             if (code_compare(column, middle, test->constant.domain, &constant) < 0)
                 equal_from = middle + 1;
             else
                 end = middle;
         }
-        greater_from = equal_from + (equal_from < column->distinct &&
+        greater_from = equal_from + (equal_from < column->dictionary.distinct &&
                                      code_compare(column, equal_from, test->constant.domain, &constant) == 0);
     }
-    uint32_t edges[] = {0, equal_from, greater_from, column->distinct, column->distinct + 1};
+    uint32_t edges[] = {0, equal_from, greater_from, column->dictionary.distinct, column->dictionary.distinct + 1};
     for (unsigned i = 0; i + 1 < COUNT_OF(edges); i++)
         if (test->passes & 1U << i)
             add_range(scan->arena, &filter->ranges, edges[i], edges[i + 1]);
@@ -68,7 +67,7 @@ static code_ranges complement(struct arena *arena, code_ranges ranges, const str
         add_range(arena, &others, next, range->first);
         next = range->last + 1;
     }
-    add_range(arena, &others, next, column->distinct + 1);
+    add_range(arena, &others, next, column->dictionary.distinct + 1);
     return others;
 }
 
@@ -103,7 +102,8 @@ static void settle_leaf(struct arena *arena, struct filter *leaf, bool of_any) {
     EACH (range, leaf->ranges)
         add_range(arena, &united, range->first, range->last + 1);
     leaf->ranges = of_any ? united : complement(arena, united, leaf->column);
-    leaf->passes = leaf->ranges.len > MOST_RANGES_TO_TEST ? arena_alloc(arena, leaf->column->distinct + 1) : NULL;
+    leaf->passes =
+        leaf->ranges.len > MOST_RANGES_TO_TEST ? arena_alloc(arena, leaf->column->dictionary.distinct + 1) : NULL;
     for (size_t i = 0; leaf->passes && i < leaf->ranges.len; i++)
         memset(leaf->passes + leaf->ranges.at[i].first, 1, leaf->ranges.at[i].last - leaf->ranges.at[i].first + 1);
 }

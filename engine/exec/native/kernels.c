@@ -60,8 +60,10 @@ static void mark(const struct filter *filter, struct span span, size_t vectors, 
 size_t filter_select(const struct filter *filter, struct span span, uint16_t selected[BLOCK_ROWS]) {
     lanes marks[BLOCK_ROWS / LANES];
     size_t rows = span.end - span.start, count = 0;
-    mark(filter, span, (rows + LANES - 1) / LANES, marks);
     const int8_t *bytes = (const int8_t *)marks;
+    mark(filter, span, (rows + LANES - 1) / LANES, marks);
+    if (!memchr(bytes, 0, rows))
+        return rows;
     for (size_t start = 0; start < rows; start += sizeof(uint64_t)) {
         uint64_t eight;
         memcpy(&eight, bytes + start, sizeof eight);

@@ -1,28 +1,28 @@
 #include "engine/exec/native/native.h"
 
 #include "base/cache.h"
-#include "base/log.h"
 #include "base/text.h"
-#include "engine/exec/native/scan.h"
-
 #include "engine/exec/native/prefetcher.h"
+#include "engine/exec/native/scan.h"
+#include "engine/exec/native/shelf.h"
+#include "engine/sql/print.h"
+
 #include <string.h>
 
 enum {
-    UNCOMPRESSED = 4,
     PROGRAMS_SHARE = 16,
     MOST_PROGRAM_BYTES = 32 << 20,
     MOST_ALTERNATIVES = 16,
-    BYTES_FOR_A_GROUP = 96,
-    MOST_ROWS_TO_WAIT_FOR = 200000,
-    MOST_ROWS_TO_PREFETCH = 300000,
-    MOST_ROWS_TO_LOAD_AT_ONCE = 50000
+    WORKING_SHARE = 16, /* of the memory, for one query's groups */
+    MOST_FINENESS = 256,
+    FEWEST_ROWS_TO_WEIGH_HELPERS = 10000,
+    MOST_ROWS_TO_HAND_OVER = 50000, /* they go as text; more are read sooner from the files */
 };
 
 struct native {
-    struct cache *programs, *columns;
-    size_t threads;
-    pthread_mutex_t loading;
+    struct cache *programs;
+    struct shelf *shelf;
+    size_t threads, most_datums;
     struct prefetcher *prefetcher; /* or NULL */
 };
 
@@ -31,9 +31,9 @@ struct native *native_new(size_t memory, size_t threads) {
     *native = (struct native){
         .programs = cache_new(MIN(memory / PROGRAMS_SHARE, MOST_PROGRAM_BYTES),
                               (struct cache_values){.retain = program_retain, .release = program_release}),
-        .columns = cache_new(memory, (struct cache_values){.retain = column_retain, .release = column_release}),
+        .shelf = shelf_new(memory),
         .threads = threads,
-        .loading = PTHREAD_MUTEX_INITIALIZER};
+        .most_datums = memory / WORKING_SHARE / sizeof(struct datum)};
     return native;
 }
 
@@ -44,73 +44,52 @@ void native_start_prefetching(struct native *native) {
 void native_free(struct native *native) {
     prefetcher_stop(native->prefetcher);
     cache_free(native->programs);
-    cache_free(native->columns);
+    shelf_free(native->shelf);
     free(native);
 }
 
-static bool fits_budget(const struct native *native, const struct program *program) {
-    size_t bytes = 0;
-    EACH (spec, program->columns)
-        bytes += program->table.rows * (spec->kind == COLUMN_CODES ? sizeof(uint32_t) : sizeof(int128)) +
-                 (spec->kind == COLUMN_BLOBS ? UNCOMPRESSED * program->stored_bytes : 0);
-    return bytes <= cache_budget(native->columns) / 2;
+/* Columns are shared by all readers, and one's own expressions are guarded by one's rules. */
+static struct shelf_visit visit_for(const struct native_call *call, struct arena *arena, enum patience patience) {
+    return (struct shelf_visit){.shelf = call->native->shelf,
+                                .arena = arena,
+                                .runner = (call->bound->whole ? call->bound->whole : call->bound)->runner,
+                                .cancel = call->cancel,
+                                .patience = patience};
 }
 
-static bool is_of(const struct loaded_column *column, const struct program *program) {
-    return column && text_equal(column->content, program->table.content);
+static void note_unloaded(struct native_call *call, struct program *program) {
+    arena_keep(call->arena, program->arena);
+    PUSH(call->arena, call->unloaded, program);
 }
 
-/* One column is loaded at a time. Queries that come for a large one meanwhile go to DuckDB rather than wait. */
-static struct loaded_column *load(const struct native_call *call, const struct program *program,
-                                  const struct column_spec *spec) {
-    struct native *native = call->native;
-    bool waits = program->table.rows <= MOST_ROWS_TO_WAIT_FOR;
-    if (!fits_budget(native, program) || (waits ? pthread_mutex_lock : pthread_mutex_trylock)(&native->loading) != 0)
-        return NULL;
-    struct loaded_column *column = cache_get(native->columns, spec->key);
-    if (!is_of(column, program)) {
-        struct loaded_column *earlier = column;
-        struct error err = {0};
-        column = column_load((struct db_call){.db = call->bound->runner, .cancel = call->cancel, .err = &err}, spec,
-                             &program->table, earlier);
-        column_release(earlier);
-        if (column->usable || err.code == EINVAL)
-            cache_put(native->columns, spec->key, column, column->bytes);
-        if (!column->usable)
-            log_line(LOG_DEBUG, "%s: %s cannot be loaded: %s", program->plan.indexes.at[0], spec->sql, err.message);
-    }
-    pthread_mutex_unlock(&native->loading);
-    return column;
-}
-
-/* A column from before a build has shown its worth, and is brought up to date even for a query's first sighting. */
-static struct loaded_column *find_column(const struct native_call *call, const struct program *program,
-                                         const struct column_spec *spec, bool may_load) {
-    struct loaded_column *column = cache_get(call->native->columns, spec->key);
-    if (is_of(column, program))
-        return column;
-    may_load |= column && column->usable;
-    column_release(column);
-    return may_load ? load(call, program, spec) : NULL;
-}
-
-static bool pin_columns(const struct native_call *call, struct scan *scan, bool may_load) {
-    for (size_t i = 0; i < scan->program->columns.len; i++) {
-        scan->columns[i] = find_column(call, scan->program, &scan->program->columns.at[i], may_load);
-        if (!scan->columns[i] || !scan->columns[i]->usable)
-            return false;
-    }
-    return true;
+/* The visit's arena holds the rows. */
+static bool run_scan(struct native_call *call, struct shelf_visit *visit, const struct scan_program *program,
+                     size_t most_groups, frame *rows, struct segment_counts *segments) {
+    struct scan scan = {
+        .arena = visit->arena,
+        .program = program,
+        .query_template = call->query_template,
+        .cancel = call->cancel,
+        .threads = call->native->threads,
+        .most_groups = MIN(most_groups, call->native->most_datums / (program->keys.len + 2 * program->merges.len + 1))};
+    const char *refusal = shelf_take(visit, program, &scan.columns);
+    if (!refusal)
+        refusal = scan_run(&scan, rows);
+    if (refusal)
+        call->refusal = refusal;
+    segments->read += scan.segments_read;
+    segments->pruned += program->segment_count - scan.segments_read;
+    return !refusal;
 }
 
 /* The SQL stays in the program's pieces: it may list a thousand files, and is seldom read. */
-static void summarize(const struct native_call *call, const struct program *program, size_t segments_read) {
+static void summarize(const struct native_call *call, const struct program *program, struct segment_counts segments) {
     struct arena *arena = call->result_arena;
     struct plan_summary *summary = call->summary;
     arena_keep(arena, program->arena);
+    call->result->header.columns = program->result_columns;
     *summary = program->plan;
-    summary->segments =
-        (struct segment_counts){.read = segments_read, .pruned = program->segment_count - segments_read};
+    summary->segments = segments;
     for (size_t i = 0; !program->hides_sql && i < program->sql.len; i++) {
         PUSH(arena, summary->sql, program->sql.at[i]);
         if (i == program->holes.len)
@@ -120,40 +99,49 @@ static void summarize(const struct native_call *call, const struct program *prog
     }
 }
 
-static bool execute(const struct native_call *call, struct program *program, bool may_load) {
-    struct scan scan = {.arena = call->arena,
-                        .program = program,
-                        .query_template = call->query_template,
-                        .columns = NEW_ARRAY(call->arena, const struct loaded_column *, program->columns.len),
-                        .cancel = call->cancel,
-                        .most_groups =
-                            cache_budget(call->native->columns) / 16 / BYTES_FOR_A_GROUP / (program->values.len + 1)};
-    struct groups groups = {0};
-    struct error too_large;
-    bool ok = pin_columns(call, &scan, may_load) && scan_bind_filter(&scan);
-    if (ok) {
-        scan_find_spans(&scan);
-        result_set_columns(call->result, call->result_arena, program->result_columns);
-    }
-    ok = ok && scan_group(&scan, call->native->threads, &groups) && scan_emit(&scan, &groups, call->result) &&
-         result_check_size(call->result, &too_large);
-    groups_free(program, &groups);
-    for (size_t i = 0; i < program->columns.len; i++)
-        column_release((void *)scan.columns[i]);
+static bool finish(struct native_call *call, struct arena *arena, const struct program *program, const frame *scanned) {
+    struct comparand *comparands = NEW_ARRAY(arena, struct comparand, program->constants.len);
+    struct stage_run run = {.evaluation = {.arena = arena, .comparands = comparands},
+                            .scanned = scanned,
+                            .cancel = call->cancel,
+                            .most_datums = 2 * call->native->most_datums};
+    for (size_t i = 0; i < program->constants.len; i++)
+        run.evaluation.failed |= !constant_bind(arena, call->query_template, &program->constants.at[i], &comparands[i]);
+    call->result->header.columns = program->result_columns;
+    if (stages_run(&run, program->stages, call->result))
+        return true;
+    call->refusal = "a value is unusual, or there are too many";
+    call->result->header.columns = (columns){0};
+    result_discard_rows(call->result);
+    return false;
+}
+
+static bool execute(struct native_call *call, struct program *program, enum patience patience) {
+    struct shelf_visit visit = visit_for(call, arena_new(), patience);
+    frame *scanned = NEW_ARRAY(visit.arena, frame, program->scans.len);
+    struct segment_counts segments = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < program->scans.len; i++)
+        ok = run_scan(call, &visit, &program->scans.at[i], SIZE_MAX, &scanned[i], &segments);
+    ok = ok && finish(call, visit.arena, program, scanned);
     if (ok)
-        summarize(call, program, scan.segments_read);
-    else
-        result_discard_rows(call->result);
+        summarize(call, program, segments);
+    if (visit.left_some)
+        note_unloaded(call, program);
+    arena_free(visit.arena);
     return ok;
+}
+
+static bool constant_fits(const struct native_call *call, const struct constant *constant) {
+    struct comparand bound;
+    return constant->domain != DOMAIN_TIME || constant_bind(call->arena, call->query_template, constant, &bound);
 }
 
 static bool constants_fit(const struct native_call *call, const struct test *test) {
     EACH (part, test->parts)
         if (!constants_fit(call, part))
             return false;
-    struct bound_constant bound;
-    return test->constant.domain != DOMAIN_TIME ||
-           constant_bind(call->arena, call->query_template, &test->constant, &bound);
+    return constant_fits(call, &test->constant);
 }
 
 static bool fits(const struct native_call *call, const struct program *program) {
@@ -163,7 +151,13 @@ static bool fits(const struct native_call *call, const struct program *program) 
         if (fixed && (strlen(fixed) != token->length || memcmp(fixed, token->start, token->length) != 0))
             return false;
     }
-    return constants_fit(call, &program->where) && constants_fit(call, &program->having);
+    EACH (scan, program->scans)
+        if (!constants_fit(call, &scan->where))
+            return false;
+    EACH (constant, program->constants)
+        if (!constant_fits(call, constant))
+            return false;
+    return true;
 }
 
 static const char *program_key(const struct native_call *call) {
@@ -179,64 +173,147 @@ static struct program *first_that_fits(const struct native_call *call, struct pr
     return program;
 }
 
-/* Loading a large index costs as much as several scans of it. */
-static bool is_worth_loading(const struct native *native, struct program *program) {
-    return !native->prefetcher || program->table.rows <= MOST_ROWS_TO_LOAD_AT_ONCE ||
-           atomic_exchange(&program->was_repeated, true);
-}
-
-bool native_answer_again(const struct native_call *call) {
+bool native_answer_again(struct native_call *call) {
     struct program *latest = cache_get(call->native->programs, program_key(call)),
                    *program = first_that_fits(call, latest);
-    bool answered = program && execute(call, program, is_worth_loading(call->native, program));
+    bool answered = program && execute(call, program, LOADS_NEEDED);
+    call->summary->is_reused = answered;
     program_release(latest);
     return answered;
 }
 
-bool native_answer_first(const struct native_call *call, const struct compilation *compilation) {
-    const char *key = program_key(call);
-    struct program *earlier = cache_get(call->native->programs, key);
-    struct program *program = first_that_fits(call, earlier) ? NULL : program_compile(call->arena, compilation);
+/* Grouping by the keys that aggregates test saves loading a column for each of those, if the groups stay few. */
+static bool has_few_groups(const struct native *native, const struct program *program) {
+    EACH (scan, program->scans)
+        if (scan->table.rows >= FEWEST_ROWS_TO_WEIGH_HELPERS && shelf_fineness(native->shelf, scan) > MOST_FINENESS)
+            return false;
+    return true;
+}
+
+static struct program *compile(struct native_call *call, const struct compilation *compilation) {
+    struct program *program = program_compile(call->arena, compilation, SCAN_STORED, &call->refusal);
+    if (program && has_few_groups(call->native, program))
+        return program;
+    struct program *computing = program_compile(call->arena, compilation, SCAN_DERIVED, &call->refusal);
+    if (!computing)
+        return program;
+    program_release(program);
+    return computing;
+}
+
+static void keep_program(struct native *native, const char *key, struct program *program, struct program *earlier) {
     size_t size = 0, alternatives = 0;
     for (const struct program *each = earlier; each; each = each->alternative, alternatives++)
         size += arena_size(each->arena);
-    if (program && earlier && alternatives < MOST_ALTERNATIVES) {
+    if (earlier && alternatives < MOST_ALTERNATIVES) {
         program->alternative = earlier;
         arena_keep(program->arena, earlier->arena);
     }
+    cache_put(native->programs, key, program, arena_size(program->arena) + (program->alternative ? size : 0));
+}
+
+bool native_answer_first(struct native_call *call, const struct compilation *compilation, bool keeps) {
+    const char *key = program_key(call);
+    struct program *earlier = cache_get(call->native->programs, key);
+    bool has_failed = call->refusal && first_that_fits(call, earlier);
+    struct program *program = has_failed ? NULL : compile(call, compilation);
+    if (program && keeps)
+        keep_program(call->native, key, program, earlier);
     program_release(earlier);
-    if (!program)
-        return false;
-    cache_put(call->native->programs, key, program, arena_size(program->arena) + (program->alternative ? size : 0));
-    bool answered = execute(call, program, false);
+    bool answered = program && execute(call, program, LOADS_LITTLE);
+    for (size_t i = 0; answered && call->native->prefetcher && i < program->scans.len && !call->unloaded.len; i++)
+        if (!shelf_has_all(call->native->shelf, &program->scans.at[i]))
+            note_unloaded(call, program);
     program_release(program);
     return answered;
 }
 
+static struct cell cell_for(struct arena *arena, const struct datum *datum, const struct value_type *type) {
+    char room[NUMBER_TEXT_SIZE];
+    struct buf stored = {.arena = arena};
+    if (datum->kind == DATUM_SKETCH)
+        sketch_store(datum->sketch_kind, datum->sketch, &stored);
+    struct cell cell = stored.len ? (struct cell){stored.bytes, stored.len} : datum_spell(datum, type, room);
+    if (cell.text && !stored.len)
+        cell.text = arena_slice(arena, cell.text, cell.length);
+    return cell;
+}
+
+/* It gives the scan's relation its form. The last column is there for a scan that has no other. */
+static struct given_rows as_given(struct arena *arena, const struct cuboid_scan *scan,
+                                  const struct scan_program *program, frame rows, size_t number) {
+    size_t width = scan->columns.len + 1;
+    struct cell *cells = NEW_ARRAY(arena, struct cell, (rows.len * width));
+    bool *are_blobs = NEW_ARRAY(arena, bool, width);
+    struct buf sql = {.arena = arena};
+    buf_add(&sql, "(SELECT true AS \"#row\"");
+    for (size_t i = 0; i < scan->columns.len; i++) {
+        struct value_type type = value_type_of(scan->columns.at[i].type);
+        are_blobs[i] = i >= program->keys.len && program->merges.at[i - program->keys.len].sketch;
+        for (size_t row = 0; row < rows.len; row++)
+            cells[row * width + i] = cell_for(arena, &rows.at[row][i], &type);
+        buf_printf(&sql, ", CAST(c%zu AS %s) AS \"%s\"", i, type.name, scan->columns.at[i].name);
+    }
+    scan->rows->form = expr_sql(arena, CONCAT(arena, sql.bytes, " FROM ", given_rows_sql(arena, number), ")"));
+    return (struct given_rows){.width = width, .count = rows.len, .cells = cells, .are_blobs = are_blobs};
+}
+
+static struct program *scan_for(struct native_call *call, const struct query *query, struct cuboid_scan *scan) {
+    for (enum scan_style style = SCAN_STORED;; style = SCAN_COMPUTED) {
+        const char *refusal = cuboid_scan_make(query, style, scan);
+        struct program *program = refusal ? NULL : program_of_scan(call->arena, scan, &refusal);
+        if (!program)
+            call->refusal = refusal;
+        if (!program || style == SCAN_COMPUTED || has_few_groups(call->native, program))
+            return program;
+        program_release(program);
+    }
+}
+
+size_t native_hand_over(struct native_call *call, struct query *statement, const struct given_rows **given) {
+    VEC(struct given_rows) tables = {0};
+    queries all = query_all(call->arena, statement);
+    EACH (query, all) {
+        struct cuboid_scan scan;
+        struct program *program = query_candidate(*query) ? scan_for(call, *query, &scan) : NULL;
+        if (!program)
+            continue;
+        struct shelf_visit visit = visit_for(call, arena_new(), LOADS_LITTLE);
+        frame rows = {0};
+        if (run_scan(call, &visit, program->scans.at, MOST_ROWS_TO_HAND_OVER, &rows, &(struct segment_counts){0})) {
+            PUSH(call->arena, tables, as_given(call->arena, &scan, program->scans.at, rows, tables.len));
+            **query = scan.rest;
+        }
+        if (visit.left_some)
+            note_unloaded(call, program);
+        arena_free(visit.arena);
+        program_release(program);
+    }
+    *given = tables.at;
+    return tables.len;
+}
+
 struct columns_to_load {
-    struct native_call call;
+    struct shelf_visit visit;
     const struct program *program;
 };
 
 static void load_columns(void *context, const struct cancel *cancel) {
     struct columns_to_load *job = context;
-    job->call.cancel = cancel;
-    EACH (spec, job->program->columns)
-        column_release(find_column(&job->call, job->program, spec, true));
+    const struct loaded_column **loaded;
+    job->visit.cancel = cancel;
+    EACH (scan, job->program->scans)
+        shelf_take(&job->visit, scan, &loaded);
 }
 
-void native_prefetch(const struct native_call *call, struct arena *bounds_arena) {
-    struct native *native = call->native;
-    struct program *latest = native->prefetcher ? cache_get(native->programs, program_key(call)) : NULL,
-                   *program = first_that_fits(call, latest);
-    if (program && program->table.rows <= MOST_ROWS_TO_PREFETCH) {
+void native_prefetch(const struct native_call *call, struct arena *projects_arena) {
+    for (size_t i = 0; call->native->prefetcher && i < call->unloaded.len; i++) {
         struct arena *arena = arena_new();
-        struct columns_to_load job = {.call = {.native = native, .bound = call->bound}, .program = program};
-        arena_keep(arena, program->arena);
-        arena_keep(arena, bounds_arena);
+        struct columns_to_load job = {.visit = visit_for(call, arena, LOADS_AHEAD), .program = call->unloaded.at[i]};
+        arena_keep(arena, job.program->arena);
+        arena_keep(arena, projects_arena);
         prefetcher_add(
-            native->prefetcher,
+            call->native->prefetcher,
             (struct prefetch){.arena = arena, .run = load_columns, .context = arena_copy(arena, &job, sizeof job)});
     }
-    program_release(latest);
 }

@@ -2,6 +2,7 @@
  * It never gives an error: what it cannot answer, for any reason, is left to DuckDB. */
 #pragma once
 
+#include "engine/duck/given_rows.h"
 #include "engine/exec/native/program.h"
 
 struct native;
@@ -21,13 +22,18 @@ struct native_call {
     struct result *result;
     struct plan_summary *summary;
     struct arena *result_arena;
+
+    const char *refusal;            /* why it has not answered, or NULL */
+    VEC(struct program *) unloaded; /* its own note, for native_prefetch() */
 };
 
 /* Answers from a program made for an earlier query of the same template, and loads the columns that it needs. */
-bool native_answer_again(const struct native_call *call);
-/* Keeps a program for the next query of this template. It answers now only if its columns are in memory: a query
- * that is asked once should not pay for loading them. */
-bool native_answer_first(const struct native_call *call, const struct compilation *compilation);
-/* Once such a query has its answer, loads a small index's columns in the background. The arena keeps the call's bound
- * project. */
-void native_prefetch(const struct native_call *call, struct arena *bounds_arena);
+bool native_answer_again(struct native_call *call);
+/* Compiles a program, and keeps it for the next query of this template unless the plan holds only now. It answers if
+ * its columns are in memory, or are few: a query that is asked once should not pay for loading many. */
+bool native_answer_first(struct native_call *call, const struct compilation *compilation, bool keeps);
+/* Runs each cuboid scan that it can, and makes the statement read the rows in its place. Gives how many there are. */
+size_t native_hand_over(struct native_call *call, struct query *statement, const struct given_rows **given);
+/* Once the query has its answer, loads in the background what it or the like would need. The arena keeps the call's
+ * project, as an admin sees it. */
+void native_prefetch(const struct native_call *call, struct arena *projects_arena);

@@ -48,7 +48,7 @@ static size_t first_row_from(const struct loaded_column *column, struct span spa
 
 static void add_span(struct scan *scan, struct span span) {
     while (span.start < span.end) {
-        struct span part = {span.start, MIN(span.end, (span.start / BLOCK_ROWS + 1) * BLOCK_ROWS)};
+        struct span part = {.start = span.start, .end = MIN(span.end, (span.start / BLOCK_ROWS + 1) * BLOCK_ROWS)};
         if (filter_may_pass(&scan->filter, part)) {
             PUSH(scan->arena, scan->spans, part);
             scan->rows += part.end - part.start;
@@ -69,7 +69,7 @@ static void search_each_value(struct scan *scan, struct span span, size_t depth)
     }
     while (span.start < span.end) {
         size_t end = first_row_from(column, span, column_code(column, span.start) + 1);
-        search(scan, (struct span){span.start, end}, depth + 1);
+        search(scan, (struct span){.start = span.start, .end = end}, depth + 1);
         span.start = end;
     }
 }
@@ -82,21 +82,20 @@ static void search(struct scan *scan, struct span span, size_t depth) {
     for (size_t i = 0; required && i < required->len && span.start < span.end; i++) {
         span.start = first_row_from(column, span, required->at[i].first);
         size_t end = first_row_from(column, span, required->at[i].last + 1);
-        search_each_value(scan, (struct span){span.start, end}, depth);
+        search_each_value(scan, (struct span){.start = span.start, .end = end}, depth);
         span.start = end;
     }
 }
 
 void scan_find_spans(struct scan *scan) {
-    const struct program *program = scan->program;
-    bool *read = NEW_ARRAY(scan->arena, bool, program->segment_count);
+    const struct scan_program *program = scan->program;
     EACH (stretch, program->table.stretches) {
-        size_t before = scan->rows;
+        size_t first = scan->spans.len;
         if (stretch->read && program->sorted_by.len)
-            search(scan, (struct span){stretch->start, stretch->end}, 0);
+            search(scan, (struct span){.start = stretch->start, .end = stretch->end}, 0);
         else if (stretch->read)
-            add_span(scan, (struct span){stretch->start, stretch->end});
-        scan->segments_read += scan->rows > before && !read[stretch->segment];
-        read[stretch->segment] |= scan->rows > before;
+            add_span(scan, (struct span){.start = stretch->start, .end = stretch->end});
+        for (size_t i = first; i < scan->spans.len; i++)
+            scan->spans.at[i].segment = stretch->segment;
     }
 }

@@ -37,38 +37,37 @@ static pieces find_pieces(struct arena *arena, const struct cuboid_table *table,
  * ones, which then come first until one is equal. */
 static int compare_values(enum domain domain, const struct loaded_column *a, uint32_t x, const struct loaded_column *b,
                           uint32_t y) {
-    struct cell left = a->texts[x], right = b->texts[y];
-    int order = memcmp(left.text, right.text, MIN(left.length, right.length));
-    order = order ? order : (left.length > right.length) - (left.length < right.length);
+    int order = cell_compare(a->dictionary.texts[x], b->dictionary.texts[y]);
     if (!order || domain == DOMAIN_TEXT)
         return order;
-    return domain != DOMAIN_NONE && a->ranks[x] > b->ranks[y] ? 1 : -1;
+    return domain != DOMAIN_NONE && a->dictionary.ranks[x] > b->dictionary.ranks[y] ? 1 : -1;
 }
 
 static void add_value(struct loaded_column *column, const struct loaded_column *origin, uint32_t code) {
-    struct cell text = origin->texts[code];
-    column->texts[column->distinct] = (struct cell){arena_slice(column->arena, text.text, text.length), text.length};
-    if (column->ranks)
-        column->ranks[column->distinct] = origin->ranks[code];
-    column->distinct++;
+    struct cell text = origin->dictionary.texts[code];
+    column->dictionary.texts[column->dictionary.distinct] =
+        (struct cell){arena_slice(column->arena, text.text, text.length), text.length};
+    if (column->dictionary.ranks)
+        column->dictionary.ranks[column->dictionary.distinct] = origin->dictionary.ranks[code];
+    column->dictionary.distinct++;
 }
 
 static bool merge_dictionaries(struct loaded_column *column, enum domain domain, struct origin *earlier,
                                struct origin *added) {
     const struct loaded_column *a = earlier->column, *b = added->column;
-    size_t most = (size_t)a->distinct + b->distinct;
-    bool has_ranks = a->ranks && (b->ranks || !b->distinct);
+    size_t most = (size_t)a->dictionary.distinct + b->dictionary.distinct;
+    bool has_ranks = a->dictionary.ranks && (b->dictionary.ranks || !b->dictionary.distinct);
     if (domain != DOMAIN_TEXT && !has_ranks)
         domain = DOMAIN_NONE;
-    column->texts = NEW_ARRAY(column->arena, struct cell, most);
-    column->ranks = has_ranks ? NEW_ARRAY(column->arena, int128, most + 1) : NULL;
-    for (uint32_t x = 0, y = 0; x < a->distinct || y < b->distinct;) {
-        if (x == a->distinct && domain == DOMAIN_NONE)
+    column->dictionary.texts = NEW_ARRAY(column->arena, struct cell, most);
+    column->dictionary.ranks = has_ranks ? NEW_ARRAY(column->arena, int128, most + 1) : NULL;
+    for (uint32_t x = 0, y = 0; x < a->dictionary.distinct || y < b->dictionary.distinct;) {
+        if (x == a->dictionary.distinct && domain == DOMAIN_NONE)
             return false;
-        int order = x == a->distinct ? 1 : -1;
-        if (x < a->distinct && y < b->distinct)
+        int order = x == a->dictionary.distinct ? 1 : -1;
+        if (x < a->dictionary.distinct && y < b->dictionary.distinct)
             order = compare_values(domain, a, x, b, y);
-        uint32_t code = column->distinct;
+        uint32_t code = column->dictionary.distinct;
         if (order >= 0)
             add_value(column, b, y);
         else if (earlier->codes[x])
@@ -78,8 +77,9 @@ static bool merge_dictionaries(struct loaded_column *column, enum domain domain,
         if (order >= 0)
             added->codes[y++] = code;
     }
-    earlier->codes[a->distinct] = added->codes[b->distinct] = column->distinct; /* NULL's */
-    column->width = code_width(column->distinct);
+    earlier->codes[a->dictionary.distinct] = added->codes[b->dictionary.distinct] =
+        column->dictionary.distinct; /* NULL's */
+    column->width = code_width(column->dictionary.distinct);
     return true;
 }
 
@@ -135,8 +135,8 @@ static void copy_rows(struct loaded_column *column, enum column_kind kind, piece
 struct loaded_column *column_splice(const struct column_spec *spec, const struct cuboid_table *table,
                                     const struct loaded_column *earlier, const struct loaded_column *added) {
     struct arena *arena = arena_new();
-    struct origin old = {.column = earlier, .codes = NEW_ARRAY(arena, uint32_t, earlier->distinct + 1)},
-                  fresh = {.column = added, .codes = NEW_ARRAY(arena, uint32_t, added->distinct + 1)};
+    struct origin old = {.column = earlier, .codes = NEW_ARRAY(arena, uint32_t, earlier->dictionary.distinct + 1)},
+                  fresh = {.column = added, .codes = NEW_ARRAY(arena, uint32_t, added->dictionary.distinct + 1)};
     pieces all = find_pieces(arena, table, &old, &fresh);
     struct loaded_column *column = column_new(MAX(earlier->width, added->width));
     if (spec->kind == COLUMN_CODES)

@@ -1,0 +1,29 @@
+/* A rewritten query in two parts: a scan that filters cuboid rows and merges those with equal keys, and the rest.
+ * The rest cannot tell the scan's rows from a cuboid's, since a rewritten query holds for any way of merging rows
+ * that keeps its keys apart. */
+#pragma once
+
+#include "engine/plan/match.h"
+
+enum scan_style {
+    SCAN_STORED,   /* it takes what it can as stored, and leaves expressions to the rest */
+    SCAN_COMPUTED, /* it takes whole expressions of a row */
+    SCAN_DERIVED,  /* and the columns of lookup tables too */
+};
+
+struct cuboid_scan {
+    const struct candidate *candidate;
+    cuboid_list cuboids;
+    inputs lookups;      /* each is left-joined to the cuboids' rows on its `on`, and has MATCHED_COLUMN */
+    struct expr *filter; /* with the reader's rules; or NULL */
+    exprs keys;
+    positions helpers; /* the keys that only the rest's aggregates look at */
+    exprs merges;      /* aggregate calls, each of one argument */
+    columns columns;   /* of its rows: the keys', then the merges' */
+    struct from *rows; /* stands for them in the rest; it lacks its form */
+    struct query rest;
+};
+
+const struct candidate *query_candidate(const struct query *planned); /* NULL unless it reads cuboids itself */
+/* Gives the reason why the query has no such parts, or NULL. */
+const char *cuboid_scan_make(const struct query *planned, enum scan_style style, struct cuboid_scan *scan);
