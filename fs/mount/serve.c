@@ -4,20 +4,26 @@
 #include "base/clock.h"
 #include "fs/mount/runs.h"
 
+#include <fcntl.h>
 #include <poll.h>
+#include <sched.h>
 #include <signal.h>
+#include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
 #define DRAIN_SECONDS 5.0
+#define LINGER_SECONDS 150e-6
 enum { MOST_THREADS = 1024, SPARE_THREADS = 4 };
 
 /* A query holds its thread, so there is always one more waiting for the kernel. libfuse's own loop keeps every
  * thread that it ever made in that queue, and each request then wakes the coldest. */
 struct pool {
     struct mount *mount;
-    int ended; /* readable once the session is over */
+    int ended;    /* readable once the session is over */
+    int requests; /* an epoll set: of the kernel's device, unless a thread lingers there */
+    atomic_bool has_a_lingerer;
     pthread_mutex_t lock;
     pthread_cond_t emptied;
     pthread_t all[MOST_THREADS];
@@ -65,12 +71,38 @@ static void add_thread(struct pool *pool) {
     }
 }
 
+static void watch_device(const struct pool *pool, int operation, uint32_t events) {
+    epoll_ctl(pool->requests, operation, fuse_session_fd(pool->mount->session),
+              &(struct epoll_event){.events = events});
+}
+
+/* A query is a dozen requests in a row, and waking a thread for each takes longer than all its work. So one thread
+ * keeps asking for a moment, and meanwhile the others are not woken. */
+static int receive(struct pool *pool, struct fuse_buf *buffer) {
+    struct fuse_session *session = pool->mount->session;
+    int received = fuse_session_receive_buf(session, buffer);
+    if (received == -EAGAIN && !atomic_exchange(&pool->has_a_lingerer, true)) {
+        watch_device(pool, EPOLL_CTL_MOD, 0);
+        for (double until = clock_seconds() + LINGER_SECONDS; received == -EAGAIN && clock_seconds() < until;) {
+            sched_yield();
+            received = fuse_session_receive_buf(session, buffer);
+        }
+        watch_device(pool, EPOLL_CTL_MOD, EPOLLIN);
+        pool->has_a_lingerer = false;
+    }
+    while (received == -EAGAIN && !pool->closing) {
+        epoll_wait(pool->requests, &(struct epoll_event){0}, 1, -1);
+        received = fuse_session_receive_buf(session, buffer);
+    }
+    return received;
+}
+
 static void *work(void *context) {
     struct pool *pool = context;
     struct fuse_buf buffer = {0};
     for (bool wanted = true; wanted && !pool->closing;) {
-        int received = fuse_session_receive_buf(pool->mount->session, &buffer);
-        if (received == -EINTR)
+        int received = receive(pool, &buffer);
+        if (received == -EINTR || received == -EAGAIN)
             continue;
         pthread_mutex_lock(&pool->lock);
         if (--pool->listening == 0 && received > 0)
@@ -137,8 +169,11 @@ bool mount_serve(struct mount *mount, struct error *err) {
     int signals = signalfd(-1, &stop, SFD_CLOEXEC);
     struct pool pool = {.mount = mount,
                         .ended = eventfd(0, EFD_CLOEXEC),
+                        .requests = epoll_create1(EPOLL_CLOEXEC),
                         .lock = PTHREAD_MUTEX_INITIALIZER,
                         .emptied = PTHREAD_COND_INITIALIZER};
+    fcntl(fuse_session_fd(mount->session), F_SETFL, O_NONBLOCK);
+    watch_device(&pool, EPOLL_CTL_ADD, EPOLLIN);
     clock_gettime(CLOCK_REALTIME, &mount->began);
     mount->nodes = nodes_new();
     bool ok = (mount->runs = runs_start(mount, err)) != NULL;
@@ -153,6 +188,7 @@ bool mount_serve(struct mount *mount, struct error *err) {
     nodes_free(mount->nodes);
     if (ok)
         runs_free(mount->runs);
+    close(pool.requests);
     close(pool.ended);
     close(signals);
     return ok;
