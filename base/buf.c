@@ -13,31 +13,24 @@ void buf_reserve(struct buf *buf, size_t size) {
             buf->bytes = buf->bytes ? memcpy(grown, buf->bytes, buf->len) : grown;
         } else {
             buf->bytes = heap_resize(buf->bytes, buf->cap);
+            buf->bytes[buf->len] = '\0';
         }
     }
 }
 
-void buf_append(struct buf *buf, const void *bytes, size_t size) {
-    if (size)
-        memcpy(buf_extend(buf, size), bytes, size);
-}
-
-void buf_add(struct buf *buf, const char *text) {
-    buf_append(buf, text, strlen(text));
-}
-
-void buf_byte(struct buf *buf, char byte) {
-    *buf_extend(buf, 1) = byte;
-}
-
 void buf_printf(struct buf *buf, const char *format, ...) {
+    enum { USUAL_SIZE = 63 }; /* most fit, and then need only one pass */
     va_list args;
-    va_start(args, format);
-    size_t size = (size_t)vsnprintf(NULL, 0, format, args);
-    va_end(args);
-    va_start(args, format);
-    vsnprintf(buf_extend(buf, size), size + 1, format, args);
-    va_end(args);
+    for (size_t size = USUAL_SIZE;;) {
+        buf_reserve(buf, size);
+        va_start(args, format);
+        size = (size_t)vsnprintf(buf->bytes + buf->len, buf->cap - buf->len, format, args);
+        va_end(args);
+        if (size < buf->cap - buf->len) {
+            buf->len += size;
+            return;
+        }
+    }
 }
 
 void buf_separate(struct buf *buf, const char *separator) {

@@ -4,6 +4,8 @@
 
 #include "base/arena.h"
 
+#include <string.h>
+
 struct buf {
     struct arena *arena;
     char *bytes;
@@ -22,9 +24,19 @@ static inline char *buf_extend(struct buf *buf, size_t size) {
     return end;
 }
 
-void buf_append(struct buf *buf, const void *bytes, size_t size);
-void buf_add(struct buf *buf, const char *text);
-void buf_byte(struct buf *buf, char byte);
+static inline void buf_append(struct buf *buf, const void *bytes, size_t size) {
+    if (size)
+        memcpy(buf_extend(buf, size), bytes, size);
+}
+
+static inline void buf_add(struct buf *buf, const char *text) {
+    buf_append(buf, text, strlen(text));
+}
+
+static inline void buf_byte(struct buf *buf, char byte) {
+    *buf_extend(buf, 1) = byte;
+}
+
 void buf_printf(struct buf *buf, const char *format, ...) PRINTF_LIKE(2, 3);
 void buf_separate(struct buf *buf, const char *separator);      /* adds it unless the buffer is empty */
 void buf_quoted(struct buf *buf, char quote, const char *text); /* in quotes, doubling those inside */

@@ -17,24 +17,29 @@ int128 power_of_ten(int exponent) {
     return power * powers[MAX(exponent, 0)];
 }
 
+/* The digits are written from the end, two at a time. */
 size_t number_format(char out[NUMBER_TEXT_SIZE], int128 value, int scale) {
-    char reversed[NUMBER_TEXT_SIZE];
-    int count = 0;
+    char digits[NUMBER_TEXT_SIZE], *end = digits + sizeof digits, *first = end, *at = out;
     uint128 wide = value < 0 ? -(uint128)value : (uint128)value;
     for (; wide > UINT64_MAX; wide /= 10)
-        reversed[count++] = (char)('0' + wide % 10);
-    for (uint64_t rest = (uint64_t)wide; rest || count <= scale; rest /= 10)
-        reversed[count++] = (char)('0' + rest % 10);
-    char *end = out;
-    if (value < 0)
-        *end++ = '-';
-    while (count > 0) {
-        if (count == scale)
-            *end++ = '.';
-        *end++ = reversed[--count];
+        *--first = (char)('0' + wide % 10);
+    for (uint64_t rest = (uint64_t)wide; rest; rest /= 100) {
+        unsigned pair = rest % 100;
+        *--first = (char)('0' + pair % 10);
+        *--first = (char)('0' + pair / 10);
     }
-    *end = '\0';
-    return (size_t)(end - out);
+    first += first < end && *first == '0';
+    while (end - first <= scale)
+        *--first = '0';
+    if (value < 0)
+        *at++ = '-';
+    at = mempcpy(at, first, (size_t)(end - first - scale));
+    if (scale) {
+        *at++ = '.';
+        at = mempcpy(at, end - scale, (size_t)scale);
+    }
+    *at = '\0';
+    return (size_t)(at - out);
 }
 
 /* Above a power of two the steps are twice as long, so digits that read back may lie there, and not be the nearest. */

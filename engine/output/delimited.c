@@ -38,7 +38,8 @@ static void add_field(struct buf *out, struct cell cell, char delimiter, bool gu
         return;
     bool quoted = !cell.length;
     for (const char *c = cell.text; c < cell.text + cell.length; c++)
-        quoted |= *c == delimiter || *c == '"' || *c == '\n' || *c == '\r';
+        if (*c <= ',') /* no delimiter, quote or line end is above that */
+            quoted |= *c == delimiter || *c == '"' || *c == '\n' || *c == '\r';
     if (quoted)
         buf_byte(out, '"');
     if (guards && would_run(cell))
@@ -58,7 +59,7 @@ struct writer {
     struct encoder encoder;
     char delimiter;
     size_t width;
-    bool *guards; /* for each column */
+    bool *guards, *are_numbers; /* for each column */
 };
 
 static void end_field(const struct writer *writer, size_t i) {
@@ -70,7 +71,9 @@ static bool write_header(void *context, const struct row_header *header, struct 
     struct encoder encoder = writer->encoder;
     writer->width = header->columns.len;
     writer->guards = NEW_ARRAY(encoder.arena, bool, writer->width);
+    writer->are_numbers = NEW_ARRAY(encoder.arena, bool, writer->width);
     for (size_t i = 0; i < writer->width; i++) {
+        writer->are_numbers[i] = type_is_number(header->columns.at[i].type);
         add_field(&encoder.out->pending, cell_of(header->columns.at[i].name), writer->delimiter,
                   encoder.guards_formulas);
         end_field(writer, i);
@@ -82,7 +85,10 @@ static bool write_header(void *context, const struct row_header *header, struct 
 static bool write_row(void *context, struct row row, struct error *err) {
     const struct writer *writer = context;
     for (size_t i = 0; i < writer->width; i++) {
-        add_field(&writer->encoder.out->pending, row.cells[i], writer->delimiter, writer->guards[i]);
+        if (writer->are_numbers[i])
+            buf_append(&writer->encoder.out->pending, row.cells[i].text, row.cells[i].text ? row.cells[i].length : 0);
+        else
+            add_field(&writer->encoder.out->pending, row.cells[i], writer->delimiter, writer->guards[i]);
         end_field(writer, i);
     }
     return spool_drain(writer->encoder.out, err);

@@ -59,8 +59,8 @@ static strings files_to_read(const struct candidate *candidate, cuboid_list cubo
 static void add_columns(struct buf *sql, fields used, bool has_files) {
     buf_add(sql, "SELECT true AS \"#row\"");
     EACH (field, used)
-        buf_printf(sql, ", CAST(%s AS %s) AS %s", has_files ? (*field)->stored : "NULL", (*field)->type,
-                   (*field)->stored);
+        buf_add(sql, CONCAT(sql->arena, ", CAST(", has_files ? (*field)->stored : "NULL", " AS ", (*field)->type,
+                            ") AS ", (*field)->stored));
 }
 
 static const char *read_files(struct arena *arena, strings paths) {

@@ -1,6 +1,7 @@
 #include "engine/sql/print.h"
 
 #include "base/buf.h"
+#include "base/number.h"
 #include "base/text.h"
 #include "engine/sql/workarounds.h"
 
@@ -87,10 +88,12 @@ static void put_form(struct printer *printer, const char *form, exprs args) {
 
 /* Within a correlated subquery a relation has another alias, so that it hides none of the outer query's. */
 static void put_relation(struct printer *printer, size_t relation) {
+    char digits[NUMBER_TEXT_SIZE];
+    put(printer, "\"#");
+    buf_append(&printer->out, digits, number_format(digits, relation, 0));
     if (printer->enclosure)
-        buf_printf(&printer->out, "\"#%zu/%zu\"", relation, printer->enclosure->depth);
-    else
-        buf_printf(&printer->out, "\"#%zu\"", relation);
+        buf_printf(&printer->out, "/%zu", printer->enclosure->depth);
+    put(printer, "\"");
 }
 
 static void put_column(struct printer *printer, const struct expr *column) {
@@ -100,8 +103,10 @@ static void put_column(struct printer *printer, const struct expr *column) {
         put_relation(printer, column->relation);
     put(printer, printer->relations || printer->style != FOR_USER ? "." : "");
     put_name(printer, column->text);
-    if (printer->style == AS_KEY)
-        buf_printf(&printer->out, "::%s", column->type);
+    if (printer->style == AS_KEY) {
+        put(printer, "::");
+        put(printer, column->type ? column->type : "(null)");
+    }
 }
 
 static void put_call(struct printer *printer, const struct expr *call) {
@@ -133,7 +138,7 @@ static void put_sorted_operands(struct printer *printer, const struct expr *expr
     EACH (arg, expr->args)
         PUSH(arena, keys, expr_key(arena, *arg, printer->relations));
     texts_sort(keys);
-    put(printer, text_join(arena, keys, arena_printf(arena, " %s ", expr->text)));
+    put(printer, text_join(arena, keys, CONCAT(arena, " ", expr->text, " ")));
 }
 
 static void put_operator(struct printer *printer, const struct expr *expr) {
@@ -148,7 +153,7 @@ static void put_operator(struct printer *printer, const struct expr *expr) {
         put_form(printer, expr->text[1] ? "$ <= $" : "$ < $",
                  EXPRS(printer->out.arena, expr->args.at[1], expr->args.at[0]));
     } else {
-        put_exprs(printer, expr->args, 0, arena_printf(printer->out.arena, " %s ", expr->text));
+        put_exprs(printer, expr->args, 0, CONCAT(printer->out.arena, " ", expr->text, " "));
     }
     put(printer, ")");
 }
@@ -237,7 +242,8 @@ static void put_expr(struct printer *printer, const struct expr *expr) {
     case EXPR_CAST:
         put(printer, expr->text);
         put_form(printer, "($ AS ", expr->args);
-        buf_printf(&printer->out, "%s)", expr->type);
+        put(printer, expr->type);
+        put(printer, ")");
         break;
     case EXPR_CASE:
         put_case(printer, expr->args);

@@ -64,10 +64,13 @@ size_t filter_select(const struct filter *filter, struct span span, uint16_t sel
     mark(filter, span, (rows + LANES - 1) / LANES, marks);
     if (!memchr(bytes, 0, rows))
         return rows;
+    memset((int8_t *)marks + rows, 0, -rows % LANES);
     for (size_t start = 0; start < rows; start += sizeof(uint64_t)) {
         uint64_t eight;
         memcpy(&eight, bytes + start, sizeof eight);
-        for (size_t row = start; eight && row < MIN(rows, start + sizeof eight); row++) {
+        if (!eight)
+            continue;
+        for (size_t row = start; row < start + sizeof eight; row++) {
             selected[count] = (uint16_t)row;
             count += bytes[row] & 1;
         }

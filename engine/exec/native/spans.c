@@ -2,7 +2,7 @@
 #include "engine/exec/native/scan.h"
 
 /* Below this, testing rows costs less than searching them. */
-enum { FEWEST_ROWS_TO_SEARCH = 128 };
+enum { FEWEST_ROWS_TO_SEARCH = 1024 };
 
 static bool overlaps(code_ranges ranges, struct code_range other) {
     size_t low = 0;
