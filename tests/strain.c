@@ -162,3 +162,41 @@ TEST(site_small, only_the_latest_sets_of_rights_stay_open) {
     }
     ck_assert_int_lt(thread_count() - before, USERS - 4);
 }
+
+static const char *repeated(const char *format, const char *separator, int count) {
+    struct buf all = {.arena = site.arena};
+    for (int i = 0; i < count; i++) {
+        buf_separate(&all, separator);
+        for (const char *at = format; *at; at++)
+            buf_add(&all, *at == '#' ? text("%d", i) : text("%c", *at));
+    }
+    return all.bytes;
+}
+
+TEST(site_small, long_lists_keep_their_meaning) {
+    const char *numbers = repeated("#, -#", ",\n", 1600), *texts = repeated("'c#''s'", ", ", 3200),
+               *days = repeated("'2024-02-1#'", ", ", 3);
+    ctl("m", "build");
+    ck_assert_has(
+        expect("source", text("FROM sales SELECT count(*) WHERE id * 5 NOT IN (%s) OR price IN (%s)", numbers, numbers))
+            .plan_text,
+        "string_split");
+    expect("index", text("SELECT channel, count(*) FROM sales WHERE channel IN (%s, 'web') GROUP BY 1", texts));
+    expect("index", text("SELECT count(*) FROM sales WHERE ts::DATE IN (%s)", repeated(days, ", ", 1100)));
+    expect("source", text("SELECT count(*) FROM sales WHERE id::VARCHAR IN (%s)", numbers));
+    expect("any", text("SELECT sum((store IN (%s))::INT) AS n FROM sales WHERE store IN (%s, NULL)", numbers, numbers));
+    ck_assert_has(ask(text("SELECT count(*) FROM sales WHERE id IN (%s) AND\n nothing", numbers)).error,
+                  "line 1601, column 2");
+}
+
+TEST(site_small, long_sums_are_answered_or_time_out) {
+    ctl("m", "build");
+    const char *sum = text("SELECT %s AS total FROM sales", repeated("sum(price)", " + ", 900));
+    ck_assert_str_eq(engine_of(expect_like("index", sum, "SELECT 900 * sum(price) AS total FROM sales")), "native");
+    expect("source", text("SELECT sum(price%s) AS total FROM sales", repeated(" + 1", "", 20)));
+    edit("project.json", "`settings`: {", "`settings`: {`timeout_seconds`: 0.3");
+    ask("SELECT 1");
+    ck_assert_int_eq(ask(text("SELECT sum(id%s) FROM sales", repeated(" + 1", "", 900))).code,
+                     ETIMEDOUT); /* DuckDB takes hours */
+    ck_assert_pstr_eq(ask("SELECT 1").error, NULL);
+}

@@ -4,12 +4,11 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "engine/duck/db_error.h"
-#include "engine/duck/given_rows.h"
+#include "engine/duck/prepare.h"
 #include "engine/duck/quote.h"
 #include "engine/duck/text_function.h"
 #include "engine/duck/watchdog.h"
 
-#include <assert.h>
 #include <inttypes.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -36,15 +35,17 @@ struct db {
     struct db_views views;
 };
 
-/* DuckDB binds a statement on the thread that gives it. */
-static _Thread_local const struct db_views *current_views;
-
 static enum text_outcome spell_view(char **arguments, struct buf *out, struct error *err) {
-    assert(current_views && current_views->rows);
     struct arena *arena = arena_new();
-    const char *rows = current_views->rows(current_views->context, arena, (size_t)cell_integer(arguments[0]), err);
+    const struct db_views *views = surroundings_enter().views;
+    const char *rows = NULL;
+    if (views && views->rows)
+        rows = views->rows(views->context, arena, (size_t)cell_integer(arguments[0]), err);
+    else
+        error_set(err, ECANCELED, "the statement's tables are gone");
     if (rows)
         buf_printf(out, "FROM (%s)", rows);
+    surroundings_leave();
     arena_free(arena);
     return rows ? TEXT_VALUE : TEXT_FAILED;
 }
@@ -190,8 +191,7 @@ void db_return(struct db *db, duckdb_connection connection) {
 struct visit {
     struct db_call call;
     struct watched watched;
-    const struct db_views *outer_views; /* of the call that this one is made in, or NULL */
-    const struct given_rows *outer_given;
+    struct surroundings outer; /* of the call that this one is made in */
     ptrdiff_t offset;
     bool soiled; /* the connection holds something temporary */
 };
@@ -221,17 +221,14 @@ static bool enter(struct visit *visit, struct db_call call) {
     update_spill_limit(call.db->instance, visit->watched.connection);
     if (call.cancel)
         watchdog_add(&visit->watched);
-    visit->outer_views = current_views;
-    current_views = &call.db->views;
-    visit->outer_given = given_rows_offer(call.given);
+    visit->outer = surroundings_swap((struct surroundings){.views = &call.db->views, .given = call.given});
     return true;
 }
 
 static bool leave(struct visit *visit, bool ok) {
     struct db_call call = visit->call;
-    current_views = visit->outer_views;
-    given_rows_offer(visit->outer_given);
-    if (call.cancel)
+    surroundings_swap(visit->outer);
+    if (call.cancel && visit->watched.connection)
         watchdog_remove(&visit->watched);
     if (ok && !visit->soiled)
         db_return(call.db, visit->watched.connection);
@@ -254,13 +251,12 @@ static bool report(struct visit *visit, const char *problem, const char *query) 
     return false;
 }
 
-static bool stream_statement(struct visit *visit, duckdb_extracted_statements statements, idx_t i, const char *query,
+/* It destroys the statement. */
+static bool stream_statement(struct visit *visit, duckdb_prepared_statement prepared, const char *query,
                              bool (*take)(void *, duckdb_data_chunk), void *context) {
-    duckdb_prepared_statement prepared = NULL;
     duckdb_result result = {0};
-    bool ok =
-        duckdb_prepare_extracted_statement(visit->watched.connection, statements, i, &prepared) == DuckDBSuccess ||
-        report(visit, duckdb_prepare_error(prepared), query);
+    bool ok = (prepared && !duckdb_prepare_error(prepared)) || report(visit, duckdb_prepare_error(prepared), query);
+    ok = ok && cancel_allows(visit->call.cancel, visit->call.err);
     if (ok && duckdb_execute_prepared_streaming(prepared, &result) != DuckDBSuccess)
         ok = report(visit, duckdb_result_error(&result), query);
     for (duckdb_data_chunk chunk; ok && take && (chunk = duckdb_fetch_chunk(result));) {
@@ -278,13 +274,18 @@ bool db_stream(struct db_call call, const char *query, bool (*take)(void *, duck
     struct visit visit;
     if (!enter(&visit, call))
         return false;
-    duckdb_extracted_statements statements = NULL;
-    idx_t count = duckdb_extract_statements(visit.watched.connection, query, &statements);
-    bool ok = count || report(&visit, duckdb_extract_statements_error(statements), query);
-    visit.soiled = count > 1; /* a PIVOT first makes a temporary type of its column values */
-    for (idx_t i = 0; ok && i < count; i++)
-        ok = stream_statement(&visit, statements, i, query, i + 1 == count ? take : NULL, context);
-    duckdb_destroy_extracted(&statements);
+    struct preparation parts = {.connection = visit.watched.connection, .sql = query};
+    if (!prepare_first(&parts, &visit.watched))
+        return leave(&visit, false);
+    bool ok = parts.count || report(&visit, duckdb_extract_statements_error(parts.statements), query);
+    visit.soiled = parts.count > 1; /* a PIVOT first makes a temporary type of its column values */
+    for (idx_t i = 0; ok && i < parts.count; i++) {
+        duckdb_prepared_statement prepared = i ? NULL : parts.first;
+        if (i)
+            duckdb_prepare_extracted_statement(parts.connection, parts.statements, i, &prepared);
+        ok = stream_statement(&visit, prepared, query, i + 1 == parts.count ? take : NULL, context);
+    }
+    duckdb_destroy_extracted(&parts.statements);
     return leave(&visit, ok);
 }
 

@@ -1,26 +1,17 @@
 #include "engine/duck/given_rows.h"
 
-#include <assert.h>
+#include "engine/duck/prepare.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 
 #define FUNCTION_NAME "cuboidfs_rows"
 
-/* DuckDB binds a statement on the thread that gives it. */
-static _Thread_local const struct given_rows *offered;
-
-const struct given_rows *given_rows_offer(const struct given_rows *tables) {
-    const struct given_rows *before = offered;
-    offered = tables;
-    return before;
-}
-
 const char *given_rows_sql(struct arena *arena, size_t number) {
     return arena_printf(arena, FUNCTION_NAME "(%zu)", number);
 }
 
-static void bind(duckdb_bind_info info) {
-    assert(offered);
+static void declare(duckdb_bind_info info, const struct given_rows *offered) {
     duckdb_value number = duckdb_bind_get_parameter(info, 0);
     const struct given_rows *rows = &offered[duckdb_get_int64(number)];
     duckdb_destroy_value(&number);
@@ -34,6 +25,15 @@ static void bind(duckdb_bind_info info) {
     }
     duckdb_bind_set_cardinality(info, rows->count, true);
     duckdb_bind_set_bind_data(info, (void *)rows, NULL);
+}
+
+static void bind(duckdb_bind_info info) {
+    const struct given_rows *offered = surroundings_enter().given;
+    if (offered)
+        declare(info, offered);
+    else
+        duckdb_bind_set_error(info, "no rows were given");
+    surroundings_leave();
 }
 
 static void begin(duckdb_init_info info) {

@@ -11,6 +11,4 @@ struct given_rows {
 
 const char *given_rows_sql(struct arena *arena, size_t number); /* its columns are c0, c1 and so on */
 
-/* For db.c. The second makes them the calling thread's, and gives those that were. */
-bool given_rows_register(struct db *db, struct error *err);
-const struct given_rows *given_rows_offer(const struct given_rows *tables);
+bool given_rows_register(struct db *db, struct error *err); /* for db.c */

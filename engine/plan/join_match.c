@@ -17,6 +17,8 @@ static struct expr *renumber(void *context, struct expr *expr) {
     const struct renumbering *renumbering = context;
     if (expr_is_idle_cast(expr))
         return expr_aliased(renumbering->block->call.arena, renumber(context, expr->args.at[0]), expr->alias);
+    if (expr->kind == EXPR_LITERAL)
+        return expr;
     struct expr *copy = expr_map(renumbering->block->call.arena, expr, renumber, context);
     if (copy->kind == EXPR_COLUMN)
         copy->relation = renumbering->numbers[copy->relation - FIRST_INPUT];

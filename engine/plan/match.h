@@ -45,6 +45,7 @@ struct rewriter {
     fields used;
     struct refusal reason; /* for the last failure */
     relation_set lacking;  /* the relations of the columns that it was about */
+    size_t derivation_depth;
 };
 /* How an aggregate's value comes from merged states. */
 struct rewritten_measure {

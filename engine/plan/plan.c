@@ -114,6 +114,8 @@ static bool may_use_the_source(const struct planner *planner) {
 static void try_model(struct planner *planner, struct join_matches *matches, candidates *found) {
     const struct model *model = matches->coverage->model;
     EACH (index, model->indexes) {
+        if (cancel_fired(planner->request.call.cancel))
+            return;
         struct refusal reason = refuse_outright(planner, model, index);
         struct candidate *candidate = reason.text ? NULL : try_index(planner, matches, index, &reason);
         if (candidate && may_use_the_source(planner) && candidate_is_slower(candidate))

@@ -140,7 +140,7 @@ static struct expr *from_coalesce(struct rewriter *rewriter, const struct state_
                 expr_cast(arena, fallback, state_type(arena, kind, type)), row_count(rewriter), count);
 }
 
-static struct expr *derive(struct rewriter *rewriter, const struct state_kind *kind, struct expr *arg) {
+static struct expr *derive_by_identity(struct rewriter *rewriter, const struct state_kind *kind, struct expr *arg) {
     struct expr *found = stored(rewriter, kind, EXPRS(rewriter->arena, arg));
     if (found)
         return found;
@@ -161,6 +161,17 @@ static struct expr *derive(struct rewriter *rewriter, const struct state_kind *k
         !(found = derive(rewriter, kind, arg->args.at[0])))
         return NULL;
     return kind == &state_sum ? OPERATOR(rewriter->arena, "-", found) : found;
+}
+
+/* Each step may double the work and the result. */
+static struct expr *derive(struct rewriter *rewriter, const struct state_kind *kind, struct expr *arg) {
+    enum { MOST_STEPS = 12 };
+    if (rewriter->derivation_depth == MOST_STEPS || cancel_fired(rewriter->match->block->call.cancel))
+        return NULL;
+    rewriter->derivation_depth++;
+    struct expr *state = derive_by_identity(rewriter, kind, arg);
+    rewriter->derivation_depth--;
+    return state;
 }
 
 /* A set of a key's values is the same from cuboid rows as from the source's; and its counts by value are their rows. */

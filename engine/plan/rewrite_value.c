@@ -101,6 +101,8 @@ static struct expr *fail_lacking(struct rewriter *rewriter, const struct expr *c
  *      or else it is a range of time that has another spelling, whose parts the index holds. */
 static struct expr *rewrite_node(void *context, struct expr *expr) {
     struct rewriter *rewriter = context;
+    if (expr->kind == EXPR_LITERAL)
+        return expr;
     if (call_traits(expr) & FUNCTION_VOLATILE && !rewriter->index->def->detail) /* (1) */
         return rewrite_fail(rewriter, REFUSED_FORM, "%s() is drawn anew for each row", expr->text);
     if (!expr_relations(expr))

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "engine/plan/long_lists.h"
 #include "engine/plan/plan.h"
 #include "engine/query/model_table.h"
 #include "engine/sql/dialect.h"
@@ -194,8 +195,8 @@ static bool bind_translation(struct db_call call, const struct bound_project *bo
     return false;
 }
 
-bool query_bind(struct db_call call, const struct bound_project *bound, const char *home_model,
-                const struct tokens *tokens, struct bound_statement *statement) {
+static bool bind_tokens(struct db_call call, const struct bound_project *bound, const char *home_model,
+                        const struct tokens *tokens, struct bound_statement *statement) {
     *statement = (struct bound_statement){0};
     struct translation plain = dialect_translate(call.arena, tokens, false);
     if (bind_translation(call, bound, home_model, tokens, &plain, statement))
@@ -205,6 +206,32 @@ bool query_bind(struct db_call call, const struct bound_project *bound, const ch
     call.err = &ignored;
     return !text_equal(lenient.text, plain.text) &&
            bind_translation(call, bound, home_model, tokens, &lenient, statement);
+}
+
+/* No column may be named after a mark. */
+static bool restore_lists(struct db_call call, const struct bound_project *bound, long_lists lists,
+                          struct bound_statement *statement) {
+    struct query *tree = statement->parsed.tree;
+    EACH (column, statement->columns)
+        EACH (list, lists)
+            if (strstr(column->name, list->mark))
+                return false;
+    if (tree)
+        parse_pin_inner_names(call, tree);
+    if (!tree || !long_lists_restore(call, bound, lists, tree))
+        return false;
+    statement->sql = print_query(call.arena, tree);
+    return true;
+}
+
+bool query_bind(struct db_call call, const struct bound_project *bound, const char *home_model,
+                const struct tokens *tokens, struct bound_statement *statement) {
+    struct tokens *marked = NEW(call.arena, struct tokens);
+    long_lists lists = long_lists_cut(call.arena, tokens, marked);
+    if (lists.len && !bind_tokens(call, bound, home_model, marked, statement))
+        return false;
+    return (lists.len && restore_lists(call, bound, lists, statement)) ||
+           bind_tokens(call, bound, home_model, tokens, statement);
 }
 
 bool query_bind_text(struct db_call call, const struct bound_project *bound, const char *home_model, const char *sql,

@@ -6,8 +6,9 @@
 #include "engine/sql/parse.h"
 
 struct bound_statement {
-    const char *sql;                /* in DuckDB's dialect */
-    struct translation translation; /* its text is `sql`, unless views, models or computed columns were spelled out */
+    const char *sql; /* in DuckDB's dialect */
+    struct translation
+        translation; /* its text is `sql`, unless views, models, computed columns or long lists were spelled out */
     struct parsed_statement parsed;
     columns columns;   /* none for a PIVOT, whose columns depend on the data */
     bool about_schema; /* it reads information_schema, and so runs on the binder */

@@ -199,7 +199,7 @@ static bool run_on_duckdb(struct run *run, struct native_call *native, struct db
     return ok;
 }
 
-/* Binding is slow and cannot be stopped, so its caller holds a place at the gate. */
+/* Binding can be slow, so its caller holds a place at the gate. */
 static bool bind(struct run *run, struct db_call call, struct bound_statement *statement) {
     bool ok = query_bind(call, run->snapshot->bound, run->home_model, run->tokens, statement);
     run->step_began += statement->parse_seconds;

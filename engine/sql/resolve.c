@@ -15,6 +15,8 @@ struct resolver {
 
 static struct expr *resolve_node(void *context, struct expr *expr) {
     struct resolver inner = *(struct resolver *)context;
+    if (expr->kind == EXPR_LITERAL)
+        return expr;
     if (expr->kind == EXPR_NAME)
         return names_contain(inner.parameters, expr->names.at[0])
                    ? expr_sql(inner.arena, print_expr(inner.arena, expr))

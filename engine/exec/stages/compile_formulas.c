@@ -9,7 +9,7 @@
 
 #include <string.h>
 
-enum { MOST_OPERANDS = 1000, MOST_DEPTH = 100 };
+enum { MOST_OPERANDS = 1000, MOST_DEPTH = 1000 };
 
 void *stage_refuse(const struct compiler *compiler, const char *format, ...) {
     va_list args;
