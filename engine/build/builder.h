@@ -57,9 +57,10 @@ bool builder_segmenting_unchanged(struct builder *builder); /* the lookups that 
 void builder_order_groupings(struct builder *builder, struct wave *wave);
 /* The smallest so far that it can be rolled up from, or NULL. */
 const struct grouped *grouping_parent(const struct wave *wave, const struct grouped *own);
-/* Groups the joined rows, of which there were *rows, for each index without a parent. False if it cannot. */
-bool builder_aggregate_packed(struct builder *builder, struct wave *wave, const char *fact, const char *joins,
-                              bool inner, int64_t *rows);
+/* Groups the joined rows, of which there were *rows, or fewer if some had no inner match, for each index without a
+ * parent. False if it cannot. */
+bool builder_aggregate_packed(struct builder *builder, struct wave *wave, const char *fact, bool inner, int64_t *rows);
+const char *builder_joins(const struct builder *builder, struct arena *arena, relation_set relations, bool inner);
 /* Aggregates the wave's joined rows or leaves them in STAGE, and puts what was learned about the joins in its batches.
  */
 bool builder_stage(struct builder *builder, struct wave *wave);

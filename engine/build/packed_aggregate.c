@@ -1,10 +1,9 @@
 /* The fast way to group a large wave: its joined rows stream past once, and every index that has no parent sums them
  * under one packed integer key. It takes keys that are dictionary codes, integers or dates, and exact sums and counts.
  * Anything else, an overflow, or too many groups, leaves the wave to DuckDB's own grouping. */
-#include "engine/build/builder.h"
+#include "engine/build/packed.h"
 
 #include "base/text.h"
-#include "engine/build/packed_table.h"
 #include "engine/sql/print.h"
 #include "engine/sql/types.h"
 
@@ -12,35 +11,7 @@
 #include <string.h>
 
 #define PACKED "\"#packed\""
-enum { MOST_UNITS = 32, KEY_BITS = 62 };
-
-/* A column of the stream. A key's code is its value less `least`, and NULL's is `span`, so codes keep the order. */
-struct stream_column {
-    const struct field *field; /* NULL for the unit */
-    int64_t least, span;
-};
-
-struct root {
-    struct grouped *grouped;
-    positions keys, states; /* columns of the stream */
-    struct packed_table table;
-    pthread_mutex_t lock; /* of the table */
-};
-
-struct packed_aggregate {
-    struct builder *builder;
-    struct wave *wave;
-    const char *fact;
-    VEC(struct stream_column) columns;
-    struct buf items;
-    VEC(struct root) roots;
-    _Atomic int64_t rows;
-    atomic_size_t bytes;
-};
-
-static unsigned bits_of(const struct stream_column *column) {
-    return 64 - (unsigned)__builtin_clzll((uint64_t)column->span | 1);
-}
+enum { MOST_UNITS = 32, KEY_BITS = 62, KEYS_FOR_A_ROW = 64 };
 
 static const char *as_integer(struct packed_aggregate *packed, const struct field *field) {
     struct arena *arena = packed->wave->arena;
@@ -51,23 +22,112 @@ static const char *as_integer(struct packed_aggregate *packed, const struct fiel
     return type_is_integer(field->type) || type_is(field->type, KIND_BOOLEAN) ? rows_field(arena, field) : NULL;
 }
 
-/* An expression over a lookup must be a plain column, or rows without a match could give it other values. */
-static bool find_range(struct packed_aggregate *packed, struct stream_column *column, const char *value) {
-    struct arena *arena = packed->wave->arena;
-    const struct field *field = column->field;
-    size_t n = field->expr->kind == EXPR_COLUMN ? field->expr->relation : 0;
-    grid range;
-    column->span = 2;
-    if (type_is(field->type, KIND_BOOLEAN))
-        return true;
-    if (expr_relations(field->expr) != RELATION(n) ||
-        !db_query(packed->builder->call,
-                  arena_printf(arena, "SELECT min(%s)::INTEGER, max(%s)::INTEGER FROM %s AS %s", value, value,
-                               n ? packed->builder->lookups[n].table : packed->fact, print_relation(arena, n)),
-                  &range))
+static const char *rows_of_relation(const struct packed_aggregate *packed, size_t n) {
+    return CONCAT(packed->wave->arena, n ? packed->builder->lookups[n].table : packed->fact, " AS ",
+                  print_relation(packed->wave->arena, n));
+}
+
+struct range {
+    int64_t least, most, count;
+};
+
+static bool find_range(const struct packed_aggregate *packed, const char *value, const char *type, size_t n,
+                       struct range *range) {
+    struct db_call call = packed->builder->call;
+    grid found;
+    call.arena = packed->wave->arena;
+    if (!db_query(call,
+                  arena_printf(call.arena, "SELECT min(%s)::%s, max(%s)::%s, count(*) FROM %s", value, type, value,
+                               type, rows_of_relation(packed, n)),
+                  &found))
         return false;
-    column->least = cell_integer(range.at[0][0]);
-    column->span = cell_integer(range.at[0][1]) - column->least + 1;
+    *range = (struct range){cell_integer(found.at[0][0]), cell_integer(found.at[0][1]), cell_integer(found.at[0][2])};
+    return true;
+}
+
+static size_t add_to_stream(struct packed_aggregate *packed, const char *sql, struct stream_column column) {
+    buf_separate(&packed->items, ", ");
+    buf_add(&packed->items, sql);
+    PUSH(packed->wave->arena, packed->stream, column);
+    return packed->stream.len - 1;
+}
+
+static bool is_read_by_duckdb(const struct packed_aggregate *packed, size_t n) {
+    EACH (relation, packed->builder->coverage->model->relations)
+        EACH (key, relation->keys)
+            if (expr_relations(key->outer) & RELATION(n))
+                return true;
+    EACH (grouped, packed->wave->groupings) {
+        EACH (state, grouped->index->states)
+            if ((*state)->relations & RELATION(n))
+                return true;
+        EACH (key, grouped->index->keys)
+            if ((*key)->expr->kind != EXPR_COLUMN && ((*key)->relations & RELATION(n)))
+                return true;
+    }
+    return false;
+}
+
+/* A lookup is joined by an array when:
+ *  (1) it has one integer key, which the fact table gives;
+ *  (2) its columns are needed only as plain dimensions;
+ *  (3) its keys lie close together. Of a table of dates, only the wave's are kept. */
+static bool choose_lookup(struct packed_aggregate *packed, size_t n) {
+    struct arena *arena = packed->wave->arena;
+    const struct model *model = packed->builder->coverage->model;
+    const struct join_key *key = model->relations.at[n].keys.at;
+    struct range own, used;
+    if (model->relations.at[n].keys.len != 1 || expr_relations(key->outer) != FACT || !type_is_integer(key->own_type) ||
+        !type_is_integer(key->outer_type) ||
+        MAX(type_integer_bits(key->own_type), type_integer_bits(key->outer_type)) > 64 ||
+        is_read_by_duckdb(packed, n)) /* (1) (2) */
+        return true;
+    const char *outer = print_expr(arena, key->outer);
+    if (!find_range(packed, print_expr(arena, key->own), "BIGINT", n, &own))
+        return false;
+    if (model->segmenting.time && model->segmenting.relations == FACT &&
+        strstr(print_expr(arena, model->segmenting.time), outer)) {
+        if (!find_range(packed, outer, "BIGINT", 0, &used))
+            return false;
+        own.least = MAX(own.least, used.least);
+        own.most = MAX(MIN(own.most, used.most), own.least);
+    }
+    uint64_t span = (uint64_t)own.most - (uint64_t)own.least + 1;
+    if (!span || span / KEYS_FOR_A_ROW > (uint64_t)own.count ||
+        span > packed->builder->memory / 16 / sizeof(uint32_t)) /* (3) */
+        return true;
+    packed->by_array |= RELATION(n);
+    packed->lookups[n] = (struct packed_lookup){.least = own.least, .span = span};
+    packed->lookup_columns[n] = add_to_stream(
+        packed, type_integer_bits(key->outer_type) == 32 ? outer : CONCAT(arena, "CAST(", outer, " AS BIGINT)"),
+        (struct stream_column){.lookup = &packed->lookups[n], .least = own.least, .span = (int64_t)span});
+    return true;
+}
+
+static bool read_lookup(struct packed_aggregate *packed, size_t n) {
+    struct db_call call = packed->builder->call;
+    const struct relation *relation = &packed->builder->coverage->model->relations.at[n];
+    struct packed_lookup *lookup = &packed->lookups[n];
+    struct buf codes = {.arena = call.arena = packed->wave->arena}, order = codes;
+    EACH (key, packed->keys) {
+        if (key->relation != n)
+            continue;
+        buf_printf(&codes, ", coalesce(CAST(%s AS BIGINT) - %" PRId64 ", %" PRId64 ")", as_integer(packed, key->field),
+                   key->least, key->span);
+        buf_printf(&order, "%s%zu", order.len ? ", " : " ORDER BY ", key->place + 2);
+    }
+    const char *own = print_expr(call.arena, relation->keys.at[0].own);
+    if (!packed_lookup_read(call,
+                            arena_printf(call.arena,
+                                         "SELECT CAST(%s AS BIGINT)%s FROM %s WHERE %s BETWEEN %" PRId64 " AND %" PRId64
+                                         "%s",
+                                         own, buf_text(&codes), rows_of_relation(packed, n), own, lookup->least,
+                                         lookup->least + (int64_t)(lookup->span - 1), buf_text(&order)),
+                            lookup))
+        return false;
+    EACH (key, packed->keys)
+        if (key->relation == n)
+            lookup->combinations.at[NO_MATCH][key->place] = key->field == relation->matched ? 0 : key->span;
     return true;
 }
 
@@ -83,147 +143,88 @@ static const char *addend_of(struct arena *arena, const struct field *state) {
                                    : arena_printf(arena, "CAST(%s AS BIGINT)", arg);
 }
 
-static bool add_column(struct packed_aggregate *packed, const struct field *field, positions *into) {
-    struct arena *arena = packed->wave->arena;
+static bool add_state(struct packed_aggregate *packed, const struct field *state, positions *into) {
+    const char *addend = addend_of(packed->wave->arena, state);
     size_t position = 0;
-    while (position < packed->columns.len && packed->columns.at[position].field != field)
+    while (position < packed->stream.len && packed->stream.at[position].state != state)
         position++;
-    PUSH(arena, *into, position);
-    if (position < packed->columns.len)
-        return true;
-    struct stream_column column = {.field = field, .least = 0, .span = (int64_t)packed->wave->units.len};
-    const char *value = UNIT_COLUMN;
-    if (field)
-        value = field->kind ? addend_of(arena, field) : as_integer(packed, field);
-    if (!value || (field && !field->kind && !find_range(packed, &column, value)))
+    if (addend && position == packed->stream.len)
+        add_to_stream(packed, addend, (struct stream_column){.state = state});
+    PUSH(packed->wave->arena, *into, position);
+    return addend;
+}
+
+static size_t relation_of(const struct packed_aggregate *packed, const struct field *field) {
+    const struct model *model = packed->builder->coverage->model;
+    for (size_t n = 1; n < model->relations.len; n++)
+        if (field == model->relations.at[n].matched)
+            return n;
+    return field->expr->kind == EXPR_COLUMN ? field->expr->relation : 0;
+}
+
+/* An expression over a lookup must be a plain column, or rows without a match could give it other values. */
+static bool describe_key(struct packed_aggregate *packed, struct packed_key *key) {
+    const struct field *field = key->field;
+    const char *value = as_integer(packed, field);
+    size_t n = relation_of(packed, field);
+    struct range range = {.most = 1};
+    if (!value)
         return false;
-    bool is_narrow = field && (field->kind || bits_have(packed->builder->coded, field->id));
-    buf_separate(&packed->items, ", ");
-    buf_add(&packed->items, is_narrow ? value : arena_printf(arena, "CAST(%s AS INTEGER)", value));
-    PUSH(arena, packed->columns, column);
+    if (!type_is(field->type, KIND_BOOLEAN) &&
+        (expr_relations(field->expr) != RELATION(n) || !find_range(packed, value, "INTEGER", n, &range)))
+        return false;
+    *key = (struct packed_key){.field = field,
+                               .least = range.least,
+                               .span = range.most - range.least + 1,
+                               .relation = packed->by_array & RELATION(n) ? n : 0};
+    if (key->relation)
+        key->place = packed->lookups[n].width++;
+    else
+        key->place = add_to_stream(packed,
+                                   bits_have(packed->builder->coded, field->id)
+                                       ? value
+                                       : CONCAT(packed->wave->arena, "CAST(", value, " AS INTEGER)"),
+                                   (struct stream_column){.least = key->least, .span = key->span});
     return true;
 }
 
-static bool add_root(struct packed_aggregate *packed, struct grouped *grouped, bool inner) {
+static bool add_key(struct packed_aggregate *packed, const struct field *field, positions *into) {
+    struct packed_key key = {.field = field, .span = (int64_t)packed->wave->units.len};
+    size_t position = 0;
+    while (position < packed->keys.len && packed->keys.at[position].field != field)
+        position++;
+    PUSH(packed->wave->arena, *into, position);
+    if (position < packed->keys.len)
+        return true;
+    if (!field)
+        key.place = add_to_stream(packed, "CAST(" UNIT_COLUMN " AS INTEGER)", (struct stream_column){.span = key.span});
+    else if (!describe_key(packed, &key))
+        return false;
+    PUSH(packed->wave->arena, packed->keys, key);
+    return true;
+}
+
+static bool add_root(struct packed_aggregate *packed, struct grouped *grouped) {
     struct arena *arena = packed->wave->arena;
     struct root root = {.grouped = grouped, .lock = PTHREAD_MUTEX_INITIALIZER};
-    fields keys = inner ? grouped->index->keys : cuboid_keys(arena, packed->builder->coverage->model, grouped->index);
-    bool ok = !grouped->index->def->detail && (packed->wave->units.len == 1 || add_column(packed, NULL, &root.keys));
+    fields keys =
+        packed->inner ? grouped->index->keys : cuboid_keys(arena, packed->builder->coverage->model, grouped->index);
+    bool ok = !grouped->index->def->detail && (packed->wave->units.len == 1 || add_key(packed, NULL, &root.keys));
     EACH (key, keys)
-        ok = ok && add_column(packed, *key, &root.keys);
+        ok = ok && add_key(packed, *key, &root.keys);
     EACH (state, grouped->index->states)
-        ok = ok && add_column(packed, *state, &root.states);
+        ok = ok && add_state(packed, *state, &root.states);
     unsigned width = 0;
     for (size_t i = 0; ok && i < root.keys.len; i++)
-        width += bits_of(&packed->columns.at[root.keys.at[i]]);
-    root.table.width = 1 + root.states.len;
+        width += key_bits(&packed->keys.at[root.keys.at[i]]);
     PUSH(arena, packed->roots, root);
     return ok && width <= KEY_BITS;
 }
 
-#define WIDEN(type)                                                                                                    \
-    for (idx_t row = 0; row < rows; row++)                                                                             \
-    values[row] = ((const type *)data)[row] - least
-
-/* Gives codes or addends. False for a key outside its range, which means that a file is changing. */
-static bool read_column(const struct stream_column *column, duckdb_vector vector, idx_t rows,
-                        int64_t *restrict values) {
-    duckdb_logical_type logical = duckdb_vector_get_column_type(vector);
-    duckdb_type type = duckdb_get_type_id(logical);
-    duckdb_destroy_logical_type(&logical);
-    const void *data = duckdb_vector_get_data(vector);
-    const uint64_t *validity = duckdb_vector_get_validity(vector);
-    int64_t least = column->least, span = column->span;
-    if (type == DUCKDB_TYPE_UTINYINT)
-        WIDEN(uint8_t);
-    else if (type == DUCKDB_TYPE_USMALLINT)
-        WIDEN(uint16_t);
-    else if (type == DUCKDB_TYPE_INTEGER)
-        WIDEN(int32_t);
-    else
-        WIDEN(int64_t);
-    bool is_key = !column->field || !column->field->kind, sound = true;
-    for (idx_t row = 0; type != DUCKDB_TYPE_UTINYINT && type != DUCKDB_TYPE_USMALLINT && row < rows; row++)
-        if (is_key ? (uint64_t)values[row] >= (uint64_t)span : values[row] == PACKED_UNSEEN)
-            sound &= !vector_has_value(validity, row);
-    for (idx_t start = 0; validity && start < rows; start += 64)
-        for (idx_t row = start; ~validity[start / 64] && row < MIN(start + 64, rows); row++)
-            if (!vector_has_value(validity, row))
-                values[row] = is_key ? span : PACKED_UNSEEN;
-    return sound;
-}
-
-static bool add_to_root(struct packed_aggregate *packed, struct root *root, const int64_t *values, idx_t rows,
-                        uint64_t *restrict keys, const int64_t **addends) {
-    memset(keys, 0, rows * sizeof *keys);
-    EACH (key, root->keys) {
-        const int64_t *restrict codes = values + *key * rows;
-        for (idx_t row = 0, shift = bits_of(&packed->columns.at[*key]); row < rows; row++)
-            keys[row] = keys[row] << shift | (uint64_t)codes[row];
-    }
-    for (size_t i = 0; i < root->states.len; i++)
-        addends[i] = values + root->states.at[i] * rows;
-    size_t before = packed_table_bytes(&root->table);
-    packed_table_add(&root->table, keys, rows, addends);
-    size_t grown = packed_table_bytes(&root->table) - before;
-    return atomic_fetch_add(&packed->bytes, grown) + grown <= packed->builder->memory / 2 && !root->table.overflowed;
-}
-
-/* DuckDB calls this on all its threads. Each takes whichever table is free, and waits only when none is. */
-static void sink(duckdb_function_info call, duckdb_data_chunk chunk, duckdb_vector output) {
-    struct packed_aggregate *packed = ((struct builder *)duckdb_scalar_function_get_extra_info(call))->packed;
-    idx_t rows = duckdb_data_chunk_get_size(chunk);
-    size_t width = packed->columns.len, left = packed->roots.len;
-    int64_t *values = heap_resize(NULL, (width + 1) * rows * sizeof *values);
-    const int64_t **addends = heap_alloc(width * sizeof *addends);
-    bool *done = heap_alloc(left), ok = true;
-    for (size_t i = 0; i < width; i++)
-        ok &= read_column(&packed->columns.at[i], duckdb_data_chunk_get_vector(chunk, i), rows, values + i * rows);
-    for (size_t turn = 0; ok && left; turn++) {
-        struct root *root = &packed->roots.at[turn % packed->roots.len];
-        if (done[root - packed->roots.at] ||
-            (turn < 2 * packed->roots.len ? pthread_mutex_trylock : pthread_mutex_lock)(&root->lock) != 0)
-            continue;
-        ok = add_to_root(packed, root, values, rows, (uint64_t *)values + width * rows, addends);
-        pthread_mutex_unlock(&root->lock);
-        done[root - packed->roots.at] = true;
-        left--;
-    }
-    packed->rows += (int64_t)rows;
-    memset(duckdb_vector_get_data(output), 1, rows);
-    if (!ok)
-        duckdb_scalar_function_set_error(call, "the sums do not fit");
-    free(done);
-    free(addends);
-    free(values);
-}
-
-static bool register_sink(struct builder *builder) {
-    duckdb_connection connection = db_borrow(builder->call.db, builder->call.err);
-    if (!connection)
-        return false;
-    duckdb_scalar_function function = duckdb_create_scalar_function();
-    duckdb_logical_type any = duckdb_create_logical_type(DUCKDB_TYPE_ANY),
-                        boolean = duckdb_create_logical_type(DUCKDB_TYPE_BOOLEAN);
-    duckdb_scalar_function_set_name(function, "cuboidfs_aggregate_packed");
-    duckdb_scalar_function_set_varargs(function, any);
-    duckdb_scalar_function_set_return_type(function, boolean);
-    duckdb_scalar_function_set_special_handling(function);
-    duckdb_scalar_function_set_volatile(function);
-    duckdb_scalar_function_set_extra_info(function, builder, NULL);
-    duckdb_scalar_function_set_function(function, sink);
-    bool ok = duckdb_register_scalar_function(connection, function) == DuckDBSuccess;
-    duckdb_destroy_logical_type(&any);
-    duckdb_destroy_logical_type(&boolean);
-    duckdb_destroy_scalar_function(&function);
-    db_return(builder->call.db, connection);
-    return ok;
-}
-
-static const char *decoded(struct packed_aggregate *packed, const struct stream_column *column, unsigned shift) {
+static const char *decoded(struct packed_aggregate *packed, const struct packed_key *column, unsigned shift) {
     struct arena *arena = packed->wave->arena;
     const char *number = arena_printf(arena, "(nullif(" PACKED " >> %u & %" PRIu64 ", %" PRId64 ") + %" PRId64 ")",
-                                      shift, (UINT64_C(1) << bits_of(column)) - 1, column->span, column->least);
+                                      shift, (UINT64_C(1) << key_bits(column)) - 1, column->span, column->least);
     const struct field *field = column->field;
     if (!field)
         return arena_printf(arena, "%s AS " UNIT_COLUMN, number);
@@ -234,15 +235,15 @@ static const char *decoded(struct packed_aggregate *packed, const struct stream_
     return arena_printf(arena, "CAST(%s AS %s) AS %s", number, field->type, field->stored);
 }
 
-static bool keep_root(struct packed_aggregate *packed, struct root *root, bool inner) {
+static bool keep_root(struct packed_aggregate *packed, struct root *root) {
     struct arena *arena = packed->wave->arena;
     const struct model *model = packed->builder->coverage->model;
     struct buf declared = {.arena = arena}, items = declared;
     unsigned shift = 0;
-    for (size_t i = root->keys.len; i--; shift += bits_of(&packed->columns.at[root->keys.at[i]]))
-        buf_printf(&items, ", %s", decoded(packed, &packed->columns.at[root->keys.at[i]], shift));
+    for (size_t i = root->keys.len; i--; shift += key_bits(&packed->keys.at[root->keys.at[i]]))
+        buf_printf(&items, ", %s", decoded(packed, &packed->keys.at[root->keys.at[i]], shift));
     buf_add(&items, packed->wave->units.len == 1 ? ", 0 AS " UNIT_COLUMN : "");
-    for (size_t n = 1; inner && n < model->relations.len; n++)
+    for (size_t n = 1; packed->inner && n < model->relations.len; n++)
         buf_printf(&items, ", true AS %s", model->relations.at[n].matched->stored);
     EACH (state, root->grouped->index->states) {
         int scale = type_scale((*state)->type);
@@ -256,26 +257,49 @@ static bool keep_root(struct packed_aggregate *packed, struct root *root, bool i
         arena_printf(arena, "(SELECT " PACKED "%s FROM (FROM %s ORDER BY " PACKED "))", items.bytes, grouped->table);
     return db_run(packed->builder->call, arena_printf(arena, "CREATE OR REPLACE TABLE main.%s(" PACKED " BIGINT%s)",
                                                       grouped->table, declared.bytes)) &&
-           packed_table_move(&root->table, packed->builder->call, grouped->table);
+           packed_table_move(&root->table, (struct dense_keys){.context = root, .key_at = root_key_at},
+                             packed->builder->call, grouped->table);
 }
 
-bool builder_aggregate_packed(struct builder *builder, struct wave *wave, const char *fact, const char *joins,
-                              bool inner, int64_t *rows) {
-    struct arena *arena = wave->arena;
-    struct packed_aggregate packed = {.builder = builder, .wave = wave, .fact = fact, .items.arena = arena};
+static bool prepare(struct packed_aggregate *packed) {
+    struct builder *builder = packed->builder;
+    struct wave *wave = packed->wave;
+    const struct model *model = builder->coverage->model;
     /* The rows without a match are counted from the first index. */
-    bool tells_matches = inner || wave->groupings.at[0].index->joins == model_all_relations(builder->coverage->model);
+    bool tells_matches = packed->inner || wave->groupings.at[0].index->joins == model_all_relations(model);
     bool ok = tells_matches && wave->units.len <= MOST_UNITS &&
-              (builder->has_sink = builder->has_sink || register_sink(builder));
-    builder->packed = &packed;
+              (builder->has_sink = builder->has_sink || packed_sink_register(builder));
+    for (size_t n = 1; ok && n < model->relations.len; n++)
+        ok = choose_lookup(packed, n);
     EACH (grouped, wave->groupings)
-        ok = ok && (grouping_parent(wave, grouped) || add_root(&packed, grouped, inner));
-    ok = ok && db_run(builder->call, arena_printf(arena, "SELECT count(cuboidfs_aggregate_packed(%s)) FROM %s AS %s%s",
-                                                  packed.items.bytes, fact, print_relation(arena, 0), joins));
+        ok = ok && (grouping_parent(wave, grouped) || add_root(packed, grouped));
+    for (size_t n = 1; ok && n < model->relations.len; n++)
+        ok = !(packed->by_array & RELATION(n)) || read_lookup(packed, n);
+    for (size_t i = 0; ok && i < packed->roots.len; i++)
+        root_lay_out(packed, &packed->roots.at[i]);
+    return ok;
+}
+
+bool builder_aggregate_packed(struct builder *builder, struct wave *wave, const char *fact, bool inner, int64_t *rows) {
+    struct arena *arena = wave->arena;
+    const struct model *model = builder->coverage->model;
+    struct packed_aggregate packed = {.builder = builder,
+                                      .wave = wave,
+                                      .fact = fact,
+                                      .inner = inner,
+                                      .items.arena = arena,
+                                      .lookups = NEW_ARRAY(arena, struct packed_lookup, model->relations.len),
+                                      .lookup_columns = NEW_ARRAY(arena, size_t, model->relations.len)};
+    builder->packed = &packed;
+    bool ok = prepare(&packed) &&
+              db_run(builder->call,
+                     CONCAT(arena, "SELECT count(" PACKED_SINK "(", buf_text(&packed.items), ")) FROM ",
+                            rows_of_relation(&packed, 0),
+                            builder_joins(builder, arena, model_all_relations(model) & ~packed.by_array, inner)));
     builder->packed = NULL;
     EACH (root, packed.roots) {
-        ok = ok && keep_root(&packed, root, inner);
-        free(root->table.slots);
+        ok = ok && keep_root(&packed, root);
+        packed_table_free(&root->table);
     }
     EACH (root, packed.roots)
         root->grouped->decoded = ok ? root->grouped->decoded : NULL;

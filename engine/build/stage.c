@@ -162,12 +162,12 @@ static void add_field(struct builder *builder, struct buf *items, bits *added, c
         buf_printf(items, ", %s AS %s", rows_field(arena, field), field->stored);
 }
 
-static const char *join_clauses(struct builder *builder, struct arena *arena, bool inner) {
+const char *builder_joins(const struct builder *builder, struct arena *arena, relation_set relations, bool inner) {
     const struct model *model = builder->coverage->model;
     const char **sources = NEW_ARRAY(arena, const char *, model->relations.len);
     for (size_t n = 1; n < model->relations.len; n++)
         sources[n] = builder->lookups[n].table;
-    return rows_joins(arena, model, model_all_relations(model), inner ? model_all_relations(model) : 0, sources);
+    return rows_joins(arena, model, relations, inner ? relations : 0, sources);
 }
 
 static bool stage(struct builder *builder, struct wave *wave, const char *fact, bool inner) {
@@ -186,11 +186,11 @@ static bool stage(struct builder *builder, struct wave *wave, const char *fact, 
         if (builder->lookups[n].repeats_keys)
             buf_printf(&items, ", %s.\"#repeated\" AS repeated_%zu", print_relation(arena, n), n);
     }
-    return db_run(builder->call,
-                  arena_printf(arena,
-                               "DROP TABLE IF EXISTS " STAGE "; CREATE TABLE " STAGE " AS SELECT " UNIT_COLUMN
-                               "%s FROM %s AS %s%s",
-                               buf_text(&items), fact, print_relation(arena, 0), join_clauses(builder, arena, inner)));
+    return db_run(builder->call, arena_printf(arena,
+                                              "DROP TABLE IF EXISTS " STAGE "; CREATE TABLE " STAGE
+                                              " AS SELECT " UNIT_COLUMN "%s FROM %s AS %s%s",
+                                              buf_text(&items), fact, print_relation(arena, 0),
+                                              builder_joins(builder, arena, model_all_relations(model), inner)));
 }
 
 static bool converts_keys(const struct relation *relation) {
@@ -258,7 +258,7 @@ static bool may_join_inner(const struct builder *builder, const struct wave *wav
 
 static bool join(struct builder *builder, struct wave *wave, const char *fact, bool inner, int64_t *rows) {
     if (wave->rows >= FEWEST_ROWS_TO_TUNE && !builder->cannot_pack && !may_multiply(builder)) {
-        if (builder_aggregate_packed(builder, wave, fact, join_clauses(builder, wave->arena, inner), inner, rows))
+        if (builder_aggregate_packed(builder, wave, fact, inner, rows))
             return true;
         builder->cannot_pack = true;
     }
