@@ -53,33 +53,59 @@ static const char *content_name(struct arena *arena, const struct cuboid_record 
     return arena_printf(arena, "%.16s-%012" PRIx64, digest_of(arena, all.bytes), attempt >> 16);
 }
 
-static const char *sorted_rows(struct arena *arena, const struct model *model, const struct index *index,
-                               const char *relation, bool is_sorted, size_t shard, size_t shard_count) {
+/* One cuboid's files. */
+struct writing {
+    const struct model *model;
+    const struct index *index;
+    const char *relation;
+    bool is_sorted;
+    bool is_narrow; /* its exact sums have 64 bits, which Parquet can pack */
+    size_t shard_count;
+};
+
+static const char *stored_type(struct arena *arena, const struct field *field, bool is_narrow) {
+    enum { MOST_PLACES = 9 };
+    if (is_narrow && field->kind == &state_sum && type_is_decimal(field->type) &&
+        type_scale(field->type) <= MOST_PLACES)
+        return arena_printf(arena, "DECIMAL(18,%d)", type_scale(field->type));
+    return type_in_parquet(field->type);
+}
+
+static const char *sorted_rows(struct arena *arena, const struct writing *writing, size_t shard) {
+    const struct index *index = writing->index;
     struct buf items = {.arena = arena}, order = {.arena = arena};
-    fields held = cuboid_keys(arena, model, index);
+    fields held = cuboid_keys(arena, writing->model, index);
     EACH (state, index->states)
         PUSH(arena, held, *state);
     EACH (field, held) {
         buf_separate(&items, ", ");
-        buf_printf(&items, "CAST(CAST(%s AS %s) AS %s) AS %s", (*field)->stored, (*field)->type,
-                   type_in_parquet((*field)->type), (*field)->stored);
+        const char *value = (*field)->kind == &state_sum
+                                ? (*field)->stored
+                                : CONCAT(arena, "CAST(", (*field)->stored, " AS ", (*field)->type, ")");
+        buf_printf(&items, "CAST(%s AS %s) AS %s", value, stored_type(arena, *field, writing->is_narrow),
+                   (*field)->stored);
     }
-    for (size_t i = 0; !is_sorted && i < index->sort_key_count; i++)
+    for (size_t i = 0; !writing->is_sorted && i < index->sort_key_count; i++)
         buf_printf(&order, "%sgrouped.%s", i ? ", " : " ORDER BY ", index->keys.at[i]->stored);
     const char *where =
-        shard_count == 1 ? ""
-                         : arena_printf(arena, " WHERE %s %% %zu = %zu",
-                                        rows_shard_hash(arena, index->shard->stored, index->shard), shard_count, shard);
-    return arena_printf(arena, "SELECT %s FROM %s AS grouped%s%s", items.bytes, relation, where, buf_text(&order));
+        writing->shard_count == 1
+            ? ""
+            : arena_printf(arena, " WHERE %s %% %zu = %zu", rows_shard_hash(arena, index->shard->stored, index->shard),
+                           writing->shard_count, shard);
+    return arena_printf(arena, "SELECT %s FROM %s AS grouped%s%s", items.bytes, writing->relation, where,
+                        buf_text(&order));
 }
 
-/* A Bloom filter that has -0.0 denies having 0.0. */
+/* Version 2 packs integers by their differences. DuckDB's search for a dictionary takes longer than all else, unless it
+ * gives up early; a detail index needs its dictionaries for their Bloom filters. One that has -0.0 denies having 0.0.
+ */
 static const char *file_options(struct arena *arena, const struct index *index, int64_t rows) {
     bool has_floats = false;
     EACH (key, index->keys)
         has_floats |= type_is_float((*key)->type);
-    return arena_printf(arena, "ROW_GROUP_SIZE %d%s",
+    return arena_printf(arena, "PARQUET_VERSION v2, ROW_GROUP_SIZE %d%s%s",
                         index->def->detail ? SMALLEST_ROW_GROUP : (int)cuboid_row_group(rows),
+                        index->def->detail ? "" : ", DICTIONARY_SIZE_LIMIT 2048",
                         has_floats ? ", WRITE_BLOOM_FILTER false" : "");
 }
 
@@ -109,6 +135,22 @@ static const char *stored_besides_keys(struct arena *arena, const struct model *
     return text_join(arena, names, " ");
 }
 
+static bool write_files(const struct builder *builder, struct db_call call, const struct writing *writing,
+                        const char *stem, struct cuboid_record *cuboid) {
+    struct arena *arena = call.arena;
+    cuboid->files.len = 0;
+    for (size_t shard = 0; shard < writing->shard_count; shard++) {
+        struct cuboid_file file = {.path = CONCAT(arena, stem,
+                                                  writing->index->shard ? arena_printf(arena, "-%zu", shard) : "",
+                                                  writing->is_narrow ? NARROW_SUFFIX : ".parquet")};
+        if (!write_file(call, sorted_rows(arena, writing, shard), file_options(arena, writing->index, cuboid->rows),
+                        path_join(arena, builder->workspace->builders_store, file.path), &file))
+            return false;
+        PUSH(arena, cuboid->files, file);
+    }
+    return true;
+}
+
 bool builder_write(struct builder *builder, struct arena *arena, const struct index *index, const char *relation,
                    int64_t rows, bool is_sorted, struct batch_record *batch) {
     const struct model *model = builder->coverage->model;
@@ -126,14 +168,17 @@ bool builder_write(struct builder *builder, struct arena *arena, const struct in
                                       folder_name(arena, index->def->name));
     if (!folder_make(path_join(arena, store_folder, folder), 0700, call.err))
         return false;
-    size_t shard_count = index->shard ? MIN((size_t)rows / SHARD_ROWS + 2, MOST_SHARDS) : 1;
-    for (size_t shard = 0; shard < shard_count; shard++) {
-        struct cuboid_file file = {.path = arena_printf(arena, "%s/%s%s.parquet", folder, name,
-                                                        index->shard ? arena_printf(arena, "-%zu", shard) : "")};
-        if (!write_file(call, sorted_rows(arena, model, index, relation, is_sorted, shard, shard_count),
-                        file_options(arena, index, rows), path_join(arena, store_folder, file.path), &file))
+    struct writing writing = {.model = model,
+                              .index = index,
+                              .relation = relation,
+                              .is_sorted = is_sorted,
+                              .is_narrow = true,
+                              .shard_count = index->shard ? MIN((size_t)rows / SHARD_ROWS + 2, MOST_SHARDS) : 1};
+    const char *stem = path_join(arena, folder, name);
+    if (!write_files(builder, call, &writing, stem, &cuboid)) {
+        writing.is_narrow = false;
+        if (call.err->code != EINVAL || !write_files(builder, call, &writing, stem, &cuboid))
             return false;
-        PUSH(arena, cuboid.files, file);
     }
     PUSH(arena, batch->cuboids, cuboid);
     builder->job->cuboids_written++;

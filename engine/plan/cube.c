@@ -63,8 +63,13 @@ static void add_columns(struct buf *sql, fields used, bool has_files) {
                             ") AS ", (*field)->stored));
 }
 
+/* All the files are read in the first one's types, unless they are united by name. */
 static const char *read_files(struct arena *arena, strings paths) {
-    return arena_printf(arena, "read_parquet(%s, hive_partitioning = false)", sql_path_list(arena, paths));
+    bool needs_uniting = false;
+    EACH (path, paths)
+        needs_uniting |= text_ends(paths.at[0], NARROW_SUFFIX) && !text_ends(*path, NARROW_SUFFIX);
+    return CONCAT(arena, "read_parquet(", sql_path_list(arena, paths), ", hive_partitioning = false",
+                  needs_uniting ? ", union_by_name = true)" : ")");
 }
 
 static void add_cuboids(struct buf *sql, const struct candidate *candidate, cuboid_list cuboids,

@@ -4,6 +4,8 @@
 
 #include "engine/model/rows.h"
 
+#define NARROW_SUFFIX ".64.parquet" /* of a cuboid file whose exact sums have 64 bits, and not 128 */
+
 struct slice {
     const struct slice_record *record;
     const struct source_file *file; /* NULL once that version of the file is gone */
