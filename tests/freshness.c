@@ -1,4 +1,5 @@
 /* Changes to data and definitions, and the verbs of ctl. */
+#include "engine/build/units.h"
 #include "tests/support/runner.h"
 
 #define REPORT "SELECT country, channel, count(*), sum(price) FROM sales JOIN stores USING (store) GROUP BY ALL"
@@ -140,6 +141,28 @@ TEST(site_small, days_merge_into_a_month) {
     ck_assert_uint_eq(ctl("m", "build"), 2);
     ck_assert_uint_eq(ctl("m", "merge 2024-01-31 2024-02-01..2024-02-29"), 2);
     ck_assert_int_eq(segment_count(expect("index", REPORT), "read"), 62);
+}
+
+TEST(site_small, a_merge_keeps_unmatched_rows_and_details) {
+    const char *outer = "SELECT country, count(*), sum(price) FROM sales LEFT JOIN stores USING (store) GROUP BY 1";
+    const char *inner = "SELECT channel, sum(price) FROM sales JOIN stores USING (store) GROUP BY 1";
+    put("data/stores.csv", "store,country\n0,CH\n1,BR\n");
+    edit("m/indexes.json", "`daily`", "`rows`: {`columns`: [`id`, `price`]}, `daily`");
+    ctl("m", "build");
+    struct arena *arena = site.arena;
+    struct error err;
+    struct snapshot *snapshot = project_snapshot(site.project, ALL_TABLES, NULL, &err);
+    struct layout layout;
+    ck_assert(layout_load(arena, project_model_key(site.project, "m"), &layout, &err));
+    map_put(&layout.merged, "2024-01", "2024-03");
+    units planned = units_plan(&layout, snapshot_coverage(snapshot, "m"), &(struct command){.verb = VERB_BUILD});
+    ck_assert(planned.len == 1 && !planned.at[0].from_source.len && planned.at[0].rollups.len == 3);
+    snapshot_release(snapshot);
+    ck_assert_uint_eq(ctl("m", "merge 2024-01 2024-03"), 3);
+    ck_assert_has(status_file("m", "segments"), "\n2024-01..2024-03,ready,1092,");
+    expect("index", outer);
+    expect("index", inner);
+    expect("index", "SELECT price FROM sales WHERE id = 500");
 }
 
 TEST(site_built, many_late_files_are_compacted) {

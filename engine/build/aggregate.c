@@ -123,17 +123,23 @@ bool builder_aggregate(struct builder *builder, struct wave *wave) {
 
 bool builder_roll_up(struct builder *builder, struct arena *arena, struct rollup rollup, struct batch_record *batch) {
     struct buf items = {.arena = arena};
+    strings paths = {0};
+    bool is_detail = rollup.index->def->detail;
     fields keys = cuboid_keys(arena, builder->coverage->model, rollup.index);
     EACH (key, keys)
         buf_printf(&items, "CAST(%s AS %s) AS %s, ", (*key)->stored, (*key)->type, (*key)->stored);
     EACH (state, rollup.index->states)
         buf_printf(&items, "%s AS %s, ", merged(arena, *state), (*state)->stored);
+    EACH (parent, rollup.parents)
+        EACH (path, (*parent)->paths)
+            PUSH(arena, paths, *path);
     job_step(builder->job, STEP_AGGREGATE);
     grid count;
-    if (!db_run(builder->call, arena_printf(arena,
-                                            "CREATE OR REPLACE TABLE rolled AS SELECT %s FROM read_parquet(%s, "
-                                            "hive_partitioning = false) GROUP BY ALL",
-                                            items.bytes, sql_path_list(arena, rollup.parent->paths))) ||
+    if (!db_run(builder->call,
+                arena_printf(arena,
+                             "CREATE OR REPLACE TABLE rolled AS SELECT %s FROM read_parquet(%s, "
+                             "hive_partitioning = false, union_by_name = true)%s",
+                             items.bytes, sql_path_list(arena, paths), is_detail ? "" : " GROUP BY ALL")) ||
         !db_query(builder->call, "SELECT count(*) FROM rolled", &count))
         return false;
     job_step(builder->job, STEP_WRITE);

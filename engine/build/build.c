@@ -93,6 +93,22 @@ bool builder_read_source(struct builder *builder, struct wave *wave) {
            sync_folders(wave, builder->workspace->builders_store, builder->call.err);
 }
 
+/* What reading the source would have learned of the joins. */
+static void add_up_joins(const struct model *model, struct arena *arena, const struct unit *unit,
+                         struct batch_record *batch) {
+    for (size_t n = 1; n < model->relations.len; n++) {
+        struct join_record sum = {.signature = model->relations.at[n].signature,
+                                  .version = model->relations.at[n].version};
+        EACH (piece, unit->pieces)
+            EACH (join, (*piece)->record->joins)
+                if (text_equal(join->signature, sum.signature)) {
+                    sum.unmatched += join->unmatched;
+                    sum.multiplied += join->multiplied;
+                }
+        PUSH(arena, batch->joins, sum);
+    }
+}
+
 static bool build_wave(struct builder *builder, struct wave *wave) {
     assert(wave->units.len && wave->batches.len == wave->units.len);
     struct job *job = builder->job;
@@ -100,8 +116,11 @@ static bool build_wave(struct builder *builder, struct wave *wave) {
     if (wave->units.at[0].from_source.len && !(builder->spark ? builder_on_spark : builder_read_source)(builder, wave))
         return false;
     bool rolls_up = false;
-    EACH (unit, wave->units)
+    EACH (unit, wave->units) {
         rolls_up |= unit->rollups.len > 0;
+        if (!unit->batch && !unit->from_source.len)
+            add_up_joins(builder->coverage->model, wave->arena, unit, &wave->batches.at[unit - wave->units.at]);
+    }
     for (size_t i = 0; i < wave->units.len; i++)
         EACH (rollup, wave->units.at[i].rollups)
             if (!builder_roll_up(builder, wave->arena, *rollup, &wave->batches.at[i]))

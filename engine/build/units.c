@@ -12,10 +12,18 @@ struct survey {
     const struct command *command;
     const struct cuboid ***built; /* [batch][index]; NULL for a batch with nothing to build on */
     struct map batches;           /* a segment -> the positions of its batches that have something */
+    struct map pieces;            /* likewise, with those of the segments that were merged into it */
 };
 
 bool index_rolls_up_from(const struct index *index, const struct index *parent) {
     return !index->def->detail && !parent->def->detail && bits_cover(parent->holds, index->holds);
+}
+
+static void list_batch(struct arena *arena, struct map *lists, const char *segment, size_t batch) {
+    positions *list = map_get(lists, segment);
+    if (!list)
+        map_put(lists, segment, list = NEW(arena, positions));
+    PUSH(arena, *list, batch);
 }
 
 static void find_built(struct survey *survey) {
@@ -35,11 +43,10 @@ static void find_built(struct survey *survey) {
     }
     for (size_t batch = coverage->batches.len; batch--;) {
         const char *segment = coverage->batches.at[batch].record->segment;
-        positions *list = map_get(&survey->batches, segment);
-        if (!list)
-            map_put(&survey->batches, segment, list = NEW(survey->arena, positions));
-        if (survey->built[batch])
-            PUSH(survey->arena, *list, batch);
+        if (!survey->built[batch])
+            continue;
+        list_batch(survey->arena, &survey->batches, segment, batch);
+        list_batch(survey->arena, &survey->pieces, layout_segment(survey->layout, segment), batch);
     }
 }
 
@@ -79,19 +86,54 @@ static units divide(const struct survey *survey, const struct segment *segment, 
     return parts;
 }
 
-static void add_index(const struct survey *survey, struct unit *unit, size_t number) {
+static void find_pieces(const struct survey *survey, struct unit *unit) {
+    struct arena *arena = survey->arena;
+    const positions *batches = map_get(&survey->pieces, unit->segment);
+    bits own = {0}, taken = {0};
+    size_t count = 0;
+    EACH (slice, unit->slices)
+        bits_add(arena, &own, *slice);
+    for (size_t i = 0; batches && i < batches->len; i++) { /* the newest first, which are the merged ones */
+        const struct batch *batch = &survey->coverage->batches.at[batches->at[i]];
+        bool fits = true;
+        EACH (slice, batch->slices)
+            fits &= bits_have(own, *slice) && !bits_have(taken, *slice);
+        if (!fits)
+            continue;
+        PUSH(arena, unit->pieces, batch);
+        count += batch->slices.len;
+        EACH (slice, batch->slices)
+            bits_add(arena, &taken, *slice);
+    }
+    if (count != unit->slices.len)
+        unit->pieces.len = 0;
+}
+
+/* The batch's cuboid of that index, or else the smallest that it rolls up from; or NULL. */
+static const struct cuboid *best_parent(const struct survey *survey, const struct batch *batch, size_t number) {
     const struct model *model = survey->coverage->model;
-    bool builds_on = unit->batch && survey->command->verb != VERB_REBUILD;
-    const struct cuboid **built = builds_on ? survey->built[unit->batch - survey->coverage->batches.at] : NULL,
-                        *parent = NULL;
-    if (built && built[number])
-        return;
-    for (size_t i = 0; built && i < model->indexes.len; i++)
+    const struct cuboid **built = survey->built[batch - survey->coverage->batches.at], *parent = NULL;
+    if (built[number])
+        return built[number];
+    for (size_t i = 0; i < model->indexes.len; i++)
         if (built[i] && index_rolls_up_from(&model->indexes.at[number], &model->indexes.at[i]) &&
             (!parent || built[i]->record->rows < parent->record->rows))
             parent = built[i];
-    if (parent)
-        PUSH(survey->arena, unit->rollups, (struct rollup){.index = &model->indexes.at[number], .parent = parent});
+    return parent;
+}
+
+static void add_index(const struct survey *survey, struct unit *unit, size_t number) {
+    struct rollup rollup = {.index = &survey->coverage->model->indexes.at[number]};
+    bool builds_on = survey->command->verb != VERB_REBUILD;
+    if (builds_on && unit->batch && survey->built[unit->batch - survey->coverage->batches.at][number])
+        return;
+    const struct batch *const *batches = unit->batch ? &unit->batch : unit->pieces.at;
+    size_t count = unit->batch ? 1 : unit->pieces.len;
+    const struct cuboid *parent;
+    for (size_t i = 0; builds_on && i < count && (parent = best_parent(survey, batches[i], number)); i++)
+        PUSH(survey->arena, rollup.parents, parent);
+    if (count && rollup.parents.len == count)
+        PUSH(survey->arena, unit->rollups, rollup);
     else
         PUSH(survey->arena, unit->from_source, number);
 }
@@ -103,7 +145,8 @@ units units_plan(const struct layout *layout, const struct model_coverage *cover
                             .coverage = coverage,
                             .command = command,
                             .built = NEW_ARRAY(arena, const struct cuboid **, coverage->batches.len),
-                            .batches.arena = arena};
+                            .batches.arena = arena,
+                            .pieces.arena = arena};
     find_built(&survey);
     segments all = layout_segments(layout, coverage);
     units planned = {0};
@@ -111,6 +154,8 @@ units units_plan(const struct layout *layout, const struct model_coverage *cover
     EACH (segment, all) {
         units parts = command_names_segment(command, segment->name) ? divide(&survey, segment, &taken) : (units){0};
         EACH (unit, parts) {
+            if (!unit->batch)
+                find_pieces(&survey, unit);
             EACH (slice, unit->slices)
                 unit->rows += coverage->slices.at[*slice].record->rows;
             EACH (index, coverage->model->indexes)

@@ -5,12 +5,13 @@
 
 struct rollup {
     const struct index *index;
-    const struct cuboid *parent;
+    cuboid_list parents; /* they have the unit's rows between them */
 };
 
 struct unit {
     const char *segment;
-    const struct batch *batch; /* NULL for a new one */
+    const struct batch *batch;        /* NULL for a new one */
+    VEC(const struct batch *) pieces; /* of a new one: built batches that have just its rows between them, if any do */
     positions slices;
     int64_t rows;
     positions from_source; /* indexes */
