@@ -247,3 +247,23 @@ TEST(site_small, readers_stay_current_while_files_definitions_and_builds_change)
     ck_assert_int_gt(answers, 20);
     ck_assert_int_eq(wrong_answers, 0);
 }
+
+TEST(site_small, projects_beyond_the_memory_rest_and_wake_with_what_has_changed) {
+    const char *sql = "SELECT country, sum(price) FROM sales JOIN stores USING (store) GROUP BY 1";
+    struct error err;
+    ctl("m", "build");
+    sh("for n in 1 2 3 4 5 6; do cp -r . ../other$n; done");
+    site.options.memory = 256 << 20;
+    site_reopen();
+    expect("index", sql);
+    for (int n = 1; n <= 6; n++) {
+        ck_assert(project_used_at(site.project) > 0);
+        snapshot_release(
+            project_snapshot(workspace_project(site.engine->workspace, text("other%d", n)), ALL_TABLES, NULL, &err));
+    }
+    project_refresh(site.project, NULL);
+    project_refresh(site.project, NULL);
+    ck_assert(project_used_at(site.project) == 0);
+    put_rows("data/sales/late.parquet", "FROM 'data/sales/2.parquet' LIMIT 30");
+    expect("mixed", sql);
+}

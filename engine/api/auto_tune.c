@@ -65,7 +65,7 @@ static void look_at(struct auto_tuner *tuner, struct arena *arena, const char *n
     const struct session *session =
         session_open(tuner->engine, arena, name, principal_of_process(), &(struct error){0});
     const struct manifest *manifest = session ? project_state(session->project, arena)->manifest : NULL;
-    if (!manifest || !manifest->def || !manifest->def->settings.auto_tune)
+    if (!manifest || !manifest->def || !manifest->def->settings.auto_tune || !project_may_wake(session->project))
         return;
     struct watch *watch = map_get(&tuner->watches, name);
     if (!watch) {

@@ -16,7 +16,9 @@
 #include <sys/statvfs.h>
 
 #define SPILL_CHECK_SECONDS 0.5
-enum { MOST_IDLE = 16 };
+enum { MOST_IDLE = 16, LEAST_SHARE = 64 << 20 };
+
+static _Atomic size_t busy_sharers;
 
 struct instance {
     struct arena *arena;
@@ -28,6 +30,8 @@ struct instance {
     const char *spill_disk; /* a folder on it, or NULL */
     _Atomic double spill_checked_at;
     _Atomic uint64_t spill_limit;
+    size_t memory, shared_memory;
+    _Atomic size_t calls, memory_limit; /* if it shares */
 };
 
 struct db {
@@ -118,6 +122,8 @@ struct db *db_open(struct db_options options, struct error *err) {
     struct instance *instance = db->instance = NEW(arena, struct instance);
     *instance =
         (struct instance){.arena = arena, .lock = PTHREAD_MUTEX_INITIALIZER, .greeting = "SET errors_as_json = true"};
+    instance->memory_limit = instance->memory = options.memory;
+    instance->shared_memory = options.shared_memory;
     instance->spill_disk = options.spill_folder ? path_folder(arena, options.spill_folder) : NULL;
     const char *setup = arena_printf(arena, "SET GLOBAL TimeZone = %s; SET GLOBAL Calendar = 'gregorian'",
                                      sql_text(arena, options.time_zone ? options.time_zone : "UTC"));
@@ -212,6 +218,19 @@ static void update_spill_limit(struct instance *instance, duckdb_connection conn
         instance->spill_limit = limit;
 }
 
+/* A limit is lowered only while nothing runs under it. */
+static void take_share(struct instance *instance, duckdb_connection connection) {
+    bool is_first = instance->calls++ == 0;
+    size_t busy = is_first ? ++busy_sharers : busy_sharers;
+    size_t limit = MIN(instance->memory, MAX(instance->shared_memory / MAX(busy, 1), LEAST_SHARE));
+    if (limit == instance->memory_limit || (limit < instance->memory_limit && !is_first))
+        return;
+    char statement[80];
+    snprintf(statement, sizeof statement, "SET memory_limit = '%zuB'", limit);
+    if (run_on(connection, statement, &(ptrdiff_t){0}, &(struct error){0}))
+        instance->memory_limit = limit;
+}
+
 static bool enter(struct visit *visit, struct db_call call) {
     *visit = (struct visit){.call = call, .watched = {.cancel = call.cancel}, .offset = -1};
     if (call.error_offset)
@@ -219,6 +238,8 @@ static bool enter(struct visit *visit, struct db_call call) {
     if (!cancel_allows(call.cancel, call.err) || !(visit->watched.connection = db_borrow(call.db, call.err)))
         return false;
     update_spill_limit(call.db->instance, visit->watched.connection);
+    if (call.db->instance->shared_memory)
+        take_share(call.db->instance, visit->watched.connection);
     if (call.cancel)
         watchdog_add(&visit->watched);
     visit->outer = surroundings_swap((struct surroundings){.views = &call.db->views, .given = call.given});
@@ -228,6 +249,8 @@ static bool enter(struct visit *visit, struct db_call call) {
 static bool leave(struct visit *visit, bool ok) {
     struct db_call call = visit->call;
     surroundings_swap(visit->outer);
+    if (call.db->instance->shared_memory && --call.db->instance->calls == 0)
+        busy_sharers--;
     if (call.cancel && visit->watched.connection)
         watchdog_remove(&visit->watched);
     if (ok && !visit->soiled)

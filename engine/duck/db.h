@@ -10,6 +10,7 @@
 
 struct db_options {
     size_t memory, threads;   /* 0 leaves DuckDB's default */
+    size_t shared_memory;     /* if given, it is divided among the instances with one that are busy at once */
     const char *spill_folder; /* made when needed, in a folder that exists; NULL never spills */
     const char *time_zone;
     const char *default_schema;

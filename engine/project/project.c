@@ -21,9 +21,11 @@ struct project {
     struct state_keeper *keeper;
 
     pthread_mutex_t publishing; /* held by the one thread that makes a snapshot */
-    pthread_mutex_t lock;       /* guards these two, and is held only to read or set them */
+    pthread_mutex_t lock;       /* guards these three, and is held only to read or set them */
     uint64_t rebindings;        /* how often definitions that had problems were bound again, to other columns */
-    struct snapshot *snapshot;  /* NULL before the first */
+    struct snapshot *snapshot;  /* NULL before the first, and while it rests */
+    bool rests_with_problems;
+    _Atomic double used_at; /* 0 while it has no snapshot */
 
     struct arena *noted_arena; /* project_refresh()'s own: the tables that it saw last, and their serials */
     const struct table_set *noted_tables;
@@ -32,6 +34,7 @@ struct project {
 
 static struct instance_settings settings_for(struct arena *arena, const struct workspace *workspace, const char *name) {
     struct instance_settings settings = {.limits = {.memory = workspace->options.memory / RUNNER_SHARE,
+                                                    .shared_memory = workspace->options.memory / RUNNER_SHARE,
                                                     .threads = workspace->options.threads,
                                                     .spill_folder = path_join(arena, workspace->scratch, name)}};
     PUSH(arena, settings.store_folders, path_join(arena, workspace->builders_store, CUBOIDS_FOLDER));
@@ -175,6 +178,8 @@ uint64_t project_version(struct project *project, const struct project_state *st
     uint64_t rebindings = project->rebindings;
     if (project->snapshot && project->snapshot->state->tables == state->tables)
         tables = tables_at_stake(arena, project->snapshot, tables);
+    else if (project->rests_with_problems)
+        tables = tables_read(arena, state, ALL_TABLES);
     pthread_mutex_unlock(&project->lock);
     uint64_t version = (version_of(state, tables) ^ (uint64_t)state->revision) + rebindings;
     arena_free(arena);
@@ -238,7 +243,9 @@ static struct snapshot *publish(struct project *project, const struct project_st
                     text_equal(previous->state->manifest->stamp, state->manifest->stamp);
     pthread_mutex_lock(&project->lock);
     project->snapshot = snapshot;
-    project->rebindings += may_mend;
+    project->rebindings += may_mend || (project->rests_with_problems && !has_problems(snapshot));
+    project->rests_with_problems = false;
+    project->used_at = previous ? project->used_at : clock_seconds();
     pthread_mutex_unlock(&project->lock);
     snapshot_release(previous);
     return snapshot;
@@ -257,6 +264,7 @@ static struct snapshot *catch_up(struct project *project, const struct project_s
     if (!(snapshot = snapshot_if_satisfying(project, state, serials)))
         snapshot = publish(project, state, err);
     pthread_mutex_unlock(&project->publishing);
+    workspace_make_room(project->workspace);
     assert(!snapshot || satisfies(snapshot, state, serials));
     return snapshot;
 }
@@ -282,6 +290,9 @@ struct snapshot *project_snapshot_from(struct project *project, const struct pro
         snapshot_release(snapshot);
         snapshot = catch_up(project, state, serials_needed(arena, state, current), cancel, err);
     }
+    pthread_mutex_lock(&project->lock);
+    project->used_at = project->snapshot ? clock_seconds() : 0;
+    pthread_mutex_unlock(&project->lock);
     arena_free(arena);
     return snapshot;
 }
@@ -330,7 +341,7 @@ void project_refresh(struct project *project, const struct cancel *cancel) {
         project->noted_serials[i] = serial;
         any_stood_still |= stood_still;
     }
-    if (any_stood_still)
+    if (any_stood_still && project_may_wake(project))
         snapshot_release(catch_up(project, state, serials, cancel, &(struct error){0}));
     arena_free(arena);
 }
@@ -358,4 +369,28 @@ void project_doubt(struct project *project, struct reads reads) {
 
 void project_reset(struct project *project) {
     state_reset(project->keeper);
+}
+
+double project_used_at(const struct project *project) {
+    return project->used_at;
+}
+
+bool project_may_wake(struct project *project) {
+    return project->used_at > 0 || workspace_has_room(project->workspace);
+}
+
+bool project_rest(struct project *project) {
+    if (pthread_mutex_trylock(&project->publishing) != 0)
+        return false;
+    pthread_mutex_lock(&project->lock);
+    struct snapshot *last = project->snapshot;
+    project->rests_with_problems |= last && has_problems(last);
+    project->snapshot = NULL;
+    project->used_at = 0;
+    pthread_mutex_unlock(&project->lock);
+    pthread_mutex_unlock(&project->publishing);
+    if (last)
+        table_set_rest(last->state->tables);
+    snapshot_release(last);
+    return true;
 }

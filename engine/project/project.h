@@ -48,3 +48,8 @@ void project_refresh(struct project *project, const struct cancel *cancel);
 struct blind_spot project_blind_spot(struct project *project);   /* why some folder is polled, as of its last listing */
 void project_doubt(struct project *project, struct reads reads); /* the definitions and these tables are read afresh */
 void project_reset(struct project *project);                     /* the next snapshot keeps nothing of the last */
+
+/* A project that rests has no DuckDB instances. Taking a snapshot wakes it, and may send another to rest. */
+bool project_rest(struct project *project);            /* false if it is making a snapshot */
+double project_used_at(const struct project *project); /* on clock_seconds(); 0 while it rests */
+bool project_may_wake(struct project *project); /* for the background: it is awake, or no other would have to rest */

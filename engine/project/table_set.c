@@ -39,8 +39,9 @@ struct table_set {
     struct slot *slots;
     struct map by_name; /* in lower case -> bits */
     size_t longest_name;
-    pthread_mutex_t starting; /* guards the next */
+    pthread_mutex_t starting; /* guards the next two */
     struct db *prober;        /* NULL until it is needed */
+    size_t probes;            /* under way */
 };
 
 static struct opened_table *opened_table_new(const struct table_set *set) {
@@ -217,8 +218,24 @@ static struct db *prober_of(struct table_set *set, struct error *err) {
             db_close(db);
     }
     db = set->prober;
+    set->probes++;
     pthread_mutex_unlock(&set->starting);
     return db;
+}
+
+static void end_probe(struct table_set *set) {
+    pthread_mutex_lock(&set->starting);
+    set->probes--;
+    pthread_mutex_unlock(&set->starting);
+}
+
+void table_set_rest(struct table_set *set) {
+    pthread_mutex_lock(&set->starting);
+    if (!set->probes) {
+        db_close(set->prober);
+        set->prober = NULL;
+    }
+    pthread_mutex_unlock(&set->starting);
 }
 
 /* Both tables have their files by name. */
@@ -251,7 +268,9 @@ static bool open_latest(struct table_set *set, struct slot *slot, const struct c
                                     .def = slot->def,
                                     .listing = &listed->listing,
                                     .previous = previous->table};
-    if (!call.db || !(opened->table = table_open(call, opening))) {
+    opened->table = call.db ? table_open(call, opening) : NULL;
+    end_probe(set);
+    if (!opened->table) {
         arena_free(opened->arena);
         return false;
     }

@@ -57,3 +57,4 @@ const struct opened_table *table_set_opened(struct table_set *set, size_t number
 void table_set_doubt(struct table_set *set, size_t number); /* its next listing trusts no report */
 struct listing table_set_list_left_out(struct table_set *set, size_t number, struct arena *arena);
 struct blind_spot table_set_blind_spot(struct table_set *set, size_t number);
+void table_set_rest(struct table_set *set); /* closes its DuckDB instance until that is needed again */

@@ -8,8 +8,13 @@
 #include "engine/project/scratch.h"
 #include "meta/exchange.h"
 
+#include <malloc.h>
+#include <math.h>
 #include <stdio.h>
 #include <unistd.h>
+
+/* A project that is awake holds about a fifth of this. */
+enum { MEMORY_FOR_A_PROJECT = 40 << 20, FEWEST_AWAKE = 4 };
 
 struct open_workspace {
     struct workspace shown;
@@ -102,6 +107,35 @@ struct project *workspace_project(struct workspace *workspace, const char *name)
     pthread_mutex_unlock(&opened->lock);
     arena_free(passing);
     return project;
+}
+
+/* How many more may wake. */
+static ptrdiff_t find_room(struct workspace *workspace, struct project **longest_unused) {
+    struct open_workspace *opened = (struct open_workspace *)workspace;
+    ptrdiff_t room = (ptrdiff_t)MAX(workspace->options.memory / MEMORY_FOR_A_PROJECT, FEWEST_AWAKE);
+    double earliest = INFINITY;
+    size_t cursor = 0;
+    pthread_mutex_lock(&opened->lock);
+    for (struct project *project; (project = map_next(&opened->projects, &cursor));) {
+        double used_at = project_used_at(project);
+        room -= used_at > 0;
+        if (used_at > 0 && used_at < earliest) {
+            earliest = used_at;
+            *longest_unused = project;
+        }
+    }
+    pthread_mutex_unlock(&opened->lock);
+    return room;
+}
+
+bool workspace_has_room(struct workspace *workspace) {
+    return find_room(workspace, &(struct project *){NULL}) > 0;
+}
+
+void workspace_make_room(struct workspace *workspace) {
+    struct project *longest_unused = NULL;
+    while (find_room(workspace, &longest_unused) < 0 && project_rest(longest_unused))
+        malloc_trim(0);
 }
 
 /* A follower that is behind is still right: its cuboids are held against the sources, as anyone's are. */

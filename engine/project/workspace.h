@@ -32,3 +32,6 @@ strings workspace_project_names(struct workspace *workspace, struct arena *arena
 struct project *workspace_project(struct workspace *workspace, const char *name);
 /* For a follower, and one thread at a time: takes in what the builder has exported since. Opening does so once. */
 void workspace_follow(struct workspace *workspace);
+/* The memory limits how many projects are awake. The second sends those to rest that were used the longest ago. */
+bool workspace_has_room(struct workspace *workspace);
+void workspace_make_room(struct workspace *workspace);
