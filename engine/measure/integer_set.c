@@ -126,7 +126,7 @@ static void add_loose_in_both(struct integer_set *common, const struct integer_s
     }
 }
 
-static void intersect(void *state, void *other) {
+static bool intersect(void *state, void *other) {
     struct integer_set *set = state, common = {0};
     tidy(set);
     tidy(other);
@@ -142,6 +142,7 @@ static void intersect(void *state, void *other) {
     add_loose_in_both(&common, other, set);
     release(set);
     *set = common;
+    return true;
 }
 
 static bool count(void *state, double rank, double *value) {

@@ -32,23 +32,36 @@ void sketch_free(const struct sketch_kind *kind, void *state) {
     free(state);
 }
 
-void sketch_store(const struct sketch_kind *kind, void *state, struct buf *out) {
+void sketch_begin(const struct sketch_kind *kind, struct buf *out) {
     buf_truncate(out, 0);
     buf_byte(out, kind->tag);
     buf_byte(out, STATE_VERSION);
-    kind->encode(state, out);
+}
+
+void sketch_end(struct buf *out) {
     uint32_t checksum = (uint32_t)XXH3_64bits(out->bytes, out->len);
     buf_append(out, &checksum, sizeof checksum);
 }
 
-bool sketch_absorb(const struct sketch_kind *kind, void *state, const char *stored, size_t size) {
+void sketch_store(const struct sketch_kind *kind, void *state, struct buf *out) {
+    sketch_begin(kind, out);
+    kind->encode(state, out);
+    sketch_end(out);
+}
+
+bool sketch_open(const struct sketch_kind *kind, const char *stored, size_t size, struct cursor *body) {
     uint32_t checksum;
     if (size < HEADER_SIZE + sizeof checksum || stored[0] != kind->tag || stored[1] != STATE_VERSION)
         return false;
     size -= sizeof checksum;
     memcpy(&checksum, stored + size, sizeof checksum);
-    struct cursor body = {.at = stored + HEADER_SIZE, .left = size - HEADER_SIZE};
-    return checksum == (uint32_t)XXH3_64bits(stored, size) && kind->absorb(state, &body) && !body.left;
+    *body = (struct cursor){.at = stored + HEADER_SIZE, .left = size - HEADER_SIZE};
+    return checksum == (uint32_t)XXH3_64bits(stored, size);
+}
+
+bool sketch_absorb(const struct sketch_kind *kind, void *state, const char *stored, size_t size) {
+    struct cursor body;
+    return sketch_open(kind, stored, size, &body) && kind->absorb(state, &body) && !body.left;
 }
 
 bool sketch_merge(const struct sketch_kind *kind, void *state, void *other) {

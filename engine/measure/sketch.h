@@ -37,7 +37,7 @@ struct sketch_kind {
     void (*encode)(void *state, struct buf *out);
     bool (*absorb)(void *state, struct cursor *encoded); /* merges it in; false if it is malformed */
     void (*release)(void *state);                        /* what the state points to; may be NULL */
-    void (*intersect)(void *state, void *other);         /* may be NULL */
+    bool (*intersect)(void *state, void *other);         /* false if they do not go together; may be NULL */
     const struct sketch_reading *readings;               /* ended by one without a name */
 };
 
@@ -51,3 +51,8 @@ void sketch_store(const struct sketch_kind *kind, void *state, struct buf *out);
 bool sketch_merge(const struct sketch_kind *kind, void *state, void *other);
 /* Merges a stored state in. False if it is damaged, of another kind, or of a later version. */
 bool sketch_absorb(const struct sketch_kind *kind, void *state, const char *stored, size_t size);
+
+/* What sketch_store() writes around the kind's own bytes, and what sketch_absorb() checks of it. */
+void sketch_begin(const struct sketch_kind *kind, struct buf *out);
+void sketch_end(struct buf *out);
+bool sketch_open(const struct sketch_kind *kind, const char *stored, size_t size, struct cursor *body);

@@ -88,18 +88,19 @@ static void merge_rows(duckdb_function_info info, duckdb_data_chunk chunk, duckd
             duckdb_aggregate_function_set_error(info, damaged);
 }
 
+/* Only a window uses a source again. DuckDB does not count this memory, so none is held twice. */
 static void combine(duckdb_function_info info, duckdb_aggregate_state *sources, duckdb_aggregate_state *targets,
                     idx_t count) {
-    struct buf encoded = {0};
     for (idx_t i = 0; i < count; i++) {
-        const struct slot *source = (struct slot *)sources[i];
-        if (!source->state)
-            continue;
-        buf_truncate(&encoded, 0);
-        source->kind->encode(source->state, &encoded);
-        source->kind->absorb(state_in(targets[i]), &(struct cursor){.at = buf_text(&encoded), .left = encoded.len});
+        struct slot *source = (struct slot *)sources[i], *target = (struct slot *)targets[i];
+        if (!target->state) {
+            target->state = source->state;
+        } else if (source->state) {
+            sketch_merge(source->kind, target->state, source->state);
+            sketch_free(source->kind, source->state);
+        }
+        source->state = NULL;
     }
-    buf_free(&encoded);
 }
 
 static void put_state(const struct sketch_kind *kind, void *state, duckdb_vector result, idx_t row) {

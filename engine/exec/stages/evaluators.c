@@ -178,6 +178,5 @@ struct datum evaluate_intersection(struct evaluation *evaluation, const struct f
         return a.kind && b.kind ? evaluation_fail(evaluation) : NULL_DATUM;
     common.sketch = evaluation_sketch(evaluation, a.sketch_kind);
     evaluation_absorb(evaluation, common.sketch, a);
-    a.sketch_kind->intersect(common.sketch, b.sketch);
-    return common;
+    return a.sketch_kind->intersect(common.sketch, b.sketch) ? common : evaluation_fail(evaluation);
 }
