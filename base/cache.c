@@ -98,3 +98,10 @@ void cache_put(struct cache *cache, const char *key, void *value, size_t size) {
     cache->size += size;
     pthread_mutex_unlock(&cache->lock);
 }
+
+size_t cache_size(struct cache *cache) {
+    pthread_mutex_lock(&cache->lock);
+    size_t size = cache->size;
+    pthread_mutex_unlock(&cache->lock);
+    return size;
+}

@@ -12,6 +12,7 @@ struct cache;
 struct cache *cache_new(size_t budget, struct cache_values values);
 void cache_free(struct cache *cache);
 size_t cache_budget(const struct cache *cache);
+size_t cache_size(struct cache *cache);                /* of what it holds */
 void *cache_get(struct cache *cache, const char *key); /* retained for the caller; NULL when absent */
 /* Retains the value, in place of any with that key. One that exceeds the budget is not kept. */
 void cache_put(struct cache *cache, const char *key, void *value, size_t size);

@@ -6,9 +6,14 @@
 #include "base/text.h"
 #include "fs/mount/mount.h"
 
+#include <fcntl.h>
 #include <mntent.h>
+#include <stdio.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
+
+#define MOST_WARMING_SECONDS 2.0
 
 static bool check_vacant(const char *mountpoint, struct error *err) {
     FILE *mounts = setmntent("/proc/self/mounts", "re");
@@ -61,14 +66,53 @@ static struct fuse_session *new_session(struct invocation *invocation, struct mo
     return session;
 }
 
+/* Only the child returns. The parent ends when that calls leave_terminal(), or with its status. */
+static bool fork_daemon(int *ready, struct error *err) {
+    int ends[2], status;
+    fflush(NULL);
+    pid_t child = pipe2(ends, O_CLOEXEC) == 0 ? fork() : -1;
+    if (child < 0)
+        return fail_errno(err, "cannot start the daemon");
+    close(ends[child != 0]);
+    *ready = ends[1];
+    if (!child)
+        return true;
+    if (read(ends[0], &(char){0}, 1) == 1)
+        _exit(STATUS_DONE);
+    _exit(waitpid(child, &status, 0) == child && WIFEXITED(status) ? WEXITSTATUS(status) : EXIT_FAILURE);
+}
+
+static void leave_terminal(int ready) {
+    int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+    setsid();
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        dup2(nothing, fd);
+    if (nothing > STDERR_FILENO)
+        close(nothing);
+    fd_write(ready, "", 1);
+    close(ready);
+}
+
+/* The mount appears once the engine is warm, so that nobody's first read waits for it. */
 static bool serve(struct invocation *invocation, struct mount *mount, struct server *server, struct error *err) {
+    const char *mountpoint = invocation->options.mountpoint;
+    int ready = -1;
+    if (!invocation->foreground && !fork_daemon(&ready, err)) /* before any thread starts */
+        return false;
     sigset_t stop = mount_stop_signals();
     pthread_sigmask(SIG_BLOCK, &stop, NULL);
-    fuse_daemonize(invocation->foreground); /* before any thread starts */
+    fuse_daemonize(true); /* only leaves the working folder */
     if (!invocation->foreground)
         log_to_syslog();
     umask(0); /* the kernel has applied the caller's; the store's own folder is private */
-    bool ok = daemon_start(invocation, &mount->tree, server, err) && mount_serve(mount, err);
+    if (!daemon_start(invocation, &mount->tree, server, err))
+        return false;
+    engine_await_warmth(mount->tree.engine, MOST_WARMING_SECONDS);
+    if (fuse_session_mount(mount->session, mountpoint) != 0)
+        return fail(err, EIO, "cannot mount on %s", mountpoint);
+    if (!invocation->foreground)
+        leave_terminal(ready);
+    bool ok = mount_serve(mount, err);
     fuse_session_unmount(mount->session);
     if (!ok && !invocation->foreground)
         log_error(LOG_ERR, err);
@@ -88,10 +132,7 @@ int command_mount(struct invocation *invocation) {
         return report_failure(&err);
     if (!(mount.session = new_session(invocation, &mount)))
         return report_usage("libfuse refused the options");
-    bool ok =
-        daemon_prepare(invocation, &mount.tree, &server, &err) &&
-        (fuse_session_mount(mount.session, mountpoint) == 0 || fail(&err, EIO, "cannot mount on %s", mountpoint)) &&
-        serve(invocation, &mount, server, &err);
+    bool ok = daemon_prepare(invocation, &mount.tree, &server, &err) && serve(invocation, &mount, server, &err);
     daemon_stop(&mount.tree, server);
     fuse_session_destroy(mount.session);
     return ok ? STATUS_DONE : report_failure(&err);

@@ -60,3 +60,56 @@ TEST(site_large, columns_beyond_the_budget_are_left_to_duckdb) {
         ck_assert_str_eq(engine_of(expect("index", sql)), "duckdb");
     }
 }
+
+TEST(site_small, sums_of_64_and_of_128_bits_are_read_together) {
+    const char *sql = "SELECT count(*), sum(price) FROM sales";
+    for (int month = 1; month <= 3; month++)
+        put_rows(text("data/sales/%d.parquet", month),
+                 text("SELECT * REPLACE (CAST(%s AS DECIMAL(18,2)) AS price) FROM 'data/sales/%d.parquet'",
+                      month == 3 ? "9e15" : "price", month));
+    ctl("m", "build");
+    ck_assert_has(sh("find ../.cuboidfs -path '*2024-01*.parquet'"), NARROW_SUFFIX);
+    ck_assert_ptr_null(strstr(sh("find ../.cuboidfs -path '*2024-03*.parquet'"), NARROW_SUFFIX));
+    expect("index", sql);
+    expect("index", text("/*+ no_native */ %s", sql));
+    ctl("m", "merge 2024-01 2024-03");
+    expect("index", sql);
+}
+
+TEST(site_small, many_wide_values_are_counted_as_bitmaps) {
+    sh("rm data/sales/*");
+    put_rows(
+        "data/sales/all.parquet",
+        "SELECT TIMESTAMP '2024-01-01' + to_seconds(i * 40) AS ts, i % 3 AS store, 'c' || i % 4 AS channel, 1 AS price,"
+        " CASE WHEN i % 9 > 0 THEN md5((hash(i) % 70000)::VARCHAR) END AS buyer FROM range(150000) r(i)");
+    edit("m/model.json", "`revenue`: `sum(price)`", "`buyers`: `count(DISTINCT buyer)`");
+    ctl("m", "build");
+    const char *by_month =
+        "SELECT month(ts), count(DISTINCT buyer) FROM sales WHERE channel <> 'c1' GROUP BY ROLLUP (1)";
+    expect_on_both_engines("SELECT count(DISTINCT buyer) FROM sales");
+    expect_on_both_engines("SELECT channel, count(DISTINCT buyer) FILTER (ts < '2024-02-03') FROM sales GROUP BY 1");
+    expect_on_both_engines(by_month);
+    put_rows("data/sales/late.parquet", "SELECT * REPLACE (CASE WHEN store = 1 THEN buyer || '!' ELSE buyer END AS "
+                                        "buyer) FROM 'data/sales/all.parquet' LIMIT 900");
+    expect("mixed", by_month);
+    ctl("m", "build");
+    expect_on_both_engines(by_month);
+}
+
+static const char *averages_above(int channel) {
+    return text("SELECT country, avg(price) FROM sales JOIN stores USING (store) WHERE channel > %d AND ts >= "
+                "'2024-01-09' GROUP BY 1",
+                channel);
+}
+
+TEST(site_large, what_was_asked_is_warm_after_a_start) {
+    struct error err;
+    ctl("m", "build");
+    ck_assert_str_eq(engine_of(expect("index", averages_above(3))), "duckdb");
+    site_reopen();
+    ck_assert(engine_start_background(site.engine, &err));
+    engine_await_warmth(site.engine, 600);
+    ck_assert_uint_eq(engine_query_counts(site.engine).len, 0);
+    struct reply first = expect("index", averages_above(7));
+    ck_assert(json_is_true(json_object_get(json_object_get(first.plan, "native"), "reused")));
+}

@@ -45,14 +45,20 @@ bool engine_try_open(const char *workspace, struct engine_options options, struc
 bool engine_start_background(struct engine *engine, struct error *err) {
     query_service_start_background(engine->queries);
     return (engine->refresher = refresher_start(engine->workspace, err)) &&
+           (engine->warmer = warmer_start(engine->workspace, engine->queries, err)) &&
            (engine->scheduler = scheduler_start(engine->workspace, engine->sparks, err)) &&
            (engine->workspace->options.follows || (engine->tuner = auto_tuner_start(engine, err)));
+}
+
+void engine_await_warmth(struct engine *engine, double seconds) {
+    warmer_await(engine->warmer, seconds);
 }
 
 void engine_close(struct engine *engine) {
     if (!engine)
         return;
     auto_tuner_stop(engine->tuner);
+    warmer_stop(engine->warmer);
     refresher_stop(engine->refresher);
     scheduler_stop(engine->scheduler);
     query_service_stop(engine->queries);

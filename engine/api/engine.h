@@ -20,6 +20,8 @@ struct engine;
 struct engine *engine_open(const char *workspace, struct engine_options options, struct error *err);
 /* From now on it keeps up with the files and builds what is due, in threads of its own. */
 bool engine_start_background(struct engine *engine, struct error *err);
+/* Then waits, for so long at most, until what was last asked is ready to be asked again. */
+void engine_await_warmth(struct engine *engine, double seconds);
 /* Accepts NULL. Every answer must have been freed, and every arena that holds an outline. */
 void engine_close(struct engine *engine);
 const char *engine_folder(const struct engine *engine); /* the workspace's */

@@ -6,6 +6,7 @@
 #include "engine/postgres/catalog.h"
 #include "engine/project/refresher.h"
 #include "engine/query/service.h"
+#include "engine/query/warmer.h"
 #include "engine/status/status.h"
 
 struct engine {
@@ -16,6 +17,7 @@ struct engine {
     struct postgres_catalogs *catalogs;
     struct refresher *refresher; /* all NULL without a background */
     struct scheduler *scheduler;
+    struct warmer *warmer;
     struct auto_tuner *tuner;
 };
 

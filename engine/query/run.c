@@ -102,7 +102,7 @@ static void plan(struct run *run, struct db_call call, const struct parsed_state
 
 /* Its values are read here, so this too takes a place at the gate. */
 static bool close_pivot(struct run *run, struct db_call call, struct bound_statement *statement) {
-    if (!statement->parsed.pivots || run->hints.no_index || run->indexes_barred.text)
+    if (!statement->parsed.pivots || run->is_rehearsal || run->hints.no_index || run->indexes_barred.text)
         return true;
     if (!gate_enter(run->index_gate, run->user, run->cancel, call.err))
         return false;
@@ -250,6 +250,7 @@ bool run_query(struct run *run, struct error *err) {
                                  .context = run->context,
                                  .query_template = &query_template,
                                  .cancel = run->cancel,
+                                 .is_rehearsal = run->is_rehearsal,
                                  .result = &outcome->result,
                                  .summary = &outcome->plan,
                                  .result_arena = outcome->arena};
@@ -273,6 +274,9 @@ bool run_query(struct run *run, struct error *err) {
     }
     if (!compile_natively(run, &native, &statement, &answered, err))
         return false;
+    if (run->is_rehearsal)
+        return answered || !run->plan.indexes.len ||
+               scan_natively(run, &native, &call, &statement, &(const char *){NULL});
     if (answered || run_on_duckdb(run, &native, call, &statement)) {
         native_prefetch(&native, run->snapshot->arena);
         return true;

@@ -18,6 +18,7 @@ struct run {
     struct hints hints;
     size_t row_limit; /* as in struct execution */
     enum explain explain;
+    bool is_rehearsal;             /* as in struct query_request */
     struct refusal indexes_barred; /* if it has a text, none is used */
     const struct cancel *cancel;
     struct gate *source_gate, *index_gate;

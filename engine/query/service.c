@@ -79,7 +79,7 @@ static bool calls_for_retry(struct run *run, struct project *project, bool ok, s
         project_reset(project);
         return true;
     }
-    if (cancel_fired(run->cancel))
+    if (cancel_fired(run->cancel) || run->is_rehearsal)
         return false;
     if ((!ok && err->code == ESTALE) || !sources_unchanged(&run->plan, &stale)) {
         project_doubt(project, TABLES_IN(run->tokens));
@@ -234,6 +234,7 @@ struct answer *query_answer(struct query_service *service, const struct query_re
     struct run run = {.arena = arena_new(),
                       .home_model = request->model,
                       .row_limit = request->row_limit,
+                      .is_rehearsal = request->is_rehearsal,
                       .user = principal_number(&request->reader),
                       .native = service->native,
                       .sparks = service->sparks,
@@ -249,6 +250,7 @@ struct answer *query_answer(struct query_service *service, const struct query_re
         run.hints.require_index |= request->requires_index;
         run.hints.no_index |= request->bars_indexes;
         run.hints.no_cache |= request->requires_index || request->bars_indexes; /* its key is the text */
+        run.hints.no_cache |= request->is_rehearsal;
         run_end_step(&run, TIMING_PARSE);
         answer_in_time(service, request, &run, &cancel);
     } else {
@@ -262,7 +264,8 @@ struct answer *query_answer(struct query_service *service, const struct query_re
     struct query_record asked = {
         .project = project_name(request->project), .model = request->model, .sql = request->sql};
     usage_set_reader(&asked, &request->reader);
-    recorder_add(service->recorder, asked, request->size, answer);
+    if (!request->is_rehearsal)
+        recorder_add(service->recorder, asked, request->size, answer);
     return answer;
 }
 

@@ -8,7 +8,8 @@
 
 enum { BLOCK_ROWS = 1024 };
 
-enum column_kind { COLUMN_CODES, COLUMN_EXACT, COLUMN_REAL, COLUMN_BLOBS };
+/* Bitmaps are blobs too: sets of values, recoded by a book of the column's own. */
+enum column_kind { COLUMN_CODES, COLUMN_EXACT, COLUMN_REAL, COLUMN_BLOBS, COLUMN_BITMAPS };
 
 struct column_spec {
     const char *key; /* equal for one expression over one index, whichever cuboids that has */
@@ -62,6 +63,7 @@ struct column_load {
     struct db_call call; /* without an arena */
     const struct cuboid_table *table;
     size_t most_bytes; /* of the columns of one pass */
+    size_t most_book_bytes;
 };
 /* Each gives columns that may not be usable, and then the call's error says why. The first reads all in one pass. */
 void columns_load(struct column_load load, column_specs specs, struct loaded_column **loaded);

@@ -8,6 +8,8 @@
 
 #include <string.h>
 
+enum { FEWEST_BYTES_TO_RECODE = 1 << 20 };
+
 const char *compiler_type(const struct compiler *compiler, struct expr *expr) {
     return typing_of(compiler->cuboid_scan->candidate->match->block->bound->typing, compiler->arena, expr);
 }
@@ -162,7 +164,10 @@ static bool compile_merge(struct compiler *compiler, const struct expr *call) {
             merge.sketch = *sketch;
     if (merge.sketch) {
         merge.kind = MERGE_SKETCH;
-        kind = COLUMN_BLOBS;
+        bool has_many_values =
+            merge.sketch == &value_set_sketch && compiler->scan->stored_bytes >= FEWEST_BYTES_TO_RECODE;
+        kind = has_many_values ? COLUMN_BITMAPS : COLUMN_BLOBS;
+        compiler->scan->has_bitmaps |= has_many_values;
     } else if (text_equal(call->text, "sum")) {
         merge.kind = MERGE_SUM;
         kind = COLUMN_EXACT;

@@ -57,6 +57,10 @@ static struct shelf_visit visit_for(const struct native_call *call, struct arena
                                 .patience = patience};
 }
 
+static enum patience first_patience(const struct native_call *call) {
+    return call->is_rehearsal && shelf_has_room(call->native->shelf) ? LOADS_AHEAD : LOADS_LITTLE;
+}
+
 static void note_unloaded(struct native_call *call, struct program *program) {
     arena_keep(call->arena, program->arena);
     PUSH(call->arena, call->unloaded, program);
@@ -220,7 +224,7 @@ bool native_answer_first(struct native_call *call, const struct compilation *com
     if (program && keeps)
         keep_program(call->native, key, program, earlier);
     program_release(earlier);
-    bool answered = program && execute(call, program, LOADS_LITTLE);
+    bool answered = program && execute(call, program, first_patience(call));
     for (size_t i = 0; answered && call->native->prefetcher && i < program->scans.len && !call->unloaded.len; i++)
         if (!shelf_has_all(call->native->shelf, &program->scans.at[i]))
             note_unloaded(call, program);
@@ -276,9 +280,11 @@ size_t native_hand_over(struct native_call *call, struct query *statement, const
     EACH (query, all) {
         struct cuboid_scan scan;
         struct program *program = query_candidate(*query) ? scan_for(call, *query, &scan) : NULL;
-        if (!program)
+        if (!program || program->scans.at->has_bitmaps) { /* DuckDB might merge them with other sets */
+            program_release(program);
             continue;
-        struct shelf_visit visit = visit_for(call, arena_new(), LOADS_LITTLE);
+        }
+        struct shelf_visit visit = visit_for(call, arena_new(), first_patience(call));
         frame rows = {0};
         if (run_scan(call, &visit, program->scans.at, MOST_ROWS_TO_HAND_OVER, &rows, &(struct segment_counts){0})) {
             PUSH(call->arena, tables, as_given(call->arena, &scan, program->scans.at, rows, tables.len));

@@ -17,6 +17,7 @@ struct native_call {
     const char *context; /* all but the query's text that its plan depends on */
     const struct query_template *query_template;
     const struct cancel *cancel;
+    bool is_rehearsal; /* nobody waits, so columns are loaded at once */
 
     /* What it fills, if it answers. The result has its limits already. */
     struct result *result;

@@ -41,6 +41,7 @@ struct scan_program {
     const char *index;
     struct cuboid_table table;
     size_t stored_bytes, segment_count;
+    bool has_bitmaps; /* among its columns */
     VEC(struct column_spec) columns;
     size_t needed;                      /* of those; the others are the rest of a small index, to be loaded ahead */
     positions sorted_by, keys, helpers; /* columns */

@@ -5,6 +5,7 @@
 #include "base/grid.h"
 #include "base/text.h"
 #include "engine/duck/given_rows.h"
+#include "engine/measure/value_set.h"
 #include "engine/sql/types.h"
 
 #include <stdlib.h>
@@ -17,6 +18,8 @@ struct receiver {
     struct cell *values; /* by their first codes; NULL is one too. On the heap, as the next */
     uint32_t *slots;     /* a hash table of those codes, each plus one */
     size_t count, room;
+    struct code_book *book; /* for bitmaps */
+    bool has_failed;
 };
 
 struct reader {
@@ -109,13 +112,23 @@ static void take_exact(const struct reader *reader, struct loaded_column *column
     }
 }
 
-static void take_blobs(const struct reader *reader, struct loaded_column *column, void *data, const uint64_t *validity,
+static void take_blobs(const struct reader *reader, struct receiver *receiver, void *data, const uint64_t *validity,
                        idx_t count) {
-    struct cell *blobs = (struct cell *)column->data + reader->done;
-    for (idx_t i = 0; i < count; i++) {
-        const char *bytes = vector_has_value(validity, i) ? vector_text(data, i, &blobs[i].length) : NULL;
-        blobs[i].text = bytes ? arena_copy(column->arena, bytes, blobs[i].length) : NULL;
+    struct cell *blobs = (struct cell *)receiver->column->data + reader->done;
+    struct buf recoded = {0};
+    for (idx_t i = 0; i < count && !receiver->has_failed; i++) {
+        if (!vector_has_value(validity, i))
+            continue;
+        struct cell blob;
+        blob.text = vector_text(data, i, &blob.length);
+        if (receiver->book) {
+            receiver->has_failed = cancel_fired(reader->load.call.cancel) ||
+                                   !code_book_recode(receiver->book, blob.text, blob.length, &recoded);
+            blob = (struct cell){recoded.bytes, recoded.len};
+        }
+        blobs[i] = (struct cell){arena_copy(receiver->column->arena, blob.text, blob.length), blob.length};
     }
+    buf_free(&recoded);
 }
 
 static void take_vector(const struct reader *reader, struct receiver *receiver, duckdb_vector vector, idx_t count) {
@@ -125,8 +138,8 @@ static void take_vector(const struct reader *reader, struct receiver *receiver, 
     const uint64_t *validity = duckdb_vector_get_validity(vector);
     if (kind == COLUMN_CODES)
         take_codes(reader, receiver, data, validity, count);
-    else if (kind == COLUMN_BLOBS)
-        take_blobs(reader, column, data, validity, count);
+    else if (kind == COLUMN_BLOBS || kind == COLUMN_BITMAPS)
+        take_blobs(reader, receiver, data, validity, count);
     else if (kind == COLUMN_EXACT)
         take_exact(reader, column, data, validity, count);
     else
@@ -145,6 +158,9 @@ static bool take(void *context, duckdb_data_chunk chunk) {
     for (size_t i = 0; i < reader->width; i++) {
         struct receiver *receiver = &reader->receivers[i];
         take_vector(reader, receiver, duckdb_data_chunk_get_vector(chunk, i), count);
+        if (receiver->has_failed)
+            return cancel_allows(reader->load.call.cancel, reader->load.call.err) &&
+                   fail(reader->load.call.err, EINVAL, "its values are too many, or damaged");
         bytes += reader->rows * receiver->column->width + arena_size(receiver->column->arena) +
                  receiver->room * (2 * sizeof(struct cell) + sizeof(int128));
     }
@@ -216,7 +232,8 @@ void columns_read(struct column_load load, struct column_source source, column_s
     static const size_t first_widths[] = {[COLUMN_CODES] = 1,
                                           [COLUMN_EXACT] = sizeof(int32_t),
                                           [COLUMN_REAL] = sizeof(double),
-                                          [COLUMN_BLOBS] = sizeof(struct cell)};
+                                          [COLUMN_BLOBS] = sizeof(struct cell),
+                                          [COLUMN_BITMAPS] = sizeof(struct cell)};
     struct arena *arena = load.call.arena;
     struct reader reader = {.load = load,
                             .receivers = NEW_ARRAY(arena, struct receiver, specs.len),
@@ -228,8 +245,10 @@ void columns_read(struct column_load load, struct column_source source, column_s
         const char *types[] = {[COLUMN_CODES] = "VARCHAR",
                                [COLUMN_EXACT] = arena_printf(arena, "DECIMAL(38,%d)", type_scale(spec->type)),
                                [COLUMN_REAL] = "DOUBLE",
-                               [COLUMN_BLOBS] = "BLOB"};
+                               [COLUMN_BLOBS] = "BLOB",
+                               [COLUMN_BITMAPS] = "BLOB"};
         reader.receivers[i] = (struct receiver){.spec = spec, .column = read[i] = column_new(first_widths[spec->kind])};
+        reader.receivers[i].book = spec->kind == COLUMN_BITMAPS ? code_book_new(load.most_book_bytes) : NULL;
         column_allocate(read[i], source.rows);
         PUSH(arena, items, CONCAT(arena, "CAST(", spec->sql, " AS ", types[spec->kind], ")"));
     }
@@ -243,6 +262,7 @@ void columns_read(struct column_load load, struct column_source source, column_s
             column_release(read[i]);
             read[i] = column_new(1);
         }
+        code_book_free(receiver->book);
         free(receiver->values);
         free(receiver->slots);
     }

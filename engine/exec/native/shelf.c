@@ -6,7 +6,12 @@
 
 #include <stdlib.h>
 
-enum { UNCOMPRESSED = 4, ROWS_FOR_A_FILE = 1000, MOST_ROWS_AT_ONCE = 150000 };
+enum {
+    UNCOMPRESSED = 4,
+    ROWS_FOR_A_FILE = 1000,
+    MOST_ROWS_AT_ONCE = 150000,
+    BOOK_SHARES = 6 /* a book lasts only for its load */
+};
 
 struct shelf {
     struct cache *columns;
@@ -40,7 +45,7 @@ static bool may_fit(const struct shelf *shelf, const struct scan_program *scan, 
 }
 
 static bool is_small(const struct scan_program *scan) {
-    return scan->table.rows + ROWS_FOR_A_FILE * scan->table.stretches.len <= MOST_ROWS_AT_ONCE;
+    return !scan->has_bitmaps && scan->table.rows + ROWS_FOR_A_FILE * scan->table.stretches.len <= MOST_ROWS_AT_ONCE;
 }
 
 static bool is_of(const struct loaded_column *column, const struct scan_program *scan) {
@@ -86,7 +91,8 @@ static struct column_load load_of(struct taking *taking) {
     return (struct column_load){
         .call = {.db = taking->visit->runner, .cancel = taking->visit->cancel, .err = &taking->err},
         .table = &taking->scan->table,
-        .most_bytes = most_bytes(taking->visit->shelf)};
+        .most_bytes = most_bytes(taking->visit->shelf),
+        .most_book_bytes = BOOK_SHARES * most_bytes(taking->visit->shelf)};
 }
 
 static bool is_lacking(const struct taking *taking, size_t i) {
@@ -94,7 +100,8 @@ static bool is_lacking(const struct taking *taking, size_t i) {
 }
 
 static bool can_update(const struct taking *taking, size_t i) {
-    return is_lacking(taking, i) && taking->columns[i] && taking->columns[i]->usable;
+    return is_lacking(taking, i) && taking->columns[i] && taking->columns[i]->usable &&
+           taking->scan->columns.at[i].kind != COLUMN_BITMAPS;
 }
 
 /* What is only stored cannot fail by itself, so all of that is read in one pass. */
@@ -135,7 +142,7 @@ static bool must_read_whole(const struct taking *taking) {
 static const char *load_lacking(struct taking *taking) {
     struct shelf_visit *visit = taking->visit;
     pthread_mutex_t *lock = &visit->shelf->loading[is_small(taking->scan)];
-    bool is_hasty = visit->patience == LOADS_LITTLE && !is_small(taking->scan);
+    bool is_hasty = visit->patience == LOADS_LITTLE && !is_small(taking->scan) && !taking->scan->has_bitmaps;
     if (!may_fit(visit->shelf, taking->scan, taking->count))
         return "the index's columns do not fit in memory";
     if (is_hasty ? must_read_whole(taking) || pthread_mutex_trylock(lock) != 0
@@ -183,4 +190,8 @@ bool shelf_has_all(struct shelf *shelf, const struct scan_program *scan) {
         column_release(column);
     }
     return has_all;
+}
+
+bool shelf_has_room(struct shelf *shelf) {
+    return cache_size(shelf->columns) < cache_budget(shelf->columns) / 4 * 3;
 }

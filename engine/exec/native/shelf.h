@@ -26,3 +26,4 @@ const char *shelf_take(struct shelf_visit *visit, const struct scan_program *sca
 /* How many groups the scan's helpers make of one, at most; SIZE_MAX unless they are in memory. */
 size_t shelf_fineness(struct shelf *shelf, const struct scan_program *scan);
 bool shelf_has_all(struct shelf *shelf, const struct scan_program *scan);
+bool shelf_has_room(struct shelf *shelf); /* so that loading more is unlikely to drop any */
