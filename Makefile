@@ -141,6 +141,7 @@ $(OUT)/run-bench: $(BENCH) $(ENGINE)
 bench: $(OUT)/run-bench $(OUT)/cuboidfs
 	$(OUT)/run-bench ssb $(SCALE)
 	$(OUT)/run-bench scaling $(SCALE)
+	$(OUT)/run-bench limits $(SCALE)
 	scripts/with-postgres $(OUT)/run-bench server $(SCALE)
 
 bench-trino: $(OUT)/run-bench $(OUT)/cuboidfs

@@ -91,8 +91,12 @@ struct measured build_anew(const char *workspace, const char *options) {
 }
 
 void mount_workspace(const char *workspace) {
+    mount_workspace_with(workspace, "log=warning");
+}
+
+void mount_workspace_with(const char *workspace, const char *options) {
     sh("mkdir -p '" MOUNTPOINT "'");
-    daemon_id = start((const char *[]){PROGRAM, "mount", "-f", workspace, (MOUNTPOINT), NULL});
+    daemon_id = start((const char *[]){PROGRAM, "mount", "-f", "-o", options, workspace, (MOUNTPOINT), NULL});
     sh("until mountpoint -q '" MOUNTPOINT "'; do kill -0 %d || exit; sleep 0.01; done", daemon_id);
 }
 
@@ -197,6 +201,8 @@ int main(int count, char **words) {
         bench_ssb(scale);
     else if (scale > 0 && text_equal(words[1], "scaling"))
         bench_scaling(scale);
+    else if (scale > 0 && text_equal(words[1], "limits"))
+        bench_limits(scale);
     else if (scale > 0 && text_equal(words[1], "server"))
         bench_server(scale);
     else if (scale > 0 && text_equal(words[1], "files"))
@@ -208,6 +214,6 @@ int main(int count, char **words) {
     else if (scale > 0 && text_equal(words[1], "tune"))
         bench_tune(scale);
     else
-        stop("Usage: %s ssb|scaling|server|tune SCALE, files COUNT, or trino|tpcds SCALE URL", words[0]);
+        stop("Usage: %s ssb|scaling|limits|server|tune SCALE, files COUNT, or trino|tpcds SCALE URL", words[0]);
     return 0;
 }

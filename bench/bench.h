@@ -21,7 +21,8 @@ struct measured {
     double seconds, peak_mb;
 };
 struct measured build_anew(const char *workspace, const char *options);
-void mount_workspace(const char *workspace);        /* on MOUNTPOINT */
+void mount_workspace(const char *workspace); /* on MOUNTPOINT */
+void mount_workspace_with(const char *workspace, const char *options);
 double unmount_workspace(void);                     /* gives the daemon's peak memory, in MB */
 const char *serve_workspace(const char *workspace); /* gives HOST:PORT; it is stopped as a mount is */
 double daemon_memory_mb(const char *key);           /* of /proc/PID/status */
@@ -58,5 +59,7 @@ void bench_tune(double scale);
 /* scaling.c */
 void bench_files(int files); /* one of the next one's parts */
 void bench_scaling(double scale);
+/* limits.c */
+void bench_limits(double scale);
 /* server.c */
 void bench_server(double scale);

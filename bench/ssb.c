@@ -3,6 +3,7 @@
 #include "base/document.h"
 
 #include <string.h>
+#include <sys/fsuid.h>
 #include <unistd.h>
 
 enum { HIT_ROUNDS = 25, PEER_ROUNDS = 3, USERS = 100, QUERIES_FOR_A_USER = 10 };
@@ -172,7 +173,55 @@ static double parquet_mb(const char *folder) {
                   NULL);
 }
 
-enum figure { ON_FILES, IN_MEMORY, PUSHDOWN, MOUNT, ENGINE, NEW_FORM, FIGURE_COUNT };
+/* The plan's own rewrite, but over a table that holds the index's cuboids. */
+static double time_peer_on_cuboids(const char *name) {
+    struct db *peer = peer_open();
+    const char *wanted = ask(STAR "/q", ssb_query(name, 0)).csv;
+    const char *sql = json_string_value(json_object_get(plan_of(STAR "/q"), "sql"));
+    const char *start = sql ? strstr(sql, "read_parquet(") : NULL, *end = start ? strchr(start, ')') : NULL;
+    if (!end)
+        stop("the plan of %s reads no cuboids", name);
+    peer_run(peer, text("CREATE TABLE cuboids AS FROM %.*s", (int)(end + 1 - start), start));
+    sql = text("%.*scuboids%s", (int)(start - sql), sql, end + 1);
+    check_same_lines(name, strchr(peer_ask(peer, sql).csv, '\n'), strchr(wanted, '\n'));
+    samples times = {0};
+    for (size_t round = 0; round < HIT_ROUNDS; round++) {
+        double began = clock_seconds();
+        peer_run(peer, sql);
+        PUSH(scratch, times, clock_seconds() - began);
+    }
+    db_close(peer);
+    return percentile(times, 0.5);
+}
+
+static double time_hits_in_a_loop(strings names) {
+    samples medians = {0};
+    EACH (name, names) {
+        samples times = {0};
+        for (size_t round = 0; round < HIT_ROUNDS; round++)
+            PUSH(scratch, times, ask(MOUNTPOINT "/ssb/ruled/q", ssb_query(*name, round)).seconds);
+        PUSH(scratch, medians, percentile(times, 0.5));
+    }
+    return geometric_mean(medians);
+}
+
+/* Only root can read as another user. */
+static void time_row_rule(const char *workspace, strings names) {
+    enum { READER = 65534 };
+    const char *acl = text("%s/ssb/acl.json", workspace);
+    put(acl, "{\"rules\": [{\"users\": [65534], \"table\": \"dates\", \"rows\": \"d_year > 1992\"},"
+             " {\"users\": [65534], \"table\": \"lineorder\"}, {\"users\": [65534], \"table\": \"customer\"},"
+             " {\"users\": [65534], \"table\": \"supplier\"}, {\"users\": [65534], \"table\": \"part\"}]}");
+    sh("mkdir -p -m 777 '%s/ssb/ruled' && install -m 666 /dev/null '%s/ssb/ruled/q.sql'", workspace, workspace);
+    double admin = time_hits_in_a_loop(names);
+    setfsuid(READER);
+    double reader = time_hits_in_a_loop(names);
+    setfsuid(0);
+    printf("A reader under a row rule: %.2f ms, %.2f times an admin's time\n", reader * 1e3, reader / admin);
+    sh("rm -r '%s' '%s/ssb/ruled'", acl, workspace);
+}
+
+enum figure { ON_FILES, IN_MEMORY, PUSHDOWN, MOUNT, ENGINE, NEW_FORM, ON_CUBOIDS, FIGURE_COUNT };
 
 static void time_queries(const char *workspace, strings names, samples *figures) {
     struct db *peer = ssb_peer(workspace, "VIEW");
@@ -181,6 +230,7 @@ static void time_queries(const char *workspace, strings names, samples *figures)
         double own[FIGURE_COUNT] = {0};
         own[MOUNT] = ssb_time_hits(*name, &own[ENGINE]);
         own[NEW_FORM] = ask(STAR "/q", text("%s LIMIT 100000", ssb_query(*name, 0))).seconds;
+        own[ON_CUBOIDS] = time_peer_on_cuboids(*name);
         own[ON_FILES] = time_peer(peer, *name, &own[PUSHDOWN]);
         printf("%-7s %9.1f %9.1f %9.3f %9.3f %10.1f\n", *name, own[ON_FILES] * 1e3, own[PUSHDOWN] * 1e3,
                own[MOUNT] * 1e3, own[ENGINE] * 1e3, own[NEW_FORM] * 1e3);
@@ -208,7 +258,7 @@ void bench_ssb(double scale) {
     strings names = ssb_query_names();
     samples figures[FIGURE_COUNT] = {0};
     mount_workspace(workspace);
-    printf("First read after mounting: %.0f ms\n", ask(STAR "/q", ssb_query("q2.1", 0)).seconds * 1e3);
+    printf("First read after mounting, with no history: %.0f ms\n", ask(STAR "/q", ssb_query("q2.1", 0)).seconds * 1e3);
     time_queries(workspace, names, figures);
     for (size_t i = 0; i < FIGURE_COUNT; i++)
         means[i] = geometric_mean(figures[i]) * 1e3;
@@ -218,7 +268,9 @@ void bench_ssb(double scale) {
            means[IN_MEMORY] / means[MOUNT]);
     printf("  inside the engine %.3f ms: %.0fx and %.0fx\n", means[ENGINE], means[ON_FILES] / means[ENGINE],
            means[IN_MEMORY] / means[ENGINE]);
-    printf("  a query of a new form %.1f ms: %.0fx and %.0fx\n", means[NEW_FORM], means[ON_FILES] / means[NEW_FORM],
+    printf("    DuckDB on the same cuboids in memory takes %.2f ms: %.0fx that\n", means[ON_CUBOIDS],
+           means[ON_CUBOIDS] / means[ENGINE]);
+    printf("  a query of a new form %.2f ms: %.0fx and %.0fx\n", means[NEW_FORM], means[ON_FILES] / means[NEW_FORM],
            means[IN_MEMORY] / means[NEW_FORM]);
     printf("  pushdown %.0f ms: %.2f times DuckDB's time on the files\n", means[PUSHDOWN],
            means[PUSHDOWN] / means[ON_FILES]);
@@ -226,4 +278,11 @@ void bench_ssb(double scale) {
         mean += *seconds / (double)names.len;
     time_crowd(names, mean);
     printf("The daemon's peak memory: %.0f MB\n", unmount_workspace());
+    double began = clock_seconds();
+    mount_workspace_with(workspace, geteuid() ? "log=warning" : "allow_other");
+    printf("Mounting again: %.0f ms; ", (clock_seconds() - began) * 1e3);
+    printf("the first read %.1f ms\n", ask(STAR "/q", ssb_query("q2.1", 1)).seconds * 1e3);
+    if (!geteuid())
+        time_row_rule(workspace, names);
+    unmount_workspace();
 }
