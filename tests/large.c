@@ -81,9 +81,11 @@ TEST(site_small, many_wide_values_are_counted_as_bitmaps) {
     put_rows(
         "data/sales/all.parquet",
         "SELECT TIMESTAMP '2024-01-01' + to_seconds(i * 40) AS ts, i % 3 AS store, 'c' || i % 4 AS channel, 1 AS price,"
-        " CASE WHEN i % 9 > 0 THEN md5((hash(i) % 70000)::VARCHAR) END AS buyer FROM range(150000) r(i)");
+        " CASE WHEN i % 9 > 0 THEN sha256((hash(i) % 70000)::VARCHAR) END AS buyer FROM range(150000) r(i)");
     edit("m/model.json", "`revenue`: `sum(price)`", "`buyers`: `count(DISTINCT buyer)`");
-    ctl("m", "build");
+    edit("m/model.json", "`month`", "`year`");
+    sh("$C build -o memory=256M .");
+    ck_assert_has(sh("find ../.cuboidfs -path '*/daily/*'"), "-1" NARROW_SUFFIX); /* a cuboid takes several files */
     const char *by_month =
         "SELECT month(ts), count(DISTINCT buyer) FROM sales WHERE channel <> 'c1' GROUP BY ROLLUP (1)";
     expect_on_both_engines("SELECT count(DISTINCT buyer) FROM sales");

@@ -13,7 +13,7 @@
 #include <string.h>
 #include <sys/random.h>
 
-enum { SHARD_ROWS = 250000, MOST_SHARDS = 64, LONGEST_NAME = 80 };
+enum { SHARD_ROWS = 250000, MOST_SHARDS = 64, LONGEST_NAME = 80, FEWEST_ROWS_TO_DIVIDE = 100000, PARTS_IN_MEMORY = 32 };
 enum { SMALLEST_ROW_GROUP = 16384, LARGEST_ROW_GROUP = 122880, ROW_GROUPS_WANTED = 8 };
 
 int64_t cuboid_row_group(int64_t rows) {
@@ -60,7 +60,7 @@ struct writing {
     const char *relation;
     bool is_sorted;
     bool is_narrow; /* its exact sums have 64 bits, which Parquet can pack */
-    size_t shard_count;
+    strings parts;  /* a condition for each file; none if one file has all */
 };
 
 static const char *stored_type(struct arena *arena, const struct field *field, bool is_narrow) {
@@ -71,7 +71,7 @@ static const char *stored_type(struct arena *arena, const struct field *field, b
     return type_in_parquet(field->type);
 }
 
-static const char *sorted_rows(struct arena *arena, const struct writing *writing, size_t shard) {
+static const char *sorted_rows(struct arena *arena, const struct writing *writing, size_t part) {
     const struct index *index = writing->index;
     struct buf items = {.arena = arena}, order = {.arena = arena};
     fields held = cuboid_keys(arena, writing->model, index);
@@ -87,13 +87,47 @@ static const char *sorted_rows(struct arena *arena, const struct writing *writin
     }
     for (size_t i = 0; !writing->is_sorted && i < index->sort_key_count; i++)
         buf_printf(&order, "%sgrouped.%s", i ? ", " : " ORDER BY ", index->keys.at[i]->stored);
-    const char *where =
-        writing->shard_count == 1
-            ? ""
-            : arena_printf(arena, " WHERE %s %% %zu = %zu", rows_shard_hash(arena, index->shard->stored, index->shard),
-                           writing->shard_count, shard);
+    const char *where = writing->parts.len ? CONCAT(arena, " WHERE ", writing->parts.at[part]) : "";
     return arena_printf(arena, "SELECT %s FROM %s AS grouped%s%s", items.bytes, writing->relation, where,
                         buf_text(&order));
+}
+
+static void divide_by_shard(struct arena *arena, struct writing *writing, int64_t rows) {
+    const struct field *shard = writing->index->shard;
+    size_t count = MIN((size_t)rows / SHARD_ROWS + 2, MOST_SHARDS);
+    for (size_t i = 0; i < count; i++)
+        PUSH(arena, writing->parts,
+             arena_printf(arena, "%s %% %zu = %zu", rows_shard_hash(arena, shard->stored, shard), count, i));
+}
+
+/* DuckDB holds many copies of the sketches that it sorts and writes, so large ones go into several files, in order. */
+static bool divide_by_size(struct db_call call, struct writing *writing, size_t part_bytes) {
+    struct arena *arena = call.arena;
+    const struct index *index = writing->index;
+    struct buf size = {.arena = arena}, keys = size;
+    EACH (state, index->states)
+        if (type_is((*state)->type, KIND_BLOB))
+            buf_printf(&size, "coalesce(octet_length(%s), 0) + ", (*state)->stored);
+    for (size_t i = 0; i < index->sort_key_count; i++)
+        buf_printf(&keys, "grouped.%s, 'ASC NULLS LAST', ", index->keys.at[i]->stored);
+    if (!size.len || !keys.len)
+        return true;
+    const char *place = CONCAT(arena, "create_sort_key(", keys.bytes, "'', 'ASC NULLS LAST')");
+    grid ends;
+    if (!db_query(
+            call,
+            arena_printf(arena,
+                         "SELECT hex(max(place)) FROM (SELECT place, (sum(size) OVER (ORDER BY place) - 1) // "
+                         "greatest(%zu, sum(size) OVER () // %d) AS part"
+                         " FROM (SELECT %s AS place, %s0 AS size FROM %s AS grouped)) GROUP BY part ORDER BY part",
+                         part_bytes, MOST_SHARDS, place, size.bytes, writing->relation),
+            &ends))
+        return false;
+    for (size_t i = 0; ends.len > 1 && i < ends.len; i++)
+        PUSH(arena, writing->parts,
+             CONCAT(arena, place, " > unhex('", i ? ends.at[i - 1][0] : "", "') AND ", place, " <= unhex('",
+                    ends.at[i][0], "')"));
+    return true;
 }
 
 /* Version 2 packs integers by their differences. DuckDB's search for a dictionary takes longer than all else, unless it
@@ -139,11 +173,11 @@ static bool write_files(const struct builder *builder, struct db_call call, cons
                         const char *stem, struct cuboid_record *cuboid) {
     struct arena *arena = call.arena;
     cuboid->files.len = 0;
-    for (size_t shard = 0; shard < writing->shard_count; shard++) {
-        struct cuboid_file file = {.path = CONCAT(arena, stem,
-                                                  writing->index->shard ? arena_printf(arena, "-%zu", shard) : "",
-                                                  writing->is_narrow ? NARROW_SUFFIX : ".parquet")};
-        if (!write_file(call, sorted_rows(arena, writing, shard), file_options(arena, writing->index, cuboid->rows),
+    for (size_t part = 0; part < MAX(writing->parts.len, 1); part++) {
+        struct cuboid_file file = {.path =
+                                       CONCAT(arena, stem, writing->parts.len ? arena_printf(arena, "-%zu", part) : "",
+                                              writing->is_narrow ? NARROW_SUFFIX : ".parquet")};
+        if (!write_file(call, sorted_rows(arena, writing, part), file_options(arena, writing->index, cuboid->rows),
                         path_join(arena, builder->workspace->builders_store, file.path), &file))
             return false;
         PUSH(arena, cuboid->files, file);
@@ -168,12 +202,13 @@ bool builder_write(struct builder *builder, struct arena *arena, const struct in
                                       folder_name(arena, index->def->name));
     if (!folder_make(path_join(arena, store_folder, folder), 0700, call.err))
         return false;
-    struct writing writing = {.model = model,
-                              .index = index,
-                              .relation = relation,
-                              .is_sorted = is_sorted,
-                              .is_narrow = true,
-                              .shard_count = index->shard ? MIN((size_t)rows / SHARD_ROWS + 2, MOST_SHARDS) : 1};
+    struct writing writing = {
+        .model = model, .index = index, .relation = relation, .is_sorted = is_sorted, .is_narrow = true};
+    if (index->shard)
+        divide_by_shard(arena, &writing, rows);
+    else if (builder->rows_in_all >= FEWEST_ROWS_TO_DIVIDE &&
+             !divide_by_size(call, &writing, builder->memory / PARTS_IN_MEMORY))
+        return false;
     const char *stem = path_join(arena, folder, name);
     if (!write_files(builder, call, &writing, stem, &cuboid)) {
         writing.is_narrow = false;
