@@ -78,6 +78,18 @@ TEST(site_with_rules, readers_share_no_cached_answer_and_no_history) {
     ck_assert_uint_eq(text_split(site.arena, status_file(NULL, "history"), "\n").len, 4);
 }
 
+TEST(site_with_rules, a_querys_constant_never_takes_the_place_of_a_rules) {
+    for (int spaces = 1; spaces < 16; spaces++) { /* so that one stands where the rule's does in its own text */
+        for (int round = 0; round < 2; round++) {
+            const char *constant = round ? "shop" : "web";
+            struct reply reply = ask(
+                text("SELECT%*s'%s' AS x, channel, count(*) AS n FROM sales GROUP BY channel", spaces, "", constant));
+            ck_assert_str_eq(reply.csv, text("x,channel,n\n%s,web,546\n", constant));
+            ck_assert_str_eq(engine_of(reply), "native");
+        }
+    }
+}
+
 TEST(site_with_rules, rules_fail_closed) {
     const char *sql = "SELECT count(*) AS n FROM sales";
     ck_assert_str_eq(ask(sql).csv, "n\n546\n");

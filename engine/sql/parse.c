@@ -186,9 +186,17 @@ bool parse_statement(struct db_call call, const char *sql, struct parsed_stateme
     return parse_quickly(call.arena, sql, statement) || parse_by_duckdb(call, sql, statement);
 }
 
+/* A literal's place ties it to a token of the user's statement, so one from any other text must have none. */
+static bool forget_place(void *unused, const struct expr *expr) {
+    if (expr->kind == EXPR_LITERAL)
+        ((struct expr *)expr)->offset = -1;
+    return false;
+}
+
 struct expr *parse_form(struct arena *arena, const struct expr *form) {
     struct quick_parser parser = quick_begin(arena, form->text);
     parser.holes = form->args;
+    parser.reads_a_form = true;
     struct expr *expr = quick_expr(&parser);
     return has_read_all(&parser) && !parser.holes.len ? expr : NULL;
 }
@@ -204,7 +212,7 @@ struct expr *parse_expression(struct db_call call, const char *sql) {
     else if (query->items.len != 1 || query->from || query->distinct || query->sets.len || query->group_all ||
              query_expressions(call.arena, query).len != 1 || query->items.at[0]->alias)
         error_set(call.err, EINVAL, "expected one SQL expression, found: %s", sql);
-    else
+    else if (!expr_find(query->items.at[0], forget_place, NULL))
         return query->items.at[0];
     return NULL;
 }

@@ -16,6 +16,7 @@ struct quick_parser {
     size_t depth;
     size_t respellings; /* how often a tree has not been the text's own shape */
     exprs holes;        /* what the next $ signs stand for */
+    bool reads_a_form;  /* whose own text is no part of the statement */
     struct mentions mentions;
     const struct cte_scope *ctes;
     size_t cte_count;

@@ -36,7 +36,7 @@ static struct expr *read_signed(struct quick_parser *parser) {
         return quick_term(parser);
     if (parser->at->kind == TOKEN_NUMBER && !token_is_symbol(parser->at + 1, ':')) {
         struct expr *number = quick_number(parser, true);
-        number->offset = sign->start - parser->tokens.text;
+        number->offset = parser->reads_a_form ? -1 : sign->start - parser->tokens.text;
         return number;
     }
     struct expr *operand = quick_term(parser);

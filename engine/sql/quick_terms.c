@@ -91,7 +91,7 @@ static struct expr *read_case(struct quick_parser *parser) {
 }
 
 static struct expr *located(const struct quick_parser *parser, const struct token *token, struct expr *expr) {
-    expr->offset = token->start - parser->tokens.text;
+    expr->offset = parser->reads_a_form ? -1 : token->start - parser->tokens.text;
     return expr;
 }
 
