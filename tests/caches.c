@@ -57,6 +57,19 @@ TEST(site_small, a_plan_serves_other_constants_unless_they_decide_it) {
     ck_assert_int_eq(segment_count(last, "pruned"), 2);
 }
 
+TEST(site_small, a_column_that_is_named_after_a_subquery_has_its_own_constant) {
+    ctl("m", "build");
+    expect("index", "SELECT count(*), (SELECT count(*) FROM sales WHERE channel = 'web') FROM sales");
+    expect("index", "SELECT count(*), (SELECT count(*) FROM sales WHERE channel = 'shop') FROM sales");
+}
+
+TEST(site_small, the_native_scan_leaves_repeating_joins_and_unknown_windows_to_duckdb) {
+    ctl("m", "build");
+    expect("index", "SELECT channel, count(*) FROM sales JOIN stores USING (store)"
+                    " LEFT JOIN stores AS near ON near.country = stores.country GROUP BY 1");
+    expect("index", "SELECT ts::DATE, rank_dense() OVER (ORDER BY channel), count(*) FROM sales GROUP BY 1, channel");
+}
+
 TEST(site_small, both_engines_spell_doubles_alike) {
     put_rows("data/sales/4.parquet",
              "SELECT TIMESTAMP '2024-04-01' + to_days(i::INTEGER) AS ts, v AS weight FROM unnest([0, -1.5, 1e15, 1e16, "

@@ -111,6 +111,7 @@ static struct expr *restore(void *context, struct expr *expr) {
                     *subquery = expr_new(arena, EXPR_QUERY, NULL, (exprs){0});
         struct query query = {.reading = READ_AS_SET,
                               .items = EXPRS(arena, expr_cast(arena, CALL(arena, "unnest", items), type))};
+        query.items.at[0]->alias = "item"; /* or an error would quote the whole list */
         subquery->query = arena_copy(arena, &query, sizeof query);
         return FORM(arena, "($ = ANY $)", expr->args.at[0], subquery);
     }

@@ -61,6 +61,9 @@ void compile_count_literals(struct compiler *compiler) {
     queries all = query_all(compiler->arena, compiler->source->statement);
     if (!compiler->source->translation || compiler->varying.len > MOST_VARYING)
         return;
+    EACH (column, compiler->source->columns) /* a subquery's text, with its constants, may name a column */
+        if (strstr(column->name, "SELECT "))
+            return;
     EACH (query, all)
         if (query_candidate(*query) && !scan_is_general(query_candidate(*query)))
             return;

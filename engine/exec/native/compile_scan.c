@@ -130,6 +130,9 @@ static void compile_lookups(struct compiler *compiler) {
     }
     compiler->scan->table.joins = buf_text(&joins);
     compiler->lookups_key = joins.len ? digest_of(arena, CONCAT(arena, joins.bytes, buf_text(&versions))) : "";
+    for (size_t i = 0; i < lookups.len; i++) /* loading it finds a repeated row, even if nothing else is used */
+        if (lookups.at[i].from && lookups.at[i].left)
+            compile_column(compiler, expr_column(arena, FIRST_INPUT + i, MATCHED_COLUMN, "BOOLEAN"), COLUMN_CODES);
 }
 
 static struct expr *column_of(struct arena *arena, const struct field *field) {

@@ -189,7 +189,8 @@ bool native_answer_again(struct native_call *call) {
 /* Grouping by the keys that aggregates test saves loading a column for each of those, if the groups stay few. */
 static bool has_few_groups(const struct native *native, const struct program *program) {
     EACH (scan, program->scans)
-        if (scan->table.rows >= FEWEST_ROWS_TO_WEIGH_HELPERS && shelf_fineness(native->shelf, scan) > MOST_FINENESS)
+        if (!scan->has_bitmaps && /* those of two columns are numbered apart, and cannot be intersected */
+            scan->table.rows >= FEWEST_ROWS_TO_WEIGH_HELPERS && shelf_fineness(native->shelf, scan) > MOST_FINENESS)
             return false;
     return true;
 }

@@ -150,7 +150,8 @@ static const char *read_function(struct clause clause, const struct window *wind
     const struct compiler *compiler = clause.compiler;
     exprs args = window->args;
     if (step->kind == WINDOW_AGGREGATE) {
-        struct expr *call = expr_new(compiler->host->arena, EXPR_CALL, args.len ? window->name : "count_star", args);
+        const char *name = !args.len && name_equal(window->name, "count") ? "count_star" : window->name;
+        struct expr *call = expr_new(compiler->host->arena, EXPR_CALL, name, args);
         call->filter = window->filter;
         return read_aggregate(clause, call, &step->aggregate) ? step->aggregate.type.name : NULL;
     }
