@@ -50,6 +50,13 @@ TEST(site_large, sums_past_64_bits_stay_exact) {
     expect_on_both_engines("SELECT channel, sum(id * 9000000000000) AS s FROM sales GROUP BY 1 ORDER BY s");
 }
 
+TEST(site_large, a_date_may_be_infinite) {
+    edit("m/model.json", "ts::DATE", "CASE WHEN id % 4 = 0 THEN DATE 'infinity' ELSE ts::DATE END");
+    ctl("m", "build");
+    expect("index",
+           "SELECT CASE WHEN id % 4 = 0 THEN DATE 'infinity' ELSE ts::DATE END, count(*) FROM sales GROUP BY 1");
+}
+
 TEST(site_large, columns_beyond_the_budget_are_left_to_duckdb) {
     ctl("m", "build");
     site.options.memory = 100 << 20;

@@ -13,7 +13,7 @@
 #define PACKED "\"#packed\""
 enum { MOST_UNITS = 32, KEY_BITS = 62, KEYS_FOR_A_ROW = 64 };
 
-static const char *as_integer(struct packed_aggregate *packed, const struct field *field) {
+static const char *as_integer(const struct packed_aggregate *packed, const struct field *field) {
     struct arena *arena = packed->wave->arena;
     if (bits_have(packed->builder->coded, field->id))
         return arena_printf(arena, "enum_code(%s.%s)", print_relation(arena, field->expr->relation), field->stored);
@@ -68,10 +68,45 @@ static bool is_read_by_duckdb(const struct packed_aggregate *packed, size_t n) {
     return false;
 }
 
+/* The most that its combinations of dimensions can take, with what each index keeps for each. */
+static double bytes_of_combinations(const struct packed_aggregate *packed, size_t n, int64_t rows) {
+    enum { FOR_AN_INDEX = 24, FOR_A_DIMENSION = 8, OVERHEAD = 32 };
+    bits dimensions = {0};
+    size_t each = OVERHEAD + FOR_AN_INDEX * packed->wave->groupings.len;
+    EACH (grouped, packed->wave->groupings) {
+        EACH (key, grouped->index->keys) {
+            each += ((*key)->relations & RELATION(n)) && !bits_have(dimensions, (*key)->id) ? FOR_A_DIMENSION : 0;
+            bits_add(packed->wave->arena, &dimensions, (*key)->id);
+        }
+    }
+    return (double)each * (double)rows;
+}
+
+static bool count_combinations(const struct packed_aggregate *packed, size_t n, int64_t *count) {
+    struct db_call call = packed->builder->call;
+    strings values = {0};
+    grid found;
+    call.arena = packed->wave->arena;
+    PUSH(call.arena, values, "0");
+    EACH (grouped, packed->wave->groupings)
+        EACH (key, grouped->index->keys)
+            if (((*key)->relations & RELATION(n)) && as_integer(packed, *key) &&
+                !texts_contain(values, as_integer(packed, *key)))
+                PUSH(call.arena, values, as_integer(packed, *key));
+    if (!db_query(call,
+                  CONCAT(call.arena, "SELECT approx_count_distinct(hash(", text_join(call.arena, values, ", "),
+                         ")) FROM ", rows_of_relation(packed, n)),
+                  &found))
+        return false;
+    *count = cell_integer(found.at[0][0]);
+    return true;
+}
+
 /* A lookup is joined by an array when:
  *  (1) it has one integer key, which the fact table gives;
  *  (2) its columns are needed only as plain dimensions;
- *  (3) its keys lie close together. Of a table of dates, only the wave's are kept. */
+ *  (3) its keys lie close together. Of a table of dates, only the wave's are kept;
+ *  (4) its dimensions have few enough combinations. */
 static bool choose_lookup(struct packed_aggregate *packed, size_t n) {
     struct arena *arena = packed->wave->arena;
     const struct model *model = packed->builder->coverage->model;
@@ -95,6 +130,11 @@ static bool choose_lookup(struct packed_aggregate *packed, size_t n) {
     uint64_t span = (uint64_t)own.most - (uint64_t)own.least + 1;
     if (!span || span / KEYS_FOR_A_ROW > (uint64_t)own.count ||
         span > packed->builder->memory / 16 / sizeof(uint32_t)) /* (3) */
+        return true;
+    double room = (double)packed->builder->memory / 16;
+    if (bytes_of_combinations(packed, n, own.count) > room && !count_combinations(packed, n, &own.count))
+        return false;
+    if (bytes_of_combinations(packed, n, own.count) > room) /* (4) */
         return true;
     packed->by_array |= RELATION(n);
     packed->lookups[n] = (struct packed_lookup){.least = own.least, .span = span};
@@ -172,6 +212,8 @@ static bool describe_key(struct packed_aggregate *packed, struct packed_key *key
         return false;
     if (!type_is(field->type, KIND_BOOLEAN) &&
         (expr_relations(field->expr) != RELATION(n) || !find_range(packed, value, "INTEGER", n, &range)))
+        return false;
+    if (type_is(field->type, KIND_DATE) && (range.most >= INT32_MAX || range.least <= -INT32_MAX)) /* infinity */
         return false;
     *key = (struct packed_key){.field = field,
                                .least = range.least,

@@ -88,7 +88,8 @@ static void merge_rows(duckdb_function_info info, duckdb_data_chunk chunk, duckd
             duckdb_aggregate_function_set_error(info, damaged);
 }
 
-/* Only a window uses a source again. DuckDB does not count this memory, so none is held twice. */
+/* DuckDB does not count this memory, so none is held twice. Only a window would use a source again, and these never
+ * run as one. */
 static void combine(duckdb_function_info info, duckdb_aggregate_state *sources, duckdb_aggregate_state *targets,
                     idx_t count) {
     for (idx_t i = 0; i < count; i++) {
@@ -136,7 +137,7 @@ static const char *compute_row(const struct scalar *scalar, struct input first, 
     if (!absorb_row(kind, state, first, row) || (other && !absorb_row(kind, other, second, row))) {
         problem = damaged;
     } else if (!reading) {
-        kind->intersect(state, other);
+        problem = kind->intersect(state, other) ? NULL : damaged;
         put_state(kind, state, result, row);
     } else if (!reading->read(state, reading->takes_rank ? ((double *)second.data)[row] : 0, &value)) {
         set_null(result, row);
