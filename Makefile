@@ -7,7 +7,7 @@ VERSION := 0.1.0
 comma := ,
 OUT := build$(if $(SANITIZE),/$(subst $(comma),-,$(SANITIZE)))
 DUCKDB := $(or $(DUCKDB_PREFIX),$(CURDIR)/build/duckdb)
-LIBRARIES := fuse3 sqlite3 jansson libxxhash xlsxwriter zlib hiredis gnutls libidn libmicrohttpd
+LIBRARIES := fuse3 sqlite3 jansson libxxhash xlsxwriter zlib hiredis gnutls libidn libmicrohttpd expat libzip libzstd
 MAKEFLAGS += $(if $(filter 0,$(MAKELEVEL)),-j$(shell nproc)) --no-print-directory
 
 CFLAGS ?= $(if $(SANITIZE),-Og -g1,-O2 -g)

@@ -73,13 +73,13 @@ static struct csv_options read_csv_options(struct place place) {
 }
 
 static const char *read_file_format(struct place place) {
-    place_choice(place, "parquet csv json sqlite", 0);
+    place_choice(place, "parquet csv json sqlite xlsx", 0);
     return place_text(place, NULL);
 }
 
 static struct table_def read_table(struct place place, const char *key) {
     struct arena *arena = place.document->arena;
-    place_object(place, "path sql format table columns csv description");
+    place_object(place, "path sql format table sheet columns csv description");
     const char *dot = strchr(key, '.'), *sql = place_text(place_key(place, "sql"), NULL);
     struct table_def table = {
         .key = key,
@@ -90,6 +90,7 @@ static struct table_def read_table(struct place place, const char *key) {
         .description = place_text(place_key(place, "description"), NULL),
         .format = read_file_format(place_key(place, "format")),
         .sqlite_table = place_text(place_key(place, "table"), NULL),
+        .sheet = place_text(place_key(place, "sheet"), NULL),
         .csv = read_csv_options(place_key(place, "csv")),
     };
     table.is_view = sql || (name_ends(table.path, ".sql") && !table.format);

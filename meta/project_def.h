@@ -29,6 +29,7 @@ struct table_def {
     const char *description;  /* or NULL */
     const char *format;       /* of its files; NULL leaves it to their suffixes */
     const char *sqlite_table; /* NULL for the table's own name */
+    const char *sheet;        /* of a workbook; NULL for the first */
     named_texts column_types;
     struct csv_options csv;
     int project_format;  /* in 1, fewer spellings are inferred */

@@ -52,7 +52,7 @@ TEST(site_empty, a_folder_takes_every_data_file_and_a_glob_names_those_that_it_j
     ck_assert_has(problems(), "d/a.csv and d/a.csv.gz are both read");
     ck_assert_has(problems(), "d/B.CSV and d/latest.csv are one file");
     ck_assert_has(problems(), "d/more is left out: it is a link to a folder");
-    ck_assert_has(problems(), "d/book.xlsx is left out: its format cannot be read");
+    ck_assert_has(problems(), "d/book.xlsx is left out: a folder takes workbooks only if it has no other data");
     put_number("d/f.csv.bz2", 32);
     ck_assert_has(sum_of("d", ""), "d/f.csv.bz2 is compressed in a way that cannot be read");
 }

@@ -39,8 +39,8 @@ TEST(site_empty, joins_are_found_by_names_and_checked_on_values) {
 
 TEST(site_empty, a_doubtful_file_stops_it_until_the_option_is_set) {
     put("t.csv", "day,n\n01/02/2024,1\n");
-    put("book.xlsx", "");
-    ck_assert_has(sh("! $C init . book.xlsx; test ! -e project.json"), "save each sheet as CSV");
+    put("book.xls", "");
+    ck_assert_has(sh("! $C init . book.xls; test ! -e project.json"), "save each sheet as CSV");
     ck_assert_has(sh("! $C init . t.csv"), "Then run: cuboidfs init '.'");
     edit("project.json", "`t.csv`", "`t.csv`, `csv`: {`date_format`: `%d/%m/%Y`}");
     ck_assert_has(

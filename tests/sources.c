@@ -62,8 +62,8 @@ TEST(site_empty, a_doubtful_file_gets_its_line_and_the_option) {
     }
     ck_assert_str_eq(read_csv("x,1\ny\n", "`header`: false, `pad`: true").csv, "column0,column1\nx,1\ny,\n");
     ck_assert_str_eq(read_csv("a,b\nx,1,\ny,2,\n", "").csv, "a,b\nx,1\ny,2\n");
-    put("t.xlsx", "");
-    ck_assert_has(read_as("t.xlsx", "").error, "save each sheet as CSV");
+    put("t.xls", "");
+    ck_assert_has(read_as("t.xls", "").error, "save each sheet as CSV");
 }
 
 TEST(site_empty, a_guess_that_could_be_wrong_gets_a_note) {

@@ -7,6 +7,7 @@
 #include "engine/source/file_listing.h"
 #include "engine/source/file_names.h"
 #include "engine/source/reader.h"
+#include "engine/source/workbook.h"
 
 #include <ctype.h>
 #include <glob.h>
@@ -105,6 +106,11 @@ static bool examine_folder(struct arena *arena, const char *folder, const char *
     return !by_suffix.problem || (*format && err->code == ENOENT);
 }
 
+static strings sheet_names(struct arena *arena, const char *path) {
+    const struct workbook *book = workbook_open(arena, path, path, NULL, NEW(arena, struct error));
+    return book ? workbook_filled_sheets(book) : (strings){0};
+}
+
 static bool add_source(struct arena *arena, json_t *tables, const char *folder, const char *path, strings all,
                        strings *patterns, struct error *err) {
     struct stat status;
@@ -126,7 +132,12 @@ static bool add_source(struct arena *arena, json_t *tables, const char *folder, 
     if (series)
         name = isdigit((unsigned char)*name) ? path_name(path_folder(arena, path))
                                              : arena_slice(arena, name, strcspn(name, "0123456789"));
-    if (!inner.len)
+    strings sheets = reader == &xlsx_reader ? sheet_names(arena, path) : (strings){0};
+    EACH (sheet, sheets)
+        add_table(arena, tables, table_name(arena, sheets.len > 1 ? *sheet : name),
+                  json_pack("{ssss*}", "path", relative_to(arena, folder, pattern), "sheet",
+                            series && sheets.len == 1 ? NULL : *sheet)); /* each file may name it otherwise */
+    if (!inner.len && !sheets.len)
         add_table(arena, tables, table_name(arena, name),
                   json_pack("{ssss*}", "path", relative_to(arena, folder, pattern), "format", format));
     return true;

@@ -120,39 +120,47 @@ static bool examine(struct probe *probe, struct csv_records *records, bool trans
     format->options = arena_printf(
         arena, ", delim = %s, quote = '\"', escape = '\"', comment = '', skip = 0, header = %s, compression = '%s'",
         sql_text(arena, format->copied ? "," : (char[]){records->delimiter, '\0'}),
-        !format->copied && layout.header_line ? "true" : "false",
-        format->copied || gzdirect(records->file) ? "none" : "gzip");
+        !format->copied && layout.header_line ? "true" : "false", probe_compression(probe, records->file));
     const char *path = format->copied ? probe_draft_path(probe) : probe->file->part->path;
     return path && (!format->copied || write_copy(records, &layout, path)) && find_types(probe, &layout, path) &&
            check_requested(probe, path);
 }
 
-static bool probe_file(struct probe *probe) {
-    const struct part *file = probe->file->part;
-    const struct csv_options *options = &probe->def->csv;
+static bool probe_text(struct probe *probe, const char *path, bool is_converted) {
+    const char *name = probe->file->part->name, *escape = probe->def->csv.escape;
     struct db_call call = probe->call;
-    const char *draft = options->encoding ? probe_draft_path(probe) : NULL,
-               *path = draft ? arena_printf(call.arena, "%s.utf8", draft) : file->path;
-    struct csv_records records = {.name = file->name,
-                                  .escape = (char)(options->escape ? options->escape[0] : '\0'),
+    struct csv_records records = {.file = gzopen(path, "rbe"),
+                                  .name = name,
+                                  .escape = (char)(escape ? escape[0] : '\0'),
                                   .cancel = call.cancel,
                                   .err = call.err,
                                   .arena = call.arena,
                                   .text.arena = call.arena};
-    bool ok = (!options->encoding || (draft && transcode(call, file, options->encoding, path))) &&
-              ((records.file = gzopen(path, "rbe")) || fail_errno(call.err, "cannot read %s", file->name)) &&
-              examine(probe, &records, draft);
-    if (records.file)
-        gzclose(records.file);
-    if (draft)
-        unlink(path);
+    if (!records.file)
+        return fail_errno(call.err, "cannot read %s", name);
+    bool ok = examine(probe, &records, is_converted);
+    gzclose(records.file);
     return ok;
 }
 
-static const char *open_call(struct arena *arena, const struct table *table, const struct file_format *format,
-                             const char *path_list) {
+bool csv_probe_converted(struct probe *probe, const char *path) {
+    return probe_text(probe, path, true);
+}
+
+static bool probe_file(struct probe *probe) {
+    const char *encoding = probe->def->csv.encoding, *draft = encoding ? probe_draft_path(probe) : NULL;
+    if (!draft)
+        return !encoding && probe_text(probe, probe->text->path, false);
+    const char *path = arena_printf(probe->call.arena, "%s.utf8", draft);
+    bool ok = transcode(probe->call, probe->text, encoding, path) && csv_probe_converted(probe, path);
+    unlink(path);
+    return ok;
+}
+
+const char *csv_open_call(struct arena *arena, const struct table *table, const struct file_format *format,
+                          const char *path_list) {
     return arena_printf(arena, "read_csv(%s, auto_detect = false, columns = %s%s", path_list,
                         typed_columns(arena, table, format), format->options);
 }
 
-const struct reader csv_reader = {.name = "csv", .probe = probe_file, .open_call = open_call};
+const struct reader csv_reader = {.name = "csv", .probe = probe_file, .open_call = csv_open_call};

@@ -21,7 +21,8 @@ struct walk {
     strings pattern;
     struct listing *listing;
     part_list descriptions; /* README.txt and its kin */
-    struct map by_version;  /* -> the first name of a file */
+    part_list workbooks;
+    struct map by_version; /* -> the first name of a file */
     size_t hidden_entries, links_followed;
     int64_t newest_change_ms;
 };
@@ -135,6 +136,8 @@ static void take_file(struct walk *walk, struct step step, struct stat status) {
     const char *component = walk->pattern.at[step.depth - 1];
     if (role == NAME_DESCRIBES_DATA) {
         PUSH(walk->arena, walk->descriptions, file);
+    } else if (role == NAME_IS_A_WORKBOOK && file.size) {
+        PUSH(walk->arena, walk->workbooks, file);
     } else if (!file.size && is_pattern(component) && !text_equal(component, path_name(step.name))) {
         PUSH(walk->arena, listing->empty_parts, file);
         leave_out(walk, step.name, "it is empty", 0);
@@ -254,8 +257,8 @@ static bool recall_subtree(struct walk *walk, struct step step) {
 /* Rises with all that a walk finds besides files. */
 static size_t count_oddities(const struct walk *walk) {
     const struct listing *listing = walk->listing;
-    return listing->notes.len + listing->empty_parts.len + walk->descriptions.len + walk->links_followed +
-           walk->pattern.len;
+    return listing->notes.len + listing->empty_parts.len + walk->descriptions.len + walk->workbooks.len +
+           walk->links_followed + walk->pattern.len;
 }
 
 static void walk_subtree(struct walk *walk, struct step step, bool follows_links) {
@@ -374,6 +377,11 @@ struct listing file_listing_make(struct arena *arena, const struct table_def *de
         walk_folder(&walk,
                     (struct step){
                         .name = path[0] == '/' ? "/" : "", .path = start, .real = start, .depth = 0, .left_out = NULL});
+    if (!listing.parts.len)
+        listing.parts = walk.workbooks;
+    else
+        EACH (file, walk.workbooks)
+            leave_out_aloud(&walk, file->name, "a folder takes workbooks only if it has no other data", file->size);
     if (!listing.parts.len)
         listing.parts = walk.descriptions;
     else

@@ -11,10 +11,8 @@
 static const struct {
     const char *format, *suffixes;
 } formats[] = {
-    {"parquet", ".parquet .parq .pq"},
-    {"csv", ".csv .tsv .txt"},
-    {"json", ".json .jsonl .ndjson"},
-    {"sqlite", ".sqlite .sqlite3 .db"},
+    {"parquet", ".parquet .parq .pq"},  {"csv", ".csv .tsv .txt"}, {"json", ".json .jsonl .ndjson"},
+    {"sqlite", ".sqlite .sqlite3 .db"}, {"xlsx", ".xlsx .xlsm"},
 };
 
 const char *name_compression(const char *name) {
@@ -47,6 +45,10 @@ const char *format_suffixes(struct arena *arena) {
         buf_add(&all, formats[i].suffixes);
     }
     return all.bytes;
+}
+
+bool name_is_zstd(const char *name) {
+    return name_ends(name, ".zst") || name_ends(name, ".zstd");
 }
 
 bool name_is_workbook(const char *name) {
@@ -122,7 +124,9 @@ enum name_role name_role_in_folder(const char *name, const char *format, const c
         return NAME_IS_NO_DATA;
     if (describes_data(name))
         return own ? NAME_DESCRIBES_DATA : NAME_IS_NO_DATA;
-    if (name_is_workbook(name) || has_suffix(name, ".orc .avro .arrow .feather .duckdb .tar .tgz"))
+    if (!format && text_equal(own, "xlsx"))
+        return NAME_IS_A_WORKBOOK;
+    if ((!own && name_is_workbook(name)) || has_suffix(name, ".orc .avro .arrow .feather .duckdb .tar .tgz"))
         *why = "its format cannot be read";
     else if (format && tells && !text_equal(own, format))
         *why = "its suffix is not that of the table's \"format\"";

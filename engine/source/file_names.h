@@ -3,11 +3,12 @@
 
 #include "base/arena.h"
 
-/* "parquet", "csv", "json" or "sqlite", whether or not a compression's suffix follows; NULL for any other. */
+/* "parquet", "csv", "json", "sqlite" or "xlsx", whether or not a compression's suffix follows; NULL for any other. */
 const char *name_format(const char *name);
 const char *format_suffixes(struct arena *arena); /* all that name_format() knows, for messages */
 const char *name_compression(const char *name);   /* the end of the name, such as ".gz", or NULL */
-bool name_is_workbook(const char *name);
+bool name_is_zstd(const char *name);
+bool name_is_workbook(const char *name); /* of any kind */
 
 /* Why wildcards pass over this name, or NULL. It takes a pattern's component too: "*.crc" asks for checksums. */
 const char *name_why_hidden(const char *name);
@@ -17,6 +18,7 @@ const char *name_lake_format(const char *folder, const char *name);
 enum name_role {
     NAME_IS_DATA,
     NAME_DESCRIBES_DATA, /* README.txt, manifest.json: data only where there is no other */
+    NAME_IS_A_WORKBOOK,  /* likewise: beside other files it is often a copy or a summary of them */
     NAME_MAY_BE_DATA,    /* but cannot be read as it is */
     NAME_IS_NO_DATA,
 };

@@ -3,8 +3,10 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "engine/source/file_names.h"
 #include "engine/source/format_text.h"
 #include "engine/source/reader.h"
+#include "engine/source/zstd_file.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -42,13 +44,29 @@ static const char *copy_path(const struct learner *learner, const struct source_
                : arena_printf(arena, "%s/%s/rows", learner->new_copies, path);
 }
 
+static bool probe_unpacked(struct probe *probe) {
+    const struct reader *reader = probe->format->reader;
+    const struct part *file = probe->text = probe->file->part;
+    if (!name_is_zstd(file->name) || (reader != &csv_reader && reader != &json_reader))
+        return reader->probe(probe);
+    const char *draft = probe_draft_path(probe);
+    if (!draft)
+        return false;
+    struct part unpacked = {.name = file->name, .path = arena_printf(probe->call.arena, "%s.text", draft)};
+    probe->text = &unpacked;
+    bool ok = zstd_file_unpack(probe->call, file, unpacked.path) && reader->probe(probe);
+    probe->text = file;
+    unlink(unpacked.path);
+    return ok;
+}
+
 /* A database that has moved on never has this version again, so a later moment of it will do. */
 static const char *probe_one(struct probe *probe) {
     struct db_call call = probe->call;
     const struct source_file *file = probe->file;
     if (!cancel_allows(call.cancel, call.err))
         return NULL;
-    bool ok = probe->format->reader->probe(probe);
+    bool ok = probe_unpacked(probe);
     const char *draft = probe->format->copied ? probe_draft_path(probe) : NULL;
     ok = ((probe->read_one_moment && !file->is_digested) || file->connector->is_unchanged(file->part, call.err)) &&
          ok &&

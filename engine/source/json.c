@@ -35,12 +35,11 @@ static bool read_through(struct probe *probe, gzFile file, bool *has_long_digits
 }
 
 static bool look_at_bytes(struct probe *probe, bool *has_long_digits) {
-    gzFile file = gzopen(probe->file->part->path, "rbe");
+    gzFile file = gzopen(probe->text->path, "rbe");
     if (!file)
         return fail_errno(probe->call.err, "cannot read %s", probe->file->part->name);
     bool ok = read_through(probe, file, has_long_digits);
-    probe->format->options =
-        probe->format->copied || gzdirect(file) ? ", compression = 'uncompressed'" : ", compression = 'gzip'";
+    probe->format->options = arena_printf(probe->call.arena, ", compression = '%s'", probe_compression(probe, file));
     gzclose(file);
     return ok;
 }
@@ -116,8 +115,9 @@ static bool probe_file(struct probe *probe) {
     if (!look_at_bytes(probe, &has_long_digits))
         return false;
     const char *path = probe->format->copied ? probe_draft_path(probe) : file->path;
-    return path && (!probe->format->copied || transcode(probe->call, file, "UTF-8", path)) && find_types(probe, path) &&
-           (!has_long_digits || json_widen_integers(probe, path)) && sniff_texts(probe, path);
+    return path && (!probe->format->copied || transcode(probe->call, probe->text, "UTF-8", path)) &&
+           find_types(probe, path) && (!has_long_digits || json_widen_integers(probe, path)) &&
+           sniff_texts(probe, path);
 }
 
 static const char *open_call(struct arena *arena, const struct table *table, const struct file_format *format,

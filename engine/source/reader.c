@@ -9,7 +9,8 @@
 #include <string.h>
 #include <unistd.h>
 
-static const struct reader *const readers[] = {&parquet_reader, &csv_reader, &json_reader, &sqlite_reader};
+static const struct reader *const readers[] = {&parquet_reader, &csv_reader, &json_reader, &sqlite_reader,
+                                               &xlsx_reader};
 
 const struct reader *reader_named(const char *name) {
     for (size_t i = 0; i < COUNT_OF(readers); i++)
@@ -22,17 +23,18 @@ const struct reader *reader_for_file(const char *name, const char *format, struc
     const struct reader *reader = reader_named(format ? format : name_format(name));
     const char *compression = name_compression(name);
     struct arena *arena = arena_new();
-    if (name_is_workbook(name)) {
-        error_set(err, EINVAL, "%s is a workbook, which cannot be a source", name);
-        error_hint(err, "save each sheet as CSV (in Excel: \"CSV UTF-8\"), and name those files");
+    if (name_is_workbook(name) && reader != &xlsx_reader) {
+        error_set(err, EINVAL, "%s is a workbook of a kind that cannot be read", name);
+        error_hint(err, "save it as .xlsx, or save each sheet as CSV");
         reader = NULL;
     } else if (!reader) {
         error_set(err, EINVAL, "cannot tell from its name what kind of file %s is", name);
         error_hint(err, "give the table a \"format\", or the file one of these suffixes: %s", format_suffixes(arena));
     } else if (compression && reader != &parquet_reader && /* there, the suffix names the codec inside */
-               (reader == &sqlite_reader || !name_listed(compression, ".gz .gzip"))) {
+               (reader == &sqlite_reader || reader == &xlsx_reader ||
+                !name_listed(compression, ".gz .gzip .zst .zstd"))) {
         error_set(err, EINVAL, "%s is compressed in a way that cannot be read", name);
-        error_hint(err, "unpack it; only CSV and JSON files may be compressed, and only with gzip");
+        error_hint(err, "unpack it; only CSV and JSON files may be compressed, and only with gzip or zstd");
         reader = NULL;
     }
     arena_free(arena);
@@ -98,4 +100,12 @@ const char *probe_draft_path(const struct probe *probe) {
     return folder_make(path_folder(arena, probe->copy_path), 0700, probe->call.err)
                ? arena_printf(arena, "%s.%d", probe->copy_path, gettid())
                : NULL;
+}
+
+const char *probe_compression(const struct probe *probe, gzFile text) {
+    if (probe->format->copied)
+        return "uncompressed";
+    if (probe->text != probe->file->part)
+        return "zstd";
+    return gzdirect(text) ? "uncompressed" : "gzip";
 }

@@ -3,6 +3,8 @@
 
 #include "engine/source/table.h"
 
+#include <zlib.h>
+
 /* Finding out how to read one file. */
 struct probe {
     struct db_call call;
@@ -11,6 +13,7 @@ struct probe {
     const struct source_file *file;
     struct file_format *format; /* to fill */
     const char *copy_path;      /* where its copy would be kept */
+    const struct part *text;    /* for zlib to read: the file itself, or what was unpacked of it if it is zstd */
     int64_t rows;               /* to fill, unless a footer has told it */
     bool read_values;           /* to set if the format may not be that of files with the same footer */
     strings with_own_numbers;   /* to fill: columns of text among whose values are numbers that no locale spelled */
@@ -19,6 +22,8 @@ struct probe {
 void probe_note(struct probe *probe, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Where to write the copy, for a format that is `copied`. It is put in place once the probe has succeeded. */
 const char *probe_draft_path(const struct probe *probe);
+/* DuckDB's name for that of what it will read. `text` is the probe's, opened. */
+const char *probe_compression(const struct probe *probe, gzFile text);
 
 struct file_footer {
     const char *layout; /* equal for files that need only one probe */
@@ -36,7 +41,12 @@ struct reader {
                              const char *path_list);
 };
 
-extern const struct reader parquet_reader, csv_reader, json_reader, sqlite_reader;
+extern const struct reader parquet_reader, csv_reader, json_reader, sqlite_reader, xlsx_reader;
+
+/* For a reader that has turned its file into CSV at `path`. The format is then `copied`. */
+bool csv_probe_converted(struct probe *probe, const char *path);
+const char *csv_open_call(struct arena *arena, const struct table *table, const struct file_format *format,
+                          const char *path_list);
 
 const struct reader *reader_named(const char *name);
 /* `format` is the table's own, or NULL. */

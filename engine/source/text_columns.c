@@ -162,7 +162,7 @@ bool text_columns_check_requested(struct probe *probe, const char *from, strings
                    *plain = reading && reading->spelling ? text_column_respelled(arena, probe->def, reading) : name;
         grid misfits = {0};
         if (names_contain(names, requested->name) && !type_is(requested->type, KIND_VARCHAR) &&
-            (probe->format->reader == &csv_reader || type_is_number(requested->type) ||
+            (probe->format->reader->open_call == csv_open_call || type_is_number(requested->type) ||
              type_is_time_point(requested->type)) &&
             !db_query(probe->call,
                       arena_printf(arena,
