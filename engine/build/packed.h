@@ -63,4 +63,4 @@ static inline unsigned key_bits(const struct packed_key *key) {
 #define PACKED_SINK "cuboidfs_aggregate_packed"
 bool packed_sink_register(struct builder *builder);
 void root_lay_out(struct packed_aggregate *packed, struct root *root); /* its axes and its table */
-uint64_t root_key_at(const void *root, size_t slot);                   /* of a dense table */
+uint64_t root_key_at(const void *context, size_t slot);                /* of a dense table */

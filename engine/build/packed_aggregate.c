@@ -335,7 +335,7 @@ bool builder_aggregate_packed(struct builder *builder, struct wave *wave, const 
     builder->packed = &packed;
     bool ok = prepare(&packed) &&
               db_run(builder->call,
-                     CONCAT(arena, "SELECT count(" PACKED_SINK "(", buf_text(&packed.items), ")) FROM ",
+                     CONCAT(arena, "SELECT count(", PACKED_SINK, "(", buf_text(&packed.items), ")) FROM ",
                             rows_of_relation(&packed, 0),
                             builder_joins(builder, arena, model_all_relations(model) & ~packed.by_array, inner)));
     builder->packed = NULL;

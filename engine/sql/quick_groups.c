@@ -22,15 +22,15 @@ static group_set read_group(struct grouping *grouping) {
     struct expr *group = quick_expr(grouping->parser);
     const char *key = expr_key(arena, group, NULL);
     size_t position = 0;
-    while (position < groups->len && !name_equal(grouping->keys.at[position], key))
+    while (position < grouping->keys.len && !name_equal(grouping->keys.at[position], key))
         position++;
     if (position == MOST_GROUPS || expr_find_kind(group, EXPR_QUERY) ||
-        (position < groups->len && (group->kind != EXPR_NAME && group->kind != EXPR_LITERAL)) ||
-        (position < groups->len && !text_equal(grouping->keys.at[position], key))) {
+        (position < grouping->keys.len && (group->kind != EXPR_NAME && group->kind != EXPR_LITERAL)) ||
+        (position < grouping->keys.len && !text_equal(grouping->keys.at[position], key))) {
         quick_give_up(grouping->parser);
         return 0;
     }
-    if (position == groups->len) {
+    if (position == grouping->keys.len) {
         PUSH(arena, *groups, group);
         PUSH(arena, grouping->keys, key);
     }

@@ -3,6 +3,8 @@
 #include "tests/support/queries.h"
 #include "tests/support/site.h"
 
+#include <assert.h>
+
 /* What an expression may use at one level of the query. */
 struct level {
     strings texts, numbers, days, sort_keys; /* the last tell its rows apart */
@@ -13,6 +15,7 @@ static bool chance(size_t percent) {
 }
 
 static const char *any_of(strings list) {
+    assert(list.len);
     return list.at[below(list.len)];
 }
 
@@ -193,6 +196,7 @@ static void add_key(struct level *level, strings *keys, const char *key, const c
 static const char *outer_report(strings inner_keys, const char *inner, bool *ordered) {
     struct level rows = {0}, groups = {0};
     strings items = {0}, keys = {0};
+    assert(inner_keys.len);
     PUSH(site.arena, rows.numbers, "n");
     PUSH(site.arena, rows.numbers, "total");
     for (size_t i = 0; i < inner_keys.len; i++)

@@ -195,11 +195,13 @@ static void merge_rows(const struct scan *scan, size_t number, struct groups *gr
     }
     for (size_t i = 0; i < batch->count; i++) {
         size_t row = batch->start + (batch->is_whole ? i : batch->selected[i]);
-        const struct cell *stored = merge->sketch ? (const struct cell *)column->data + row : NULL;
-        if (!stored && column_code(column, row) != column->dictionary.distinct)
-            merge_code(merge, GROUP_OF(i), column_code(column, row));
-        if (stored && stored->text &&
-            !sketch_absorb(merge->sketch, sketch_in(merge, GROUP_OF(i)), stored->text, stored->length))
+        if (!merge->sketch) {
+            if (column_code(column, row) != column->dictionary.distinct)
+                merge_code(merge, GROUP_OF(i), column_code(column, row));
+            continue;
+        }
+        const struct cell *stored = (const struct cell *)column->data + row;
+        if (stored->text && !sketch_absorb(merge->sketch, sketch_in(merge, GROUP_OF(i)), stored->text, stored->length))
             groups->refusal = "a stored measure is damaged";
     }
 }

@@ -69,6 +69,8 @@ struct datum evaluate_arithmetic(struct evaluation *evaluation, const struct for
     if (!a.kind || !b.kind || (!arithmetic->real && !b.exact)) /* an integer divided by zero is NULL */
         return NULL_DATUM;
     if (a.kind == DATUM_REAL) {
+        if (!arithmetic->real)
+            return evaluation_fail(evaluation);
         double real = arithmetic->real(a.real, b.real);
         return arithmetic->has_a_domain && !isfinite(real) ? evaluation_fail(evaluation) : REAL_DATUM(real);
     }
