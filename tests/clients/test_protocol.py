@@ -1,4 +1,5 @@
 """The flow of messages, logins and limits."""
+import pathlib
 import random
 import re
 import socket
@@ -234,6 +235,7 @@ def test_a_mount_listens_too(workspace):
     point = workspace.parent / "mnt"
     point.mkdir()
     with Server(workspace, command=("mount", "-f"), more=[point]) as server:
+        wait_for(lambda: str(point) in pathlib.Path("/proc/mounts").read_text())  # it listens first
         assert server.call("/files/shop/new.sql", "SELECT 7 AS n", "PUT").status == 201
         assert subprocess.check_output(["timeout", "-k", "5", "60", "cat", point / "shop/new.csv"]) == b"n\n7\n"
         assert Wire(server.port).log_in().ask(query("SELECT 1")).endswith("Z:I")
