@@ -5,100 +5,22 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "engine/duck/quote.h"
-#include "engine/model/binding.h"
-#include "engine/plan/match.h"
-#include "engine/sql/functions.h"
+#include "engine/plan/improvised.h"
 
 enum { MOST_TASKS = 256, TASK_MEMORY = 1 << 30 };
-
-/* A model and an index made for one block, so that the planner rewrites it as it would any other. */
-struct improvised {
-    struct binding binding;
-    struct index index;
-    struct candidate candidate;
-    exprs filters; /* on the fact table alone: the tasks apply them */
-};
-
-static bool hold(struct improvised *own, const struct field *field) {
-    if (field)
-        bits_add(own->binding.call.arena, &own->index.holds, field->id);
-    return field;
-}
-
-static bool hold_states(struct improvised *own, struct expr *written) {
-    struct arena *arena = own->binding.call.arena;
-    struct expr *call = measure_plainly(arena, written);
-    const struct measure_kind *kind =
-        measure_kind_of(call, call->args.len ? bind_type(&own->binding, call->args.at[0]) : NULL);
-    for (size_t i = 0; kind && i < MOST_STATES && kind->states[i]; i++)
-        if (!hold(own, bind_state_field(&own->binding, "", kind->states[i],
-                                        measure_state_args(arena, kind, call, call->filter))))
-            return false;
-    return kind;
-}
-
-static bool hold_parts(struct improvised *own, struct expr *expr) {
-    bool aggregates = expr_find_trait(expr, FUNCTION_AGGREGATE),
-         on_fact = !expr_reaches_outside(expr) && !expr_find_trait(expr, FUNCTION_VOLATILE | FUNCTION_CLOCK);
-    if (on_fact && (call_traits(expr) & FUNCTION_AGGREGATE))
-        return hold_states(own, expr);
-    if (on_fact && !aggregates && expr_relations(expr) && hold(own, bind_value_field(&own->binding, "", expr)))
-        return true;
-    for (size_t i = 0; i < expr_operand_count(expr); i++)
-        if (!hold_parts(own, *expr_operand(expr, i)))
-            return false;
-    return true;
-}
-
-static bool improvise(struct improvised *own, struct block *block, size_t fact_input) {
-    static const struct index_def def = {.name = "partials"};
-    struct arena *arena = block->call.arena;
-    struct model_def *model_def =
-        arena_copy(arena, &(struct model_def){.fact = block->inputs.at[fact_input].table->def->key}, sizeof *model_def);
-    struct model *model =
-        model_bind(block->call, (struct model_sources){.project = block->bound->def, .tables = block->bound->tables},
-                   "", model_def);
-    if (!model)
-        return false;
-    *own = (struct improvised){.binding = {block->call, model}, .index = {.def = &def, .joins = FACT}};
-    model->indexes.at = &own->index;
-    struct model_coverage *coverage =
-        arena_copy(arena, &(struct model_coverage){.model = model, .indexes = NEW(arena, struct index_coverage)},
-                   sizeof *coverage);
-    struct join_match *match = join_match_make(block, coverage, fact_input, 0);
-    exprs others = {0};
-    bool ok = hold(own, model->row_count);
-    EACH (conjunct, match->conjuncts) {
-        bool stays = expr_reaches_outside(*conjunct) || expr_find_trait(*conjunct, FUNCTION_CLOCK);
-        if (stays)
-            PUSH(arena, others, *conjunct);
-        else
-            PUSH(arena, own->filters, *conjunct);
-        ok = ok && (!stays || hold_parts(own, *conjunct));
-    }
-    match->conjuncts = others;
-    match->rules.len = 0; /* the tasks' scans have them */
-    EACH (input, match->outside)
-        EACH (condition, input->on)
-            ok = ok && hold_parts(own, *condition);
-    expr_places places = query_expressions(arena, &match->clauses);
-    EACH (place, places)
-        ok = ok && hold_parts(own, **place);
-    own->candidate =
-        (struct candidate){.match = match, .rewriter = {.arena = arena, .match = match, .index = &own->index}};
-    return ok && candidate_rewrite(&own->candidate);
-}
 
 static void remove_folder(void *path) {
     folder_remove(path);
 }
 
-static bool compute(struct improvised *own, struct spark_call spark) {
+static strings compute(void *context, struct improvised *own) {
+    struct spark_call spark = *(struct spark_call *)context;
+    strings paths = {0};
     struct arena *arena = spark.arena;
     const struct model *model = own->binding.model;
     const char *folder = spark_if_ready(spark);
     if (!folder || !folder_make(folder, 0700, spark.err))
-        return false;
+        return paths;
     arena_defer(arena, remove_folder, (void *)folder);
     source_files files = model->relations.at[0].table->files;
     size_t count = MIN(files.len, MOST_TASKS);
@@ -111,53 +33,25 @@ static bool compute(struct improvised *own, struct spark_call spark) {
                                         "folder", folder, "time_zone", model->time_zone));
     }
     json_t *results = spark_run(spark, tasks);
-    struct cuboid *written = NEW(arena, struct cuboid);
     for (size_t i = 0; i < json_array_size(results); i++)
-        PUSH(arena, written->paths, json_string_value(json_array_get(results, i)));
-    PUSH(arena, own->candidate.whole, written);
+        PUSH(arena, paths, json_string_value(json_array_get(results, i)));
     if (!results)
         log_error(LOG_INFO, spark.err);
-    return results;
+    return paths;
 }
 
-/* The largest table that is no optional side of a join, if it is large enough. */
-static ptrdiff_t choose_fact(const struct block *block, double least_mb) {
-    ptrdiff_t chosen = -1;
-    double most = least_mb * (1 << 20);
-    EACH (input, block->inputs) {
-        double bytes = input->table && !input->left && !input->table->problem ? (double)table_bytes(input->table) : -1;
-        chosen = bytes >= most ? input - block->inputs.at : chosen;
-        most = MAX(most, bytes);
-    }
-    return chosen;
+static bool is_large_enough(void *context, const struct table *table) {
+    return (double)table_bytes(table) >= ((struct spark_call *)context)->settings->least_mb * (1 << 20);
 }
 
 bool partials_push_down(struct plan_request request, struct sparks *sparks, struct query *statement) {
-    struct arena *arena = request.call.arena;
-    const struct bound_project *bound = request.snapshot->bound;
     struct spark_call spark = {.sparks = sparks,
-                               .settings = &bound->def->settings.spark,
-                               .arena = arena,
+                               .settings = &request.snapshot->bound->def->settings.spark,
+                               .arena = request.call.arena,
                                .cancel = request.call.cancel,
                                .err = request.call.err};
-    queries all = query_all(arena, statement);
-    struct improvised *each = NEW_ARRAY(arena, struct improvised, all.len);
-    bits computed = {0};
-    for (size_t i = 0; i < all.len; i++) {
-        struct block *block = arena_copy(arena, &(struct block){.call = request.call, .bound = bound}, sizeof *block);
-        ptrdiff_t fact = all.at[i]->from && block_read(block, all.at[i], all.at[i] != statement) && block->aggregates
-                             ? choose_fact(block, spark.settings->least_mb)
-                             : -1;
-        if (fact >= 0 && improvise(&each[i], block, (size_t)fact) && compute(&each[i], spark))
-            bits_add(arena, &computed, i);
-    }
-    for (size_t i = 0; i < all.len; i++) {
-        if (bits_have(computed, i)) {
-            candidate_finish(&each[i].candidate);
-            *all.at[i] = each[i].candidate.query;
-        }
-    }
-    return computed.len;
+    struct elsewhere elsewhere = {.context = &spark, .takes_table = is_large_enough, .compute = compute};
+    return improvised_push_down(request, &elsewhere, statement);
 }
 
 json_t *partials_run_task(json_t *task, struct arena *arena, const struct cancel *cancel, struct error *err) {
