@@ -63,6 +63,13 @@ void error_prefix(struct error *err, const char *format, ...) {
     set_message(err, "%s: %s", prefix, err->message);
 }
 
+void error_rename(struct error *err, const char *path, const char *name) {
+    struct error old = *err;
+    const char *at = strstr(old.message, path), *rest = at ? at + strlen(path) : NULL;
+    if (at && !(*rest >= '0' && *rest <= '9'))
+        snprintf(err->message, sizeof err->message, "%.*s%s%s", (int)(at - old.message), old.message, name, rest);
+}
+
 void error_in_file(struct error *err, const char *file) {
     snprintf(err->file, sizeof err->file, "%s", file);
 }

@@ -39,6 +39,8 @@ void error_from_errno(struct error *err, const char *format, ...) PRINTF_LIKE(2,
 
 void error_hint(struct error *err, const char *format, ...) PRINTF_LIKE(2, 3);
 void error_prefix(struct error *err, const char *format, ...) PRINTF_LIKE(2, 3); /* "prefix: message" */
+/* Where the message quotes a path that only stands in for what the user knows by this name. */
+void error_rename(struct error *err, const char *path, const char *name);
 void error_in_file(struct error *err, const char *file);
 void error_at_offset(struct error *err, const char *text, size_t offset); /* sets line and column */
 size_t error_offset_in(const struct error *err, const char *text);        /* the reverse */

@@ -198,6 +198,7 @@ struct visit {
     struct db_call call;
     struct watched watched;
     struct surroundings outer; /* of the call that this one is made in */
+    struct error fault;        /* of a table function */
     ptrdiff_t offset;
     bool soiled; /* the connection holds something temporary */
 };
@@ -242,7 +243,8 @@ static bool enter(struct visit *visit, struct db_call call) {
         take_share(call.db->instance, visit->watched.connection);
     if (call.cancel)
         watchdog_add(&visit->watched);
-    visit->outer = surroundings_swap((struct surroundings){.views = &call.db->views, .given = call.given});
+    visit->outer = surroundings_swap((struct surroundings){
+        .views = &call.db->views, .given = call.given, .caller = {.cancel = call.cancel, .fault = &visit->fault}});
     return true;
 }
 
@@ -261,7 +263,23 @@ static bool leave(struct visit *visit, bool ok) {
         call.db->instance->spill_checked_at = 0;
     if (!ok && cancel_allows(call.cancel, call.err) && call.error_offset)
         *call.error_offset = visit->offset;
+    if (!ok && visit->fault.code)
+        *call.err = visit->fault;
     return ok;
+}
+
+struct db_caller db_caller_of_binding(void) {
+    struct db_caller caller = surroundings_enter().caller;
+    surroundings_leave();
+    return caller;
+}
+
+void db_caller_fail(struct db_caller caller, const struct error *err) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&lock);
+    if (caller.fault && !caller.fault->code)
+        *caller.fault = *err;
+    pthread_mutex_unlock(&lock);
 }
 
 bool db_run(struct db_call call, const char *statements) {

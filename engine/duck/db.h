@@ -46,6 +46,15 @@ struct db_call {
     ptrdiff_t *error_offset;        /* if given, receives the failure's place in the SQL, in bytes, or -1 */
 };
 
+/* The call that a table function works for. DuckDB passes on only the words of an error, so the function leaves the
+ * whole of it in `fault`, and the call fails with that. Both last while the statement runs. */
+struct db_caller {
+    const struct cancel *cancel;
+    struct error *fault; /* its code is 0 until then; NULL if the caller has left */
+};
+struct db_caller db_caller_of_binding(void);                           /* for the function's bind step */
+void db_caller_fail(struct db_caller caller, const struct error *err); /* any thread may; the first counts */
+
 bool db_run(struct db_call call, const char *statements);
 /* Hands each chunk of a query's result to `take`, which fills the call's error to stop. */
 bool db_stream(struct db_call call, const char *query, bool (*take)(void *context, duckdb_data_chunk chunk),

@@ -10,6 +10,7 @@
 struct surroundings {
     const struct db_views *views;
     const struct given_rows *given;
+    struct db_caller caller;
 };
 struct surroundings surroundings_swap(struct surroundings now); /* the calling thread's; gives those that were */
 /* They stay valid until the second. They are empty if the statement's caller has left. */
