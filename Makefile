@@ -1,5 +1,5 @@
-# make [test | test-upgrade | test-clients | test-cluster | test-package | fuzz | demo | bench | bench-trino | bench-tune |
-#       lint | format | install | deb | clean]
+# make [test | test-upgrade | test-clients | test-lakes | test-trino | test-cluster | test-package | fuzz | demo |
+#       bench | bench-trino | bench-tune | lint | format | install | deb | clean]
 # SANITIZE=address,undefined or SANITIZE=thread builds in a folder of its own.
 # DUCKDB_PREFIX=/usr/local uses an installed DuckDB instead of fetching the pinned one.
 
@@ -7,7 +7,7 @@ VERSION := 0.1.0
 comma := ,
 OUT := build$(if $(SANITIZE),/$(subst $(comma),-,$(SANITIZE)))
 DUCKDB := $(or $(DUCKDB_PREFIX),$(CURDIR)/build/duckdb)
-LIBRARIES := fuse3 sqlite3 jansson libxxhash xlsxwriter zlib hiredis gnutls libidn libmicrohttpd expat libzip libzstd
+LIBRARIES := fuse3 sqlite3 jansson libxxhash xlsxwriter zlib hiredis gnutls libidn libmicrohttpd expat libzip libzstd libcurl avro-c libpq
 MAKEFLAGS += $(if $(filter 0,$(MAKELEVEL)),-j$(shell nproc)) --no-print-directory
 
 CFLAGS ?= $(if $(SANITIZE),-Og -g1,-O2 -g)
@@ -30,7 +30,7 @@ C_FILES = $(shell find base meta engine fs server cli tests bench -name '*.[ch]'
 SCRIPTS = $(shell grep -rlE '^.!/bin/(ba)?sh' .ci scripts examples/flights/demo bench tests packaging engine)
 TEST_PATHS = -DSOURCE_FOLDER='"$(CURDIR)"' -DPROGRAM='"$(CURDIR)/$(OUT)/cuboidfs"'
 
-.PHONY: all test test-upgrade test-clients test-cluster test-package fuzz demo bench bench-trino bench-tune lint format install deb clean
+.PHONY: all test test-upgrade test-clients test-lakes test-trino test-cluster test-package fuzz demo bench bench-trino bench-tune lint format install deb clean
 all: $(OUT)/cuboidfs
 
 build/packages: scripts/need
@@ -86,7 +86,7 @@ test-upgrade: $(OUT)/run-tests $(OUT)/cuboidfs build/released/build/cuboidfs
 test-cluster: $(OUT)/cuboidfs
 	@scripts/need redis-server redis-tools procps
 	@scripts/conda-env build/spark pyspark=3.5 openjdk=17 python=3.11
-	tests/cluster/run $< build/spark
+	scripts/with-minio tests/cluster/run $< build/spark
 
 build/client-packages: | build/test-packages
 	@scripts/need postgresql postgresql-client openssl default-jdk-headless libpostgresql-jdbc-java odbc-postgresql \
@@ -99,6 +99,23 @@ build/client-packages: | build/test-packages
 test-clients: $(OUT)/cuboidfs build/client-packages
 	PROGRAM=$(CURDIR)/$< ENVIRONMENTS=$(CURDIR)/build PYTHONDONTWRITEBYTECODE=1 scripts/with-postgres \
 		/usr/bin/python3 -m pytest -q -p no:cacheprovider --disable-warnings -k '$(ONLY)' tests/clients
+
+build/lake-packages: | build/test-packages
+	@scripts/need postgresql postgresql-client curl
+	@scripts/conda-env build/minio minio-server
+	@scripts/conda-env build/lakes deltalake pyarrow pytest psycopg
+	@scripts/conda-env build/iceberg pyiceberg python=3.13 sqlalchemy pyarrow pytest
+	@touch $@
+
+# Takes what to run them beside, their environment and their names. Status 5 says that ONLY has left none of them.
+lake_tests = PROGRAM=$(CURDIR)/$< PYTHONPATH=tests/clients PYTHONDONTWRITEBYTECODE=1 scripts/with-minio \
+	$(1) build/$(2)/bin/python -m pytest -q -p no:cacheprovider --disable-warnings -k '$(ONLY)' $(3:%=tests/lakes/test_%.py) || [ $$? = 5 ]
+test-lakes: $(OUT)/cuboidfs build/lake-packages
+	$(call lake_tests,scripts/with-postgres,lakes,s3 delta postgres)
+	$(call lake_tests,,iceberg,iceberg)
+
+test-trino: $(OUT)/cuboidfs build/lake-packages
+	$(call lake_tests,scripts/with-trino,lakes,trino)
 
 test-package: deb
 	tests/packages build/cuboidfs_$(VERSION)_*.deb
@@ -127,33 +144,29 @@ deb: $(OUT)/installable
 demo: $(OUT)/cuboidfs
 	@examples/flights/demo
 
-build/bench-packages: | build/test-packages
-	@scripts/need libpq-dev
-	@touch $@
-
-LIBPQ_HEADERS = -isystem $(shell pkg-config --variable=includedir libpq)
-$(BENCH): CPPFLAGS += $(TEST_PATHS) $(LIBPQ_HEADERS)
-$(BENCH): | build/bench-packages
+$(BENCH): CPPFLAGS += $(TEST_PATHS)
+$(BENCH): | build/test-packages
 $(OUT)/run-bench: $(BENCH) $(ENGINE)
 	@echo "link $@"
-	@$(LINK) -lpq
+	@$(LINK)
 
 bench: $(OUT)/run-bench $(OUT)/cuboidfs
 	$(OUT)/run-bench ssb $(SCALE)
 	$(OUT)/run-bench scaling $(SCALE)
 	$(OUT)/run-bench limits $(SCALE)
 	scripts/with-postgres $(OUT)/run-bench server $(SCALE)
+	scripts/with-minio $(OUT)/run-bench lakes $(SCALE)
 
 bench-trino: $(OUT)/run-bench $(OUT)/cuboidfs
-	bench/with-trino $(OUT)/run-bench trino $(SCALE)
+	scripts/with-trino $(OUT)/run-bench trino $(SCALE)
 
 build/bench-data/tpcds-1: | $(OUT)/run-bench
-	bench/with-trino $(OUT)/run-bench tpcds 1
+	scripts/with-trino $(OUT)/run-bench tpcds 1
 
 bench-tune: $(OUT)/run-bench $(OUT)/cuboidfs build/bench-data/tpcds-1
 	$(OUT)/run-bench tune 1
 
-build/lint-packages: | build/bench-packages
+build/lint-packages: | build/test-packages
 	@scripts/need default-jdk-headless clang-format clang-tidy shellcheck flake8 mypy
 	@touch $@
 
@@ -162,7 +175,7 @@ lint: | build/lint-packages
 	@clang-format --dry-run --Werror $(C_FILES)
 	@shellcheck $(SCRIPTS) packaging/completion.bash
 	@flake8 --max-line-length 120 engine/exec/spark/driver.py
-	@flake8 --max-line-length 140 tests/clients
+	@flake8 --max-line-length 140 tests/clients tests/lakes
 	@javac -Xlint:all -Werror -d build/java tests/clients/Browse.java
 	@mypy --strict --cache-dir build/mypy engine/exec/spark/driver.py
 	@$(MAKE) -s $(patsubst %.c,build/tidy/%.ok,$(filter %.c,$(C_FILES)))
@@ -170,7 +183,7 @@ lint: | build/lint-packages
 ANALYZER = $(if $(NODES),-Xclang -analyzer-config -Xclang max-nodes=$(NODES))
 build/tidy/%.ok: %.c .clang-tidy
 	@echo "tidy $<"
-	@clang-tidy --quiet $< -- $(PREPROCESS) $(TEST_PATHS) $(LIBPQ_HEADERS) $(ANALYZER) 2>/dev/null
+	@clang-tidy --quiet $< -- $(PREPROCESS) $(TEST_PATHS) $(ANALYZER) 2>/dev/null
 	@mkdir -p $(@D) && touch $@
 
 format:

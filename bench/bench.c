@@ -197,6 +197,7 @@ int main(int count, char **words) {
     scratch = arena_new();
     setvbuf(stdout, NULL, _IOLBF, 0);
     double scale = count > 2 ? strtod(words[2], NULL) : 0;
+    const char *trino = getenv("TRINO_URL");
     if (scale > 0 && text_equal(words[1], "ssb"))
         bench_ssb(scale);
     else if (scale > 0 && text_equal(words[1], "scaling"))
@@ -205,15 +206,19 @@ int main(int count, char **words) {
         bench_limits(scale);
     else if (scale > 0 && text_equal(words[1], "server"))
         bench_server(scale);
+    else if (scale > 0 && text_equal(words[1], "lakes"))
+        bench_lakes(scale);
     else if (scale > 0 && text_equal(words[1], "files"))
         bench_files((int)scale);
-    else if (scale > 0 && count > 3 && text_equal(words[1], "trino"))
-        bench_trino(scale, words[3]);
-    else if (scale > 0 && count > 3 && text_equal(words[1], "tpcds"))
-        bench_generate_tpcds(scale, words[3]);
+    else if (scale > 0 && trino && text_equal(words[1], "trino"))
+        bench_trino(scale, trino);
+    else if (scale > 0 && trino && text_equal(words[1], "tpcds"))
+        bench_generate_tpcds(scale, trino);
     else if (scale > 0 && text_equal(words[1], "tune"))
         bench_tune(scale);
     else
-        stop("Usage: %s ssb|scaling|limits|server|tune SCALE, files COUNT, or trino|tpcds SCALE URL", words[0]);
+        stop("Usage: %s ssb|scaling|limits|server|lakes|tune SCALE, files COUNT, or trino|tpcds SCALE under "
+             "scripts/with-trino",
+             words[0]);
     return 0;
 }

@@ -57,9 +57,13 @@ void bench_generate_tpcds(double scale, const char *address);
 const char *tpcds_folder(double scale); /* of its data files */
 void bench_tune(double scale);
 /* scaling.c */
+/* The project daily, with a file for each day under data/ and the model m. */
+const char *daily_workspace(int files, int rows_in_a_file, const char *every);
 void bench_files(int files); /* one of the next one's parts */
 void bench_scaling(double scale);
 /* limits.c */
 void bench_limits(double scale);
+/* lakes.c */
+void bench_lakes(double scale);
 /* server.c */
 void bench_server(double scale);

@@ -4,7 +4,7 @@
 #define DAILY MOUNTPOINT "/daily/m/q"
 enum { ROUNDS = 25 };
 
-static const char *daily_workspace(int files, int rows_in_a_file, const char *every) {
+const char *daily_workspace(int files, int rows_in_a_file, const char *every) {
     const char *workspace = text(WORK_FOLDER "/daily-%d-%s", files, every);
     sh("rm -rf '%s'; mkdir -p '%s/daily/m'", workspace, workspace);
     struct db *peer = peer_open();

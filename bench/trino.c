@@ -1,4 +1,4 @@
-/* Trino as a peer, over its HTTP protocol. bench/with-trino starts it. */
+/* Trino as a peer, over its HTTP protocol. scripts/with-trino starts it. */
 #include "bench/ssb.h"
 
 #include "base/document.h"

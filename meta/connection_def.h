@@ -1,0 +1,22 @@
+/* The "connections" of project.json: where remote tables are. They hold no secret. */
+#pragma once
+
+#include "base/document.h"
+
+#define S3_SCHEME "s3://"
+
+enum connection_type { CONNECTION_S3, CONNECTION_POSTGRES, CONNECTION_TRINO };
+
+/* A key that is not given is NULL. */
+struct connection_def {
+    const char *name;
+    enum connection_type type;
+    const char *endpoint, *region, *profile; /* of S3 */
+    const char *url;                         /* of a database */
+    const char *user, *password_env;         /* of Trino */
+    bool pushdown;
+};
+typedef VEC(struct connection_def) connection_defs;
+
+connection_defs connection_defs_read(struct place connections);
+bool url_has_password(struct arena *arena, const char *url);
