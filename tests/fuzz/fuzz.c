@@ -1,4 +1,5 @@
 /* libFuzzer's entry for all that we parse ourselves. FUZZ_TARGET chooses one; tests/fuzz/seeds has a file for each. */
+#include "base/file.h"
 #include "base/text.h"
 #include "engine/build/command.h"
 #include "engine/exec/native/program.h"
@@ -10,6 +11,7 @@
 
 #include "tests/fuzz/protocol.h"
 #include <assert.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -119,6 +121,23 @@ static void fuzz_spellings(struct arena *arena, const char *text, size_t size) {
     java_pattern_was_misread(text);
 }
 
+/* The only commit of a Delta table. The seeds add the folder itself as its file. */
+static void fuzz_delta(struct arena *arena, const char *text, size_t size) {
+    char root[] = "/tmp/cuboidfs-fuzz-XXXXXX";
+    struct error err = {0};
+    struct lake_snapshot snapshot = {0};
+    void *memory = NULL;
+    assert(mkdtemp(root) && folder_make(CONCAT(arena, root, "/_delta_log"), 0700, &err));
+    FILE *commit = fopen(CONCAT(arena, root, "/_delta_log/00000000000000000000.json"), "we");
+    assert(commit && fwrite(text, 1, size, commit) == size && fclose(commit) == 0);
+    assert(delta_format.read((struct remote_call){.arena = arena, .err = &err},
+                             &(struct lake_folder){.root = root, .name = "t", .own_folder = root}, NULL, &memory,
+                             &snapshot) ||
+           err.code);
+    delta_format.forget(memory);
+    folder_remove(root);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     static const struct {
@@ -132,6 +151,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
                    {"sketches", fuzz_sketches},
                    {"csv", fuzz_csv},
                    {"spellings", fuzz_spellings},
+                   {"delta", fuzz_delta},
                    {"messages", fuzz_messages},
                    {"values", fuzz_values},
                    {"commands", fuzz_commands}};
