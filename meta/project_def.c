@@ -73,27 +73,62 @@ static struct csv_options read_csv_options(struct place place) {
 }
 
 static const char *read_file_format(struct place place) {
-    place_choice(place, "parquet csv json sqlite xlsx", 0);
+    place_choice(place, "parquet csv json sqlite xlsx delta iceberg", 0);
     return place_text(place, NULL);
 }
 
-static struct table_def read_table(struct place place, const char *key) {
+static const struct connection_def *find_connection(struct place table, connection_defs connections) {
+    static const struct connection_def from_environment = {.name = "s3", .type = CONNECTION_S3};
+    struct place place = place_key(table, "connection");
+    const char *name = place_text(place, NULL);
+    strings known = {0};
+    if (!name)
+        return text_starts(place_text(place_key(table, "path"), ""), S3_SCHEME) ? &from_environment : NULL;
+    EACH (connection, connections) {
+        if (text_equal(connection->name, name))
+            return connection;
+        PUSH(table.document->arena, known, connection->name);
+    }
+    place_fail_unknown(place, "connection", name, known);
+    return NULL;
+}
+
+/* Checks too that the table has only the keys that fit where it is. */
+static const char *read_path(struct place place, const char *key, const struct connection_def *connection) {
+    if (connection && connection->type != CONNECTION_S3) {
+        place_object(place, "connection table changes refresh_seconds columns description");
+        return CONCAT(place.document->arena, connection->name, ":", place_text(place_key(place, "table"), key));
+    }
+    const char *path = place_text(place_required(place, "path"), "");
+    place_object(place, "path connection format table sheet columns csv description");
+    if (connection && !text_starts(path, S3_SCHEME))
+        place_fail(place_key(place, "path"), "expected " S3_SCHEME "BUCKET/PREFIX, since the connection is to S3");
+    else if (connection && memchr(path, '@', strlen(S3_SCHEME) + strcspn(path + strlen(S3_SCHEME), "/")))
+        place_fail(place_key(place, "path"), "a definition may hold no secret; put it in ~/.aws/credentials");
+    return path;
+}
+
+static struct table_def read_table(struct place place, const char *key, connection_defs connections) {
     struct arena *arena = place.document->arena;
-    place_object(place, "path sql format table sheet columns csv description");
+    place_object(place, "path sql connection format table sheet changes refresh_seconds columns csv description");
     const char *dot = strchr(key, '.'), *sql = place_text(place_key(place, "sql"), NULL);
+    const struct connection_def *connection = find_connection(place, connections);
     struct table_def table = {
         .key = key,
         .schema = home_if_default(dot ? arena_slice(arena, key, (size_t)(dot - key)) : NULL),
         .name = dot ? dot + 1 : key,
-        .path = sql ? NULL : place_text(place_required(place, "path"), ""),
+        .path = sql ? NULL : read_path(place, key, connection),
+        .connection = connection,
+        .changes = place_text(place_key(place, "changes"), NULL),
+        .refresh_seconds = place_positive(place_key(place, "refresh_seconds"), 3600),
         .sql = sql,
         .description = place_text(place_key(place, "description"), NULL),
         .format = read_file_format(place_key(place, "format")),
-        .sqlite_table = place_text(place_key(place, "table"), NULL),
+        .inner_table = place_text(place_key(place, "table"), NULL),
         .sheet = place_text(place_key(place, "sheet"), NULL),
         .csv = read_csv_options(place_key(place, "csv")),
     };
-    table.is_view = sql || (name_ends(table.path, ".sql") && !table.format);
+    table.is_view = sql || (name_ends(table.path, ".sql") && !table.format && !connection);
     if (table.is_view)
         place_object(place, sql ? "sql description" : "path description");
     if (!table.schema[0] || !table.name[0] || strchr(table.name, '.'))
@@ -111,6 +146,7 @@ static struct table_def read_table(struct place place, const char *key) {
     json_t *options = json_in_arena(arena, json_copy(place.json));
     json_object_del(options, "path");
     json_object_del(options, "description");
+    json_object_del(options, "refresh_seconds");
     json_append(&reading, options, JSON_COMPACT | JSON_SORT_KEYS);
     table.reading = buf_text(&reading);
     return table;
@@ -141,8 +177,9 @@ static struct spark_settings read_spark(struct place place) {
 }
 
 static struct settings read_settings(struct place place) {
-    place_object(place, "time_zone default_schema pushdown default_limit timeout_seconds max_result_mb "
-                        "guard_formulas listed_formats advice_budget_mb tune_budget_mb auto_tune spark");
+    place_object(place,
+                 "time_zone default_schema pushdown default_limit timeout_seconds max_result_mb "
+                 "guard_formulas listed_formats advice_budget_mb tune_budget_mb auto_tune spark poll_seconds cache_mb");
     return (struct settings){
         .time_zone = place_text(place_key(place, "time_zone"), "UTC"),
         .default_schema = home_if_default(place_text(place_key(place, "default_schema"), NULL)),
@@ -153,6 +190,8 @@ static struct settings read_settings(struct place place) {
         .max_result_mb = place_positive(place_key(place, "max_result_mb"), 1024),
         .advice_budget_mb = place_positive(place_key(place, "advice_budget_mb"), 0),
         .tune_budget_mb = place_positive(place_key(place, "tune_budget_mb"), 0),
+        .poll_seconds = place_positive(place_key(place, "poll_seconds"), 10),
+        .cache_mb = place_positive(place_key(place, "cache_mb"), 10240),
         .auto_tune = place_bool(place_key(place, "auto_tune"), false),
         .spark = read_spark(place_key(place, "spark")),
         .listed_formats = read_formats(place_key(place, "listed_formats")),
@@ -166,14 +205,16 @@ struct project_def *project_def_parse(struct arena *arena, const char *file, con
     int64_t project_format = place_integer(format, 1, INT32_MAX, 1);
     if (project_format > PROJECT_FORMAT)
         place_fail(format, "this release reads formats up to %d; upgrade cuboidfs", PROJECT_FORMAT);
-    place_object(root, "$schema format tables settings");
+    place_object(root, "$schema format connections tables settings");
 
     struct project_def *project = NEW(arena, struct project_def);
     struct place tables = place_required(root, "tables"), settings = place_key(root, "settings");
     strings keys = place_object(tables, NULL), schemas = text_split(arena, "main", " ");
+    connection_defs connections = connection_defs_read(place_key(root, "connections"));
     EACH (key, keys) {
-        struct table_def table = read_table(place_required(tables, *key), *key);
+        struct table_def table = read_table(place_required(tables, *key), *key, connections);
         table.project_format = (int)project_format;
+        project->has_remote_tables |= table.connection != NULL;
         const struct table_def *twin = table_in(project, table.schema, table.name);
         if (twin)
             place_fail(place_key(tables, *key), "SQL cannot tell this table from \"%s\"", twin->key);

@@ -1,7 +1,7 @@
 /* project.json as written. Nothing here looks at the data. */
 #pragma once
 
-#include "base/error.h"
+#include "meta/connection_def.h"
 
 enum { PROJECT_FORMAT = 2 }; /* the latest */
 
@@ -23,18 +23,25 @@ struct csv_options {
 struct table_def {
     const char *key;         /* as written: "name" or "schema.name" */
     const char *schema;      /* "main" when none is given, and for Kylin's DEFAULT */
-    const char *name, *path; /* a view that is written in place has no path */
+    const char *name, *path; /* a view that is written in place has no path; a database's table has CONNECTION:TABLE */
     bool is_view;
-    const char *sql;          /* of such a view */
-    const char *description;  /* or NULL */
-    const char *format;       /* of its files; NULL leaves it to their suffixes */
-    const char *sqlite_table; /* NULL for the table's own name */
-    const char *sheet;        /* of a workbook; NULL for the first */
+    const char *sql;                         /* of such a view */
+    const char *description;                 /* or NULL */
+    const char *format;                      /* of its files; NULL leaves it to their suffixes */
+    const char *inner_table;                 /* in an SQLite file or a database; NULL for the table's own name */
+    const struct connection_def *connection; /* NULL for files on this machine */
+    const char *changes;                     /* a database table's column that grows with each write, or NULL */
+    double refresh_seconds;                  /* how long a table without one counts as unchanged */
+    const char *sheet;                       /* of a workbook; NULL for the first */
     named_texts column_types;
     struct csv_options csv;
     int project_format;  /* in 1, fewer spellings are inferred */
     const char *reading; /* all else that decides how a file is read, as canonical text */
 };
+
+static inline const char *table_def_remote_name(const struct table_def *def) {
+    return def->inner_table ? def->inner_table : def->key;
+}
 
 struct spark_settings {
     const char *master; /* NULL for no Spark */
@@ -48,8 +55,9 @@ struct settings {
     bool pushdown, guard_formulas;
     int64_t default_limit; /* 0 for none */
     double timeout_seconds, max_result_mb;
-    double advice_budget_mb; /* 0 for a share of the source */
-    double tune_budget_mb;   /* likewise */
+    double advice_budget_mb;       /* 0 for a share of the source */
+    double tune_budget_mb;         /* likewise */
+    double poll_seconds, cache_mb; /* for remote sources */
     bool auto_tune;
     strings listed_formats;
     struct spark_settings spark;
@@ -57,6 +65,7 @@ struct settings {
 
 struct project_def {
     VEC(struct table_def) tables, views;
+    bool has_remote_tables;
     struct settings settings;
 };
 

@@ -169,7 +169,7 @@ TEST_LOOP(site_empty, a_listing_from_reports_equals_a_fresh_one, 2) {
     struct table_def def = {.path = _i ? "d" : "d/*/*.csv"};
     struct source_context context = {.project_folder = site.folder, .notifier = notifier_open()};
     struct arena *arena = arena_new();
-    void *source = files_connector.attach(arena, &def, &context);
+    void *source = files_connector.attach(arena, &(struct attachment){.def = &def, .context = &context});
     size_t most_parts = 0;
     seed_random((uint64_t)setting("SEED", 1));
     put("d/a/1.csv", "n\n");

@@ -1,5 +1,6 @@
 #include "engine/api/answer.h"
 
+#include "base/clock.h"
 #include "base/tidy.h"
 #include "engine/query/answer.h"
 
@@ -106,6 +107,11 @@ static json_t *milliseconds(double seconds) {
 void answer_write_plan(const struct answer *answer, struct buf *out) {
     json_t *plan = outcome_to_json(answer->outcome), *timings = json_object();
     json_object_set_new(plan, "cached", json_boolean(answer->is_cached));
+    if (answer->as_of_ms) {
+        struct arena *arena = arena_new();
+        json_object_set_new(plan, "as_of", json_string(clock_format(arena, answer->as_of_ms)));
+        arena_free(arena);
+    }
     if (answer->outcome->failure)
         json_object_set_new(plan, "error", json_text(answer->outcome->failure->message));
     for (size_t i = 0; i < TIMING_COUNT; i++)

@@ -40,7 +40,7 @@ static strings source_patterns(struct arena *arena, const struct bound_project *
     strings patterns = {0};
     for (size_t i = 0; i < bound->def->tables.len; i++) {
         const struct table *table = bound->tables[i];
-        if (!strchr("./", table->def->path[0]))
+        if (!table->def->connection && !strchr("./", table->def->path[0]))
             PUSH(arena, patterns,
                  arena_printf(arena, "/%s%s", table->def->path, table->listing->is_folder ? "/**" : ""));
     }

@@ -25,6 +25,7 @@ const struct outline *outline_take(struct engine *engine, struct arena *arena, c
     struct full_outline *outline = NEW(arena, struct full_outline);
     *outline = (struct full_outline){.shown = {.project = project_name(found),
                                                .has_rules = manifest->has_rules,
+                                               .has_remote_tables = manifest->def && manifest->def->has_remote_tables,
                                                .needs_groups = manifest->rules_name_groups,
                                                .listed_formats = manifest->def ? manifest->def->settings.listed_formats
                                                                                : text_split(arena, "csv", " ")},

@@ -22,6 +22,7 @@ static const struct report_kind {
     [REPORT_HISTORY] = {.tabulate = status_history, .scope = OF_NO_TABLE, .is_open_to_all = true},
     [REPORT_TABLES] = {.tabulate = status_tables, .scope = OF_ALL_TABLES, .is_open_to_all = true},
     [REPORT_FILES] = {.tabulate = status_files, .scope = OF_NO_TABLE},
+    [REPORT_CACHE] = {.tabulate = status_cache, .scope = OF_NO_TABLE},
     [REPORT_SEGMENTS] = {.tabulate = status_segments, .scope = OF_THE_MODEL},
     [REPORT_INDEXES] = {.tabulate = status_indexes, .scope = OF_THE_MODEL},
     [REPORT_JOBS] = {.tabulate = status_jobs, .scope = OF_NO_TABLE},

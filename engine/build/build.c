@@ -132,6 +132,14 @@ static bool build_wave(struct builder *builder, struct wave *wave) {
            cuboids_publish(job->key, wave->batches, (retentions){0}, builder->call.err);
 }
 
+/* Each task would copy such a table again. */
+static bool reads_a_database(const struct model *model) {
+    EACH (relation, model->relations)
+        if (relation->table->listing->connector == &database_connector)
+            return true;
+    return false;
+}
+
 static void choose_engine(struct builder *builder, units planned) {
     double to_read = 0, in_all = 0;
     EACH (unit, planned)
@@ -141,7 +149,8 @@ static void choose_engine(struct builder *builder, units planned) {
     double mb = to_read > 0 ? (double)table_bytes(builder->coverage->model->relations.at[0].table) * to_read / in_all /
                                   (1 << 20)
                             : -1;
-    if (builder->spark && builder->spark->master && mb >= builder->spark->least_mb)
+    if (builder->spark && builder->spark->master && mb >= builder->spark->least_mb &&
+        !reads_a_database(builder->coverage->model))
         job_set_engine(builder->job, "spark");
     else
         builder->spark = NULL;
@@ -226,7 +235,8 @@ bool builder_open(struct builder *builder, const struct bound_project *bound) {
 static bool attempt(struct project *project, struct job *job, size_t memory, struct error *err) {
     const struct workspace *workspace = project_workspace(project);
     job_step(job, STEP_SURVEY);
-    project_doubt(project, TABLES_OF(job->key.model));
+    if (!project_doubt(project, TABLES_OF(job->key.model), &job->cancel, err))
+        return false;
     struct snapshot *snapshot = project_snapshot(project, TABLES_OF(job->key.model), &job->cancel, err);
     const struct model *model = snapshot ? find_model(snapshot->bound, job->key.model, err) : NULL;
     struct builder builder = {

@@ -8,7 +8,7 @@
 
 static const char *const routes[] = {[ROUTE_SOURCE] = "source", [ROUTE_INDEX] = "index", [ROUTE_MIXED] = "mixed"};
 static const char *const executors[] = {
-    [EXECUTOR_DUCKDB] = "duckdb", [EXECUTOR_NATIVE] = "native", [EXECUTOR_SPARK] = "spark"};
+    [EXECUTOR_DUCKDB] = "duckdb", [EXECUTOR_NATIVE] = "native", [EXECUTOR_SPARK] = "spark", [EXECUTOR_TRINO] = "trino"};
 static const char *const refusal_codes[] = {
     [REFUSED_DISABLED] = "disabled",
     [REFUSED_BY_HINT] = "hint",

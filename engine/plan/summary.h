@@ -14,7 +14,7 @@ enum route {
 };
 const char *route_name(enum route route); /* NULL for none */
 
-enum executor { EXECUTOR_NONE, EXECUTOR_DUCKDB, EXECUTOR_NATIVE, EXECUTOR_SPARK };
+enum executor { EXECUTOR_NONE, EXECUTOR_DUCKDB, EXECUTOR_NATIVE, EXECUTOR_SPARK, EXECUTOR_TRINO };
 const char *executor_name(enum executor executor); /* likewise */
 
 /* Why an index does not answer. The names are in summary.c, and in docs/matching.md. */

@@ -1,6 +1,7 @@
 #include "engine/project/instances.h"
 
 #include "engine/measure/sketch_sql.h"
+#include "engine/source/pieces.h"
 #include "engine/source/text_columns.h"
 #include "engine/sql/dialect.h"
 #include "engine/sql/functions.h"
@@ -12,7 +13,7 @@ enum { BINDER_MEMORY = 256 << 20 };
 struct db *instance_open(struct db_options options, struct error *err) {
     struct db_call call = {.db = db_open(options, err), .arena = arena_new(), .err = err};
     bool ok = call.db && dialect_register(call) && sketches_register(call) && functions_learn(call) &&
-              text_columns_register(call);
+              text_columns_register(call) && pieces_register(call.db, err);
     arena_free(call.arena);
     if (!ok)
         db_close(call.db);

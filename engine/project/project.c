@@ -196,6 +196,17 @@ const char *snapshot_stamp(struct arena *arena, const struct snapshot *snapshot,
     return stamp.bytes;
 }
 
+int64_t snapshot_as_of(struct arena *arena, const struct snapshot *snapshot, struct reads reads) {
+    const struct project_state *state = snapshot->state;
+    bits tables = state->manifest->def->has_remote_tables ? tables_read(arena, state, reads) : (bits){0};
+    int64_t earliest = 0;
+    for (size_t i = 0; i < state_table_count(state); i++) {
+        int64_t seen = bits_have(tables, i) ? snapshot->opened[i]->seen_at_ms : 0;
+        earliest = seen && (!earliest || seen < earliest) ? seen : earliest;
+    }
+    return earliest;
+}
+
 /* For each table, the least serial of a listing that will do; 0 if it need not have been read. */
 static uint64_t *serials_needed(struct arena *arena, const struct project_state *state, bits read) {
     bits bound = tables_bound_with(arena, state, read);
@@ -335,8 +346,9 @@ void project_refresh(struct project *project, const struct cancel *cancel) {
     bool any_stood_still = false;
     note_tables(project, state);
     for (size_t i = 0; i < state_table_count(state); i++) {
-        uint64_t serial = table_set_list(state->tables, i, due_by).serial;
-        bool stood_still = serial == project->noted_serials[i];
+        struct listing_mark mark = table_set_list(state->tables, i, due_by);
+        uint64_t serial = mark.serial;
+        bool stood_still = serial == project->noted_serials[i] && mark.stamp[0];
         serials[i] = stood_still ? serial : bits_have(state->manifest->rule_tables, i);
         project->noted_serials[i] = serial;
         any_stood_still |= stood_still;
@@ -356,7 +368,7 @@ struct blind_spot project_blind_spot(struct project *project) {
     return spot;
 }
 
-void project_doubt(struct project *project, struct reads reads) {
+bool project_doubt(struct project *project, struct reads reads, const struct cancel *cancel, struct error *err) {
     struct arena *arena = arena_new();
     state_doubt(project->keeper);
     const struct project_state *state = project_state(project, arena);
@@ -364,7 +376,11 @@ void project_doubt(struct project *project, struct reads reads) {
     for (size_t i = 0; i < state_table_count(state); i++)
         if (bits_have(read, i))
             table_set_doubt(state->tables, i);
+    bool ok = true;
+    for (size_t i = 0; ok && i < state_table_count(state); i++)
+        ok = !bits_have(read, i) || table_set_settle_doubt(state->tables, i, cancel, err);
     arena_free(arena);
+    return ok;
 }
 
 void project_reset(struct project *project) {

@@ -40,14 +40,17 @@ struct snapshot *project_snapshot_from(struct project *project, const struct pro
                                        const struct cancel *cancel, struct error *err);
 /* Text for the same, as the snapshot has it, and for its catalog. Machines that see the same agree on it. */
 const char *snapshot_stamp(struct arena *arena, const struct snapshot *snapshot, struct reads reads);
+/* When the remote tables among these were last seen to be as the snapshot has them, in Unix ms; 0 without any. */
+int64_t snapshot_as_of(struct arena *arena, const struct snapshot *snapshot, struct reads reads);
 bool project_has_read(struct project *project, struct reads reads); /* so that a snapshot would read no source */
 /* For the background: does what the next query would have to. A table is opened once its listing has stood still from
  * one call to the next. For one thread at a time. */
 void project_refresh(struct project *project, const struct cancel *cancel);
 
-struct blind_spot project_blind_spot(struct project *project);   /* why some folder is polled, as of its last listing */
-void project_doubt(struct project *project, struct reads reads); /* the definitions and these tables are read afresh */
-void project_reset(struct project *project);                     /* the next snapshot keeps nothing of the last */
+struct blind_spot project_blind_spot(struct project *project); /* why some folder is polled, as of its last listing */
+/* The definitions and these tables are read afresh. It waits for the remote ones. */
+bool project_doubt(struct project *project, struct reads reads, const struct cancel *cancel, struct error *err);
+void project_reset(struct project *project); /* the next snapshot keeps nothing of the last */
 
 /* A project that rests has no DuckDB instances. Taking a snapshot wakes it, and may send another to rest. */
 bool project_rest(struct project *project);            /* false if it is making a snapshot */

@@ -38,6 +38,7 @@ static void take_tables(struct maker *maker) {
         marks[i] = maker->opened[i]->mark;
     }
     maker->snapshot->marks = marks;
+    maker->snapshot->opened = maker->opened;
 }
 
 /* All that the instances, and the binding of models, take from the tables. */

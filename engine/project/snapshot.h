@@ -10,7 +10,8 @@ struct snapshot {
     struct arena *arena; /* shared by its references */
     const struct project_state *state;
     const struct bound_project *bound;
-    const struct listing_mark *marks; /* for each table */
+    const struct listing_mark *marks;   /* for each table */
+    const struct opened_table **opened; /* likewise */
     /* For each of the bound project's models; NULL where that has none. */
     const struct model_coverage **coverages;
 

@@ -1,5 +1,6 @@
 /* The tables of one project.json, each kept up with its source by itself. A table is listed when its connector reports
- * a change, and opened when its listing differs. Any thread may use the set; work on one table holds up no other. */
+ * a change, and opened when its listing differs. For a remote table a poller does both, and only its first look is
+ * waited for. Any thread may use the set; work on one table holds up no other. */
 #pragma once
 
 #include "base/bits.h"
@@ -16,16 +17,17 @@ enum { STAMP_SIZE = 33 };
 
 /* Tells one listing of a table from another. */
 struct listing_mark {
-    uint64_t serial; /* rises with each listing that differs; 0 before the first */
-    char stamp[STAMP_SIZE];
+    uint64_t serial;        /* rises with each listing that differs; 0 before the first */
+    char stamp[STAMP_SIZE]; /* empty while a remote table awaits its first look */
 };
 
-/* Immutable. */
+/* Immutable, but for its time. */
 struct opened_table {
     struct arena *arena; /* shared by its references */
     const struct table *table;
-    struct listing_mark mark; /* its serial is 0 while the table has not been read, and so has no columns */
-    unsigned overwrites;      /* how often one of its Parquet files has gone or changed */
+    struct listing_mark mark;   /* its serial is 0 while the table has not been read, and so has no columns */
+    unsigned overwrites;        /* how often one of its Parquet files has gone or changed */
+    _Atomic int64_t seen_at_ms; /* when a remote source was last found to be so; else 0 */
 };
 
 struct table_set_options {
@@ -55,6 +57,9 @@ bool table_set_open(struct table_set *set, size_t number, uint64_t serial, const
 /* The latest, which the arena then keeps. */
 const struct opened_table *table_set_opened(struct table_set *set, size_t number, struct arena *arena);
 void table_set_doubt(struct table_set *set, size_t number); /* its next listing trusts no report */
+/* After that, for a remote table: waits until it has been looked at. */
+bool table_set_settle_doubt(struct table_set *set, size_t number, const struct cancel *cancel, struct error *err);
 struct listing table_set_list_left_out(struct table_set *set, size_t number, struct arena *arena);
+const char *table_set_cache_folder(const struct table_set *set);
 struct blind_spot table_set_blind_spot(struct table_set *set, size_t number);
 void table_set_rest(struct table_set *set); /* closes its DuckDB instance until that is needed again */

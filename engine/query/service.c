@@ -81,15 +81,16 @@ static bool calls_for_retry(struct run *run, struct project *project, bool ok, s
     }
     if (cancel_fired(run->cancel) || run->is_rehearsal)
         return false;
-    if ((!ok && err->code == ESTALE) || !sources_unchanged(&run->plan, &stale)) {
-        project_doubt(project, TABLES_IN(run->tokens));
-        return true;
-    }
+    if ((!ok && err->code == ESTALE) || !sources_unchanged(&run->plan, &stale))
+        return project_doubt(project, TABLES_IN(run->tokens), run->cancel, &stale);
     if (!run->plan.route)
         return false;
-    if (!ok && run->answer->outcome->plan.executor == EXECUTOR_SPARK) {
+    enum executor executor = run->answer->outcome->plan.executor;
+    if (!ok && (executor == EXECUTOR_SPARK || executor == EXECUTOR_TRINO)) {
         run->indexes_barred =
-            (struct refusal){.code = REFUSED_AFTER_FAILURE, .text = "Spark's partial results could not be merged"};
+            (struct refusal){.code = REFUSED_AFTER_FAILURE,
+                             .text = executor == EXECUTOR_SPARK ? "Spark's partial results could not be merged"
+                                                                : "Trino's partial results could not be merged"};
         return true;
     }
     if (ok || !run->plan.indexes.len || !run->answer->seconds[TIMING_EXECUTE] || err->code == EFBIG)
@@ -131,6 +132,7 @@ static bool use_snapshot(const struct query_request *request, struct run *run, c
         return false;
     run->snapshot = snapshot;
     run->plan = (struct plan){0};
+    run->answer->as_of_ms = snapshot_as_of(run->arena, snapshot, TABLES_IN(run->tokens));
     run->context = arena_printf(run->arena, "%" PRIu64 " %s %s/%s/%s/%s/%zu\n", snapshot_bindings_serial(snapshot),
                                 snapshot_stamp(run->arena, snapshot, TABLES_IN(run->tokens)), snapshot->bound->rights,
                                 project_name(request->project), request->model ? request->model : "",

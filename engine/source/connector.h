@@ -2,6 +2,7 @@
  * data. A reader (reader.h) then scans each part. To add one, write its functions and list it in connector.c. */
 #pragma once
 
+#include "engine/lake/lake.h"
 #include "engine/source/watcher.h"
 #include "meta/project_def.h"
 
@@ -12,6 +13,8 @@ struct part {
     const char *path;    /* absolute, for its reader */
     const char *log;     /* where an SQLite database would keep its latest changes; NULL for other files */
     bool has_log;
+    const struct s3_object *object; /* if given, it must be fetched before the path leads anywhere */
+    const struct lake_file *lake;   /* if it is of a lake table */
 };
 typedef VEC(struct part) part_list;
 
@@ -29,6 +32,11 @@ struct listing {
     strings notes;                 /* on parts that the table's owner may expect to count, or not to */
     const char *root;              /* the folder that holds them all, or NULL */
     bool is_folder;
+    const struct lake_snapshot *lake;      /* if it is a lake table, which may have no parts */
+    const struct lake_format *lake_format; /* the root's, if its metadata has to be read to find the parts */
+    const struct object_cache *cache;      /* if its parts are objects */
+    const char *own_folder;                /* the attachment's, if it is remote */
+    strings alike_columns; /* of a database's table: those that mean the same there, and so can be pushed down */
     struct error *problem; /* or NULL */
 };
 
@@ -40,6 +48,16 @@ struct source_context {
     struct notifier *notifier;
 };
 
+/* What a connector gets for one table. */
+struct attachment {
+    const struct table_def *def;
+    const struct source_context *context;
+    const char *own_folder;    /* for what it keeps of the table; queries may read there. It may not exist yet */
+    struct object_cache cache; /* the project's */
+    double timeout_seconds;    /* the project's */
+    const struct cancel *stop; /* fires when the table is no longer wanted */
+};
+
 enum listing_kind {
     LIST_CHANGES,       /* what has not been reported as changed may be taken from memory */
     LIST_AFRESH,        /* nothing is */
@@ -48,8 +66,12 @@ enum listing_kind {
 
 struct connector {
     bool (*takes)(const struct table_def *def);
-    /* Gives the `source` that the others take. It lasts as long as the arena, and borrows the rest. */
-    void *(*attach)(struct arena *arena, const struct table_def *def, const struct source_context *context);
+    /* It reports no changes, and listing may take long. So it is polled in the background, never for
+     * LIST_WITH_LEFT_OUT, and its listings always have what is left out. It needs neither `count_changes` nor
+     * `blind_spot`. */
+    bool is_remote;
+    /* Gives the `source` that the others take. It lasts as long as the arena, and borrows the attachment. */
+    void *(*attach)(struct arena *arena, const struct attachment *attachment);
     /* For one thread at a time. The listing lives in the arena; a failure is its problem. */
     struct listing (*list)(void *source, struct arena *arena, enum listing_kind kind);
     /* Any thread may call these, and they are quick. The count rises whenever the parts may have changed, as of the
@@ -60,8 +82,14 @@ struct connector {
     bool (*is_unchanged)(const struct part *part, struct error *err);
 };
 
-extern const struct connector files_connector;
+extern const struct connector files_connector, bucket_connector, database_connector;
 const struct connector *connector_for(const struct table_def *def); /* never NULL */
 
+/* One without parts yet. It borrows nothing but the table's definition. */
+struct listing listing_of_remote(struct arena *arena, const struct connector *connector,
+                                 const struct attachment *attachment);
+void listing_fail(struct arena *arena, struct listing *listing, const struct error *err);
+int part_compare_names(const void *a, const void *b);
+void parts_sort(part_list parts); /* by name */
 /* Text that is equal for equal listings, on any machine that sees the same parts. */
 const char *listing_stamp(struct arena *arena, const struct listing *listing);

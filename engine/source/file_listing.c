@@ -4,6 +4,7 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "engine/source/file_names.h"
+#include "engine/source/lake_listing.h"
 
 #include <ctype.h>
 #include <fnmatch.h>
@@ -33,10 +34,6 @@ struct step {
     size_t depth;            /* how many of the pattern's components it has matched */
     const char *left_out;    /* why, or NULL */
 };
-
-static bool is_pattern(const char *component) {
-    return strpbrk(component, "*?[") != NULL;
-}
 
 static void watch(const struct walk *walk, const char *path, bool spare) {
     folder_cache_watch(walk->cache, path, spare);
@@ -138,7 +135,7 @@ static void take_file(struct walk *walk, struct step step, struct stat status) {
         PUSH(walk->arena, walk->descriptions, file);
     } else if (role == NAME_IS_A_WORKBOOK && file.size) {
         PUSH(walk->arena, walk->workbooks, file);
-    } else if (!file.size && is_pattern(component) && !text_equal(component, path_name(step.name))) {
+    } else if (!file.size && name_is_pattern(component) && !text_equal(component, path_name(step.name))) {
         PUSH(walk->arena, listing->empty_parts, file);
         leave_out(walk, step.name, "it is empty", 0);
     } else {
@@ -169,6 +166,35 @@ static bool is_spelled_out(const struct walk *walk, struct step step) {
            text_equal(step.name + (step.name[0] == '/'), text_join(walk->arena, walk->pattern, "/"));
 }
 
+static bool holds_lake(struct walk *walk, struct step folder, const struct lake_format *format) {
+    struct step step = step_into(walk->arena, folder, format->metadata, folder.depth);
+    struct stat status;
+    strings entries = {0};
+    bool is_link;
+    if (!look_at(walk, &step, &status, &is_link) || !S_ISDIR(status.st_mode))
+        return false;
+    watch(walk, step.real, false);
+    if (format == &delta_format)
+        return true;
+    folder_cache_list(walk->cache, walk->arena, step.real, &entries, &(struct error){0});
+    EACH (entry, entries)
+        if (name_lake_format(format->metadata, *entry))
+            return true;
+    return false;
+}
+
+static const struct lake_format *lake_format_of(struct walk *walk, struct step folder) {
+    const struct lake_format *named = lake_format_named(walk->def->format);
+    watch(walk, folder.real, false);
+    if (named) {
+        holds_lake(walk, folder, named); /* to watch it */
+        return named;
+    }
+    if (holds_lake(walk, folder, &delta_format))
+        return &delta_format;
+    return holds_lake(walk, folder, &iceberg_format) ? &iceberg_format : NULL;
+}
+
 static void walk_entry(struct walk *walk, struct step step, bool follows_links) {
     struct stat status;
     bool is_link, is_last = step.depth == walk->pattern.len;
@@ -182,7 +208,10 @@ static void walk_entry(struct walk *walk, struct step step, bool follows_links) 
         return;
     } else if (is_last && is_spelled_out(walk, step)) {
         walk->listing->is_folder = true;
-        walk->listing->root = NULL;
+        walk->listing->lake_format = lake_format_of(walk, step);
+        walk->listing->root = walk->listing->lake_format ? step.real : NULL;
+        if (walk->listing->lake_format)
+            return;
         PUSH(walk->arena, walk->pattern, "**");
         PUSH(walk->arena, walk->pattern, "*");
         walk_folder(walk, step);
@@ -221,9 +250,7 @@ static void note_lake(struct walk *walk, struct step folder, const char *entry) 
     struct error err;
     if (!lake)
         return;
-    error_set(&err, EINVAL, "%s holds the metadata of a %s table, whose files may hold deleted rows",
-              *folder.name ? folder.name : ".", lake);
-    error_hint(&err, "export the table as Parquet files");
+    name_refuse_lake(&err, *folder.name ? folder.name : ".", lake);
     if (walk->listing->is_folder)
         note_problem(walk, &err);
     else if (!texts_contain(walk->listing->notes, err.message))
@@ -296,9 +323,9 @@ static void match_entries(struct walk *walk, struct step folder, strings entries
 static void walk_folder(struct walk *walk, struct step folder) {
     const char *component = walk->pattern.at[folder.depth];
     watch(walk, folder.real, false);
-    if (!walk->listing->root && (is_pattern(component) || folder.depth + 1 == walk->pattern.len))
+    if (!walk->listing->root && (name_is_pattern(component) || folder.depth + 1 == walk->pattern.len))
         walk->listing->root = folder.path;
-    if (!is_pattern(component)) {
+    if (!name_is_pattern(component)) {
         walk_entry(walk, step_into(walk->arena, folder, component, folder.depth + 1), true);
         return;
     }
@@ -318,20 +345,11 @@ static void walk_folder(struct walk *walk, struct step folder) {
     match_entries(walk, folder, entries);
 }
 
-static int compare_names(const void *a, const void *b) {
-    return strcmp(((const struct part *)a)->name, ((const struct part *)b)->name);
-}
-
-static void sort_by_name(part_list files) {
-    if (files.len)
-        qsort(files.at, files.len, sizeof *files.at, compare_names);
-}
-
 static void note_twins(struct walk *walk) {
     part_list files = walk->listing->parts;
     EACH (file, files) {
         struct part plain = {.name = uncompressed(walk->arena, file->name)};
-        if (plain.name != file->name && bsearch(&plain, files.at, files.len, sizeof *files.at, compare_names))
+        if (plain.name != file->name && bsearch(&plain, files.at, files.len, sizeof *files.at, part_compare_names))
             NOTE(walk, "%s and %s are both read; if one is a copy, its rows count twice", plain.name, file->name);
     }
 }
@@ -387,10 +405,10 @@ struct listing file_listing_make(struct arena *arena, const struct table_def *de
     else
         EACH (file, walk.descriptions)
             leave_out_description(&walk, file);
-    sort_by_name(listing.parts);
-    sort_by_name(listing.empty_parts);
+    parts_sort(listing.parts);
+    parts_sort(listing.empty_parts);
     note_twins(&walk);
-    if (!listing.parts.len && !listing.problem)
+    if (!listing.parts.len && !listing.problem && !listing.lake_format)
         fail_without_files(&walk);
     file_wait_out_tick(walk.newest_change_ms); /* nothing is read from the files before this returns */
     return listing;
@@ -401,7 +419,7 @@ bool file_is_unchanged(const struct part *file, struct error *err) {
     struct part now = *file;
     struct stat status;
     bool same = stat(file->path, &status) == 0;
-    if (same)
+    if (same && !file->lake) /* whose files are written once */
         fingerprint(arena, &now, &status, &(int64_t){0});
     same = same && text_equal(now.version, file->version);
     arena_free(arena);

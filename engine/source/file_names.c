@@ -47,6 +47,10 @@ const char *format_suffixes(struct arena *arena) {
     return all.bytes;
 }
 
+bool name_is_pattern(const char *name) {
+    return strpbrk(name, "*?[") != NULL;
+}
+
 bool name_is_zstd(const char *name) {
     return name_ends(name, ".zst") || name_ends(name, ".zstd");
 }
@@ -97,6 +101,13 @@ const char *name_lake_format(const char *folder, const char *name) {
     if (text_equal(name, ".hoodie"))
         return "Hudi";
     return is_iceberg ? "Iceberg" : NULL;
+}
+
+bool name_refuse_lake(struct error *err, const char *folder, const char *format) {
+    error_set(err, EINVAL, "%s holds the metadata of a %s table, whose files may hold deleted rows", folder, format);
+    error_hint(err, text_equal(format, "Hudi") ? "export the table as Parquet files"
+                                               : "give the table's own folder as the path");
+    return false;
 }
 
 static bool describes_data(const char *name) {

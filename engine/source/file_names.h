@@ -1,12 +1,13 @@
 /* What the name of a file or folder tells of it. Letter case never matters in a suffix. */
 #pragma once
 
-#include "base/arena.h"
+#include "base/error.h"
 
 /* "parquet", "csv", "json", "sqlite" or "xlsx", whether or not a compression's suffix follows; NULL for any other. */
 const char *name_format(const char *name);
 const char *format_suffixes(struct arena *arena); /* all that name_format() knows, for messages */
 const char *name_compression(const char *name);   /* the end of the name, such as ".gz", or NULL */
+bool name_is_pattern(const char *name);           /* it has a wildcard */
 bool name_is_zstd(const char *name);
 bool name_is_workbook(const char *name); /* of any kind */
 
@@ -14,6 +15,8 @@ bool name_is_workbook(const char *name); /* of any kind */
 const char *name_why_hidden(const char *name);
 /* "Delta Lake" or the like, if this entry of `folder` is the metadata of such a table; else NULL. */
 const char *name_lake_format(const char *folder, const char *name);
+/* For such a folder among those that would be listed. Always false. */
+bool name_refuse_lake(struct error *err, const char *folder, const char *format);
 
 enum name_role {
     NAME_IS_DATA,

@@ -1,31 +1,54 @@
 /* The connector for files on this machine's filesystems. */
 #include "engine/source/file_listing.h"
+#include "engine/source/lake_listing.h"
 
 struct files {
-    const struct table_def *def;
-    const struct source_context *context;
+    const struct attachment *attachment;
     struct watcher *watcher;
     struct folder_cache *cache;
+    struct lake_memory *lake;
 };
 
 static bool takes(const struct table_def *def) {
     return def->path != NULL;
 }
 
-static void *attach(struct arena *arena, const struct table_def *def, const struct source_context *context) {
+static void *attach(struct arena *arena, const struct attachment *attachment) {
     struct files *files = NEW(arena, struct files);
-    *files = (struct files){.def = def, .context = context, .watcher = watcher_new(arena, context->notifier)};
+    *files = (struct files){.attachment = attachment,
+                            .watcher = watcher_new(arena, attachment->context->notifier),
+                            .lake = lake_memory_new(arena)};
     files->cache = folder_cache_new(arena, files->watcher);
     return files;
 }
 
+static void read_lake(struct arena *arena, const struct attachment *attachment, struct lake_memory *memory,
+                      struct listing *listing) {
+    const struct table_def *def = attachment->def;
+    struct error err;
+    struct remote_call call = {.arena = arena, .cancel = attachment->stop, .err = &err};
+    bool ok = true;
+    if (listing->lake_format)
+        ok = lake_listing_fill(call, attachment, listing->lake_format, listing->root, memory, listing);
+    else if (lake_is_pinned(def))
+        ok = lake_listing_fill(call, attachment, &iceberg_format, listing->parts.at[0].path, memory, listing);
+    else if (lake_format_named(def->format))
+        ok = fail(&err, EINVAL, "%s is no folder, as a table of the format %s is", def->path, def->format);
+    if (!ok)
+        listing_fail(arena, listing, &err);
+}
+
 static struct listing list(void *source, struct arena *arena, enum listing_kind kind) {
     struct files *files = source;
-    if (kind == LIST_WITH_LEFT_OUT)
-        return file_listing_make(arena, files->def, files->context, NULL);
-    folder_cache_begin(files->cache, kind == LIST_AFRESH);
-    struct listing listing = file_listing_make(arena, files->def, files->context, files->cache);
-    folder_cache_end(files->cache);
+    const struct attachment *attachment = files->attachment;
+    struct folder_cache *cache = kind == LIST_WITH_LEFT_OUT ? NULL : files->cache;
+    if (cache)
+        folder_cache_begin(cache, kind == LIST_AFRESH);
+    struct listing listing = file_listing_make(arena, attachment->def, attachment->context, cache);
+    if (cache)
+        folder_cache_end(cache);
+    if (!listing.problem)
+        read_lake(arena, attachment, cache ? files->lake : lake_memory_new(arena), &listing);
     return listing;
 }
 

@@ -15,7 +15,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { UNUSED_COPY_KEPT_SECONDS = 3600 };
+enum { UNUSED_COPY_KEPT_SECONDS = 3600, MOST_IN_A_BATCH = 128 };
 enum { PROBE_VERSION = 2 }; /* rises when probes find something else, so that files are probed again */
 
 struct learner {
@@ -27,7 +27,7 @@ struct learner {
 };
 
 static const char *key_of(const struct learner *learner, const struct source_file *file) {
-    return arena_printf(learner->call.arena, "%s-%d-%d", file->version, PROBE_VERSION,
+    return arena_printf(learner->call.arena, "%s-%d-%d", file->listed_version, PROBE_VERSION,
                         learner->table->def->project_format);
 }
 
@@ -103,16 +103,46 @@ static bool probe_alike(struct learner *learner, const struct reader *reader, so
     return true;
 }
 
+/* They are fetched a batch at a time, since the cache may not hold them all. */
+static bool probe_objects(struct learner *learner, const struct reader *reader, source_files files) {
+    const struct object_cache *cache = learner->table->listing->cache;
+    bool footers_only = reader == &lake_file_reader || (reader->read_footers && !learner->table->requested.len),
+         ok = true;
+    for (size_t first = 0, count; ok && first < files.len; first += count) {
+        struct remote_call call = {.arena = arena_new(), .cancel = learner->call.cancel, .err = learner->call.err};
+        s3_objects objects = {0};
+        source_files batch = {0};
+        int64_t bytes = 0;
+        for (count = 0; first + count < files.len && count < MOST_IN_A_BATCH && bytes <= cache->limit / 4; count++) {
+            PUSH(call.arena, objects, *files.at[first + count]->part->object);
+            bytes += footers_only ? MIN(objects.at[count].size, SMALL_OBJECT) : objects.at[count].size;
+        }
+        const char **paths = objects_fetch(call, cache, objects, footers_only);
+        for (size_t i = 0; paths && i < count; i++) {
+            struct source_file *fetched = arena_copy(call.arena, files.at[first + i], sizeof *fetched);
+            fetched->path = paths[i];
+            PUSH(call.arena, batch, fetched);
+        }
+        ok = paths && probe_alike(learner, reader, batch);
+        for (size_t i = 0; !ok && paths && i < count; i++)
+            error_rename(call.err, paths[i], objects.at[i].url);
+        arena_free(call.arena);
+    }
+    return ok;
+}
+
 /* Probes the files in `unknown` that the first one's reader takes, and removes them from the list. */
 static bool probe_some(struct learner *learner, source_files *unknown) {
     struct db_call call = learner->call;
     const struct reader *chosen = NULL;
     source_files taken = {0}, left = {0};
     EACH (file, *unknown) {
-        const struct reader *reader = reader_for_file((*file)->part->name, learner->table->def->format, call.err);
+        const struct reader *reader = (*file)->part->lake
+                                          ? &lake_file_reader
+                                          : reader_for_file((*file)->part->name, learner->table->def->format, call.err);
         if (!reader)
             return false;
-        if (access((*file)->part->path, R_OK) != 0)
+        if (!(*file)->part->object && access((*file)->part->path, R_OK) != 0)
             return fail_errno(call.err, "cannot read %s", (*file)->part->name);
         chosen = chosen ? chosen : reader;
         if (reader == chosen)
@@ -121,7 +151,7 @@ static bool probe_some(struct learner *learner, source_files *unknown) {
             PUSH(call.arena, left, *file);
     }
     *unknown = left;
-    return chosen && probe_alike(learner, chosen, taken);
+    return chosen && (taken.at[0]->part->object ? probe_objects : probe_alike)(learner, chosen, taken);
 }
 
 /* One that has just gone out of use is marked, and stays a while for the queries that are reading it. */
@@ -158,16 +188,16 @@ static size_t take_from(const struct learner *learner, const struct table *previ
     const struct file_format *last = NULL, *own = NULL;
     size_t taken = 0, cursor = 0;
     EACH (file, previous->files)
-        map_put(&by_version, (*file)->version, *file);
+        map_put(&by_version, (*file)->listed_version, *file);
     for (size_t i = 0; i < learner->table->files.len; i++) {
-        const struct source_file *before = map_get(&by_version, files[i].version);
+        const struct source_file *before = map_get(&by_version, files[i].listed_version);
         if (!before || before->format->copied)
             continue;
         if (before->format != last)
             own = shared_format(learner->lasting, shared, (last = before->format)->text);
         files[i].format = own;
         files[i].rows = before->rows;
-        map_remove(&by_version, before->version);
+        map_remove(&by_version, before->listed_version);
         taken++;
     }
     for (const struct source_file *file; (file = map_next(&by_version, &cursor));)

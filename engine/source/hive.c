@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "engine/duck/quote.h"
 #include "engine/source/reader.h"
 #include "engine/sql/types.h"
 
@@ -52,12 +53,30 @@ static strings common_keys(struct arena *arena, struct table *table, source_file
     return keys;
 }
 
-static bool describe_folders(struct db_call call, source_files files, columns *found) {
+/* DuckDB types folders only for files that exist, so an empty one stands in for an object. NULL on failure. */
+static const char *path_to_describe(struct db_call call, const struct table *table, const struct source_file *file) {
+    if (!file->part->object)
+        return file->path;
+    const char *folder = path_join(call.arena, table->listing->own_folder, "folders");
+    strings components = text_split(call.arena, path_folder(call.arena, file->part->name), "/");
+    EACH (component, components)
+        folder = strchr(*component, '=') ? path_join(call.arena, folder, *component) : folder;
+    const char *path = path_join(call.arena, folder, "empty");
+    return folder_make(folder, 0700, call.err) && file_create(path, "", call.err) ? path : NULL;
+}
+
+static bool describe_folders(struct db_call call, const struct table *table, source_files files, columns *found) {
+    strings paths = {0};
+    EACH (file, files) {
+        PUSH(call.arena, paths, path_to_describe(call, table, *file));
+        if (!paths.at[paths.len - 1])
+            return false;
+    }
     return db_describe(
         call,
         arena_printf(call.arena,
                      "FROM read_csv(%s, auto_detect = false, columns = {'#': 'BLOB'}, hive_partitioning = true)",
-                     files_path_list(call.arena, files)),
+                     sql_path_list(call.arena, paths)),
         found);
 }
 
@@ -72,7 +91,7 @@ static bool type_without_markers(struct db_call call, struct table *table, sourc
         return true;
     PUSH(call.arena, table->marked_columns, column->name);
     PUSH(call.arena, table->misread_columns, column->name);
-    if (unmarked.len && !describe_folders(call, unmarked, &found))
+    if (unmarked.len && !describe_folders(call, table, unmarked, &found))
         return false;
     const struct column *typed = columns_find(found, column->name);
     if (typed && table->def->project_format > 1)
@@ -106,7 +125,7 @@ static source_files in_new_folders(struct arena *arena, source_files files, cons
 static bool types_hold(struct db_call call, source_files files, const struct table *previous) {
     source_files fresh = in_new_folders(call.arena, files, previous);
     columns known = previous->folder_types, found = known;
-    if (fresh.len && (!describe_folders(call, fresh, &found) || found.len != known.len))
+    if (fresh.len && (!describe_folders(call, previous, fresh, &found) || found.len != known.len))
         return false;
     for (size_t i = 0; i < known.len; i++) {
         bool is_text = type_is(known.at[i].type, KIND_VARCHAR);
@@ -123,7 +142,7 @@ static bool find_folder_types(struct db_call call, struct table *table, source_f
                               const struct table *previous) {
     table->folder_count = files.len;
     if (!previous || !previous->folder_types.len || !types_hold(call, files, previous))
-        return describe_folders(call, files, &table->folder_types);
+        return describe_folders(call, table, files, &table->folder_types);
     EACH (column, previous->folder_types)
         PUSH(call.arena, table->folder_types,
              (struct column){arena_text(call.arena, column->name), arena_text(call.arena, column->type)});

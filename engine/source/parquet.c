@@ -14,7 +14,7 @@ static bool read_footers(struct db_call call, source_files files, struct map *fo
             arena_printf(call.arena,
                          "SELECT file_name, layout, num_rows FROM parquet_file_metadata(%s) JOIN (SELECT file_name,"
                          " md5(list(row(name, type, repetition_type = 'REPEATED', num_children,"
-                         " converted_type, scale, precision, logical_type))::VARCHAR) AS layout"
+                         " converted_type, scale, precision, logical_type, field_id))::VARCHAR) AS layout"
                          " FROM parquet_schema(%s) GROUP BY file_name) USING (file_name)",
                          paths, paths),
             &found))
@@ -44,6 +44,23 @@ static bool probe_file(struct probe *probe) {
     return text_columns_sniff(probe, from, texts);
 }
 
+/* The format's options are a JSON object: the name of each field that has an id, at any depth. */
+static bool probe_lake_file(struct probe *probe) {
+    struct arena *arena = probe->call.arena;
+    const char *paths = path_list_of(arena, probe->file->path);
+    grid names;
+    if (!db_describe(probe->call, arena_printf(arena, "FROM read_parquet(%s, hive_partitioning = false)", paths),
+                     &probe->format->columns) ||
+        !db_query(probe->call,
+                  arena_printf(arena,
+                               "SELECT json_group_object(field_id, name) FROM parquet_schema(%s) WHERE field_id >= 0",
+                               paths),
+                  &names))
+        return false;
+    probe->format->options = names.at[0][0] ? names.at[0][0] : "{}";
+    return true;
+}
+
 static const char *open_call(struct arena *arena, const struct table *table, const struct file_format *format,
                              const char *path_list) {
     return arena_printf(arena, "read_parquet(%s", path_list);
@@ -51,3 +68,5 @@ static const char *open_call(struct arena *arena, const struct table *table, con
 
 const struct reader parquet_reader = {
     .name = "parquet", .read_footers = read_footers, .probe = probe_file, .open_call = open_call};
+const struct reader lake_file_reader = {
+    .name = "lake", .read_footers = read_footers, .probe = probe_lake_file, .open_call = open_call};

@@ -9,8 +9,8 @@
 #include <string.h>
 #include <unistd.h>
 
-static const struct reader *const readers[] = {&parquet_reader, &csv_reader, &json_reader, &sqlite_reader,
-                                               &xlsx_reader};
+static const struct reader *const readers[] = {&parquet_reader, &csv_reader,  &json_reader,
+                                               &sqlite_reader,  &xlsx_reader, &lake_file_reader};
 
 const struct reader *reader_named(const char *name) {
     for (size_t i = 0; i < COUNT_OF(readers); i++)

@@ -41,7 +41,7 @@ struct reader {
                              const char *path_list);
 };
 
-extern const struct reader parquet_reader, csv_reader, json_reader, sqlite_reader, xlsx_reader;
+extern const struct reader parquet_reader, csv_reader, json_reader, sqlite_reader, xlsx_reader, lake_file_reader;
 
 /* For a reader that has turned its file into CSV at `path`. The format is then `copied`. */
 bool csv_probe_converted(struct probe *probe, const char *path);

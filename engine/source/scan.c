@@ -4,10 +4,12 @@
 #include "base/text.h"
 #include "engine/duck/quote.h"
 #include "engine/source/hive.h"
+#include "engine/source/lake_scan.h"
+#include "engine/source/pieces.h"
 #include "engine/source/text_columns.h"
 #include "engine/sql/types.h"
 
-enum { MOST_ORDERED_RUNS = 64 };
+enum { MOST_ORDERED_RUNS = 64, MOST_IN_A_PIECE = 16, PIECE_BYTES = 32 << 20, PIECES_IN_THE_CACHE = 16 };
 
 static const char *value_in_file(struct arena *arena, const struct table *table, const struct file_format *format,
                                  const struct column *column) {
@@ -29,6 +31,10 @@ static void add_select(struct buf *sql, const struct table *table, source_files 
     struct arena *arena = sql->arena;
     const struct file_format *format = files.len ? files.at[0]->format : NULL;
     buf_separate(sql, " UNION ALL ");
+    if (format && table->listing->lake) {
+        lake_scan_add_select(sql, table, files, naming_files);
+        return;
+    }
     EACH (column, table->columns) {
         buf_printf(sql, "%sCAST(%s AS %s) AS %s", column == table->columns.at ? "SELECT " : ", ",
                    format ? value_in_file(arena, table, format, column) : "NULL", column->type,
@@ -51,12 +57,66 @@ static void add_select(struct buf *sql, const struct table *table, source_files 
     buf_add(sql, naming_files ? ", filename = '" FILE_COLUMN "')" : ")");
 }
 
+static bool has_deletes(const struct source_file *file) {
+    return file->part->lake && file->part->lake->deletes.len;
+}
+
+static bool is_read_in_pieces(const struct source_file *file) {
+    return (file->part->object && !file->format->copied) || has_deletes(file);
+}
+
+/* Small files share a piece, since each takes a query. */
+static size_t count_in_piece(const struct table *table, source_files files, size_t first) {
+    if (has_deletes(files.at[first]))
+        return 1;
+    int64_t room = MIN(PIECE_BYTES, table->listing->cache->limit / PIECES_IN_THE_CACHE) - files.at[first]->part->size;
+    size_t end = first + 1;
+    while (end < MIN(files.len, first + MOST_IN_A_PIECE) && files.at[end]->format == files.at[first]->format &&
+           !has_deletes(files.at[end]) && (room -= files.at[end]->part->size) >= 0)
+        end++;
+    return end - first;
+}
+
+static void add_objects(struct arena *arena, const struct part *part, s3_objects *objects) {
+    if (part->object)
+        PUSH(arena, *objects, *part->object);
+    for (size_t i = 0; part->lake && i < part->lake->deletes.len; i++)
+        if (part->lake->deletes.at[i]->object.object)
+            PUSH(arena, *objects, *part->lake->deletes.at[i]->object.object);
+}
+
+static void add_pieces(struct buf *sql, const struct table *table, source_files files, bool naming_files) {
+    struct arena *arena = arena_new();
+    columns selected = columns_copy(arena, table->columns);
+    pieces all = {0};
+    for (size_t first = 0; first < files.len;) {
+        source_files own = {.at = files.at + first, .len = count_in_piece(table, files, first)};
+        struct buf select = {.arena = arena};
+        add_select(&select, table, own, naming_files);
+        struct piece piece = {.select = select.bytes, .rows = files_rows(own)};
+        EACH (file, own)
+            add_objects(arena, (*file)->part, &piece.objects);
+        PUSH(arena, all, piece);
+        first += own.len;
+    }
+    if (naming_files)
+        PUSH(arena, selected, (struct column){FILE_COLUMN, "VARCHAR"});
+    buf_separate(sql, " UNION ALL ");
+    buf_printf(sql, "SELECT * FROM %s", pieces_sql(arena, selected, table->listing->cache, all));
+    arena_free(arena);
+}
+
 const char *table_scan(struct arena *arena, const struct table *table, source_files files, bool naming_files) {
     /* Rows keep the order of their files, unless formats alternate too often for that to be cheap. */
     VEC(source_files) runs = {0};
+    source_files in_pieces = {0};
     EACH (file, files) {
         if (!(*file)->format->columns.len) /* an empty file */
             continue;
+        if (is_read_in_pieces(*file)) {
+            PUSH(arena, in_pieces, *file);
+            continue;
+        }
         size_t run = runs.len <= MOST_ORDERED_RUNS && runs.len ? runs.len - 1 : 0;
         while (run < runs.len && runs.at[run].at[0]->format != (*file)->format)
             run++;
@@ -64,10 +124,12 @@ const char *table_scan(struct arena *arena, const struct table *table, source_fi
             PUSH(arena, runs, (source_files){0});
         PUSH(arena, runs.at[run], *file);
     }
-    if (!runs.len)
+    if (!runs.len && !in_pieces.len)
         PUSH(arena, runs, (source_files){0});
     struct buf sql = {.arena = arena};
     EACH (run, runs)
         add_select(&sql, table, *run, naming_files);
-    return arena_printf(arena, "(%s)", sql.bytes);
+    if (in_pieces.len)
+        add_pieces(&sql, table, in_pieces, naming_files);
+    return CONCAT(arena, "(", sql.bytes, ")");
 }

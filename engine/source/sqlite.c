@@ -67,7 +67,7 @@ static int is_cancelled(void *cancel) {
 static bool open_rows(struct import *import) {
     struct db_call call = import->probe->call;
     const struct table_def *def = import->probe->def;
-    const char *path = import->probe->file->part->path, *name = def->sqlite_table ? def->sqlite_table : def->name;
+    const char *path = import->probe->file->part->path, *name = def->inner_table ? def->inner_table : def->name;
     if (sqlite_file_open(call.arena, path, &import->file) &&
         sqlite3_prepare_v2(import->file.db, arena_printf(call.arena, "SELECT * FROM %s", sql_name(call.arena, name)),
                            -1, &import->rows, NULL) == SQLITE_OK) {

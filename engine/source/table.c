@@ -7,6 +7,7 @@
 #include "engine/source/format_text.h"
 #include "engine/source/formats.h"
 #include "engine/source/hive.h"
+#include "engine/source/lake_scan.h"
 #include "engine/source/reader.h"
 #include "engine/source/transcode.h"
 #include "engine/sql/types.h"
@@ -30,7 +31,8 @@ static bool set_versions(struct db_call call, struct table *table, const struct 
     for (size_t i = 0; ok && i < listing->parts.len; i++) {
         const struct part *part = &listing->parts.at[i];
         bool digested = listing->parts.len + listing->empty_parts.len == 1 && part->size <= DIGESTED_SIZE_LIMIT &&
-                        !strchr(table->def->path, '*') && !listing->is_folder && !part->has_log;
+                        !strchr(table->def->path, '*') && !listing->is_folder && !part->has_log &&
+                        !listing->connector->is_remote;
         const char *content = digested ? file_digest(passing, part->path, call.err) : part->version;
         if (!(ok = content && (!digested || listing->connector->is_unchanged(part, call.err))))
             break;
@@ -40,6 +42,7 @@ static bool set_versions(struct db_call call, struct table *table, const struct 
                                         .version = digest_of(call.arena, all.at[i]),
                                         .path = part->path,
                                         .is_digested = digested};
+        files[i].listed_version = files[i].version;
         PUSH(call.arena, table->files, &files[i]);
     }
     EACH (empty, listing->empty_parts)
@@ -124,6 +127,14 @@ static bool override_types(struct db_call call, struct table *table) {
     return true;
 }
 
+static bool find_columns(struct db_call call, struct table *table, struct source_file *files,
+                         const struct table *previous) {
+    if (table->listing->lake)
+        return lake_scan_bind(call, table, files) && override_types(call, table);
+    return unite_formats(call, table) && hive_add_columns(call, table, previous) && override_types(call, table) &&
+           agreement_check(call.arena, table, call.err);
+}
+
 static void recall_schema(struct arena *arena, struct table *table, struct memo_topic project) {
     struct map schemas = {.arena = arena};
     struct error ignored;
@@ -154,9 +165,8 @@ struct table *table_open(struct db_call call, struct table_opening opening) {
     *table = (struct table){.def = def, .listing = listing};
     call.err = &problem;
     if (!listing->problem && set_versions(call, table, listing, files) && spell_requested(call, table) &&
-        formats_learn(call, opening, table, files) && unite_formats(call, table) &&
-        hive_add_columns(call, table, opening.previous) && override_types(call, table) &&
-        agreement_check(call.arena, table, call.err) && check_scan(call, table, opening.previous))
+        formats_learn(call, opening, table, files) && find_columns(call, table, files, opening.previous) &&
+        check_scan(call, table, opening.previous))
         return table;
     if (!cancel_allows(call.cancel, err))
         return NULL;

@@ -41,7 +41,8 @@ const struct column_reading *format_reading(const struct file_format *format, co
 struct source_file {
     const struct connector *connector;
     const struct part *part;
-    const char *version; /* differs whenever its rows may */
+    const char *version;        /* differs whenever its rows may */
+    const char *listed_version; /* the same, but that a lake table's schema has no part in it */
     const struct file_format *format;
     const char *path; /* that DuckDB reads */
     int64_t rows;

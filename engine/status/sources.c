@@ -15,12 +15,24 @@ bool status_files(const struct status_request *request, struct status_table *out
                    {"bytes", "BIGINT"});
     EACH (def, request->snapshot->bound->def->tables) {
         size_t number = (size_t)(def - request->snapshot->bound->def->tables.at);
+        if (def->connection &&
+            !table_set_open(request->snapshot->state->tables, number, 1, request->cancel, request->err))
+            return false;
         struct listing listing = table_set_list_left_out(request->snapshot->state->tables, number, arena);
         EACH (file, listing.parts)
             STATUS_ROW(request, out, def->key, file->name, "read", NULL, bytes_or_null(arena, file->size));
         EACH (file, listing.left_out)
             STATUS_ROW(request, out, def->key, file->name, "left out", file->why, bytes_or_null(arena, file->size));
     }
+    return true;
+}
+
+bool status_cache(const struct status_request *request, struct status_table *out) {
+    struct arena *arena = request->arena;
+    struct cache_usage usage = object_cache_usage(table_set_cache_folder(request->snapshot->state->tables));
+    STATUS_COLUMNS(request, out, {"objects", "BIGINT"}, {"bytes", "BIGINT"}, {"limit_mb", "DOUBLE"});
+    STATUS_ROW(request, out, arena_printf(arena, "%" PRId64, usage.objects), bytes_or_null(arena, usage.bytes),
+               arena_printf(arena, "%.15g", request->snapshot->bound->def->settings.cache_mb));
     return true;
 }
 
@@ -53,9 +65,9 @@ bool status_sources(const struct status_request *request, struct status_table *o
         if (texts_contain(listed, table->def->key))
             continue;
         PUSH(arena, listed, table->def->key);
+        const char *why = table->def->connection ? "it is remote" : arena_text(arena, blind.why);
         STATUS_ROW(request, out, table->def->key, arena_printf(arena, "%zu", table->files.len),
-                   bytes_or_null(arena, table_bytes(table)), blind.why[0] ? "polling" : "watching",
-                   blind.why[0] ? arena_text(arena, blind.why) : NULL);
+                   bytes_or_null(arena, table_bytes(table)), *why ? "polling" : "watching", *why ? why : NULL);
     }
     return true;
 }

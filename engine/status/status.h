@@ -54,6 +54,7 @@ bool status_jobs(const struct status_request *request, struct status_table *out)
 bool status_report(const struct status_request *request, struct buf *out);
 bool status_history(const struct status_request *request, struct status_table *out);
 bool status_sources(const struct status_request *request, struct status_table *out);
+bool status_cache(const struct status_request *request, struct status_table *out);
 bool status_files(const struct status_request *request, struct status_table *out);
 bool status_tables(const struct status_request *request, struct status_table *out); /* those that the reader may see */
 

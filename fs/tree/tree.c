@@ -12,8 +12,9 @@ struct fixture {
     const char *name;
     enum virtual_kind kind;
     enum report report;
-    const char *yields_to; /* a saved query that keeps the name for its result, or NULL */
-    bool needs_rules;      /* to be listed */
+    const char *yields_to;    /* a saved query that keeps the name for its result, or NULL */
+    bool needs_rules;         /* to be listed */
+    bool needs_remote_tables; /* to exist */
 };
 
 static const struct fixture in_project[] = {
@@ -22,6 +23,11 @@ static const struct fixture in_project[] = {
     {.name = "history.csv", .kind = VIRTUAL_REPORT, .report = REPORT_HISTORY},
     {.name = "tables.csv", .kind = VIRTUAL_REPORT, .report = REPORT_TABLES, .yields_to = "tables.sql"},
     {.name = "files.csv", .kind = VIRTUAL_REPORT, .report = REPORT_FILES, .yields_to = "files.sql"},
+    {.name = "cache.csv",
+     .kind = VIRTUAL_REPORT,
+     .report = REPORT_CACHE,
+     .yields_to = "cache.sql",
+     .needs_remote_tables = true},
     {.name = "misses.csv", .kind = VIRTUAL_REPORT, .report = REPORT_MISSES, .yields_to = "misses.sql"},
     {.name = "ctl", .kind = VIRTUAL_CTL},
     {0},
@@ -79,13 +85,14 @@ static bool has_file(struct tree_folder folder, const char *name) {
            S_ISREG(status.st_mode);
 }
 
-static bool has_yielded(struct tree_folder folder, const struct fixture *fixture) {
-    return has_file(folder, fixture->yields_to);
+static bool is_present(const struct place *place, const struct fixture *fixture) {
+    return (!fixture->needs_remote_tables || place->outline->has_remote_tables) &&
+           !has_file(place->folder, fixture->yields_to);
 }
 
 static bool find_fixture(const struct place *place, const char *name, struct virtual_file *found) {
     for (const struct fixture *fixture = place->fixtures; fixture->name; fixture++) {
-        if (text_equal(fixture->name, name) && !has_yielded(place->folder, fixture)) {
+        if (text_equal(fixture->name, name) && is_present(place, fixture)) {
             found->kind = fixture->kind;
             found->report = fixture->report;
             found->stem = fixture->name;
@@ -196,7 +203,7 @@ tree_entries tree_list(struct tree_folder folder, tree_entries real, struct prin
     EACH (entry, real)
         map_put(&lister.taken, entry->name, entry->name);
     for (const struct fixture *fixture = place.fixtures; fixture->name; fixture++)
-        if ((!fixture->needs_rules || place.outline->has_rules) && !has_yielded(folder, fixture))
+        if ((!fixture->needs_rules || place.outline->has_rules) && is_present(&place, fixture))
             add(&lister, fixture->name, fixture->kind == VIRTUAL_FOLDER ? S_IFDIR : S_IFREG);
     if (place.cube_path)
         add_slices(&lister, &place, reader);
