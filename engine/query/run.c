@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "engine/exec/duckdb/execute.h"
 #include "engine/exec/spark/partials.h"
+#include "engine/exec/trino/push_down.h"
 #include "engine/query/bound_statement.h"
 #include "engine/sql/print.h"
 #include "engine/sql/workarounds.h"
@@ -134,13 +135,18 @@ static void keep_sources_private(struct run *run, struct db_call call) {
         error_set(call.err, EIO, "a source file cannot be read; an admin can see why");
 }
 
-static bool push_down_to_spark(struct run *run, struct db_call call, struct query *tree) {
+/* Gives the engine that has grouped the rows, or DuckDB if none has. */
+static enum executor push_down_elsewhere(struct run *run, struct db_call call, struct query *tree, strings *sent) {
     const struct spark_settings *spark = &run->snapshot->bound->def->settings.spark;
-    if (!tree || !spark->master || !spark->pushdown || run->plan.indexes.len || run->indexes_barred.text ||
-        !check_route(run, call.err) || !partials_push_down(plan_request_of(run, call), run->sparks, tree))
-        return false;
+    if (!tree || run->plan.indexes.len || run->indexes_barred.text || !check_route(run, call.err))
+        return EXECUTOR_DUCKDB;
+    *sent = run->is_rehearsal || run->explain == EXPLAIN_PLAN ? (strings){0}
+                                                              : trino_push_down(plan_request_of(run, call), tree);
+    if (!sent->len &&
+        !(spark->master && spark->pushdown && partials_push_down(plan_request_of(run, call), run->sparks, tree)))
+        return EXECUTOR_DUCKDB;
     run_end_step(run, TIMING_EXECUTE);
-    return true;
+    return sent->len ? EXECUTOR_TRINO : EXECUTOR_SPARK;
 }
 
 /* A statement that nothing has changed runs as it was written. */
@@ -178,10 +184,13 @@ static bool run_on_duckdb(struct run *run, struct native_call *native, struct db
                           const struct bound_statement *statement) {
     const struct bound_project *bound = run->snapshot->bound;
     struct outcome *outcome = run->answer->outcome;
-    bool on_spark = push_down_to_spark(run, call, statement->parsed.tree);
-    const char *sql = sql_to_run(run, statement, on_spark || run->plan.indexes.len);
+    strings sent = {0};
+    enum executor executor = push_down_elsewhere(run, call, statement->parsed.tree, &sent);
+    const char *sql = sql_to_run(run, statement, executor != EXECUTOR_DUCKDB || run->plan.indexes.len);
     outcome->plan = plan_summarize(outcome->arena, &run->plan);
-    outcome->plan.executor = on_spark ? EXECUTOR_SPARK : EXECUTOR_DUCKDB;
+    outcome->plan.executor = executor;
+    EACH (each, sent)
+        PUSH(outcome->arena, outcome->plan.sql, CONCAT(outcome->arena, "/* Trino: */ ", *each, "; "));
     if (!bound_is_restricted(bound)) /* it names hidden columns */
         PUSH(outcome->arena, outcome->plan.sql, arena_text(outcome->arena, sql));
     run_end_step(run, TIMING_PLAN);
