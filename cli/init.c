@@ -12,8 +12,11 @@
 
 static bool write_project(struct invocation *invocation, const char *folder, struct error *err) {
     strings sources = {0};
-    for (size_t i = 1; i < invocation->arguments.len; i++)
-        PUSH(invocation->arena, sources, absolute_path(invocation->arena, invocation->arguments.at[i]));
+    for (size_t i = 1; i < invocation->arguments.len; i++) {
+        const char *source = invocation->arguments.at[i];
+        bool is_url = text_starts(source + strspn(source, "abcdefghijklmnopqrstuvwxyz0123456789"), "://");
+        PUSH(invocation->arena, sources, is_url ? source : absolute_path(invocation->arena, source));
+    }
     return control_draft_project(folder, sources, err);
 }
 

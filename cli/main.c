@@ -17,9 +17,9 @@ enum { LEAST_MEMORY = 256 << 20, MOST_THREADS = 1024 };
 
 static const char help[] =
     "Usage: cuboidfs COMMAND [-o OPTION,...] ARGUMENT...\n"
-    "Answers SQL on Parquet, CSV, JSON and SQLite files from precomputed aggregates.\n"
+    "Answers SQL on files, lakes and databases from precomputed aggregates.\n"
     "\n"
-    "  init PROJECT FILE...             write a project, models and indexes for these data files\n"
+    "  init PROJECT FILE...             write a project, models and indexes for these files or URLs\n"
     "  tune [--dry-run] PATH [FILE.sql...]\n"
     "                                   fit them to the saved queries, the history and these files\n"
     "  import-kylin METADATA_FOLDER PROJECT\n"

@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "base/tidy.h"
+#include "engine/infer/database_tables.h"
 #include "engine/source/file_listing.h"
 #include "engine/source/file_names.h"
 #include "engine/source/reader.h"
@@ -34,11 +35,13 @@ static const char *table_name(struct arena *arena, const char *written) {
     return isdigit((unsigned char)*words) ? arena_printf(arena, "data_%s", words) : words;
 }
 
-static void add_table(struct arena *arena, json_t *tables, const char *name, json_t *table) {
+/* Gives the name that it gets. */
+static const char *add_table(struct arena *arena, json_t *tables, const char *name, json_t *table) {
     const char *unique = name;
     for (int number = 2; json_object_get(tables, unique); number++)
         unique = arena_printf(arena, "%s_%d", name, number);
     json_object_set_new(tables, unique, table);
+    return unique;
 }
 
 static bool matches_only(const char *pattern, strings all, size_t *count) {
@@ -111,6 +114,15 @@ static strings sheet_names(struct arena *arena, const char *path) {
     return book ? workbook_filled_sheets(book) : (strings){0};
 }
 
+/* The table is named after the last component that starts with no wildcard. */
+static void add_objects(struct arena *arena, json_t *tables, const char *url) {
+    strings components = text_split(arena, url + strlen(S3_SCHEME), "/");
+    const char *name = "";
+    EACH (component, components)
+        name = strchr("*?[", **component) ? name : *component;
+    add_table(arena, tables, table_name(arena, name), json_pack("{ss}", "path", url));
+}
+
 static bool add_source(struct arena *arena, json_t *tables, const char *folder, const char *path, strings all,
                        strings *patterns, struct error *err) {
     struct stat status;
@@ -143,9 +155,37 @@ static bool add_source(struct arena *arena, json_t *tables, const char *folder, 
     return true;
 }
 
+static bool add_remote(struct arena *arena, json_t *project, const char *url, struct error *err) {
+    struct database_tables found;
+    if (url_has_password(arena, url))
+        return fail(err, EINVAL,
+                    "a definition may hold no secret; leave it out of the URL, and put it in PGPASSWORD, "
+                    "TRINO_PASSWORD or AWS_SECRET_ACCESS_KEY");
+    if (text_starts(url, S3_SCHEME)) {
+        add_objects(arena, json_object_get(project, "tables"), url);
+        return true;
+    }
+    if (!database_tables_find(arena, url, &found, err))
+        return false;
+    if (!json_object_get(project, "connections"))
+        json_object_set_new(project, "connections", json_object());
+    const char *connection =
+        add_table(arena, json_object_get(project, "connections"), found.type, json_incref(found.connection));
+    EACH (table, found.tables)
+        add_table(arena, json_object_get(project, "tables"), table_name(arena, strrchr(*table, '.') + 1),
+                  json_pack("{ssss}", "connection", connection, "table", *table));
+    return true;
+}
+
 bool infer_project(struct arena *arena, const char *folder, strings sources, struct error *err) {
     strings files = {0}, patterns = {0};
+    json_t *project = json_in_arena(arena, json_pack("{sis{}}", "format", PROJECT_FORMAT, "tables"));
     EACH (source, sources) {
+        if (**source != '/') {
+            if (!add_remote(arena, project, *source, err))
+                return false;
+            continue;
+        }
         const char *path = path_resolve(arena, *source, NULL, NULL, err);
         struct stat status;
         if (!path ||
@@ -154,9 +194,10 @@ bool infer_project(struct arena *arena, const char *folder, strings sources, str
         PUSH(arena, files, path);
     }
     const char *real = folder_make(folder, 0777, err) ? path_resolve(arena, folder, NULL, NULL, err) : NULL;
-    json_t *project = json_in_arena(arena, json_pack("{sis{}}", "format", PROJECT_FORMAT, "tables"));
+    if (!real)
+        return false;
     EACH (file, files)
-        if (!real || !add_source(arena, json_object_get(project, "tables"), real, *file, files, &patterns, err))
+        if (!add_source(arena, json_object_get(project, "tables"), real, *file, files, &patterns, err))
             return false;
     return tidy_save(path_join(arena, folder, "project.json"), project, err);
 }

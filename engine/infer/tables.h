@@ -3,5 +3,5 @@
 
 #include "base/error.h"
 
-/* Makes the folder, and writes the file there. All paths are absolute. */
+/* Makes the folder, and writes the file there. A source is an absolute path or a URL. */
 bool infer_project(struct arena *arena, const char *folder, strings sources, struct error *err);
