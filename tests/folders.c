@@ -83,7 +83,8 @@ TEST(site_empty, format_reads_files_without_a_suffix) {
 TEST(site_empty, a_lake_table_is_not_read_by_listing) {
     put_rows("d/part-0.parquet", "SELECT 1 AS n");
     put_json("d/_delta_log/00000000000000000000.json", "{`commitInfo`: {}}");
-    ck_assert_has(sum_of("d", ""), "d holds the metadata of a Delta Lake table");
+    ck_assert_has(sum_of("d", ""), "d has no Delta Lake log with a schema");
+    ck_assert_has(sum_of(".", ""), "d holds the metadata of a Delta Lake table");
     ck_assert_str_eq(sum_of("d/*.parquet", ""), "1");
     ck_assert_has(problems(), "may hold deleted rows");
 }

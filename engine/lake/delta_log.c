@@ -88,7 +88,7 @@ static bool apply_line(struct replay *replay, const char *line, size_t length) {
         replay->log->metadata = json_in_arena(replay->log->arena, json_incref(action));
     if (json_is_object(action = json_object_get(json, "remove")))
         ok = apply_to_file(replay, action, false);
-    if (ok && json_is_object(action = json_object_get(json, "add")))
+    if (ok && json_object_size(action = json_object_get(json, "add")))
         ok = apply_to_file(replay, action, true);
     if (ok && json_is_object(action = json_object_get(json, "sidecar")))
         ok = add_sidecar(replay, action);
@@ -122,23 +122,21 @@ static bool apply_rows(void *replay, duckdb_data_chunk chunk) {
     return true;
 }
 
-/* A checkpoint's rows are turned into the lines that a commit would have. */
+/* A checkpoint's rows are turned into the lines that a commit would have, less the statistics, which JSON may not hold.
+ */
 static bool apply_parquet(struct replay *replay, const char *path) {
     struct remote_call own = replay->call;
     struct db_call call = {.db = db_open((struct db_options){.memory = CHECKPOINT_MEMORY, .threads = 1}, own.err),
                            .arena = own.arena,
                            .cancel = own.cancel,
                            .err = own.err};
-    bool ok =
-        call.db &&
-        db_stream(
-            call,
-            CONCAT(own.arena,
-                   "SELECT CAST(to_json(actions) AS VARCHAR) FROM (SELECT COLUMNS('^(add|metaData|protocol|sidecar)$')"
-                   " FROM read_parquet(",
-                   sql_path_list(own.arena, (strings){.at = &path, .len = 1}),
-                   ", hive_partitioning = false)) AS actions"),
-            apply_rows, replay);
+    const char *sql = CONCAT(
+        own.arena,
+        "SELECT CAST(json_merge_patch(to_json(actions), '{\"add\": {\"stats\": null, \"stats_parsed\": null,"
+        " \"partitionValues_parsed\": null}}') AS VARCHAR) FROM (SELECT COLUMNS('^(add|metaData|protocol|sidecar)$')"
+        " FROM read_parquet(",
+        sql_path_list(own.arena, (strings){.at = &path, .len = 1}), ", hive_partitioning = false)) AS actions");
+    bool ok = call.db && db_stream(call, sql, apply_rows, replay);
     db_close(call.db);
     if (!ok)
         error_rename(own.err, path, replay->name);

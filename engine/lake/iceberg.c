@@ -35,7 +35,8 @@ static bool add_manifest(struct reading *reading, const char *location, int64_t 
                          struct iceberg_manifest manifest) {
     if (!location)
         return fail(reading->call.err, EINVAL, "a manifest of %s has no path", reading->folder->name);
-    if (!iceberg_locate(reading->call, reading->folder, &reading->table->metadata, location, size, &manifest.object))
+    if (!iceberg_locate(reading->call, reading->folder, &reading->table->metadata, location, size, manifest.snapshot_id,
+                        &manifest.object))
         return false;
     PUSH(reading->call.arena, reading->table->listed, manifest);
     return true;
@@ -51,6 +52,7 @@ static bool take_listed(void *reading, json_t *record) {
             existing = count_of(record, "existing_files_count", "existing_data_files_count");
     return add_manifest(reading, json_text_at(record, "manifest_path"), json_integer_at(record, "manifest_length", -1),
                         (struct iceberg_manifest){.sequence = json_integer_at(record, "sequence_number", 0),
+                                                  .snapshot_id = json_integer_at(record, "added_snapshot_id", 0),
                                                   .spec_id = json_integer_at(record, "partition_spec_id", 0),
                                                   .live_count = added < 0 || existing < 0 ? -1 : added + existing});
 }
@@ -62,8 +64,12 @@ static bool list_manifests(struct reading *reading) {
     if (location) {
         struct remote_call call = {.arena = arena_new(), .cancel = reading->call.cancel, .err = reading->call.err};
         struct lake_object list;
-        bool ok = iceberg_locate(call, reading->folder, metadata, location, -1, &list) &&
+        bool ok = iceberg_locate(call, reading->folder, metadata, location, -1,
+                                 json_integer_at(metadata->snapshot, "snapshot-id", 0), &list) &&
                   lake_object_fetch(call, reading->folder, list) && avro_rows_read(call, &list, take_listed, reading);
+        if (ok && !reading->table->listed.len &&
+            cell_integer(json_text_at(json_object_get(metadata->snapshot, "summary"), "total-data-files")) > 0)
+            ok = fail(call.err, EINVAL, "%s is damaged: it lists no manifest", list.name);
         arena_free(call.arena);
         return ok;
     }
@@ -120,11 +126,11 @@ static bool read_manifests(const struct reading *reading) {
     return ok;
 }
 
-static bool read_table(struct reading *reading, struct lake_object object) {
+static bool read_table(struct reading *reading, struct iceberg_history history) {
     struct known_table *table = reading->table;
     const struct iceberg_metadata *metadata = &table->metadata;
     iceberg_entry_list entries = {0};
-    if (!iceberg_metadata_read(reading->call, reading->folder, object, &table->metadata) || !list_manifests(reading) ||
+    if (!iceberg_metadata_read(reading->call, reading->folder, history, &table->metadata) || !list_manifests(reading) ||
         !read_manifests(reading))
         return false;
     EACH (manifest, table->listed) {
@@ -145,10 +151,11 @@ static void forget(void *table) {
 static bool read_snapshot(struct remote_call call, const struct lake_folder *folder, const char *pinned, void **memory,
                           struct lake_snapshot *snapshot) {
     struct known_table *table = *memory;
-    struct lake_object latest;
-    if (!iceberg_metadata_find(call, folder, pinned, &latest))
+    struct iceberg_history history;
+    if (!iceberg_metadata_find(call, folder, pinned, &history))
         return false;
-    const char *version = CONCAT(call.arena, latest.name, "\n", latest.version);
+    const char *version =
+        CONCAT(call.arena, history.earliest.name, "\n", history.latest.name, "\n", history.latest.version);
     if (!table || !text_equal(table->version, version)) {
         struct arena *arena = arena_new();
         table = NEW(arena, struct known_table);
@@ -157,7 +164,7 @@ static bool read_snapshot(struct remote_call call, const struct lake_folder *fol
                                   .folder = folder,
                                   .table = table,
                                   .previous = *memory};
-        bool ok = read_table(&reading, latest);
+        bool ok = read_table(&reading, history);
         forget(ok ? *memory : table);
         if (!ok)
             return false;

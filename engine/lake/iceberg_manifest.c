@@ -92,13 +92,17 @@ static void read_partition(const struct reading *reading, json_t *tuple, struct 
         const char *transform = json_text_at(field, "transform");
         if (text_equal(transform, "void"))
             continue;
-        buf_printf(&key, " %" PRId64 " ", reading->manifest->spec_id);
-        json_append(&key, value, JSON_ENCODE_ANY);
+        const struct lake_field *source = NULL;
         EACH (column, reading->metadata->fields)
-            if (text_equal(transform, "identity") && column->type &&
-                column->id == json_integer_at(field, "source-id", -1))
-                PUSH(arena, entry->constants,
-                     (struct named_text){arena_text(arena, column->key), sql_of_value(arena, value, column->type)});
+            source = column->type && column->id == json_integer_at(field, "source-id", -1) ? column : source;
+        buf_printf(&key, " %" PRId64 " ", reading->manifest->spec_id);
+        if (source && text_starts(source->type, "DECIMAL")) /* whose bytes grow in number when it is widened */
+            buf_add(&key, sql_of_value(arena, value, source->type));
+        else
+            json_append(&key, value, JSON_ENCODE_ANY);
+        if (source && text_equal(transform, "identity"))
+            PUSH(arena, entry->constants,
+                 (struct named_text){arena_text(arena, source->key), sql_of_value(arena, value, source->type)});
     }
     entry->partition = buf_text(&key);
 }
@@ -148,7 +152,8 @@ static bool take_entry(void *context, json_t *record) {
         return fail(reading->call.err, ENOTSUP, "%s has the format %s, and only Parquet can be read", entry.location,
                     format);
     if (!iceberg_locate(reading->call, reading->folder, reading->metadata, entry.location,
-                        json_integer_at(file, "file_size_in_bytes", -1), &entry.object))
+                        json_integer_at(file, "file_size_in_bytes", -1),
+                        json_integer_at(record, "snapshot_id", reading->manifest->snapshot_id), &entry.object))
         return false;
     read_partition(reading, json_object_get(file, "partition"), &entry);
     read_bounds(arena, file, &entry);

@@ -27,8 +27,8 @@ typedef VEC(struct iceberg_entry) iceberg_entries;
 /* What the manifest list says of one. */
 struct iceberg_manifest {
     struct lake_object object;
-    int64_t sequence, spec_id;
-    int64_t live_count; /* or -1 */
+    int64_t sequence, snapshot_id, spec_id; /* its entries may inherit the first two */
+    int64_t live_count;                     /* or -1 */
 };
 
 /* The object must have been fetched. The entries borrow nothing. */

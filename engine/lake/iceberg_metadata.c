@@ -27,7 +27,7 @@ static bool refuse_rivals(struct error *err, const struct lake_object *one, cons
 }
 
 bool iceberg_metadata_find(struct remote_call call, const struct lake_folder *folder, const char *pinned,
-                           struct lake_object *found) {
+                           struct iceberg_history *found) {
     lake_objects files = {0};
     const struct lake_object *latest = NULL, *rival = NULL, *first = NULL;
     if (!lake_folder_list(call, folder, ICEBERG_METADATA, NULL, &files))
@@ -36,19 +36,19 @@ bool iceberg_metadata_find(struct remote_call call, const struct lake_folder *fo
         int64_t number = number_of(file);
         if (pinned ? !text_equal(path_name(file->name), pinned) : number < 0)
             continue;
-        if (!number && first) /* two tables began in this folder */
+        if (!number && first && !number_of(first)) /* two tables began in this folder */
             return refuse_rivals(call.err, first, file);
-        first = number ? first : file;
+        first = !first || number < number_of(first) ? file : first;
         if (!latest || number >= number_of(latest)) {
             rival = latest && number == number_of(latest) ? latest : NULL;
             latest = file;
         }
     }
-    if (!latest)
+    if (!latest || !first)
         return fail(call.err, ENOENT, "%s has no %s in its folder " ICEBERG_METADATA, folder->name,
                     pinned ? pinned : "*.metadata.json");
-    *found = *latest;
-    return rival ? refuse_rivals(call.err, rival, latest) : lake_object_examine(call, folder, found);
+    *found = (struct iceberg_history){.earliest = *first, .latest = *latest};
+    return rival ? refuse_rivals(call.err, rival, latest) : lake_object_examine(call, folder, &found->latest);
 }
 
 static size_t read_unpacked(void *bytes, size_t size, void *file) {
@@ -85,22 +85,45 @@ static bool understand(struct remote_call call, struct iceberg_metadata *metadat
     return true;
 }
 
-bool iceberg_metadata_read(struct remote_call call, const struct lake_folder *folder, struct lake_object object,
-                           struct iceberg_metadata *metadata) {
+/* NULL on failure. */
+static const json_t *load(struct remote_call call, const struct lake_folder *folder, struct lake_object object) {
     struct remote_call passing = {.arena = arena_new(), .cancel = call.cancel, .err = call.err};
     bool is_fetched = lake_object_fetch(passing, folder, object);
     gzFile file = is_fetched ? gzopen(object.path, "rbe") : NULL;
-    bool ok = file || (is_fetched && fail_errno(call.err, "cannot read %s", object.name));
+    if (is_fetched && !file)
+        error_from_errno(call.err, "cannot read %s", object.name);
     arena_free(passing.arena);
-    if (!ok)
-        return false;
+    if (!file)
+        return NULL;
     json_error_t syntax;
-    *metadata = (struct iceberg_metadata){
-        .json = json_in_arena(call.arena, json_load_callback(read_unpacked, file, 0, &syntax))};
+    const json_t *json = json_in_arena(call.arena, json_load_callback(read_unpacked, file, 0, &syntax));
     gzclose(file);
-    if (metadata->json ? understand(call, metadata) : fail(call.err, EINVAL, "it is damaged: %s", syntax.text))
+    if (!json)
+        error_set(call.err, EINVAL, "%s is damaged: %s", object.name, syntax.text);
+    return json;
+}
+
+/* A writer may have removed the earliest since it was listed. */
+static bool check_is_one_table(struct remote_call call, const struct lake_folder *folder,
+                               struct iceberg_history history, const char *uuid) {
+    call.arena = arena_new();
+    const json_t *earliest = load(call, folder, history.earliest);
+    const char *other = json_text_at(earliest, "table-uuid");
+    bool ok = earliest ? !uuid || !other || text_equal(uuid, other) ||
+                             refuse_rivals(call.err, &history.earliest, &history.latest)
+                       : call.err->code == ENOENT || call.err->code == ESTALE;
+    arena_free(call.arena);
+    return ok;
+}
+
+bool iceberg_metadata_read(struct remote_call call, const struct lake_folder *folder, struct iceberg_history history,
+                           struct iceberg_metadata *metadata) {
+    *metadata = (struct iceberg_metadata){.json = load(call, folder, history.latest)};
+    if (!metadata->json || !check_is_one_table(call, folder, history, json_text_at(metadata->json, "table-uuid")))
+        return false;
+    if (understand(call, metadata))
         return true;
-    error_prefix(call.err, "%s", object.name);
+    error_prefix(call.err, "%s", history.latest.name);
     return false;
 }
 
@@ -124,7 +147,7 @@ const json_t *iceberg_partition_fields(const struct iceberg_metadata *metadata, 
 }
 
 bool iceberg_locate(struct remote_call call, const struct lake_folder *folder, const struct iceberg_metadata *metadata,
-                    const char *location, int64_t size, struct lake_object *object) {
+                    const char *location, int64_t size, int64_t snapshot_id, struct lake_object *object) {
     struct arena *passing = arena_new();
     const char *written = json_text_at(metadata->json, "location"),
                *whole = lake_folder_resolve(passing, folder, location);
@@ -133,7 +156,7 @@ bool iceberg_locate(struct remote_call call, const struct lake_folder *folder, c
         home[--length] = '\0';
     const char *below = path_below(whole, home);
     bool ok = lake_folder_locate(call, folder, below ? CONCAT(passing, folder->root, "/", below) : whole,
-                                 arena_printf(passing, "%" PRId64, size), size, object);
+                                 arena_printf(passing, "%" PRId64 " %" PRId64, size, snapshot_id), size, object);
     arena_free(passing);
     return ok;
 }

@@ -13,10 +13,14 @@ struct iceberg_metadata {
     const char *schema_version;
 };
 
-/* Without a catalog to ask, that is the file with the highest number; or the pinned one. */
+/* Without a catalog to ask, the files of metadata go by their numbers. A pinned one is both of these. */
+struct iceberg_history {
+    struct lake_object earliest, latest;
+};
 bool iceberg_metadata_find(struct remote_call call, const struct lake_folder *folder, const char *pinned,
-                           struct lake_object *found);
-bool iceberg_metadata_read(struct remote_call call, const struct lake_folder *folder, struct lake_object object,
+                           struct iceberg_history *found);
+/* Reads the latest. It fails if the earliest is of another table. */
+bool iceberg_metadata_read(struct remote_call call, const struct lake_folder *folder, struct iceberg_history history,
                            struct iceberg_metadata *metadata);
 /* A column of the current schema or of an earlier one; NULL if there is none. */
 const struct lake_field *iceberg_column(struct arena *arena, const struct iceberg_metadata *metadata, int64_t id);
@@ -24,4 +28,4 @@ const json_t *iceberg_partition_fields(const struct iceberg_metadata *metadata, 
 /* As lake_folder_locate(). A file that lay in the table's folder when it was written is looked for where that is now.
  */
 bool iceberg_locate(struct remote_call call, const struct lake_folder *folder, const struct iceberg_metadata *metadata,
-                    const char *location, int64_t size, struct lake_object *object);
+                    const char *location, int64_t size, int64_t snapshot_id, struct lake_object *object);

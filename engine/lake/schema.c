@@ -77,6 +77,9 @@ static bool name_field(const struct parser *parser, const json_t *json, const js
             if (json_is_string(json_array_get(names, i)))
                 PUSH(parser->arena, field->stored_names, json_string_value(json_array_get(names, i)));
     }
+    const json_t *fallback = json_object_get(json, "initial-default");
+    if (field->name && fallback && !json_is_null(fallback))
+        return fail(parser->err, ENOTSUP, "the column %s has an initial default, which cannot be read", field->name);
     return (field->name && *field->name && field->key) ||
            fail(parser->err, EINVAL, "a field of its schema has no name or no id");
 }

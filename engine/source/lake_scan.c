@@ -23,19 +23,23 @@ static struct layout layout_of(struct arena *arena, const struct table *table, c
     return (struct layout){.arena = arena, .format = format, .names_by_id = by_id ? names : NULL};
 }
 
-/* NULL if the files lack it. */
-static const char *nested_name(const struct layout *layout, const struct lake_field *field) {
-    if (layout->names_by_id)
-        return json_text_at(layout->names_by_id, arena_printf(layout->arena, "%" PRId64, field->id));
-    return field->stored_names.len ? field->stored_names.at[0] : NULL;
+/* Those that the files may have it under. */
+static strings names_in_file(const struct layout *layout, const struct lake_field *field) {
+    if (!layout->names_by_id)
+        return field->stored_names;
+    const char *name = json_text_at(layout->names_by_id, arena_printf(layout->arena, "%" PRId64, field->id));
+    strings names = {0};
+    if (name)
+        PUSH(layout->arena, names, name);
+    return names;
 }
 
 static const struct column *column_in_file(const struct layout *layout, const struct lake_field *field) {
-    const char *name = layout->names_by_id ? nested_name(layout, field) : NULL;
-    const struct column *found = name ? columns_find(layout->format->columns, name) : NULL;
-    for (size_t i = 0; !layout->names_by_id && !found && i < field->stored_names.len; i++)
-        found = columns_find(layout->format->columns, field->stored_names.at[i]);
-    return field->is_partition ? NULL : found;
+    strings names = field->is_partition ? (strings){0} : names_in_file(layout, field);
+    EACH (name, names)
+        if (columns_find(layout->format->columns, *name))
+            return columns_find(layout->format->columns, *name);
+    return NULL;
 }
 
 /* As the schema has it; or with a layout, as its files would. */
@@ -50,11 +54,11 @@ static const char *type_of(struct arena *arena, const struct lake_field *field, 
     case LAKE_MAP:
         return CONCAT(arena, "MAP(", type_of(arena, children, layout), ", ", type_of(arena, children + 1, layout), ")");
     case LAKE_STRUCT:
-        EACH (child, field->children)
-            if (!layout || nested_name(layout, child))
-                PUSH(arena, members,
-                     CONCAT(arena, sql_name(arena, layout ? nested_name(layout, child) : child->name), " ",
-                            type_of(arena, child, layout)));
+        EACH (child, field->children) {
+            strings names = layout ? names_in_file(layout, child) : (strings){.at = &child->name, .len = 1};
+            EACH (name, names)
+                PUSH(arena, members, CONCAT(arena, sql_name(arena, *name), " ", type_of(arena, child, layout)));
+        }
     }
     return CONCAT(arena, "STRUCT(", text_join(arena, members, ", "), ")");
 }
@@ -79,11 +83,13 @@ static const char *converted(struct layout layout, const struct lake_field *fiel
                       ", 'value': ", converted(layout, children + 1, CONCAT(arena, item, "['value']")), "}))");
     case LAKE_STRUCT:
         EACH (child, field->children) {
-            const char *name = nested_name(&layout, child);
+            strings names = names_in_file(&layout, child), found = {0};
+            EACH (name, names)
+                PUSH(arena, found, CONCAT(arena, value, "[", sql_text(arena, *name), "]"));
+            const char *member = CONCAT(arena, found.len > 1 ? "coalesce(" : "(", text_join(arena, found, ", "), ")");
             PUSH(arena, members,
                  CONCAT(arena, sql_text(arena, child->name), ": ",
-                        name ? converted(layout, child, CONCAT(arena, value, "[", sql_text(arena, name), "]"))
-                             : "NULL"));
+                        found.len ? converted(layout, child, member) : "NULL"));
         }
     }
     return CONCAT(arena, "CASE WHEN ", value, " IS NOT NULL THEN {", text_join(arena, members, ", "), "} END");

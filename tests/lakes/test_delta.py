@@ -196,7 +196,8 @@ def test_checkpoints_of_several_files(tmp_path, project):
     assert "has no Delta Lake log" in project.error()
     pq.write_table(whole[2:], log / f"{2:020}.checkpoint.{2:010}.{2:010}.parquet")
     assert project.rows() == written
-    pq.write_table(whole.select(["add"]), log / "_sidecars/a.parquet")
+    added = [{"add": add | {"stats_parsed": {"most": float("inf")}, "partitionValues": None}} for add in whole["add"].to_pylist() if add]
+    pq.write_table(pa.Table.from_pylist(added), log / "_sidecars/a.parquet")
     actions = [{key: row[key]} for row in whole.to_pylist(maps_as_pydicts="strict") for key in ("protocol", "metaData") if row[key]]
     actions.append({"sidecar": {"path": "a.parquet"}})
     (log / f"{7:020}.checkpoint.{uuid.uuid4()}.json").write_text("\n".join(map(json.dumps, actions)))

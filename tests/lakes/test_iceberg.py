@@ -187,3 +187,36 @@ def test_a_moved_table_a_pinned_version_and_what_is_refused(tmp_path, project):
     listed = latest.with_name(pathlib.Path(table.current_snapshot().manifest_list).name)
     listed.write_bytes(listed.read_bytes()[:-40])
     assert listed.name in project.error()
+
+
+def test_added_files_are_read_by_any_mapped_name_and_may_be_replaced(tmp_path, project):
+    first, second = pa.table({"x": [1], "s": [{"a": 1, "b": 2}]}), pa.table({"x": [0], "s": [{"c": 10, "b": 20}]})
+    table, files = new_table(str(tmp_path / "t"), first.schema), [tmp_path / "t/1.parquet", tmp_path / "t/2.parquet"]
+    project.define(str(tmp_path / "t"))
+    project.write("m/model.json", {"fact": "sales", "dimensions": ["x"]})
+    project.write("m/indexes.json", {"indexes": {"i": {"dimensions": ["x"]}}})
+    for x in (1, 2):
+        table.delete()
+        pq.write_table(first.set_column(0, "x", [[x]]), files[0])
+        table.add_files([f"file://{files[0]}"])
+        assert project.rows("SELECT max(x) AS x FROM sales") == [{"x": x}]
+        project.run("build")
+    with table.update_schema() as schema:
+        schema.rename_column("s.a", "c")
+    pq.write_table(second, files[1])
+    table.add_files([f"file://{files[1]}"])
+    assert project.rows() == unordered(as_written(table).to_pylist())
+    with table.update_schema() as schema:
+        schema.add_column("y", LongType(), default_value=7)
+    assert "the column y has an initial default" in project.error()
+
+
+def test_a_dropped_table_does_not_answer_for_its_successor(tmp_path, project):
+    dropped = new_table(str(tmp_path / "t"))
+    for month in (1, 2, 3):
+        dropped.append(sales(month))
+    for file in (tmp_path / "t/metadata").glob("0000[01]-*"):
+        file.unlink()
+    new_table(str(tmp_path / "t"))
+    project.define(str(tmp_path / "t"))
+    assert "only a catalog can tell" in project.error()
