@@ -45,6 +45,20 @@ TEST(site_empty, a_sheet_is_read_as_people_make_it) {
     ck_assert_str_eq(reply.columns.at[5].type, "BOOLEAN");
 }
 
+TEST(site_empty, cells_that_could_be_misread_are_named) {
+    lxw_workbook *book = new_book("t.xlsx");
+    lxw_worksheet *codes = workbook_add_worksheet(book, "Codes"), *sums = workbook_add_worksheet(book, "Sums");
+    write_names(codes, 0, 0, "code");
+    write_names(codes, 1, 0, "1.10");
+    write_names(sums, 0, 0, "total");
+    worksheet_write_formula(sums, 1, 0, "=1+1", NULL);
+    ck_assert_int_eq(workbook_close(book), LXW_NO_ERROR);
+    ck_assert_has(read_as("t.xlsx", ", `sheet`: `Sums`").error, "cell Sums!A2: the formula has no saved value");
+    read_as("t.xlsx", "");
+    ck_assert_has(problems(), "cell Codes!A2 holds the text 1.10");
+    ck_assert_str_eq(read_as("t.xlsx", ", `columns`: {`code`: `VARCHAR`}").csv, "code\n1.10\n");
+}
+
 static void put_book_of_sheets(void) {
     lxw_workbook *book = new_book("book.xlsx");
     lxw_worksheet *lists = workbook_add_worksheet(book, "Lists"), *sales = workbook_add_worksheet(book, "Sales 2024"),

@@ -53,6 +53,8 @@ static bool open_in_book(void *context, const char *name, const char **attribute
     const char *state = xml_attribute(attributes, "state"), *title = xml_attribute(attributes, "name");
     if (text_equal(name, "workbookPr"))
         book->counts_from_1904 |= is_set(xml_attribute(attributes, "date1904"));
+    if (text_equal(name, "calcPr"))
+        book->was_not_computed = is_set(xml_attribute(attributes, "fullCalcOnLoad"));
     if (text_equal(name, "sheet") && title)
         PUSH(book->arena, book->sheets,
              (struct sheet){.name = arena_text(book->arena, title),

@@ -18,6 +18,7 @@ struct workbook {
     struct zip *archive;
     VEC(struct sheet) sheets;
     bool counts_from_1904;
+    bool was_not_computed;                      /* its writer asks for that, and may have saved 0 for each formula */
     const char *strings_member, *styles_member; /* either may be NULL */
     strings shared_strings;                     /* these two after workbook_read_tables() */
     VEC(enum number_style) styles;

@@ -30,7 +30,8 @@ struct sheet_reader {
     struct buf value, line;
     size_t first_column, last_column, last_row;
     bool has_times[MOST_COLUMNS + 1]; /* some date of the column is not at midnight, or is shown with its time */
-    FILE *out;                        /* NULL in the first pass */
+    bool has_noted_code[MOST_COLUMNS + 1];
+    FILE *out; /* NULL in the first pass */
     size_t written_rows, written_columns, errors;
 };
 
@@ -87,7 +88,7 @@ static void spell_time(struct sheet_reader *reader) {
         return;
     long long ms = llround(days * MS_A_DAY), day = ms / MS_A_DAY;
     buf_truncate(&reader->value, 0);
-    if (style == STYLE_TIME && !day) {
+    if (style == STYLE_TIME && day < MARCH_1900) { /* past 24 hours too, which no one means as a day of 1900 */
         add_clock(&reader->value, ms);
         return;
     }
@@ -113,7 +114,9 @@ static void spell_number(struct sheet_reader *reader) {
 /* NULL on failure. */
 static const char *text_of_cell(struct sheet_reader *reader) {
     const char *type = reader->cell.type, *value = buf_text(&reader->value);
-    if (reader->cell.has_formula && !(reader->cell.has_value && (*value || text_equal(type, "str")))) {
+    bool is_saved = reader->cell.has_value && (*value || text_equal(type, "str")) &&
+                    !(reader->book->was_not_computed && text_equal(value, "0"));
+    if (reader->cell.has_formula && !is_saved) {
         error_set(reader->book->err, EINVAL, "%s: the formula has no saved value", place_of_cell(reader));
         error_hint(reader->book->err, "open the workbook in a spreadsheet program, and save it again");
         return NULL;
@@ -142,6 +145,19 @@ static void add_commas(struct sheet_reader *reader, size_t column) {
         buf_byte(&reader->line, ',');
 }
 
+/* People store both numbers and codes as text. It matters only where two codes could be one number. */
+static void note_code(struct sheet_reader *reader, const char *text) {
+    size_t column = reader->cell.column;
+    bool is_a_number = isdigit((unsigned char)*text) && !text[strspn(text, "0123456789.eE")] &&
+                       strchr(text, '.') == strrchr(text, '.');
+    if (text_equal(reader->cell.type, "n") || reader->has_noted_code[column] || !is_a_number ||
+        !(strpbrk(text, "eE") || (strchr(text, '.') && text_ends(text, "0"))))
+        return;
+    reader->has_noted_code[column] = true;
+    probe_note(reader->probe, "%s holds the text %.40s, which may be read as a number; VARCHAR in \"columns\" keeps it",
+               place_of_cell(reader), text);
+}
+
 static bool close_cell(struct sheet_reader *reader) {
     const char *text = text_of_cell(reader);
     if (!text || !*text)
@@ -150,6 +166,7 @@ static bool close_cell(struct sheet_reader *reader) {
     reader->last_column = MAX(reader->last_column, reader->cell.column);
     reader->last_row = reader->cell.row;
     if (reader->out) {
+        note_code(reader, text);
         add_commas(reader, reader->cell.column);
         buf_quoted(&reader->line, '"', text);
     }
