@@ -105,20 +105,25 @@ static int64_t evict(const char *folder, int64_t room) {
 
 /* What this process believes a cache to hold. Other processes add to it too, so it is counted again now and then. */
 struct tally {
-    int64_t bytes;
+    int64_t bytes, promised; /* the second is for objects that are being fetched */
     double counted_at;
 };
 
-static void make_room(const char *folder, int64_t limit, int64_t size) {
+/* Changes the two by so much, and evicts what then does not fit. */
+static void make_room(const char *folder, int64_t limit, int64_t promised, int64_t arrived) {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     static struct map tallies; /* by folder */
     pthread_mutex_lock(&lock);
     struct tally *tally = map_get(&tallies, folder);
     if (!tally)
         map_put(&tallies, heap_copy(folder), tally = heap_alloc(sizeof *tally));
-    if (!tally->counted_at || clock_seconds() > tally->counted_at + RECOUNT_SECONDS || tally->bytes + size > limit)
-        *tally = (struct tally){.bytes = evict(folder, MAX(limit - size, 0)), .counted_at = clock_seconds()};
-    tally->bytes += size;
+    tally->promised += promised;
+    tally->bytes += arrived;
+    if (!tally->counted_at || clock_seconds() > tally->counted_at + RECOUNT_SECONDS ||
+        tally->bytes + tally->promised > limit) {
+        tally->bytes = evict(folder, MAX(limit - tally->promised, 0));
+        tally->counted_at = clock_seconds();
+    }
     pthread_mutex_unlock(&lock);
 }
 
@@ -131,7 +136,7 @@ struct pin {
 static void unpin(void *context) {
     const struct pin *pin = context;
     close(pin->fd);
-    make_room(pin->folder, pin->limit, 0);
+    make_room(pin->folder, pin->limit, 0, 0);
 }
 
 static bool is_still_at(int fd, const char *path) {
@@ -166,13 +171,13 @@ static bool download(struct remote_call call, const struct object_cache *cache, 
     }
     if (access(path, F_OK) == 0) /* another was sooner */
         return true;
-    make_room(cache->folder, cache->limit, MAX(object->size, 0));
+    int64_t promised = MAX(object->size, 0);
+    make_room(cache->folder, cache->limit, promised, 0);
     bool ok = (ftruncate(fd, 0) == 0 || fail_errno(call.err, "cannot write %s", draft)) &&
               s3_read(call, cache->connection, *object, 0, fd) &&
               folder_make(path_folder(call.arena, path), 0700, call.err) &&
               ((fdatasync(fd) == 0 && rename(draft, path) == 0) || fail_errno(call.err, "cannot write %s", path));
-    if (ok && object->size < 0)
-        make_room(cache->folder, cache->limit, lseek(fd, 0, SEEK_END));
+    make_room(cache->folder, cache->limit, -promised, ok ? lseek(fd, 0, SEEK_END) : 0);
     return ok || (ftruncate(fd, 0) != 0 && fail_errno(call.err, "cannot empty %s", draft));
 }
 
