@@ -12,6 +12,9 @@ bool url_has_password(struct arena *arena, const char *url) {
     const char *start = strstr(url, "://"), *at = start ? strrchr(start, '@') : NULL;
     if (at && memchr(start + 1, ':', (size_t)(at - start - 1)) && !memchr(start, '?', (size_t)(at - start)))
         return true;
+    at = start ? strpbrk(start + strlen("://"), "@/") : NULL; /* as libpq reads it */
+    if (at && *at == '@' && memchr(start + 1, ':', (size_t)(at - start - 1)))
+        return true;
     const char *plain = percent_decode(arena, url);
     for (at = plain ? plain : url; (at = strcasestr(at, "password")); at++)
         if (at[strlen("password") + strspn(at + strlen("password"), " ")] == '=')

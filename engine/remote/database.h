@@ -34,11 +34,12 @@ struct database_driver {
     void *(*connect)(struct remote_call call, const struct connection_def *connection);
     bool (*describe)(void *session, const char *table, struct remote_table *described);
     bool (*query)(void *session, const char *sql, struct row_taker taker); /* for Trino, each column must be text */
-    const char *(*hash)(struct arena *arena, const char *text);            /* SQL for an integer of 32 bits */
+    const char *(*hash)(struct arena *arena,
+                        const char *values); /* SQL for an integer of 32 bits, from a list of columns' texts */
 };
 /* A session of PostgreSQL sees one snapshot. */
 extern const struct database_driver postgres_driver, trino_driver;
 
 const struct database_driver *database_driver_for(const struct connection_def *connection);
-const char *database_name(struct arena *arena, const char *name);         /* quoted */
-const char *database_table_name(struct arena *arena, const char *dotted); /* each part quoted */
+const char *database_name(struct arena *arena, const char *name);                            /* quoted */
+const char *database_table_name(struct arena *arena, const char *dotted, size_t most_parts); /* each part quoted */

@@ -132,12 +132,19 @@ static void *open_session(struct remote_call call, const struct connection_def *
                 ? !refuse(session, PQerrorMessage(session->connection))
                 : !await(session, wanted == PGRES_POLLING_READING ? POLLIN : POLLOUT, deadline))
             return NULL;
+    /* Or a query that we give up would run on. Servers before 14 lack the setting. */
     return run(session,
-               "BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY; SET LOCAL datestyle = ISO; SET LOCAL timezone = "
-               "'UTC';"
-               " SET LOCAL intervalstyle = postgres; SET LOCAL extra_float_digits = 3; SET LOCAL bytea_output = hex;"
-               " SET LOCAL synchronize_seqscans = off",
-               NULL, NULL)
+               "SELECT set_config(name, '1000', false) FROM pg_catalog.pg_settings WHERE name = "
+               "'client_connection_check_interval'",
+               NULL, NULL) &&
+                   run(session,
+                       "BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY; SET LOCAL datestyle = ISO; SET LOCAL "
+                       "timezone = "
+                       "'UTC';"
+                       " SET LOCAL intervalstyle = postgres; SET LOCAL extra_float_digits = 3; SET LOCAL bytea_output "
+                       "= hex;"
+                       " SET LOCAL synchronize_seqscans = off",
+                       NULL, NULL)
                ? session
                : NULL;
 }
@@ -186,11 +193,21 @@ static bool take_key(void *context, const PGresult *result) {
     return true;
 }
 
+/* It must come before the snapshot, in which a table that is truncated meanwhile would be empty. Materialized views and
+ * foreign tables refuse it. Any other cause of a failure shows again when the table is read. */
+static bool lock_table(const struct session *session, const char *from) {
+    PGresult *end;
+    return run(session, CONCAT(session->call.arena, "SAVEPOINT unlocked; LOCK TABLE ", from, " IN ACCESS SHARE MODE"),
+               NULL, NULL) ||
+           (next_result(session, &end) && run(session, "ROLLBACK TO unlocked", NULL, NULL));
+}
+
 static bool describe(void *context, const char *name, struct remote_table *table) {
     const struct session *session = context;
     struct description description = {.arena = session->call.arena, .table = table};
-    *table = (struct remote_table){.from = database_table_name(description.arena, name)};
-    return run(session, CONCAT(description.arena, "SELECT * FROM ", table->from, " LIMIT 0"), take_columns,
+    *table = (struct remote_table){.from = database_table_name(description.arena, name, 2)};
+    return lock_table(session, table->from) &&
+           run(session, CONCAT(description.arena, "SELECT * FROM ", table->from, " LIMIT 0"), take_columns,
                &description) &&
            run(session,
                arena_printf(
@@ -222,8 +239,8 @@ static bool query(void *context, const char *sql, struct row_taker taker) {
     return run(session, sql, take_row, &(struct rows){.arena = session->call.arena, .taker = taker});
 }
 
-static const char *hash(struct arena *arena, const char *text) {
-    return CONCAT(arena, "hashtext(", text, " COLLATE \"C\")");
+static const char *hash(struct arena *arena, const char *values) {
+    return CONCAT(arena, "hashtext(CAST(ROW(", values, ") AS text) COLLATE \"C\")");
 }
 
 const struct database_driver postgres_driver = {

@@ -159,7 +159,7 @@ static bool take_columns(void *context, const json_t *reply) {
 static bool describe(void *context, const char *name, struct remote_table *table) {
     const struct session *session = context;
     struct description description = {.arena = session->call.arena, .table = table};
-    *table = (struct remote_table){.from = database_table_name(description.arena, name)};
+    *table = (struct remote_table){.from = database_table_name(description.arena, name, 3)};
     return run(session, CONCAT(description.arena, "SELECT * FROM ", table->from, " LIMIT 0"), take_columns,
                &description);
 }
@@ -193,8 +193,8 @@ static bool query(void *session, const char *sql, struct row_taker taker) {
     return run(session, sql, take_rows, &(struct rows){.session = session, .taker = taker});
 }
 
-static const char *hash(struct arena *arena, const char *text) {
-    return CONCAT(arena, "crc32(md5(to_utf8(", text, ")))");
+static const char *hash(struct arena *arena, const char *values) {
+    return CONCAT(arena, "crc32(xxhash64(to_utf8(json_format(CAST(ROW(", values, ") AS json)))))");
 }
 
 const struct database_driver trino_driver = {

@@ -152,7 +152,7 @@ bool agreement_check(struct arena *arena, struct table *table, struct error *err
     struct arena *passing = arena_new();
     kinds all = sort_into_kinds(passing, table);
     bool ok = !all.len || (check_shared_names(passing, all, err) && check_footers(all, err));
-    if (all.len && !files_rows(table->files))
+    if (all.len && !files_rows(table->files) && table->listing->connector != &database_connector)
         NOTE("%s has %s, so %s has no rows, and any column that \"columns\" does not name is text", all.at[0]->name,
              all.at[0]->format->footer == FOOTER_NONE ? "only a header" : "only a header and a footer",
              table->def->key);

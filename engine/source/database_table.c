@@ -5,18 +5,34 @@
 
 #include <unistd.h>
 
+struct database_table {
+    const struct attachment *attachment;
+    struct mirror_memory memory;
+};
+
 static bool takes(const struct table_def *def) {
     return def->connection && def->connection->type != CONNECTION_S3;
 }
 
+static void forget(void *memory) {
+    arena_free(((struct mirror_memory *)memory)->arena);
+}
+
 static void *attach(struct arena *arena, const struct attachment *attachment) {
-    return (void *)attachment;
+    struct database_table *table = NEW(arena, struct database_table);
+    table->attachment = attachment;
+    arena_defer(arena, forget, &table->memory);
+    return table;
 }
 
 /* A column that would be rounded goes straight to the type that "columns" gives it. */
 static bool settle_types(struct mirror *mirror, struct arena *lasting, struct listing *listing) {
     const struct table_def *def = mirror->attachment->def;
+    strings names = {0};
     EACH (column, mirror->table.columns) {
+        if (names_contain(names, column->name))
+            return fail(mirror->call.err, EINVAL, "two of its columns are named %s, but for letter case", column->name);
+        PUSH(mirror->call.arena, names, column->name);
         const char *requested = NULL;
         EACH (wanted, def->column_types)
             requested = name_equal(wanted->name, column->name) ? wanted->text : requested;
@@ -34,7 +50,8 @@ static bool settle_types(struct mirror *mirror, struct arena *lasting, struct li
 }
 
 static struct listing list(void *source, struct arena *arena, enum listing_kind kind) {
-    const struct attachment *attachment = source;
+    struct database_table *table = source;
+    const struct attachment *attachment = table->attachment;
     const struct table_def *def = attachment->def;
     struct listing listing = listing_of_remote(arena, &database_connector, attachment);
     struct cancel patience = {.parent = attachment->stop, .deadline = clock_seconds() + attachment->timeout_seconds};
@@ -42,7 +59,8 @@ static struct listing list(void *source, struct arena *arena, enum listing_kind 
     struct mirror mirror = {.call = {.arena = arena_new(), .cancel = &patience, .err = &err},
                             .attachment = attachment,
                             .driver = database_driver_for(def->connection),
-                            .patience = &patience};
+                            .patience = &patience,
+                            .memory = &table->memory};
     if (!(mirror.session = mirror.driver->connect(mirror.call, def->connection)) ||
         !mirror.driver->describe(mirror.session, table_def_remote_name(def), &mirror.table) ||
         !settle_types(&mirror, arena, &listing) ||

@@ -31,6 +31,7 @@ struct update {
     const char *recipe;       /* all but its rows that decides a file's content */
     const char *range, *hash; /* SQL for a row's */
     double least, most;
+    const char *marks;
     VEC(struct range *) ranges;
     struct map unread; /* by id */
     struct db *writer;
@@ -81,6 +82,10 @@ static bool write_parquet(struct update *update, const struct text_rows *text, c
     bool ok =
         db_run(call, CONCAT(call.arena, "COPY (", select, ") TO ", sql_text(call.arena, draft), " (FORMAT parquet)")) &&
         file_sync(draft, call.err) && (rename(draft, path) == 0 || fail_errno(call.err, "cannot write %s", path));
+    if (!ok && call.err->cause == CAUSE_CONVERSION)
+        error_hint(
+            call.err,
+            "NaN in a numeric, or an array of several dimensions, has no type here; a view there can convert it");
     unlink(draft);
     unlink(text->path);
     return ok;
@@ -156,8 +161,7 @@ static bool choose_ranges(struct update *update, const struct remote_column *cha
     struct arena *arena = update->arena;
     const struct remote_table *table = &update->mirror->table;
     const struct remote_column *by = table->key ? table->key : changes;
-    const char *position = CONCAT(arena, "CAST(", by->position, " AS double precision)"),
-               *mark = CONCAT(arena, "coalesce(", as_text(arena, changes->text), ", '')");
+    const char *position = CONCAT(arena, "CAST(", by->position, " AS double precision)");
     if (!ask(update,
              CONCAT(arena, "SELECT ", as_text(arena, CONCAT(arena, "min(", by->position, ")")), ", ",
                     as_text(arena, CONCAT(arena, "max(", by->position, ")")), " FROM ", table->from),
@@ -170,8 +174,7 @@ static bool choose_ranges(struct update *update, const struct remote_column *cha
     while ((update->most - update->least) / width > MOST_RANGES)
         width *= WIDTH_FACTOR;
     update->range = arena_printf(arena, "CAST(floor(%s / %.0f) AS bigint)", position, width);
-    update->hash = update->mirror->driver->hash(
-        arena, table->key ? CONCAT(arena, "(", as_text(arena, table->key->text), " || ' ' || ", mark, ")") : mark);
+    update->hash = update->mirror->driver->hash(arena, all_columns(update));
     return true;
 }
 
@@ -199,7 +202,7 @@ static const char *unread_condition(const struct update *update) {
                   map_get(&update->unread, NO_RANGE) ? CONCAT(update->arena, " OR ", update->range, " IS NULL") : "");
 }
 
-/* A count and a sum of hashes for each range show deleted rows and late commits too. A file is named by the rows that
+/* A count and a sum of the rows' hashes stand for each range. A file is named by the rows that
  * came, which from Trino may be later ones than were counted. */
 static bool update_ranges(struct update *update, const struct remote_column *changes) {
     struct arena *arena = update->arena;
@@ -264,6 +267,52 @@ static bool list_parts(const struct update *update, struct arena *lasting, part_
     return true;
 }
 
+static bool take_marks(void *context, const char *const *cells, size_t count) {
+    struct update *update = context;
+    for (size_t i = 0; i < count; i++)
+        update->marks = CONCAT(update->arena, update->marks, " ", cells[i] ? cells[i] : "");
+    return true;
+}
+
+/* Cheaper than comparing whole rows. Unlike the greatest value of "changes", it shows deleted rows and late commits. */
+static bool read_marks(struct update *update, const struct remote_column *changes) {
+    struct arena *arena = update->arena;
+    const struct remote_table *table = &update->mirror->table;
+    const char *hash = update->mirror->driver->hash(
+        arena, table->key ? CONCAT(arena, table->key->text, ", ", changes->text) : changes->text);
+    update->marks = update->recipe;
+    return ask(update,
+               CONCAT(arena, "SELECT ", as_text(arena, "count(*)"), ", ",
+                      as_text(arena, CONCAT(arena, "sum(", hash, ")")), " FROM ", table->from),
+               take_marks);
+}
+
+static bool still_holds(const struct update *update) {
+    const struct mirror_memory *memory = update->mirror->memory;
+    EACH (part, memory->parts)
+        if (access(part->path, R_OK) != 0)
+            return false;
+    return text_equal(memory->marks, update->marks) &&
+           clock_seconds() < memory->compared_at + update->mirror->attachment->def->refresh_seconds;
+}
+
+static bool update_by_changes(struct update *update, bool afresh, struct arena *lasting, part_list *parts) {
+    struct mirror_memory *memory = update->mirror->memory;
+    const struct remote_column *changes = find_changes(update->mirror);
+    if (!changes || !read_marks(update, changes))
+        return false;
+    if (afresh || !still_holds(update)) {
+        arena_free(memory->arena);
+        *memory = (struct mirror_memory){.arena = arena_new(), .compared_at = clock_seconds()};
+        if (!update_ranges(update, changes) || !list_parts(update, memory->arena, &memory->parts))
+            return false;
+        memory->marks = arena_text(memory->arena, update->marks);
+    }
+    arena_keep(lasting, memory->arena);
+    *parts = memory->parts;
+    return true;
+}
+
 bool mirror_update(struct mirror *mirror, bool afresh, struct arena *lasting, part_list *parts) {
     struct arena *arena = mirror->call.arena;
     const struct table_def *def = mirror->attachment->def;
@@ -272,11 +321,10 @@ bool mirror_update(struct mirror *mirror, bool afresh, struct arena *lasting, pa
                             .folder = path_join(arena, mirror->attachment->own_folder, "ranges"),
                             .recipe = recipe_of(arena, mirror),
                             .unread.arena = arena};
-    const struct remote_column *changes = def->changes ? find_changes(mirror) : NULL;
-    bool ok = (changes || !def->changes) && folder_make(update.folder, 0700, mirror->call.err) &&
-              (changes ? update_ranges(&update, changes)
-                       : update_whole(&update, "true", afresh ? 0 : def->refresh_seconds)) &&
-              list_parts(&update, lasting, parts);
+    bool ok = folder_make(update.folder, 0700, mirror->call.err) &&
+              (def->changes ? update_by_changes(&update, afresh, lasting, parts)
+                            : update_whole(&update, "true", afresh ? 0 : def->refresh_seconds) &&
+                                  list_parts(&update, lasting, parts));
     db_close(update.writer);
     return ok;
 }

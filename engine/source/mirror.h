@@ -5,14 +5,23 @@
 #include "engine/remote/database.h"
 #include "engine/source/connector.h"
 
+/* What the last comparison of whole rows found. All zeroes before the first. */
+struct mirror_memory {
+    struct arena *arena; /* the owner frees it */
+    const char *marks;   /* of the table's keys and "changes" then */
+    double compared_at;
+    part_list parts;
+};
+
 struct mirror {
     struct remote_call call; /* the session's */
     const struct attachment *attachment;
     const struct database_driver *driver;
     void *session;
     struct cancel *patience; /* the call's; each row puts off its deadline */
+    struct mirror_memory *memory;
     struct remote_table table;
 };
 
-/* The parts live in `lasting`. With `afresh`, a table without "changes" is read again even if it is not due to be. */
+/* `lasting` keeps the parts. With `afresh`, the rows are compared even if that is not due. */
 bool mirror_update(struct mirror *mirror, bool afresh, struct arena *lasting, part_list *parts);

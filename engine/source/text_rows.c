@@ -62,10 +62,10 @@ const char *text_rows_select(struct arena *arena, const struct text_rows *rows, 
                              size_t count) {
     strings items = {0};
     columns texts = {0};
-    PUSH(arena, texts, (struct column){"#", "VARCHAR"});
+    PUSH(arena, texts, (struct column){"#start", "VARCHAR"});
     for (const struct remote_column *column = described; column < described + count; column++) {
-        const char *own = arena_printf(arena, "%s #%zu", column->name, texts.len), *text = sql_name(arena, own);
-        PUSH(arena, texts, (struct column){own, "VARCHAR"});
+        const char *text = sql_name(arena, column->name);
+        PUSH(arena, texts, (struct column){column->name, "VARCHAR"});
         PUSH(arena, items,
              CONCAT(arena, "CAST(", column->conversion ? converted(arena, column->conversion, text) : text, " AS ",
                     column->type, ") AS ", sql_name(arena, column->name)));

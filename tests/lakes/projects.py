@@ -91,7 +91,8 @@ class Project:
         """It has the table's rows; so many segments still answer; and once it is built, its index agrees."""
         assert self.rows() == unordered(table.to_pylist())
         if months_kept is not None:
-            assert self.plan(REPORT)["segments"]["read"] == months_kept
+            segments = self.plan(REPORT)["segments"]
+            assert segments["read"] == months_kept, segments
             assert self.rows(REPORT) == report_of(table)
         self.run("build")
         assert self.rows(REPORT.replace("SELECT", "SELECT /*+ require_index */")) == report_of(table)

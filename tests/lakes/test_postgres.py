@@ -1,3 +1,4 @@
+import concurrent.futures
 import decimal
 import json
 import os
@@ -54,6 +55,8 @@ def test_only_changed_ranges_are_read_again(url, db, project, table):
     project.expect(as_written(db), months_kept=2)
     db.execute("INSERT INTO sales VALUES (-1, '2024-01-01', 'late', 2, '2024-01-01 00:00:03'), (99999, '2024-04-01', 'new', 3, NULL)")
     project.expect(as_written(db))
+    db.execute("UPDATE sales SET price = 7 WHERE id = 60")
+    project.expect(as_written(db))
     db.execute("TRUNCATE sales")
     assert project.rows() == []
 
@@ -86,6 +89,24 @@ def test_without_changes_it_is_read_when_due_and_for_a_build(url, db, project):
     project.expect(as_written(db))
 
 
+def waiting(url):
+    with psycopg.connect(url) as other:
+        return other.execute("SELECT count(*) FROM pg_stat_activity WHERE wait_event_type = 'Lock'").fetchone()[0]
+
+
+def test_a_table_that_is_being_loaded_anew_is_not_seen_empty(url, db, project):
+    define(project, url)
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        with db.transaction():
+            db.execute("TRUNCATE sales; INSERT INTO sales(id) VALUES (1)")
+            rows = pool.submit(project.rows, "SELECT id FROM sales")
+            serving.wait_for(lambda: waiting(url))
+        assert rows.result() == [{"id": 1}]
+    db.execute('CREATE MATERIALIZED VIEW "a.b" AS SELECT 2 AS id')
+    define(project, url, table="public.a.b")
+    assert project.rows() == [{"id": 2}]
+
+
 def test_types(url, db, project):
     db.execute(r"""
         CREATE TYPE mood AS ENUM ('fine'); CREATE DOMAIN cents AS numeric(12,2);
@@ -112,7 +133,10 @@ def test_a_refusing_or_slow_server_is_named(url, db, project, monkeypatch):
         db.execute("LOCK sales")
         assert "db:sales" in project.error()
         assert "db:sales: the server has sent no row for 1 s" in project.run("check", fails=True)
+        serving.wait_for(lambda: not waiting(url))
+    db.execute('ALTER TABLE sales ADD "ID" int')
     define(project, url)
+    assert "but for letter case" in project.error()
     monkeypatch.setenv("PGPASSWORD", "hunter2")
     assert "password authentication failed" in project.error() and "hunter2" not in project.error()
 

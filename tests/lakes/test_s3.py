@@ -164,6 +164,7 @@ def test_credentials(minio, bucket, project, monkeypatch, tmp_path):
 
 @pytest.mark.parametrize("connection", [
     {"type": "s3", "secret_access_key": "hunter2"}, {"type": "postgres", "url": "postgresql://a:hunter2@h/d"},
+    {"type": "postgres", "url": "postgresql://a:?hunter2@h/d"}, {"type": "postgres", "url": "postgresql://a:hunter2@h/d?user=a@b"},
     {"type": "postgres", "url": "host=h password=hunter2"}, {"type": "trino", "url": "https://a:hunter2@h"}])
 def test_a_secret_in_a_definition_is_an_error(project, connection):
     project.define("s3://b/k", connections={"c": connection})

@@ -46,7 +46,7 @@ static const char *partials_sql(struct improvised *own, const struct table_def *
     EACH (filter, own->filters)
         PUSH(arena, conditions, agreed_value(&own->binding, *filter));
     return CONCAT(arena, "SELECT ", text_join(arena, items, ", "), " FROM ",
-                  database_table_name(arena, table_def_remote_name(def)), " WHERE ",
+                  database_table_name(arena, table_def_remote_name(def), 3), " WHERE ",
                   text_join(arena, conditions, " AND "), " GROUP BY ", keys.len ? text_join(arena, keys, ", ") : "()",
                   " HAVING count(*) > 0");
 }
