@@ -11,6 +11,7 @@
 struct lookup {
     const char *table; /* the builder's copy, with a code column for each field in `coded` */
     bool repeats_keys;
+    struct kept_lookup *kept; /* as the last wave had it in an array, or NULL */
 };
 
 struct builder {

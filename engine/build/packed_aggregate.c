@@ -157,13 +157,13 @@ static bool read_lookup(struct packed_aggregate *packed, size_t n) {
         buf_printf(&order, "%s%zu", order.len ? ", " : " ORDER BY ", key->place + 2);
     }
     const char *own = print_expr(call.arena, relation->keys.at[0].own);
-    if (!packed_lookup_read(call,
+    if (!packed_lookup_read(packed->builder->call,
                             arena_printf(call.arena,
                                          "SELECT CAST(%s AS BIGINT)%s FROM %s WHERE %s BETWEEN %" PRId64 " AND %" PRId64
                                          "%s",
                                          own, buf_text(&codes), rows_of_relation(packed, n), own, lookup->least,
                                          lookup->least + (int64_t)(lookup->span - 1), buf_text(&order)),
-                            lookup))
+                            &packed->builder->lookups[n].kept, lookup))
         return false;
     EACH (key, packed->keys)
         if (key->relation == n)

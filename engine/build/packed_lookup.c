@@ -1,6 +1,14 @@
 #include "engine/build/packed_lookup.h"
 
+#include "base/text.h"
+
 #include <string.h>
+
+struct kept_lookup {
+    struct arena *arena;
+    const char *query; /* NULL after a failure */
+    struct packed_lookup lookup;
+};
 
 struct reading {
     struct arena *arena;
@@ -26,7 +34,7 @@ static bool take(void *context, duckdb_data_chunk chunk) {
     return true;
 }
 
-bool packed_lookup_read(struct db_call call, const char *query, struct packed_lookup *lookup) {
+static bool read_arrays(struct db_call call, const char *query, struct packed_lookup *lookup) {
     struct reading reading = {.arena = call.arena,
                               .lookup = lookup,
                               .codes = NEW_ARRAY(call.arena, int64_t, lookup->width),
@@ -34,4 +42,23 @@ bool packed_lookup_read(struct db_call call, const char *query, struct packed_lo
     lookup->combination_of = NEW_ARRAY(call.arena, uint32_t, lookup->span);
     PUSH(call.arena, lookup->combinations, NEW_ARRAY(call.arena, int64_t, lookup->width));
     return db_stream(call, query, take, &reading);
+}
+
+static void forget(void *kept) {
+    arena_free(((struct kept_lookup *)kept)->arena);
+}
+
+bool packed_lookup_read(struct db_call call, const char *query, struct kept_lookup **kept,
+                        struct packed_lookup *lookup) {
+    if (!*kept)
+        arena_defer(call.arena, forget, *kept = NEW(call.arena, struct kept_lookup));
+    if (!text_equal((*kept)->query, query)) {
+        forget(*kept);
+        **kept = (struct kept_lookup){.arena = call.arena = arena_new(), .lookup = *lookup};
+        if (!read_arrays(call, query, &(*kept)->lookup))
+            return false;
+        (*kept)->query = arena_text(call.arena, query);
+    }
+    *lookup = (*kept)->lookup;
+    return true;
 }

@@ -13,6 +13,9 @@ struct packed_lookup {
     VEC(int64_t *) combinations;
 };
 
-/* The query gives a key within the span and `width` codes, all BIGINT, and ordered by the codes. It lives in the arena.
- */
-bool packed_lookup_read(struct db_call call, const char *query, struct packed_lookup *lookup);
+/* The query gives a key within the span and `width` codes, all BIGINT, and ordered by the codes. `*kept` starts as
+ * NULL, and lasts as long as the call's arena. It holds the arrays until another query is read, so an equal one costs
+ * nothing. */
+struct kept_lookup;
+bool packed_lookup_read(struct db_call call, const char *query, struct kept_lookup **kept,
+                        struct packed_lookup *lookup);
