@@ -103,7 +103,8 @@ static bool read_lookups(struct builder *builder) {
     return true;
 }
 
-/* The fact rows of the wave, and how each finds its unit: with no test, by its file, or by its file and segment. */
+/* The fact rows of the wave, and how each finds its unit: with no test, by its file, or by its file and segment. NULL
+ * on failure. */
 static const char *fact_rows(struct builder *builder, struct wave *wave, source_files *files) {
     struct arena *arena = wave->arena;
     const struct model_coverage *coverage = builder->coverage;
@@ -133,6 +134,9 @@ static const char *fact_rows(struct builder *builder, struct wave *wave, source_
 
     const struct model *model = coverage->model;
     const struct table *fact = model->relations.at[0].table;
+    if (!files_fetch((struct db_call){.arena = arena, .cancel = builder->call.cancel, .err = builder->call.err}, fact,
+                     files))
+        return NULL;
     if (whole_files && wave->units.len == 1 && !model->filter)
         return arena_printf(arena, "(SELECT *, 0 AS " UNIT_COLUMN " FROM %s)", table_scan(arena, fact, *files, false));
     const char *own = print_relation(arena, 0);
@@ -275,7 +279,7 @@ bool builder_stage(struct builder *builder, struct wave *wave) {
     source_files files = {0};
     const char *fact = fact_rows(builder, wave, &files);
     int64_t rows = -1;
-    if ((!builder->lookups && !read_lookups(builder)) ||
+    if (!fact || (!builder->lookups && !read_lookups(builder)) ||
         (may_join_inner(builder, wave) && !join(builder, wave, fact, true, &rows)))
         return false;
     bool all_matched = rows == wave->rows;

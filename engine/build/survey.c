@@ -48,14 +48,24 @@ bool builder_segmenting_unchanged(struct builder *builder) {
     return true;
 }
 
+static bool read_files(struct builder *builder, grid *found) {
+    const struct model *model = builder->coverage->model;
+    source_files files = builder->coverage->unsurveyed;
+    struct db_call holding = builder->call;
+    holding.arena = arena_new();
+    bool ok = files_fetch(holding, model->relations.at[0].table, &files) && check_rows_match_once(builder, files) &&
+              db_query(builder->call, survey_sql(holding.arena, model, files), found);
+    arena_free(holding.arena);
+    return ok;
+}
+
 bool builder_survey(struct builder *builder) {
     enum { PATH, SEGMENT, ROWS, EARLIEST, LATEST, HAS_NULL, BY_VALUE };
     struct arena *arena = builder->call.arena;
     const struct model_coverage *coverage = builder->coverage;
     grid found;
-    if (!check_rows_match_once(builder, coverage->unsurveyed) ||
-        !db_query(builder->call, survey_sql(arena, coverage->model, coverage->unsurveyed), &found) ||
-        !files_unchanged(coverage->unsurveyed, builder->call.err) || !builder_segmenting_unchanged(builder))
+    if (!read_files(builder, &found) || !files_unchanged(coverage->unsurveyed, builder->call.err) ||
+        !builder_segmenting_unchanged(builder))
         return false;
     struct map keys = {.arena = arena}, with_rows = {.arena = arena};
     EACH (file, coverage->unsurveyed)

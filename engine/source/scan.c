@@ -9,6 +9,7 @@
 #include "engine/source/text_columns.h"
 #include "engine/sql/types.h"
 
+enum { MOST_HELD = 128 }; /* objects, each of which takes a descriptor */
 enum { MOST_ORDERED_RUNS = 64, MOST_IN_A_PIECE = 16, PIECE_BYTES = 32 << 20, PIECES_IN_THE_CACHE = 16 };
 
 static const char *value_in_file(struct arena *arena, const struct table *table, const struct file_format *format,
@@ -62,7 +63,28 @@ static bool has_deletes(const struct source_file *file) {
 }
 
 static bool is_read_in_pieces(const struct source_file *file) {
-    return (file->part->object && !file->format->copied) || has_deletes(file);
+    return (file->part->object && !file->format->copied && !file->is_fetched) || has_deletes(file);
+}
+
+bool files_fetch(struct db_call call, const struct table *table, source_files *files) {
+    s3_objects objects = {0};
+    source_files fetched = {0};
+    int64_t bytes = 0;
+    if (!table->listing->cache || files->len > MOST_HELD)
+        return true;
+    EACH (file, *files) {
+        struct source_file *own = arena_copy(call.arena, *file, sizeof *own);
+        if ((own->is_fetched = own->part->object && !own->format->copied)) {
+            PUSH(call.arena, objects, *own->part->object);
+            bytes += own->part->size;
+        }
+        PUSH(call.arena, fetched, own);
+    }
+    if (bytes > table->listing->cache->limit / 2)
+        return true;
+    *files = fetched;
+    return objects_fetch((struct remote_call){.arena = call.arena, .cancel = call.cancel, .err = call.err},
+                         table->listing->cache, objects, false);
 }
 
 /* Small files share a piece, since each takes a query. */

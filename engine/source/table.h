@@ -47,6 +47,7 @@ struct source_file {
     const char *path; /* that DuckDB reads */
     int64_t rows;
     bool is_digested; /* its version stands for its content, and so may come back */
+    bool is_fetched;  /* its object is held in the cache */
 };
 typedef VEC(const struct source_file *) source_files;
 
@@ -89,6 +90,10 @@ int64_t files_rows(source_files files);
 bool reading_was_wrong(const struct column_reading *reading, const char *type); /* in release 0.1; accepts NULL */
 bool file_was_misread(const struct table *table, const struct source_file *file, const char *column);
 bool files_unchanged(source_files files, struct error *err);
+
+/* For one who will read all of these files, for as long as the call's arena lasts. If they are a few objects that fit
+ * in the cache, it fetches them and puts others in their place, which DuckDB can read at its full speed. */
+bool files_fetch(struct db_call call, const struct table *table, source_files *files);
 
 /* A bracketed query for the rows of some of the files, under the table's schema.
  * With `naming_files` it has one more column, FILE_COLUMN: the path of each row's file. */
