@@ -83,7 +83,9 @@ static void put_book_of_sheets(void) {
 TEST(site_empty, a_table_is_the_first_visible_sheet_or_the_one_named) {
     put_book_of_sheets();
     ck_assert_has(read_as("book.xlsx", "").csv, "store,qty\n2,1\n");
+    ck_assert_has(problems(), "has values on the sheets Sales 2024, Stores; Sales 2024 is read");
     ck_assert_str_eq(read_as("book.xlsx", ", `sheet`: `stores`").csv, "store,city\n1,Bern\n2,Chur\n");
+    ck_assert_ptr_null(strstr(problems(), "has values on"));
     ck_assert_has(read_as("book.xlsx", ", `sheet`: `Shops`").error, "its sheets are: Lists, Sales 2024, Stores");
     sh("mkdir d; cp book.xlsx d/a.xlsx; cp book.xlsx d/b.XLSX; head -c 2000 book.xlsx >cut.xlsx");
     ck_assert_int_eq(read_as("d", "").rows.len, 40);

@@ -120,10 +120,12 @@ static bool stop_at_value(void *found, const char *name, const char *text) {
 
 strings workbook_filled_sheets(const struct workbook *book) {
     strings names = {0};
+    struct workbook quiet = *book; /* a damaged sheet is reported only when it is read */
+    quiet.err = NEW(book->arena, struct error);
     EACH (sheet, book->sheets) {
         bool found = false;
         if (sheet->member && !sheet->is_hidden)
-            workbook_parse(book, sheet->member, (struct xml_handlers){.context = &found, .close = stop_at_value});
+            workbook_parse(&quiet, sheet->member, (struct xml_handlers){.context = &found, .close = stop_at_value});
         if (found)
             PUSH(book->arena, names, sheet->name);
     }

@@ -197,6 +197,14 @@ static bool on_close(void *context, const char *name, const char *text) {
     return !text_equal(name, "c") || close_cell(reader);
 }
 
+/* The first sheet may be a cover, with the data behind it. */
+static void note_other_sheets(const struct sheet_reader *reader) {
+    strings filled = workbook_filled_sheets(reader->book);
+    if (filled.len > 1 || (filled.len && !text_equal(filled.at[0], reader->sheet->name)))
+        probe_note(reader->probe, "%s has values on the sheets %s; %s is read, and \"sheet\" names another",
+                   reader->book->name, text_join(reader->book->arena, filled, ", "), reader->sheet->name);
+}
+
 static bool write_sheet(struct probe *probe, struct arena *arena, const char *path) {
     const struct part *file = probe->file->part;
     struct error *err = probe->call.err;
@@ -212,6 +220,8 @@ static bool write_sheet(struct probe *probe, struct arena *arena, const char *pa
         return false;
     if (reader->last_row * (reader->last_column + 1 - reader->first_column) > MOST_CELLS)
         return fail(err, EFBIG, "%s: %s spans more than %d cells", file->name, reader->sheet->name, MOST_CELLS);
+    if (!probe->def->sheet)
+        note_other_sheets(reader);
     reader->cell = (struct sheet_cell){0};
     if (!(reader->out = fopen(path, "we")))
         return fail_errno(err, "cannot convert %s", file->name);
