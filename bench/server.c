@@ -175,7 +175,9 @@ static void weigh_idle(const char *url) {
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
     sh("psql -X '%s' -c 'SELECT count(*) FROM dates'", url); /* it opens the project */
-    double before = daemon_memory_mb("VmRSS:");
+    double before = 0;
+    for (double now; (now = daemon_memory_mb("VmRSS:")) > before + 1; clock_sleep(3)) /* it warms what was last asked */
+        before = now;
     for (size_t i = 0; i < IDLE_CONNECTIONS; i++)
         PQclear(checked(PQexec(connections[i] = connect_to(url), text("SELECT count(*) + %zu FROM dates", i))));
     clock_sleep(3);
