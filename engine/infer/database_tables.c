@@ -49,10 +49,8 @@ static const char *read_trino_url(struct arena *arena, const char *url, struct c
         .url = CONCAT(arena, text_ends(host, ":443") || text_ends(host, ":8443") ? "https://" : "http://", host),
         .user = at ? arena_slice(arena, parts.at[0], (size_t)(at - parts.at[0])) : NULL};
     def->password_env = text_starts(def->url, "https") && getenv("TRINO_PASSWORD") ? "TRINO_PASSWORD" : NULL;
-    return CONCAT(arena,
-                  "SELECT table_catalog || '.' || table_schema || '.' || table_name, CAST(table_type = 'BASE TABLE' AS "
-                  "varchar) FROM ",
-                  database_name(arena, parts.at[1]),
+    return CONCAT(arena, "SELECT table_catalog || '.' || table_schema || '.' || table_name, ",
+                  "CAST(table_type = 'BASE TABLE' AS varchar) FROM ", database_name(arena, parts.at[1]),
                   ".information_schema.tables WHERE table_schema = ", sql_text(arena, text_lower(arena, parts.at[2])),
                   " ORDER BY 1");
 }

@@ -30,7 +30,7 @@ const char *pieces_sql(struct arena *arena, columns selected, const struct objec
         buf_separate(&types, ", ");
         buf_printf(&types, "%s: CAST(NULL AS %s)", sql_text(arena, column->name), column->type);
     }
-    return CONCAT(arena, FUNCTION_NAME "({", buf_text(&types), "}, ", sql_text(arena, buf_text(&text)), ")");
+    return CONCAT(arena, FUNCTION_NAME, "({", buf_text(&types), "}, ", sql_text(arena, buf_text(&text)), ")");
 }
 
 /* What binding makes of the arguments. */
