@@ -11,6 +11,7 @@ struct entry {
     void *value;
     size_t size;
     char *key;
+    uint64_t version;
 };
 
 struct cache {
@@ -69,10 +70,14 @@ size_t cache_budget(const struct cache *cache) {
 }
 
 void *cache_get(struct cache *cache, const char *key) {
+    return cache_get_version(cache, key, 0);
+}
+
+void *cache_get_version(struct cache *cache, const char *key, uint64_t version) {
     pthread_mutex_lock(&cache->lock);
     struct entry *entry = map_get(&cache->entries, key);
-    void *value = entry ? entry->value : NULL;
-    if (entry) {
+    void *value = entry && entry->version == version ? entry->value : NULL;
+    if (value) {
         unlink_entry(entry);
         make_newest(cache, entry);
         cache->values.retain(value);
@@ -82,11 +87,15 @@ void *cache_get(struct cache *cache, const char *key) {
 }
 
 void cache_put(struct cache *cache, const char *key, void *value, size_t size) {
+    cache_put_version(cache, key, 0, value, size);
+}
+
+void cache_put_version(struct cache *cache, const char *key, uint64_t version, void *value, size_t size) {
     size += sizeof(struct entry) + strlen(key);
     if (size > cache->budget)
         return;
     struct entry *entry = heap_alloc(sizeof *entry);
-    *entry = (struct entry){.value = value, .size = size, .key = heap_copy(key)};
+    *entry = (struct entry){.value = value, .size = size, .key = heap_copy(key), .version = version};
     cache->values.retain(value);
     pthread_mutex_lock(&cache->lock);
     struct entry *before = map_get(&cache->entries, key);

@@ -11,6 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 #include <xxhash.h>
 
@@ -135,6 +136,20 @@ bool file_replace(const char *path, const void *bytes, size_t size, struct error
 
 bool file_create(const char *path, const char *text, struct error *err) {
     return access(path, F_OK) == 0 || file_replace(path, text, strlen(text), err);
+}
+
+static void close_descriptor(void *fd) {
+    close(*(int *)fd);
+}
+
+const char *file_in_memory(struct arena *arena, const void *bytes, size_t size, struct error *err) {
+    int fd = memfd_create("cuboidfs", MFD_CLOEXEC);
+    if (fd >= 0)
+        arena_defer(arena, close_descriptor, arena_copy(arena, &fd, sizeof fd));
+    if (fd >= 0 && fd_write(fd, bytes, size))
+        return arena_printf(arena, "/proc/self/fd/%d", fd);
+    error_from_errno(err, "cannot keep a file in memory");
+    return NULL;
 }
 
 bool file_sync(const char *path, struct error *err) {

@@ -22,7 +22,9 @@ bool fd_write(int fd, const void *bytes, size_t size); /* false leaves errno set
 /* Replaces a file by rename, so that readers see the old bytes or the new. An existing file keeps its mode. */
 bool file_replace(const char *path, const void *bytes, size_t size, struct error *err);
 bool file_create(const char *path, const char *text, struct error *err); /* a file that exists is left as it is */
-bool file_sync(const char *path, struct error *err);                     /* a file or a folder */
+/* The path of a file without a name, for what takes only paths. It lasts as long as the arena. NULL on failure. */
+const char *file_in_memory(struct arena *arena, const void *bytes, size_t size, struct error *err);
+bool file_sync(const char *path, struct error *err); /* a file or a folder */
 char *file_digest(struct arena *arena, const char *path, struct error *err);
 /* Text that differs whenever the file's content may. */
 char *file_fingerprint(struct arena *arena, const struct stat *status);

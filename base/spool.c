@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+#include <xxhash.h>
 
 enum { MOST_IN_MEMORY = 1 << 20, COPY_SIZE = 1 << 16 };
 
@@ -72,6 +73,15 @@ bool spool_copy_to(const struct spool *spool, int fd, struct error *err) {
             return fail_errno(err, "cannot write the result");
     }
     return true;
+}
+
+uint64_t spool_hash(const struct spool *spool) {
+    char block[1 << 16];
+    uint64_t hash = 0;
+    size_t offset = 0;
+    for (ptrdiff_t got; (got = spool_read(spool, offset, block, sizeof block)) > 0; offset += (size_t)got)
+        hash = XXH3_64bits_withSeed(block, (size_t)got, hash);
+    return hash;
 }
 
 void spool_free(struct spool *spool) {

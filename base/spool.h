@@ -17,4 +17,5 @@ size_t spool_size(const struct spool *spool);
 ptrdiff_t spool_read(const struct spool *spool, size_t offset, void *into, size_t size);
 bool spool_add_file(struct spool *spool, const char *path, struct error *err);
 bool spool_copy_to(const struct spool *spool, int fd, struct error *err);
+uint64_t spool_hash(const struct spool *spool); /* of its bytes */
 void spool_free(struct spool *spool);

@@ -292,6 +292,26 @@ static bool report(struct visit *visit, const char *problem, const char *query) 
     return false;
 }
 
+static bool take_chunks(struct visit *visit, duckdb_result *result, const char *query,
+                        bool (*take)(void *, duckdb_data_chunk), void *context) {
+    bool ok = true;
+    for (duckdb_data_chunk chunk; ok && take && (chunk = duckdb_fetch_chunk(*result));) {
+        ok = take(context, chunk) && cancel_allows(visit->call.cancel, visit->call.err);
+        duckdb_destroy_data_chunk(&chunk);
+    }
+    return ok && (!duckdb_result_error(result) || report(visit, duckdb_result_error(result), query));
+}
+
+static bool stream_briefly(struct visit *visit, const char *query, bool (*take)(void *, duckdb_data_chunk),
+                           void *context) {
+    duckdb_result result;
+    bool ok = duckdb_query(visit->watched.connection, query, &result) == DuckDBSuccess
+                  ? take_chunks(visit, &result, query, take, context)
+                  : report(visit, duckdb_result_error(&result), query);
+    duckdb_destroy_result(&result);
+    return ok;
+}
+
 /* It destroys the statement. */
 static bool stream_statement(struct visit *visit, duckdb_prepared_statement prepared, const char *query,
                              bool (*take)(void *, duckdb_data_chunk), void *context) {
@@ -300,12 +320,7 @@ static bool stream_statement(struct visit *visit, duckdb_prepared_statement prep
     ok = ok && cancel_allows(visit->call.cancel, visit->call.err);
     if (ok && duckdb_execute_prepared_streaming(prepared, &result) != DuckDBSuccess)
         ok = report(visit, duckdb_result_error(&result), query);
-    for (duckdb_data_chunk chunk; ok && take && (chunk = duckdb_fetch_chunk(result));) {
-        ok = take(context, chunk) && cancel_allows(visit->call.cancel, visit->call.err);
-        duckdb_destroy_data_chunk(&chunk);
-    }
-    if (ok && duckdb_result_error(&result))
-        ok = report(visit, duckdb_result_error(&result), query);
+    ok = ok && take_chunks(visit, &result, query, take, context);
     duckdb_destroy_result(&result);
     duckdb_destroy_prepare(&prepared);
     return ok;
@@ -315,6 +330,8 @@ bool db_stream(struct db_call call, const char *query, bool (*take)(void *, duck
     struct visit visit;
     if (!enter(&visit, call))
         return false;
+    if (call.is_brief)
+        return leave(&visit, stream_briefly(&visit, query, take, context));
     struct preparation parts = {.connection = visit.watched.connection, .sql = query};
     if (!prepare_first(&parts, &visit.watched))
         return leave(&visit, false);

@@ -43,7 +43,8 @@ struct db_call {
     const struct cancel *cancel; /* may be NULL */
     struct error *err;
     const struct given_rows *given; /* the tables that given_rows_sql() may name, or NULL */
-    ptrdiff_t *error_offset;        /* if given, receives the failure's place in the SQL, in bytes, or -1 */
+    bool is_brief;           /* a query of our own with few rows, which is quicker without a prepared statement */
+    ptrdiff_t *error_offset; /* if given, receives the failure's place in the SQL, in bytes, or -1 */
 };
 
 /* The call that a table function works for. DuckDB passes on only the words of an error, so the function leaves the
