@@ -26,7 +26,8 @@ static void refuse_secret(struct place place, enum connection_type type) {
     static const char *const homes[] = {
         [CONNECTION_S3] = "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or ~/.aws/credentials",
         [CONNECTION_POSTGRES] = "PGPASSWORD or ~/.pgpass",
-        [CONNECTION_TRINO] = "a variable of the environment, and name that in \"password_env\""};
+        [CONNECTION_TRINO] = "a variable of the environment, and name that in \"password_env\"",
+        [CONNECTION_KAFKA] = "a variable of the environment, and name that in \"password_env\""};
     place_fail(place, "a definition may hold no secret; put it in %s", homes[type]);
 }
 
@@ -47,16 +48,55 @@ static const char *read_word(struct place place) {
     return word;
 }
 
+static const char *read_brokers(struct place place) {
+    const char *brokers =
+        json_is_array(place.json) ? text_join(place.document->arena, place_texts(place), ",") : place_text(place, "");
+    if (!brokers[strspn(brokers, ", ")])
+        place_fail(place, "expected HOST:PORT, or a list of them");
+    if (strchr(brokers, '@'))
+        refuse_secret(place, CONNECTION_KAFKA);
+    return brokers;
+}
+
+/* Whoever may edit a definition does not thereby get to run programs. */
+static strings read_kafka_options(struct place place) {
+    struct arena *arena = place.document->arena;
+    strings names = place_object(place, NULL), options = {0};
+    EACH (name, names) {
+        struct place option = place_required(place, *name);
+        struct buf plain = {.arena = arena};
+        if ((is_named_like_a_secret(*name) && !name_ends(*name, ".url")) ||
+            name_listed(*name, "ssl.key.pem sasl.oauthbearer.config sasl.jaas.config"))
+            refuse_secret(option, CONNECTION_KAFKA);
+        if (name_listed(*name, "plugin.library.paths sasl.kerberos.kinit.cmd ssl.engine.location ssl.providers"))
+            place_fail(option, "a definition may not name code to run");
+        if (text_starts(*name, "sasl.kerberos.") && strpbrk(place_text(option, ""), "\"'`$\\;&|<> \n"))
+            place_fail(option, "expected a name or a path, without spaces, quotes or a shell's signs");
+        if (json_is_number(option.json) || json_is_boolean(option.json))
+            json_append(&plain, option.json, JSON_ENCODE_ANY);
+        PUSH(arena, options, *name);
+        PUSH(arena, options, plain.len ? plain.bytes : place_text(option, ""));
+    }
+    return options;
+}
+
 static struct connection_def read_connection(struct place place, const char *name) {
     static const char *const keys[] = {[CONNECTION_S3] = "type endpoint region profile",
                                        [CONNECTION_POSTGRES] = "type url",
-                                       [CONNECTION_TRINO] = "type url user password_env pushdown"};
+                                       [CONNECTION_TRINO] = "type url user password_env pushdown",
+                                       [CONNECTION_KAFKA] = "type brokers options password_env"};
     strings given = place_object(place, NULL);
-    enum connection_type type = place_choice(place_required(place, "type"), "s3 postgres trino", 0);
+    enum connection_type type = place_choice(place_required(place, "type"), "s3 postgres trino kafka", 0);
     EACH (key, given)
         if (is_named_like_a_secret(*key))
             refuse_secret(place_key(place, *key), type);
     place_object(place, keys[type]);
+    if (type == CONNECTION_KAFKA)
+        return (struct connection_def){.name = name,
+                                       .type = type,
+                                       .password_env = place_text(place_key(place, "password_env"), NULL),
+                                       .brokers = read_brokers(place_required(place, "brokers")),
+                                       .options = read_kafka_options(place_key(place, "options"))};
     if (place_key(place, "password_env").json && !text_starts(place_text(place_key(place, "url"), ""), "https://"))
         place_fail(place_key(place, "password_env"), "a password is sent only to a URL that starts with https://");
     return (struct connection_def){.name = name,

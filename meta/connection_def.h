@@ -5,7 +5,7 @@
 
 #define S3_SCHEME "s3://"
 
-enum connection_type { CONNECTION_S3, CONNECTION_POSTGRES, CONNECTION_TRINO };
+enum connection_type { CONNECTION_S3, CONNECTION_POSTGRES, CONNECTION_TRINO, CONNECTION_KAFKA };
 
 /* A key that is not given is NULL. */
 struct connection_def {
@@ -13,7 +13,9 @@ struct connection_def {
     enum connection_type type;
     const char *endpoint, *region, *profile; /* of S3 */
     const char *url;                         /* of a database */
-    const char *user, *password_env;         /* of Trino */
+    const char *user, *password_env;         /* of Trino; the second also of Kafka */
+    const char *brokers;                     /* of Kafka, with a comma between each two */
+    strings options;                         /* librdkafka's: a name, then its value */
     bool pushdown;
 };
 typedef VEC(struct connection_def) connection_defs;

@@ -72,6 +72,16 @@ static struct csv_options read_csv_options(struct place place) {
     };
 }
 
+/* A log has no last row, and is cut at the byte that ends a line. */
+static void check_log_options(struct place place, struct csv_options *options) {
+    if (options->footer > 0 || options->drops_totals)
+        place_fail(place_key(place, "footer"), "a file that grows has no footer; remove this, or \"append\"");
+    if (options->encoding && (strcasestr(options->encoding, "utf-16") || strcasestr(options->encoding, "utf16") ||
+                              strcasestr(options->encoding, "utf-32") || strcasestr(options->encoding, "ucs")))
+        place_fail(place_key(place, "encoding"), "\"append\" needs an encoding in which a line ends in one byte");
+    options->footer = 0;
+}
+
 static const char *read_file_format(struct place place) {
     place_choice(place, "parquet csv json sqlite xlsx delta iceberg", 0);
     return place_text(place, NULL);
@@ -93,14 +103,36 @@ static const struct connection_def *find_connection(struct place table, connecti
     return NULL;
 }
 
+static const char *read_landing_folder(struct place place) {
+    struct place folder = place_required(place, "path"), topic = place_required(place, "topic");
+    const char *path = place_text(folder, "."), *name = place_text(topic, "");
+    place_object(place, "connection topic path columns csv description");
+    place_object(place_key(place, "csv"), "decimal_separator date_format timestamp_format null");
+    if (strpbrk(path, "*?[") || text_starts(path, S3_SCHEME) || !path[strspn(path, "./")])
+        place_fail(folder, "expected a folder of the table's own on this machine, for its messages to land in");
+    if (!*name || strlen(name) > LONGEST_TOPIC ||
+        name[strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-")])
+        place_fail(topic, "expected a topic's name: up to %d letters, digits, dots, dashes and underscores",
+                   LONGEST_TOPIC);
+    strings names = place_object(place_required(place, "columns"), NULL);
+    if (!names.len)
+        place_fail(place_key(place, "columns"), "expected the keys to take from each message, with their types");
+    if (names_contain(names, OFFSET_COLUMN))
+        place_fail(place_key(place_key(place, "columns"), OFFSET_COLUMN), "the files keep each message's offset there");
+    return path;
+}
+
 /* Checks too that the table has only the keys that fit where it is. */
 static const char *read_path(struct place place, const char *key, const struct connection_def *connection) {
+    if (connection && connection->type == CONNECTION_KAFKA)
+        return read_landing_folder(place);
     if (connection && connection->type != CONNECTION_S3) {
         place_object(place, "connection table changes refresh_seconds columns description");
         return CONCAT(place.document->arena, connection->name, ":", place_text(place_key(place, "table"), key));
     }
     const char *path = place_text(place_required(place, "path"), "");
-    place_object(place, "path connection format table sheet columns csv description");
+    place_object(place, connection ? "path connection format table sheet columns csv description"
+                                   : "path format table sheet columns csv append description");
     if (connection && !text_starts(path, S3_SCHEME))
         place_fail(place_key(place, "path"), "expected " S3_SCHEME "BUCKET/PREFIX, since the connection is to S3");
     else if (connection && memchr(path, '@', strlen(S3_SCHEME) + strcspn(path + strlen(S3_SCHEME), "/")))
@@ -110,7 +142,8 @@ static const char *read_path(struct place place, const char *key, const struct c
 
 static struct table_def read_table(struct place place, const char *key, connection_defs connections) {
     struct arena *arena = place.document->arena;
-    place_object(place, "path sql connection format table sheet changes refresh_seconds columns csv description");
+    place_object(place,
+                 "path sql connection topic format table sheet changes refresh_seconds columns csv append description");
     const char *dot = strchr(key, '.'), *sql = place_text(place_key(place, "sql"), NULL);
     const struct connection_def *connection = find_connection(place, connections);
     struct table_def table = {
@@ -126,8 +159,17 @@ static struct table_def read_table(struct place place, const char *key, connecti
         .format = read_file_format(place_key(place, "format")),
         .inner_table = place_text(place_key(place, "table"), NULL),
         .sheet = place_text(place_key(place, "sheet"), NULL),
+        .append = place_bool(place_key(place, "append"), false),
         .csv = read_csv_options(place_key(place, "csv")),
     };
+    if (connection && connection->type == CONNECTION_KAFKA) {
+        table.topic = place_text(place_key(place, "topic"), "");
+        table.kafka = connection;
+        table.connection = NULL;
+        table.format = "parquet";
+    }
+    if (table.append)
+        check_log_options(place_key(place, "csv"), &table.csv);
     table.is_view = sql || (name_ends(table.path, ".sql") && !table.format && !connection);
     if (table.is_view)
         place_object(place, sql ? "sql description" : "path description");
@@ -215,6 +257,10 @@ struct project_def *project_def_parse(struct arena *arena, const char *file, con
         struct table_def table = read_table(place_required(tables, *key), *key, connections);
         table.project_format = (int)project_format;
         project->has_remote_tables |= table.connection != NULL;
+        project->has_streams |= table_def_grows(&table);
+        EACH (other, project->tables)
+            if (table.topic && other->topic && text_equal(table.path, other->path))
+                place_fail(place_key(place_key(tables, *key), "path"), "the messages of \"%s\" land there", other->key);
         const struct table_def *twin = table_in(project, table.schema, table.name);
         if (twin)
             place_fail(place_key(tables, *key), "SQL cannot tell this table from \"%s\"", twin->key);

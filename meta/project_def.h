@@ -3,7 +3,9 @@
 
 #include "meta/connection_def.h"
 
-enum { PROJECT_FORMAT = 2 }; /* the latest */
+enum { PROJECT_FORMAT = 2 };    /* the latest */
+enum { LONGEST_TOPIC = 160 };   /* it is part of files' names */
+#define OFFSET_COLUMN "_offset" /* in those files */
 
 struct named_text {
     const char *name, *text;
@@ -33,6 +35,9 @@ struct table_def {
     const char *changes;                     /* a database table's column that grows with each write, or NULL */
     double refresh_seconds;                  /* how long a table without one counts as unchanged */
     const char *sheet;                       /* of a workbook; NULL for the first */
+    const char *topic;                       /* whose messages land in the path; or NULL */
+    const struct connection_def *kafka;      /* the topic's; `connection` is NULL then, as the files are here */
+    bool append;                             /* its text files only grow */
     named_texts column_types;
     struct csv_options csv;
     int project_format;  /* in 1, fewer spellings are inferred */
@@ -41,6 +46,10 @@ struct table_def {
 
 static inline const char *table_def_remote_name(const struct table_def *def) {
     return def->inner_table ? def->inner_table : def->key;
+}
+
+static inline bool table_def_grows(const struct table_def *def) {
+    return def->append || def->topic;
 }
 
 struct spark_settings {
@@ -65,7 +74,7 @@ struct settings {
 
 struct project_def {
     VEC(struct table_def) tables, views;
-    bool has_remote_tables;
+    bool has_remote_tables, has_streams;
     struct settings settings;
 };
 
