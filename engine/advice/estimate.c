@@ -230,13 +230,13 @@ static int compare_fewest_values(const void *left, const void *right, void *draf
     return x != y ? (x > y) - (x < y) : (a->id > b->id) - (a->id < b->id);
 }
 
-struct extent {
+struct spread {
     double rows, row_groups;
 };
 
 /* The rows are sorted, so a key costs a code wherever it or an earlier one changes, and a dictionary in each row group;
  * or else its values themselves. */
-static double bytes_of_keys(const struct draft *draft, fields keys, struct extent extent) {
+static double bytes_of_keys(const struct draft *draft, fields keys, struct spread extent) {
     double bytes = 0, runs = 0;
     if (keys.len)
         qsort_r(keys.at, keys.len, sizeof(void *), compare_fewest_values, (void *)draft);
@@ -258,7 +258,7 @@ static double bytes_of_count(double source_rows, double rows) {
 }
 
 static double bytes_of_state(const struct draft *draft, struct shape shape, const struct field *state,
-                             struct extent extent) {
+                             struct spread extent) {
     double source_rows = estimate_source_rows(draft), own = bytes_of_a_value(draft, state);
     if (state->kind == &state_rows || state->kind == &state_count)
         return bytes_of_count(source_rows, extent.rows);
@@ -274,7 +274,7 @@ static double bytes_of_state(const struct draft *draft, struct shape shape, cons
 double estimate_bytes(const struct draft *draft, struct shape shape) {
     fields keys = keys_and_flags(draft, shape), states = shape_states(draft->estimator->arena, draft, shape);
     double files = estimate_segments(draft), rows = count_combinations(draft->estimator, keys);
-    struct extent extent = {
+    struct spread extent = {
         .rows = rows, .row_groups = files * ceil(rows / files / (double)cuboid_row_group((int64_t)(rows / files)))};
     size_t width =
         shape_keys(draft->estimator->arena, draft, shape).len + states.len + (size_t)__builtin_popcountll(shape.joins);

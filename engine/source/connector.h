@@ -13,8 +13,14 @@ struct part {
     const char *path;    /* absolute, for its reader */
     const char *log;     /* where an SQLite database would keep its latest changes; NULL for other files */
     bool has_log;
-    const struct s3_object *object; /* if given, it must be fetched before the path leads anywhere */
-    const struct lake_file *lake;   /* if it is of a lake table */
+    const struct s3_object *object;  /* if given, it must be fetched before the path leads anywhere */
+    const struct lake_file *lake;    /* if it is of a lake table */
+    const struct stream_kind *grows; /* if it is a stream */
+    const struct stream *stream;     /* if its listing has made that already */
+    int64_t mtime_ns;                /* of a local file, as is the next */
+    uint64_t inode;
+    unsigned growths; /* in place and in quick succession, up to this version; see restless.h */
+    bool is_frozen;   /* the path is a private copy's */
 };
 typedef VEC(struct part) part_list;
 
@@ -32,6 +38,7 @@ struct listing {
     strings notes;                 /* on parts that the table's owner may expect to count, or not to */
     const char *root;              /* the folder that holds them all, or NULL */
     bool is_folder;
+    double listed_at;                      /* of a topic's folder, on clock_seconds() */
     const struct lake_snapshot *lake;      /* if it is a lake table, which may have no parts */
     const struct lake_format *lake_format; /* the root's, if its metadata has to be read to find the parts */
     const struct object_cache *cache;      /* if its parts are objects */

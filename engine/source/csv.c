@@ -93,7 +93,7 @@ static bool find_types(struct probe *probe, struct csv_layout *layout, const cha
                                ? choose_type(probe, column, found.at[format->columns.len].type)
                                : TYPE_UNSEEN;
         PUSH(call.arena, format->columns, (struct column){column->name, type});
-        sniffed_record(probe, column, false);
+        sniffed_record(probe, column, probe->respells_in_scan);
     }
     return !any_values || found.len == format->columns.len ||
            fail(call.err, EINVAL, "DuckDB finds %zu columns in %s, not %zu", found.len, path, format->columns.len);
@@ -110,6 +110,12 @@ static bool check_requested(struct probe *probe, const char *path) {
     return text_columns_check_requested(probe, from, column_names(arena, texts));
 }
 
+const char *csv_read_options(struct arena *arena, char delimiter, bool has_header, const char *compression) {
+    return arena_printf(
+        arena, ", delim = %s, quote = '\"', escape = '\"', comment = '', skip = 0, header = %s, compression = '%s'",
+        sql_text(arena, (char[]){delimiter, '\0'}), has_header ? "true" : "false", compression);
+}
+
 static bool examine(struct probe *probe, struct csv_records *records, bool transcoded) {
     struct arena *arena = probe->call.arena;
     struct file_format *format = probe->format;
@@ -117,10 +123,8 @@ static bool examine(struct probe *probe, struct csv_records *records, bool trans
     if (!csv_find_layout(records, &layout) || (layout.sniffer.columns.len && !csv_learn_values(records, &layout)))
         return false;
     format->copied = layout.needs_copy && layout.sniffer.columns.len;
-    format->options = arena_printf(
-        arena, ", delim = %s, quote = '\"', escape = '\"', comment = '', skip = 0, header = %s, compression = '%s'",
-        sql_text(arena, format->copied ? "," : (char[]){records->delimiter, '\0'}),
-        !format->copied && layout.header_line ? "true" : "false", probe_compression(probe, records->file));
+    format->options = csv_read_options(arena, (char)(format->copied ? ',' : records->delimiter),
+                                       !format->copied && layout.header_line, probe_compression(probe, records->file));
     const char *path = format->copied ? probe_draft_path(probe) : probe->file->part->path;
     return path && (!format->copied || write_copy(records, &layout, path)) && find_types(probe, &layout, path) &&
            check_requested(probe, path);

@@ -45,7 +45,7 @@ void csv_rewind(struct csv_records *records, size_t lines) {
         gzrewind(records->file);
     records->next_line = 1;
     records->line_end = 0;
-    records->irregular = false;
+    records->irregular = records->ends_in_quotes = false;
     records->failed = !cancel_allows(records->cancel, records->err);
     while (records->next_line <= lines && take(records, false) != EOF)
         ;
@@ -69,6 +69,7 @@ static int read_quoted(struct csv_records *records) {
         }
         buf_byte(&records->text, (char)c);
     }
+    records->ends_in_quotes = !records->failed && records->text.len < LONGEST_RECORD;
     if (!records->failed)
         csv_fail(records, "a quote inside quotes is written twice", "a quote is never closed");
     return EOF;

@@ -18,6 +18,7 @@ struct csv_records {
     const struct cancel *cancel;
     struct error *err;
     bool failed;
+    bool ends_in_quotes; /* that is why */
 
     struct arena *arena;
     struct buf text;

@@ -5,6 +5,8 @@
 #include "base/text.h"
 #include "engine/source/file_names.h"
 #include "engine/source/lake_listing.h"
+#include "engine/source/landed.h"
+#include "engine/source/stream.h"
 
 #include <ctype.h>
 #include <fnmatch.h>
@@ -97,6 +99,8 @@ static bool look_at(struct walk *walk, struct step *step, struct stat *status, b
 static void fingerprint(struct arena *arena, struct part *file, const struct stat *status, int64_t *changed_ms) {
     struct stat log;
     file->size = status->st_size;
+    file->mtime_ns = file_mtime_ns(status);
+    file->inode = status->st_ino;
     file->version = file_fingerprint(arena, status);
     file->has_log = file->log && stat(file->log, &log) == 0 && log.st_size;
     *changed_ms = MAX(*changed_ms, MAX(file_ctime_ms(status), file->has_log ? file_ctime_ms(&log) : 0));
@@ -118,6 +122,10 @@ static void take_file(struct walk *walk, struct step step, struct stat status) {
     const char *why, *format = walk->def->format ? walk->def->format : name_format(step.name);
     enum name_role role =
         listing->is_folder ? name_role_in_folder(path_name(step.name), walk->def->format, &why) : NAME_IS_DATA;
+    if (walk->def->topic && text_equal(path_name(step.name), SET_ASIDE_FILE)) {
+        leave_out(walk, step.name, "it has the messages that do not fit the table", status.st_size);
+        return;
+    }
     if (role == NAME_IS_NO_DATA || role == NAME_MAY_BE_DATA) {
         (role == NAME_MAY_BE_DATA && status.st_size ? leave_out_aloud : leave_out)(walk, step.name, why,
                                                                                    status.st_size);
@@ -129,13 +137,17 @@ static void take_file(struct walk *walk, struct step step, struct stat status) {
     struct part file = {.name = step.name,
                         .path = step.path,
                         .log = text_equal(format, "sqlite") ? arena_printf(walk->arena, "%s-wal", step.real) : NULL};
-    fingerprint(walk->arena, &file, &status, &walk->newest_change_ms);
+    if (walk->def->append && name_is_plain_text(step.name, walk->def->format))
+        file.grows = &log_kind;
+    /* A log's size shows each write, and a landed file is written once, so there is no tick to wait out. */
+    fingerprint(walk->arena, &file, &status, file.grows || walk->def->topic ? &(int64_t){0} : &walk->newest_change_ms);
     const char *component = walk->pattern.at[step.depth - 1];
     if (role == NAME_DESCRIBES_DATA) {
         PUSH(walk->arena, walk->descriptions, file);
     } else if (role == NAME_IS_A_WORKBOOK && file.size) {
         PUSH(walk->arena, walk->workbooks, file);
-    } else if (!file.size && name_is_pattern(component) && !text_equal(component, path_name(step.name))) {
+    } else if (!file.size && !file.grows && name_is_pattern(component) &&
+               !text_equal(component, path_name(step.name))) {
         PUSH(walk->arena, listing->empty_parts, file);
         leave_out(walk, step.name, "it is empty", 0);
     } else {
@@ -408,13 +420,15 @@ struct listing file_listing_make(struct arena *arena, const struct table_def *de
     parts_sort(listing.parts);
     parts_sort(listing.empty_parts);
     note_twins(&walk);
-    if (!listing.parts.len && !listing.problem && !listing.lake_format)
+    if (!listing.parts.len && !listing.problem && !listing.lake_format && !def->topic)
         fail_without_files(&walk);
     file_wait_out_tick(walk.newest_change_ms); /* nothing is read from the files before this returns */
     return listing;
 }
 
 bool file_is_unchanged(const struct part *file, struct error *err) {
+    if (file->is_frozen)
+        return true;
     struct arena *arena = arena_new();
     struct part now = *file;
     struct stat status;

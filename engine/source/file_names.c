@@ -51,6 +51,11 @@ bool name_is_pattern(const char *name) {
     return strpbrk(name, "*?[") != NULL;
 }
 
+bool name_is_plain_text(const char *name, const char *format) {
+    format = format ? format : name_format(name);
+    return format && name_listed(format, "csv json") && !name_compression(name);
+}
+
 bool name_is_zstd(const char *name) {
     return name_ends(name, ".zst") || name_ends(name, ".zstd");
 }

@@ -8,6 +8,8 @@ const char *name_format(const char *name);
 const char *format_suffixes(struct arena *arena); /* all that name_format() knows, for messages */
 const char *name_compression(const char *name);   /* the end of the name, such as ".gz", or NULL */
 bool name_is_pattern(const char *name);           /* it has a wildcard */
+bool name_is_plain_text(const char *name,
+                        const char *format); /* uncompressed CSV or JSON; `format` is the table's, or NULL */
 bool name_is_zstd(const char *name);
 bool name_is_workbook(const char *name); /* of any kind */
 

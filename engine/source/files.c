@@ -1,6 +1,8 @@
 /* The connector for files on this machine's filesystems. */
 #include "engine/source/file_listing.h"
 #include "engine/source/lake_listing.h"
+#include "engine/source/landed.h"
+#include "engine/source/log_range.h"
 
 struct files {
     const struct attachment *attachment;
@@ -47,7 +49,13 @@ static struct listing list(void *source, struct arena *arena, enum listing_kind 
     struct listing listing = file_listing_make(arena, attachment->def, attachment->context, cache);
     if (cache)
         folder_cache_end(cache);
-    if (!listing.problem)
+    unsigned mismatches = log_range_mismatches(); /* each calls for a closer look at the logs */
+    EACH (part, listing.parts)
+        part->version =
+            part->grows && mismatches ? arena_printf(arena, "%s %u", part->version, mismatches) : part->version;
+    if (attachment->def->topic)
+        landed_listing_finish(arena, attachment->def, &listing, kind);
+    else if (!listing.problem)
         read_lake(arena, attachment, cache ? files->lake : lake_memory_new(arena), &listing);
     return listing;
 }

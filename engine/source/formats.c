@@ -15,7 +15,8 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { UNUSED_COPY_KEPT_SECONDS = 3600, MOST_IN_A_BATCH = 128 };
+#define RETIRED "retired" /* a file beside a copy whose original has changed */
+enum { UNUSED_COPY_KEPT_SECONDS = 3600, RETIRED_COPY_KEPT_SECONDS = 5, MOST_IN_A_BATCH = 128 };
 enum { PROBE_VERSION = 2 }; /* rises when probes find something else, so that files are probed again */
 
 struct learner {
@@ -154,7 +155,8 @@ static bool probe_some(struct learner *learner, source_files *unknown) {
     return chosen && (taken.at[0]->part->object ? probe_objects : probe_alike)(learner, chosen, taken);
 }
 
-/* One that has just gone out of use is marked, and stays a while for the queries that are reading it. */
+/* One that has just gone out of use is marked, and stays a moment for the queries that are reading it. One that is
+ * not known here may be another process's. */
 static void sweep_copies(struct learner *learner, const struct map *recalled) {
     struct arena *arena = learner->call.arena;
     strings versions = {0};
@@ -162,12 +164,15 @@ static void sweep_copies(struct learner *learner, const struct map *recalled) {
     folder_list(arena, learner->copies, &versions, &ignored);
     EACH (version, versions) {
         const char *folder = path_join(arena, learner->copies, *version);
+        const char *mark = path_join(arena, folder, RETIRED);
         struct stat status;
         if (map_get(&learner->memos, *version))
-            continue;
-        if (map_get(recalled, *version))
-            utimensat(AT_FDCWD, folder, NULL, 0);
-        else if (stat(folder, &status) == 0 && status.st_mtime < time(NULL) - UNUSED_COPY_KEPT_SECONDS)
+            unlink(mark);
+        else if (map_get(recalled, *version))
+            mknod(mark, S_IFREG | 0600, 0);
+        else if (stat(folder, &status) == 0 &&
+                 status.st_mtime <
+                     time(NULL) - (access(mark, F_OK) == 0 ? RETIRED_COPY_KEPT_SECONDS : UNUSED_COPY_KEPT_SECONDS))
             folder_remove(folder);
     }
 }
@@ -188,7 +193,8 @@ static size_t take_from(const struct learner *learner, const struct table *previ
     const struct file_format *last = NULL, *own = NULL;
     size_t taken = 0, cursor = 0;
     EACH (file, previous->files)
-        map_put(&by_version, (*file)->listed_version, *file);
+        if (!(*file)->stream)
+            map_put(&by_version, (*file)->listed_version, *file);
     for (size_t i = 0; i < learner->table->files.len; i++) {
         const struct source_file *before = map_get(&by_version, files[i].listed_version);
         if (!before || before->format->copied)
@@ -228,6 +234,7 @@ bool formats_learn(struct db_call call, struct table_opening opening, const stru
         memo_load(project, &recalled, &unsaved);
     source_files unknown = {0};
     for (size_t i = 0; i < count; i++) {
+        taken += files[i].stream != NULL;
         if (files[i].format)
             continue;
         const char *key = key_of(&learner, &files[i]), *memo = map_get(&recalled, key);

@@ -56,7 +56,7 @@ static strings common_keys(struct arena *arena, struct table *table, source_file
 /* DuckDB types folders only for files that exist, so an empty one stands in for an object. NULL on failure. */
 static const char *path_to_describe(struct db_call call, const struct table *table, const struct source_file *file) {
     if (!file->part->object)
-        return file->path;
+        return file->stream ? file->part->path : file->path;
     const char *folder = path_join(call.arena, table->listing->own_folder, "folders");
     strings components = text_split(call.arena, path_folder(call.arena, file->part->name), "/");
     EACH (component, components)

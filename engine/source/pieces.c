@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "engine/duck/cursor.h"
 #include "engine/duck/quote.h"
+#include "engine/source/log_range.h"
 
 #define FUNCTION_NAME "cuboidfs_pieces"
 
@@ -15,7 +16,7 @@ const char *pieces_sql(struct arena *arena, columns selected, const struct objec
         EACH (object, piece->objects)
             json_array_append_new(
                 objects, json_pack("[sss?I]", object->url, object->version, object->etag, (json_int_t)object->size));
-        json_array_append_new(list, json_pack("[so]", piece->select, objects));
+        json_array_append_new(list, json_pack("[soO*]", piece->select, objects, piece->range));
         rows += piece->rows;
     }
     json_t *json = json_pack("{sIso}", "rows", (json_int_t)rows, "pieces", list);
@@ -148,10 +149,14 @@ static bool open_piece(const struct table_of_pieces *table, const struct reading
                                 .etag = text_at(each, 2),
                                 .size = json_integer_value(json_array_get(each, 3))});
     }
-    if (!(share->paths = objects_fetch(call, &table->cache, share->objects, false)))
+    const char *select = text_at(piece, 0);
+    json_t *range = json_array_get(piece, 2);
+    if (range ? !(select = log_range_extract((struct db_call){.arena = call.arena, .cancel = call.cancel, .err = err},
+                                             range, select))
+              : !(share->paths = objects_fetch(call, &table->cache, share->objects, false)))
         return false;
-    share->cursor = db_cursor_open(
-        call.arena, table->db, CONCAT(call.arena, "SELECT ", reading->items, " FROM (", text_at(piece, 0), ")"), err);
+    share->cursor = db_cursor_open(call.arena, table->db,
+                                   CONCAT(call.arena, "SELECT ", reading->items, " FROM (", select, ")"), err);
     return share->cursor || fail_in(share, err);
 }
 

@@ -9,6 +9,7 @@
 struct piece {
     const char *select;
     s3_objects objects;
+    json_t *range; /* of a log, which is written out just before (log_range.h); or NULL */
     int64_t rows;
 };
 typedef VEC(struct piece) pieces;

@@ -17,6 +17,7 @@ struct probe {
     int64_t rows;               /* to fill, unless a footer has told it */
     bool read_values;           /* to set if the format may not be that of files with the same footer */
     strings with_own_numbers;   /* to fill: columns of text among whose values are numbers that no locale spelled */
+    bool respells_in_scan;      /* the format is for other files, of which no copy will be made */
     bool read_one_moment;       /* to set if a change during the probe did no harm */
 };
 void probe_note(struct probe *probe, const char *format, ...) PRINTF_LIKE(2, 3);
@@ -45,6 +46,7 @@ extern const struct reader parquet_reader, csv_reader, json_reader, sqlite_reade
 
 /* For a reader that has turned its file into CSV at `path`. The format is then `copied`. */
 bool csv_probe_converted(struct probe *probe, const char *path);
+const char *csv_read_options(struct arena *arena, char delimiter, bool has_header, const char *compression);
 const char *csv_open_call(struct arena *arena, const struct table *table, const struct file_format *format,
                           const char *path_list);
 

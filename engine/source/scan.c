@@ -5,7 +5,7 @@
 #include "engine/duck/quote.h"
 #include "engine/source/hive.h"
 #include "engine/source/lake_scan.h"
-#include "engine/source/pieces.h"
+#include "engine/source/stream.h"
 #include "engine/source/text_columns.h"
 #include "engine/sql/types.h"
 
@@ -28,7 +28,7 @@ static const char *value_in_file(struct arena *arena, const struct table *table,
     return own ? sql_name(arena, own->name) : "NULL";
 }
 
-static void add_select(struct buf *sql, const struct table *table, source_files files, bool naming_files) {
+void scan_add_select(struct buf *sql, const struct table *table, source_files files, bool naming_files) {
     struct arena *arena = sql->arena;
     const struct file_format *format = files.len ? files.at[0]->format : NULL;
     buf_separate(sql, " UNION ALL ");
@@ -107,20 +107,9 @@ static void add_objects(struct arena *arena, const struct part *part, s3_objects
             PUSH(arena, *objects, *part->lake->deletes.at[i]->object.object);
 }
 
-static void add_pieces(struct buf *sql, const struct table *table, source_files files, bool naming_files) {
+void scan_add_pieces(struct buf *sql, const struct table *table, pieces all, bool naming_files) {
     struct arena *arena = arena_new();
     columns selected = columns_copy(arena, table->columns);
-    pieces all = {0};
-    for (size_t first = 0; first < files.len;) {
-        source_files own = {.at = files.at + first, .len = count_in_piece(table, files, first)};
-        struct buf select = {.arena = arena};
-        add_select(&select, table, own, naming_files);
-        struct piece piece = {.select = select.bytes, .rows = files_rows(own)};
-        EACH (file, own)
-            add_objects(arena, (*file)->part, &piece.objects);
-        PUSH(arena, all, piece);
-        first += own.len;
-    }
     if (naming_files)
         PUSH(arena, selected, (struct column){FILE_COLUMN, "VARCHAR"});
     buf_separate(sql, " UNION ALL ");
@@ -128,15 +117,32 @@ static void add_pieces(struct buf *sql, const struct table *table, source_files 
     arena_free(arena);
 }
 
+static void add_pieces(struct buf *sql, const struct table *table, source_files files, bool naming_files) {
+    struct arena *arena = arena_new();
+    pieces all = {0};
+    for (size_t first = 0; first < files.len;) {
+        source_files own = {.at = files.at + first, .len = count_in_piece(table, files, first)};
+        struct buf select = {.arena = arena};
+        scan_add_select(&select, table, own, naming_files);
+        struct piece piece = {.select = select.bytes, .rows = files_rows(own)};
+        EACH (file, own)
+            add_objects(arena, (*file)->part, &piece.objects);
+        PUSH(arena, all, piece);
+        first += own.len;
+    }
+    scan_add_pieces(sql, table, all, naming_files);
+    arena_free(arena);
+}
+
 const char *table_scan(struct arena *arena, const struct table *table, source_files files, bool naming_files) {
     /* Rows keep the order of their files, unless formats alternate too often for that to be cheap. */
     VEC(source_files) runs = {0};
-    source_files in_pieces = {0};
+    source_files in_pieces = {0}, streams = {0};
     EACH (file, files) {
         if (!(*file)->format->columns.len) /* an empty file */
             continue;
-        if (is_read_in_pieces(*file)) {
-            PUSH(arena, in_pieces, *file);
+        if ((*file)->stream || is_read_in_pieces(*file)) {
+            PUSH(arena, *((*file)->stream ? &streams : &in_pieces), *file);
             continue;
         }
         size_t run = runs.len <= MOST_ORDERED_RUNS && runs.len ? runs.len - 1 : 0;
@@ -146,12 +152,14 @@ const char *table_scan(struct arena *arena, const struct table *table, source_fi
             PUSH(arena, runs, (source_files){0});
         PUSH(arena, runs.at[run], *file);
     }
-    if (!runs.len && !in_pieces.len)
+    if (!runs.len && !in_pieces.len && !streams.len)
         PUSH(arena, runs, (source_files){0});
     struct buf sql = {.arena = arena};
     EACH (run, runs)
-        add_select(&sql, table, *run, naming_files);
+        scan_add_select(&sql, table, *run, naming_files);
     if (in_pieces.len)
         add_pieces(&sql, table, in_pieces, naming_files);
+    if (streams.len)
+        streams.at[0]->stream->kind->add_select(&sql, table, streams, naming_files);
     return CONCAT(arena, "(", sql.bytes, ")");
 }

@@ -1,14 +1,18 @@
 #include "engine/source/table.h"
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "engine/duck/quote.h"
 #include "engine/source/agreement.h"
+#include "engine/source/file_names.h"
 #include "engine/source/format_text.h"
 #include "engine/source/formats.h"
 #include "engine/source/hive.h"
 #include "engine/source/lake_scan.h"
 #include "engine/source/reader.h"
+#include "engine/source/restless.h"
+#include "engine/source/stream.h"
 #include "engine/source/transcode.h"
 #include "engine/sql/types.h"
 
@@ -32,7 +36,7 @@ static bool set_versions(struct db_call call, struct table *table, const struct 
         const struct part *part = &listing->parts.at[i];
         bool digested = listing->parts.len + listing->empty_parts.len == 1 && part->size <= DIGESTED_SIZE_LIMIT &&
                         !strchr(table->def->path, '*') && !listing->is_folder && !part->has_log &&
-                        !listing->connector->is_remote;
+                        !listing->connector->is_remote && !part->grows;
         const char *content = digested ? file_digest(passing, part->path, call.err) : part->version;
         if (!(ok = content && (!digested || listing->connector->is_unchanged(part, call.err))))
             break;
@@ -54,7 +58,7 @@ static bool set_versions(struct db_call call, struct table *table, const struct 
 }
 
 /* Columns by name, each of the widest type that any file gives it. */
-static bool unite_formats(struct db_call call, struct table *table) {
+static bool unite_formats(struct db_call call, struct table *table, const struct table *previous_table) {
     struct buf selects = {.arena = call.arena};
     struct map seen = {.arena = call.arena};
     const struct file_format *previous = NULL;
@@ -80,8 +84,12 @@ static bool unite_formats(struct db_call call, struct table *table) {
     }
     if (!selects.len)
         return fail(call.err, EINVAL, "%s is empty", table->def->path);
-    if (!db_describe(call, selects.bytes, &table->columns))
+    table->union_sql = selects.bytes;
+    if (previous_table && text_equal(previous_table->union_sql, table->union_sql))
+        table->united = columns_copy(call.arena, previous_table->united);
+    else if (!db_describe(call, selects.bytes, &table->united))
         return false;
+    table->columns = columns_copy(call.arena, table->united);
     EACH (column, table->columns) {
         bool typed = false;
         size_t cursor = 0;
@@ -101,7 +109,11 @@ static const char *spell_type(struct db_call call, const char *written) {
                : NULL;
 }
 
-static bool spell_requested(struct db_call call, struct table *table) {
+static bool spell_requested(struct db_call call, struct table *table, const struct table *previous) {
+    if (previous) {
+        table->requested = columns_copy(call.arena, previous->requested);
+        return true;
+    }
     EACH (wanted, table->def->column_types) {
         PUSH(call.arena, table->requested, (struct column){wanted->name, spell_type(call, wanted->text)});
         if (!table->requested.at[table->requested.len - 1].type)
@@ -127,20 +139,38 @@ static bool override_types(struct db_call call, struct table *table) {
     return true;
 }
 
-static bool find_columns(struct db_call call, struct table *table, struct source_file *files,
-                         const struct table *previous) {
-    if (table->listing->lake)
-        return lake_scan_bind(call, table, files) && override_types(call, table);
-    return unite_formats(call, table) && hive_add_columns(call, table, previous) && override_types(call, table) &&
-           agreement_check(call.arena, table, call.err);
-}
-
 static void recall_schema(struct arena *arena, struct table *table, struct memo_topic project) {
     struct map schemas = {.arena = arena};
     struct error ignored;
     project.topic = MEMO_SCHEMA;
     const char *text = memo_load(project, &schemas, &ignored) ? map_get(&schemas, table->def->key) : NULL;
     table->columns = text ? format_from_text(arena, text)->columns : (columns){0};
+}
+
+/* A log that has just been rotated has nothing to tell its columns by, so it keeps those that it had. */
+static bool keep_columns(struct arena *arena, struct table *table, struct table_opening opening) {
+    if (opening.previous)
+        table->columns = columns_copy(arena, opening.previous->columns);
+    else
+        recall_schema(arena, table, opening.project);
+    if (!table->columns.len)
+        table->columns = table->requested;
+    table->files.len = table->columns.len ? 0 : table->files.len;
+    return table->columns.len;
+}
+
+static bool find_columns(struct db_call call, struct table *table, struct source_file *files,
+                         struct table_opening opening) {
+    if (table->listing->lake)
+        return lake_scan_bind(call, table, files) && override_types(call, table);
+    if (table->def->topic) {
+        table->columns = table->requested;
+        return true;
+    }
+    if (table->def->append && !files_rows(table->files) && keep_columns(call.arena, table, opening))
+        return true;
+    return unite_formats(call, table, opening.previous) && hive_add_columns(call, table, opening.previous) &&
+           override_types(call, table) && agreement_check(call.arena, table, call.err);
 }
 
 /* Such as a folder's value that "columns" cannot convert. Binding many files is slow, so it is done for new columns
@@ -154,28 +184,56 @@ static bool check_scan(struct db_call call, const struct table *table, const str
     return ok;
 }
 
+static bool fill_table(struct db_call call, struct table_opening opening, struct table *table) {
+    const struct listing *listing = table->listing;
+    struct source_file *files = NEW_ARRAY(call.arena, struct source_file, listing->parts.len);
+    struct table_opening sound = opening; /* after a problem, only the logs are taken over */
+    if (opening.previous && opening.previous->problem)
+        sound.previous = NULL;
+    if (listing->problem)
+        *call.err = *listing->problem;
+    return !listing->problem && set_versions(call, table, listing, files) &&
+           spell_requested(call, table, sound.previous) && streams_open(call, opening, table, files) &&
+           formats_learn(call, sound, table, files) && find_columns(call, table, files, sound) &&
+           check_scan(call, table, sound.previous);
+}
+
+/* A line that is still being written makes a file look broken. */
+static void hint_at_append(const struct table *table, struct error *problem) {
+    enum { RECENT_MS = 15000 };
+    EACH (part, table->listing->parts)
+        if (!part->grows && (problem->code == ESTALE || !problem->hint[0]) && strstr(problem->message, part->name) &&
+            clock_unix_ms() - part->mtime_ns / 1000000 < RECENT_MS &&
+            name_is_plain_text(part->name, table->def->format))
+            error_hint(problem, "if the file is still being written, and only grows, give the table \"append\": true");
+}
+
 struct table *table_open(struct db_call call, struct table_opening opening) {
     const struct table_def *def = opening.def;
-    const struct listing *listing = opening.listing;
-    if (opening.previous && opening.previous->problem)
-        opening.previous = NULL;
     struct table *table = NEW(call.arena, struct table);
-    struct source_file *files = NEW_ARRAY(call.arena, struct source_file, listing->parts.len);
-    struct error problem = listing->problem ? *listing->problem : (struct error){0}, *err = call.err;
-    *table = (struct table){.def = def, .listing = listing};
+    struct error problem = {0}, *err = call.err;
     call.err = &problem;
-    if (!listing->problem && set_versions(call, table, listing, files) && spell_requested(call, table) &&
-        formats_learn(call, opening, table, files) && find_columns(call, table, files, opening.previous) &&
-        check_scan(call, table, opening.previous))
-        return table;
+    for (int attempt = 0; !attempt || (attempt == 1 && problem.code == ESTALE); attempt++) {
+        *table =
+            (struct table){.def = def, .listing = restless_freeze(call, opening, attempt), .logs.arena = call.arena};
+        if (fill_table(call, opening, table))
+            return table;
+    }
     if (!cancel_allows(call.cancel, err))
         return NULL;
+    for (size_t i = 0; i < table->listing->parts.len; i++)
+        if (table->listing->parts.at[i].is_frozen)
+            error_rename(&problem, table->listing->parts.at[i].path, opening.listing->parts.at[i].path);
+    hint_at_append(table, &problem);
     if (!problem.file[0]) {
         error_prefix(&problem, "tables.%s", def->key);
         error_in_file(&problem, "project.json");
     }
-    *table = (struct table){
-        .def = def, .listing = listing, .version = "", .problem = arena_copy(call.arena, &problem, sizeof problem)};
+    *table = (struct table){.def = def,
+                            .listing = table->listing,
+                            .version = "",
+                            .logs = table->logs,
+                            .problem = arena_copy(call.arena, &problem, sizeof problem)};
     recall_schema(call.arena, table, opening.project);
     return table;
 }
@@ -185,6 +243,13 @@ bool table_check_def(struct db_call call, const struct table_def *def) {
     EACH (wanted, def->column_types)
         if (ok && !(ok = spell_type(call, wanted->text)))
             error_prefix(call.err, "columns.%s", wanted->name);
+    for (size_t i = 0; ok && def->topic && i < def->column_types.len; i++) {
+        const struct named_text *wanted = &def->column_types.at[i];
+        const char *type = spell_type(call, wanted->text);
+        ok =
+            !type_is_nested(type) || !strstr(type, "HUGEINT") ||
+            fail(call.err, EINVAL, "columns.%s: a Parquet file cannot keep a %s unchanged", wanted->name, wanted->text);
+    }
     if (!ok)
         error_prefix(call.err, "tables.%s", def->key);
     return ok;
@@ -247,7 +312,8 @@ bool file_was_misread(const struct table *table, const struct source_file *file,
 
 bool files_unchanged(source_files files, struct error *err) {
     EACH (file, files)
-        if (!(*file)->connector->is_unchanged((*file)->part, err))
+        if ((*file)->stream ? !(*file)->stream->kind->is_unchanged(*file, err)
+                            : !(*file)->connector->is_unchanged((*file)->part, err))
             return false;
     return true;
 }

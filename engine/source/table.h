@@ -38,6 +38,10 @@ struct file_format {
 };
 const struct column_reading *format_reading(const struct file_format *format, const char *column); /* or NULL */
 
+struct extent {
+    int64_t start, end;
+};
+
 struct source_file {
     const struct connector *connector;
     const struct part *part;
@@ -46,6 +50,8 @@ struct source_file {
     const struct file_format *format;
     const char *path; /* that DuckDB reads */
     int64_t rows;
+    const struct stream *stream; /* if its part grows; then it has the rows between two places of that */
+    struct extent extent;
     bool is_digested; /* its version stands for its content, and so may come back */
     bool is_fetched;  /* its object is held in the cache */
 };
@@ -55,7 +61,9 @@ struct table {
     const struct table_def *def;
     const struct listing *listing;
     source_files files;
-    columns columns;         /* if the files cannot be read: as they were at the last build, or none */
+    columns columns;       /* if the files cannot be read: as they were at the last build, or none */
+    const char *union_sql; /* of its formats' columns; while it stays, so do the next */
+    columns united;
     columns hive_columns;    /* those that come from key=value folders */
     columns folder_types;    /* the same, before "columns" and Hive's marker have their say */
     size_t folder_count;     /* that those types were found from */
@@ -65,6 +73,7 @@ struct table {
     strings misread_columns; /* in any file; see file_was_misread() */
     strings notes;           /* on its files together */
     const char *version;     /* of all its files together */
+    struct map logs;         /* by their files' identities and by their streams' names; kept despite a problem */
     struct error *problem;   /* why the files cannot be read, or NULL */
 };
 
