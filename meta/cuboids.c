@@ -116,12 +116,31 @@ static bool commit_revision(struct model_key key, bool ok, struct error *err) {
     return true;
 }
 
+static bool add_slice(struct model_key key, const struct slice_record *slice, struct error *err) {
+    return catalog_run(key.catalog, err, "INSERT OR IGNORE INTO slice VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                       "ttttittit", key.project, key.model, slice->file_key, slice->segment, slice->rows,
+                       slice->earliest, slice->latest, (int64_t)slice->has_null, slice->by_value);
+}
+
 bool cuboids_add_slices(struct model_key key, slice_records slices, struct error *err) {
     bool ok = catalog_begin(key.catalog, true, err);
     EACH (slice, slices)
-        ok = ok && catalog_run(key.catalog, err, "INSERT OR IGNORE INTO slice VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                               "ttttittit", key.project, key.model, slice->file_key, slice->segment, slice->rows,
-                               slice->earliest, slice->latest, (int64_t)slice->has_null, slice->by_value);
+        ok = ok && add_slice(key, slice, err);
+    return commit_revision(key, ok, err);
+}
+
+bool cuboids_fuse_slices(struct model_key key, slice_fusions fusions, struct error *err) {
+    bool ok = catalog_begin(key.catalog, true, err);
+    EACH (fusion, fusions) {
+        ok = ok && add_slice(key, &fusion->fused, err);
+        EACH (part, fusion->parts)
+            ok = ok &&
+                 catalog_run(key.catalog, err,
+                             "UPDATE OR REPLACE batch_slice SET slice = (SELECT id FROM slice" OF_MODEL
+                             " AND file_key = ? AND segment = ?) WHERE slice = ? AND EXISTS"
+                             " (SELECT 1 FROM cuboid WHERE cuboid.batch = batch_slice.batch AND expires_at IS NULL)",
+                             "tttti", key.project, key.model, fusion->fused.file_key, fusion->fused.segment, *part);
+    }
     return commit_revision(key, ok, err);
 }
 

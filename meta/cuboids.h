@@ -67,6 +67,13 @@ bool cuboids_load(struct model_key key, struct arena *arena, struct model_record
 
 /* Each of these is one transaction, for the holder of the build lock. Files must be synced already. */
 bool cuboids_add_slices(struct model_key key, slice_records slices, struct error *err);
+struct slice_fusion {
+    struct slice_record fused; /* it has the rows of these: */
+    VEC(int64_t) parts;
+};
+typedef VEC(struct slice_fusion) slice_fusions;
+/* Each batch that has a kept cuboid gets the new slice in place of its parts. */
+bool cuboids_fuse_slices(struct model_key key, slice_fusions fusions, struct error *err);
 struct retention {
     int64_t id, expires_at; /* 0 keeps it */
     bool withdrawn;         /* no new query may use it, though it is not outdated */

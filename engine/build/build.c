@@ -211,7 +211,9 @@ static bool build_model(struct builder *builder, const struct model *model) {
         return false;
     return (job->command.verb == VERB_DROP ||
             build_units(builder, units_plan(&layout, builder->coverage, &job->command))) &&
-           settle(builder, &layout);
+           settle(builder, &layout) &&
+           (!table_def_grows(model->relations.at[0].table->def) ||
+            (reload_coverage(builder, model) && builder_fuse_ranges(builder)));
 }
 
 static const struct model *find_model(const struct bound_project *bound, const char *name, struct error *err) {

@@ -54,6 +54,7 @@ bool builder_on_spark(struct builder *builder, struct wave *wave);
 
 /* Records which segments each unsurveyed file has rows in. */
 bool builder_survey(struct builder *builder);
+bool builder_fuse_ranges(struct builder *builder);          /* of streams, as far as the kept cuboids allow */
 bool builder_segmenting_unchanged(struct builder *builder); /* the lookups that tell which rows a slice has */
 void builder_order_groupings(struct builder *builder, struct wave *wave);
 /* The smallest so far that it can be rolled up from, or NULL. */

@@ -31,6 +31,13 @@ static void note_uses(const struct layout *layout, const struct model_coverage *
             map_put(&uses->chosen, id_key(layout->arena, (*cuboid)->record), index);
 }
 
+/* Of a cuboid that is not chosen. One that is eligible has had its rows taken over by another. */
+static int64_t time_to_keep(const struct command *command, bool is_outdated, bool is_eligible) {
+    if (is_eligible && command->verb == VERB_BUILD)
+        return MERGED_KEPT_MS;
+    return is_outdated || is_eligible ? OUTDATED_KEPT_MS : UNREFERENCED_KEPT_MS;
+}
+
 retentions retention_decide(const struct layout *layout, const struct model_coverage *coverage,
                             const struct command *command) {
     struct arena *arena = layout->arena;
@@ -50,8 +57,7 @@ retentions retention_decide(const struct layout *layout, const struct model_cove
             if ((command->indexes.len && !map_get(&uses.in_scope, record->keys_digest)) ||
                 (command->verb == VERB_DROP && !withdrawn))
                 continue;
-            int64_t expires_at =
-                chosen ? 0 : now + (outdated || map_get(&uses.eligible, id) ? OUTDATED_KEPT_MS : UNREFERENCED_KEPT_MS);
+            int64_t expires_at = chosen ? 0 : now + time_to_keep(command, outdated, map_get(&uses.eligible, id));
             if (withdrawn ||
                 (chosen ? record->expires_at != 0 : !record->expires_at || expires_at < record->expires_at))
                 PUSH(arena, changes,

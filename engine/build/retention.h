@@ -5,6 +5,7 @@
 #include "engine/project/project.h"
 
 /* What data or ctl has replaced stays for queries still running; what only a definition has left, for its return. */
+#define MERGED_KEPT_MS (INT64_C(60) * 1000) /* a build merges every few seconds while data keeps coming */
 #define OUTDATED_KEPT_MS (INT64_C(3600) * 1000)
 #define UNREFERENCED_KEPT_MS (INT64_C(7) * 24 * 3600 * 1000)
 

@@ -16,6 +16,8 @@ struct watch {
     uint64_t examined;      /* the generation at which nothing more was due */
     uint64_t failed_inputs; /* with which a build last failed */
     double changed_at, retry_at;
+    double due_at; /* even if it keeps changing; 0 while nothing waits */
+    double rests_until;
     bool polls;
 };
 
@@ -41,7 +43,7 @@ static bool run(struct scheduler *scheduler, struct project *project, struct job
     return ok;
 }
 
-static bool refresh_models(struct scheduler *scheduler, struct project *project) {
+static bool refresh_models(struct scheduler *scheduler, struct project *project, bool *has_built) {
     struct error err;
     struct snapshot *snapshot = project_snapshot(project, ALL_TABLES, &scheduler->stop, &err);
     bool ok = true;
@@ -54,6 +56,7 @@ static bool refresh_models(struct scheduler *scheduler, struct project *project)
         struct job *job = job_new(key, "build", &scheduler->stop, &err);
         if (!job)
             log_line(LOG_WARNING, "%s/%s: cannot build: %s", key.project, key.model, err.message);
+        *has_built = true;
         ok &= job && run(scheduler, project, job);
     }
     if (!scheduler->workspace->options.follows)
@@ -78,7 +81,7 @@ static void refresh_project(struct scheduler *scheduler, struct project *project
     struct arena *arena = arena_new();
     const struct project_state *state = project_state(project, arena);
     uint64_t inputs = project_inputs_version(state), generation = project_version(project, state, ALL_TABLES);
-    bool exists = state->manifest;
+    bool exists = state->manifest, has_streams = state->tables && state->manifest->def->has_streams;
     arena_free(arena);
     log_polling(project, watch);
     double now = clock_seconds();
@@ -86,14 +89,22 @@ static void refresh_project(struct scheduler *scheduler, struct project *project
         watch->changed_at = now;
     watch->generation = generation;
     bool held_back = inputs == watch->failed_inputs && now < watch->retry_at;
-    if (!exists || generation == watch->examined || now < watch->changed_at + SETTLE_SECONDS || held_back)
+    if (!exists || generation == watch->examined || held_back)
         return;
-    if (refresh_models(scheduler, project)) {
+    watch->due_at = watch->due_at ? watch->due_at : now + LONGEST_WAIT_SECONDS;
+    if (now < MIN(watch->changed_at + SETTLE_SECONDS, watch->due_at) || now < watch->rests_until)
+        return;
+    bool has_built = false;
+    if (refresh_models(scheduler, project, &has_built)) {
         watch->examined = generation;
     } else {
         watch->failed_inputs = inputs;
         watch->retry_at = clock_seconds() + RETRY_SECONDS;
     }
+    /* Builds of what keeps changing take half the time at most. */
+    bool keeps_changing = has_streams ? has_built : now >= watch->due_at;
+    watch->rests_until = keeps_changing ? now + MAX(LONGEST_WAIT_SECONDS, 2 * (clock_seconds() - now)) : 0;
+    watch->due_at = 0;
 }
 
 static void refresh(struct scheduler *scheduler) {

@@ -5,7 +5,8 @@
 #include "engine/build/job.h"
 #include "engine/project/project.h"
 
-#define SETTLE_SECONDS 1.0 /* how long a project must be left alone before it is built */
+#define SETTLE_SECONDS 1.0       /* how long a project must be left alone before it is built */
+#define LONGEST_WAIT_SECONDS 5.0 /* for that; also the least between two builds of a stream */
 #define RETRY_SECONDS 300.0
 
 struct scheduler;

@@ -4,6 +4,7 @@
 
 /* Each late file adds a batch to its segment. Past this many, the segment is read again as one. */
 enum { MOST_BATCHES = 8 };
+enum { QUIET_MS = 60000 }; /* after this, a segment that a stream has left behind is merged too */
 
 struct survey {
     struct arena *arena;
@@ -13,6 +14,7 @@ struct survey {
     const struct cuboid ***built; /* [batch][index]; NULL for a batch with nothing to build on */
     struct map batches;           /* a segment -> the positions of its batches that have something */
     struct map pieces;            /* likewise, with those of the segments that were merged into it */
+    int64_t last_built_at;
 };
 
 bool index_rolls_up_from(const struct index *index, const struct index *parent) {
@@ -45,6 +47,7 @@ static void find_built(struct survey *survey) {
         const char *segment = coverage->batches.at[batch].record->segment;
         if (!survey->built[batch])
             continue;
+        survey->last_built_at = MAX(survey->last_built_at, coverage->batches.at[batch].record->built_at);
         list_batch(survey->arena, &survey->batches, segment, batch);
         list_batch(survey->arena, &survey->pieces, layout_segment(survey->layout, segment), batch);
     }
@@ -63,6 +66,13 @@ static const struct batch *largest_untaken(const struct survey *survey, const po
     return best;
 }
 
+static bool is_left_behind(const struct survey *survey, units parts) {
+    EACH (part, parts)
+        if (!part->batch || part->batch->record->built_at > survey->last_built_at - QUIET_MS)
+            return false;
+    return table_def_grows(survey->coverage->model->relations.at[0].table->def);
+}
+
 static units divide(const struct survey *survey, const struct segment *segment, bits *taken) {
     struct arena *arena = survey->arena;
     units parts = {0};
@@ -78,7 +88,7 @@ static units divide(const struct survey *survey, const struct segment *segment, 
             PUSH(arena, rest.slices, *slice);
     if (rest.slices.len)
         PUSH(arena, parts, rest);
-    bool all_anew = survey->command->verb == VERB_REBUILD || parts.len > MOST_BATCHES;
+    bool all_anew = survey->command->verb == VERB_REBUILD || parts.len > MOST_BATCHES || is_left_behind(survey, parts);
     if (all_anew && parts.len > 1 && !survey->command->indexes.len) {
         parts.at[0] = (struct unit){.segment = segment->name, .slices = segment->slices};
         parts.len = 1;

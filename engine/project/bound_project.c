@@ -24,6 +24,7 @@ static const char *rows_of_view(void *context, struct arena *arena, size_t numbe
 void bound_use_instances(struct bound_project *bound, struct arena *arena, const struct instances *instances) {
     bound->binder = instances->binder;
     bound->runner = db_with_views(arena, instances->runner, (struct db_views){.context = bound, .rows = rows_of_view});
+    bound->sprinter = instances->sprinter ? instances->sprinter : bound->runner;
     bound->typing = instances->typing;
     bound->views = instances->views;
 }

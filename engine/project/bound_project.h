@@ -42,11 +42,12 @@ struct bound_project {
     const struct bound_project *whole; /* the one without restrictions; NULL in that */
     const char *rights;                /* a digest of those; "" without restrictions */
     struct db *binder, *runner;        /* as in instances.h; the second reads these tables' files, as far as granted */
+    struct db *sprinter;               /* likewise */
     struct typing *typing;
     const struct view *views; /* in the order of the definition's, as the reader sees them */
 };
 
-/* For whoever makes one: sets the last four from the grants. The instances must outlast it. */
+/* For whoever makes one: sets the last five from the grants. The instances must outlast it. */
 void bound_use_instances(struct bound_project *bound, struct arena *arena, const struct instances *instances);
 
 static inline bool bound_is_restricted(const struct bound_project *bound) {

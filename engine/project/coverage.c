@@ -7,23 +7,13 @@
 #include <assert.h>
 #include <stdlib.h>
 
-const char *slice_file_key(struct arena *arena, const struct model *model, const struct source_file *file) {
-    const struct segmenting *segmenting = &model->segmenting;
-    source_files own = {&file, 1, 1};
-    bool was_cut_wrongly = expr_was_wrong(model, segmenting->day, own) || expr_was_wrong(model, segmenting->by, own);
-    const char *key = CONCAT(arena, file->version, " ", model->relations.at[0].signature, " ", segmenting->signature,
-                             was_cut_wrongly ? BUILT_AFTER_0_1 : "");
-    for (size_t n = 1; n < model->relations.len; n++)
-        key = segmenting->relations & RELATION(n) ? CONCAT(arena, key, " ", model->relations.at[n].version) : key;
-    return digest_of(arena, key);
-}
-
 static void match_slices(struct arena *arena, struct model_coverage *coverage) {
-    source_files files = coverage->model->relations.at[0].table->files;
+    struct fact_files facts = fact_files_divide(arena, coverage->model, coverage->records.slices);
+    source_files files = coverage->files = facts.files;
     struct map by_key = {.arena = arena};
     bool *surveyed = NEW_ARRAY(arena, bool, files.len);
-    EACH (file, files)
-        map_put(&by_key, slice_file_key(arena, coverage->model, *file), file);
+    for (size_t i = 0; i < files.len; i++)
+        map_put(&by_key, facts.keys.at[i], &files.at[i]);
     EACH (record, coverage->records.slices) {
         const struct source_file **file = map_get(&by_key, record->file_key);
         PUSH(arena, coverage->slices, (struct slice){.record = record, .file = file ? *file : NULL});

@@ -2,7 +2,7 @@
  * meta/cuboids.h explains slices, batches and cuboids. */
 #pragma once
 
-#include "engine/model/rows.h"
+#include "engine/project/ranges.h"
 
 #define NARROW_SUFFIX ".64.parquet" /* of a cuboid file whose exact sums have 64 bits, and not 128 */
 
@@ -43,7 +43,8 @@ struct model_coverage {
     const struct model *model;
     struct model_records records;
     VEC(struct slice) slices; /* one for each record */
-    source_files unsurveyed;  /* fact files whose slices are not known */
+    source_files files;       /* the fact table's, as ranges.h divides them */
+    source_files unsurveyed;  /* those whose slices are not known */
     VEC(struct batch) batches;
     struct index_coverage *indexes; /* one for each index */
 };
@@ -55,7 +56,6 @@ struct model_coverage *coverage_make(struct arena *arena, const char *store_fold
 struct model_coverage *coverage_load(struct arena *arena, struct model_key key, const struct model *model,
                                      struct error *err);
 bool coverage_is_intact(const struct model_coverage *coverage); /* its cuboids' files are still as they were built */
-const char *slice_file_key(struct arena *arena, const struct model *model, const struct source_file *file);
 /* It has all the index's joins, and was built with every lookup table as that is now. */
 bool cuboid_is_complete(const struct cuboid *cuboid, const struct model *model, const struct index *index);
 static inline bool slice_is_live(const struct slice *slice) {

@@ -30,8 +30,9 @@ static const char *no_rows(void *scans, struct arena *arena, size_t number, stru
     return ((const char **)scans)[number];
 }
 
-static void close_both(void *context) {
+static void close_all(void *context) {
     struct instances *instances = context;
+    db_close(instances->sprinter);
     db_close(instances->runner);
     db_close(instances->binder);
 }
@@ -41,7 +42,7 @@ static bool start_both(struct instances *instances, const struct project_def *de
     static atomic_uint runners; /* each spills to a folder of its own */
     struct arena *arena = instances->arena;
     limits.spill_folder = arena_printf(arena, "%s-%u", limits.spill_folder, runners++);
-    arena_defer(arena, close_both, instances);
+    arena_defer(arena, close_all, instances);
     if (!(instances->binder =
               instance_open_for(def, (struct db_options){.memory = BINDER_MEMORY, .threads = 1}, err)) ||
         !(instances->runner = instance_open_for(def, limits, err)))
@@ -76,6 +77,10 @@ struct instances *instances_open(struct instance_settings settings, struct decla
         ok = view_declare(binder, table->def, empty[i]) && view_declare(runner, table->def, db_view_sql(passing, i));
     }
     ok = ok && db_confine(instances->binder, (strings){0}, err) && db_confine(instances->runner, readable, err);
+    if (ok && def->has_streams && !declared.view_grants)
+        ok = (instances->sprinter =
+                  instance_open_for(def, (struct db_options){.memory = BINDER_MEMORY, .threads = 1}, err)) &&
+             db_confine(instances->sprinter, readable, err);
     if (ok)
         instances->views = views_bind(arena, (struct view_inputs){.manifest = declared.manifest,
                                                                   .grants = declared.view_grants,

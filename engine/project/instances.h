@@ -12,6 +12,9 @@ struct instances {
     /* Has them as views, each numbered by its place in project.json: use it through db_with_views(). It can open the
      * sources and the store. */
     struct db *runner;
+    /* Has one thread, and no views: handing a small job to other threads takes longer than doing it. It groups the new
+     * rows of streams, and is NULL without those. */
+    struct db *sprinter;
     struct typing *typing;
     const struct view *views; /* the project's own */
 };

@@ -2,13 +2,15 @@
 
 #include "base/text.h"
 #include "engine/project/bindings.h"
+#include "engine/source/landed.h"
 
 #include <assert.h>
 #include <inttypes.h>
 #include <string.h>
 
-/* DuckDB keeps the footer of every cuboid that it has read, so its instances are renewed now and then. */
-enum { REVISIONS_FOR_INSTANCES = 256 };
+/* DuckDB keeps the footer of every cuboid and landed file that it has read, so its instances are renewed now and then.
+ */
+enum { REVISIONS_FOR_INSTANCES = 256, LISTINGS_FOR_INSTANCES = 2048 };
 
 /* A model on its tables of the moment, with what is built for it. */
 struct covered_model {
@@ -36,6 +38,7 @@ static void take_tables(struct maker *maker) {
         maker->opened[i] = table_set_opened(state->tables, i, maker->tables_arena);
         maker->tables[i] = maker->opened[i]->table;
         marks[i] = maker->opened[i]->mark;
+        landed_hold(maker->snapshot->arena, maker->tables[i]->listing);
     }
     maker->snapshot->marks = marks;
     maker->snapshot->opened = maker->opened;
@@ -52,6 +55,8 @@ static const char *schema_key(const struct maker *maker, struct arena *arena) {
         buf_printf(&key, "%u %s\n%s\n", maker->opened[i]->overwrites, table->listing->root ? table->listing->root : "",
                    table->columns.len ? "" : table->problem->message);
         buf_printf(&key, "%d", maker->opened[i]->mark.serial > 0);
+        if (table->def->topic)
+            buf_printf(&key, " %" PRIu64, maker->opened[i]->mark.serial / LISTINGS_FOR_INSTANCES);
         EACH (column, table->columns)
             buf_printf(&key, "%zu %s %s\n", strlen(column->name), column->name, column->type);
     }

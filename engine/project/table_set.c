@@ -297,7 +297,7 @@ static bool overwrites_parquet(const struct table *before, const struct table *a
             at++;
         const struct part *later = at < after->files.len ? after->files.at[at]->part : NULL;
         bool is_kept = later && text_equal(later->name, part->name) && text_equal(later->version, part->version);
-        if (!is_kept && (*file)->format->reader->read_footers)
+        if (!is_kept && !(*file)->stream && (*file)->format->reader->read_footers)
             return true;
     }
     return false;
