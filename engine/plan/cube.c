@@ -83,7 +83,7 @@ static void add_cuboids(struct buf *sql, const struct candidate *candidate, cubo
         buf_printf(sql, " WHERE %s", where ? print_expr(arena, where) : "false");
 }
 
-const char *candidate_all_columns(const struct candidate *candidate) {
+fields candidate_all_fields(const struct candidate *candidate) {
     struct candidate whole = *candidate;
     const struct index *index = candidate->rewriter.index;
     const struct model *model = candidate->match->coverage->model;
@@ -95,8 +95,12 @@ const char *candidate_all_columns(const struct candidate *candidate) {
     for (size_t n = 1; n < model->relations.len; n++)
         if (candidate->match->absorbed & RELATION(n))
             rewrite_field(&whole.rewriter, model->relations.at[n].matched);
-    struct buf sql = {.arena = whole.rewriter.arena};
-    add_columns(&sql, whole.rewriter.used, true);
+    return whole.rewriter.used;
+}
+
+const char *candidate_all_columns(const struct candidate *candidate) {
+    struct buf sql = {.arena = candidate->rewriter.arena};
+    add_columns(&sql, candidate_all_fields(candidate), true);
     return sql.bytes;
 }
 

@@ -267,15 +267,16 @@ static bool split_sources(struct splitter *splitter) {
 }
 
 /* A rewritten query has a scan when:
- *  (1) it reads whole cuboids of an aggregate index, and nothing else of its fact table;
+ *  (1) it reads whole cuboids of an aggregate index, and nothing else of its fact table but fresh rows;
  *  (2) each of the index's cuboids fits its joins, since all are scanned as one table;
  *  (3) the reader's rules are conditions on a cuboid's row. */
 static const char *check_candidate(const struct splitter *splitter) {
     const struct candidate *candidate = splitter->scan->candidate;
     if (candidate->rewriter.index->def->detail) /* (1) */
         return "it does not read detail indexes";
-    if (candidate_reads_source(candidate) || candidate->by_period.len) /* (1) */
-        return "some of the rows come from the source";
+    const char *refusal = candidate_fresh_rows(candidate, &splitter->scan->fresh);
+    if (refusal) /* (1) */
+        return refusal;
     EACH (cuboid, splitter->scan->cuboids)
         if ((candidate->match->absorbed & ~(*cuboid)->joins) ||
             ((*cuboid)->batch->multiplied & ~candidate->match->absorbed)) /* (2) */

@@ -11,9 +11,20 @@ enum scan_style {
     SCAN_DERIVED,  /* and the columns of lookup tables too */
 };
 
+/* Source rows that no cuboid has yet. Grouped as the index groups, they can be scanned beside its cuboids. */
+struct fresh_rows {
+    source_files files;
+    size_t surveyed;            /* of those, the first so many are being built */
+    fields fields;              /* as the cuboids have them; one that needs a join which the query lacks is NULL */
+    const char *before, *after; /* SQL that gives those, around a scan of some of the files */
+};
+/* Gives the reason why the candidate's rows from the source are not of that kind, or NULL. */
+const char *candidate_fresh_rows(const struct candidate *candidate, struct fresh_rows *fresh);
+
 struct cuboid_scan {
     const struct candidate *candidate;
     cuboid_list cuboids;
+    struct fresh_rows fresh;
     inputs lookups;      /* each is left-joined to the cuboids' rows on its `on`, and has MATCHED_COLUMN */
     struct expr *filter; /* with the reader's rules; or NULL */
     exprs keys;

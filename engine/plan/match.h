@@ -91,6 +91,7 @@ const struct index_coverage *candidate_coverage(const struct candidate *candidat
 source_files candidate_unsurveyed(const struct candidate *candidate); /* those that it reads, whole */
 bool candidate_is_slower(const struct candidate *candidate);          /* than the source, once its cuboids are chosen */
 bool candidate_reads_source(const struct candidate *candidate);
+fields candidate_all_fields(const struct candidate *candidate); /* its index's, and the flags of its joins */
 /* A select list for every column of its index's cuboids; and the relation CUBE, from that and some of their files. */
 const char *candidate_all_columns(const struct candidate *candidate);
 const char *cuboids_relation(struct arena *arena, const char *select, strings paths);

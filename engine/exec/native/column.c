@@ -32,6 +32,11 @@ size_t code_width(size_t distinct) {
 }
 
 /* A join may change the order of the rows. */
+const char *column_join_lookups(struct arena *arena, const char *from, const struct cuboid_table *table) {
+    return CONCAT(arena, "(SELECT *, row_number() OVER () AS \"#place\" FROM ", from, ") AS ",
+                  print_relation(arena, CUBE), table->joins, " ORDER BY \"#place\"");
+}
+
 static struct column_source source_of(struct column_load load, stretches wanted, bool is_joined) {
     struct arena *arena = load.call.arena;
     strings paths = {0};
@@ -42,10 +47,8 @@ static struct column_source source_of(struct column_load load, stretches wanted,
             PUSH(arena, paths, *path);
     }
     const char *from = cuboids_relation(arena, load.table->select, paths);
-    if (is_joined)
-        from = CONCAT(arena, "(SELECT *, row_number() OVER () AS \"#place\" FROM ", from, ") AS ",
-                      print_relation(arena, CUBE), load.table->joins, " ORDER BY \"#place\"");
-    return (struct column_source){.from = from, .rows = rows};
+    return (struct column_source){.from = is_joined ? column_join_lookups(arena, from, load.table) : from,
+                                  .rows = rows};
 }
 
 static struct loaded_column *finish(struct loaded_column *column, const struct cuboid_table *table) {

@@ -76,13 +76,16 @@ struct loaded_column *column_derive(struct column_load load, const struct column
 void column_retain(void *column);
 void column_release(void *column); /* accepts NULL */
 
-/* For column.c, reader.c and splice.c. */
+/* For column.c, delta.c, reader.c and splice.c. */
 struct column_source {
     const char *from; /* what follows FROM */
-    size_t rows;
+    size_t rows;      /* or UNCOUNTED */
 };
-void columns_read(struct column_load load, struct column_source source, column_specs specs,
-                  struct loaded_column **read);
+#define UNCOUNTED SIZE_MAX
+/* Gives the count of rows. */
+size_t columns_read(struct column_load load, struct column_source source, column_specs specs,
+                    struct loaded_column **read);
+const char *column_join_lookups(struct arena *arena, const char *from, const struct cuboid_table *table);
 struct loaded_column *column_new(size_t width);
 void column_allocate(struct loaded_column *column, size_t rows);
 size_t code_width(size_t distinct);
@@ -94,6 +97,13 @@ static inline uint32_t column_code(const struct loaded_column *column, size_t ro
     if (column->width == 1)
         return ((const uint8_t *)column->data)[row];
     return column->width == 2 ? ((const uint16_t *)column->data)[row] : ((const uint32_t *)column->data)[row];
+}
+
+static inline int128 column_exact(const struct loaded_column *column, size_t row) {
+    if (column->width == sizeof(int32_t))
+        return ((const int32_t *)column->data)[row];
+    return column->width == sizeof(int64_t) ? ((const int64_t *)column->data)[row]
+                                            : ((const int128 *)column->data)[row];
 }
 
 static inline void column_put_code(struct loaded_column *column, size_t row, uint32_t code) {

@@ -22,7 +22,7 @@ static bool is_another_column(void *first, const struct expr *expr) {
     return expr->kind == EXPR_COLUMN && !text_equal(expr->text, ((const struct expr *)first)->text);
 }
 
-static bool has_codes(const char *type) {
+bool type_has_codes(const char *type) {
     return type_equality_is_identity(type) || type_is(type, KIND_DOUBLE);
 }
 
@@ -39,7 +39,7 @@ ptrdiff_t compile_column(struct compiler *compiler, struct expr *expr, enum colu
                *sql = print_expr(compiler->arena, on_visible_rows(compiler, expr));
     if (kind == COLUMN_EXACT && type_is(type, KIND_DOUBLE))
         kind = COLUMN_REAL;
-    if (!type || (kind == COLUMN_CODES && !has_codes(type)) ||
+    if (!type || (kind == COLUMN_CODES && !type_has_codes(type)) ||
         (kind == COLUMN_EXACT && value_type_of(type).family != FAMILY_EXACT)) {
         compiler->refusal = CONCAT(compiler->arena, "it keeps no columns of the type ", type ? type : "NULL");
         return -1;
@@ -55,7 +55,7 @@ ptrdiff_t compile_column(struct compiler *compiler, struct expr *expr, enum colu
                                .basis = -1};
     struct expr *first = expr_find_kind(expr, EXPR_COLUMN);
     if (kind == COLUMN_CODES && first && first != expr && !spec.is_joined && !scan->hides_rows &&
-        has_codes(first->type) && !expr_find(expr, is_another_column, first))
+        type_has_codes(first->type) && !expr_find(expr, is_another_column, first))
         spec.basis = compile_column(compiler, first, COLUMN_CODES);
     spec.key = CONCAT(lasting, compiler->table_key, spec.is_joined ? compiler->lookups_key : "",
                       (char[]){(char)('0' + kind), '\0'}, digest_of(compiler->arena, sql));
@@ -65,7 +65,7 @@ ptrdiff_t compile_column(struct compiler *compiler, struct expr *expr, enum colu
 
 bool scan_is_general(const struct candidate *candidate) {
     return !candidate->residual.len && !candidate_coverage(candidate)->missing.len &&
-           !candidate->match->coverage->model->filter;
+           !candidate_reads_source(candidate) && !candidate->match->coverage->model->filter;
 }
 
 static struct stretch *add_stretch(struct compiler *compiler, const struct cuboid *cuboid) {
@@ -209,6 +209,7 @@ bool compile_scan(struct compiler *compiler, const struct cuboid_scan *cuboid_sc
     }
     EACH (merge, cuboid_scan->merges)
         ok = ok && compile_merge(compiler, *merge);
+    ok = ok && compile_fresh_rows(compiler);
     if (ok) {
         EACH (helper, cuboid_scan->helpers)
             PUSH(lasting, scan.helpers, scan.keys.at[*helper]);

@@ -26,6 +26,8 @@ struct compiler {
 bool compile_scan(struct compiler *compiler, const struct cuboid_scan *cuboid_scan);
 const char *compiler_type(const struct compiler *compiler, struct expr *expr);
 ptrdiff_t compile_column(struct compiler *compiler, struct expr *expr, enum column_kind kind);
+bool type_has_codes(const char *type);
+bool compile_fresh_rows(struct compiler *compiler);      /* compile_fresh.c; after the scan's columns */
 bool scan_is_general(const struct candidate *candidate); /* its plan holds for any constants */
 
 bool compile_test(struct compiler *compiler, struct expr *condition, bool negated,

@@ -1,7 +1,9 @@
 #include "engine/exec/native/native.h"
 
 #include "base/cache.h"
+#include "base/log.h"
 #include "base/text.h"
+#include "engine/exec/native/deltas.h"
 #include "engine/exec/native/prefetcher.h"
 #include "engine/exec/native/scan.h"
 #include "engine/exec/native/shelf.h"
@@ -11,6 +13,7 @@
 
 enum {
     PROGRAMS_SHARE = 16,
+    DELTAS_SHARE = 4,
     MOST_PROGRAM_BYTES = 32 << 20,
     MOST_ALTERNATIVES = 16,
     WORKING_SHARE = 16, /* of the memory, for one query's groups */
@@ -22,6 +25,7 @@ enum {
 struct native {
     struct cache *programs;
     struct shelf *shelf;
+    struct deltas *deltas;
     size_t threads, most_datums;
     struct prefetcher *prefetcher; /* or NULL */
 };
@@ -32,6 +36,7 @@ struct native *native_new(size_t memory, size_t threads) {
         .programs = cache_new(MIN(memory / PROGRAMS_SHARE, MOST_PROGRAM_BYTES),
                               (struct cache_values){.retain = program_retain, .release = program_release}),
         .shelf = shelf_new(memory),
+        .deltas = deltas_new(memory / DELTAS_SHARE),
         .threads = threads,
         .most_datums = memory / WORKING_SHARE / sizeof(struct datum)};
     return native;
@@ -45,6 +50,7 @@ void native_free(struct native *native) {
     prefetcher_stop(native->prefetcher);
     cache_free(native->programs);
     shelf_free(native->shelf);
+    deltas_free(native->deltas);
     free(native);
 }
 
@@ -66,6 +72,50 @@ static void note_unloaded(struct native_call *call, struct program *program) {
     PUSH(call->arena, call->unloaded, program);
 }
 
+/* A delta is in no order, and all of it counts. */
+static const char *scan_delta(struct delta_call call, const struct scan *of_cuboids, struct delta *delta, frame *rows) {
+    struct scan_program *program = arena_copy(of_cuboids->arena, of_cuboids->program, sizeof *program);
+    struct stretch whole = {.end = delta->rows, .read = true};
+    program->table.stretches = (stretches){&whole, 1, 1};
+    program->sorted_by.len = 0;
+    program->segment_count = 1;
+    struct scan scan = {.arena = of_cuboids->arena,
+                        .program = program,
+                        .query_template = of_cuboids->query_template,
+                        .columns = delta_columns(call, delta),
+                        .cancel = of_cuboids->cancel,
+                        .threads = of_cuboids->threads,
+                        .most_groups = of_cuboids->most_groups - MIN(rows->len, of_cuboids->most_groups)};
+    frame own = {0};
+    const char *refusal = scan.columns ? scan_run(&scan, &own) : "a column could not be computed for the new rows";
+    EACH (row, own)
+        PUSH(scan.arena, *rows, *row);
+    return refusal;
+}
+
+static const char *add_fresh_rows(struct native_call *call, const struct shelf_visit *visit, const struct scan *scan,
+                                  frame *rows) {
+    struct error err = {0};
+    const struct bound_project *whole = call->bound->whole ? call->bound->whole : call->bound;
+    struct delta_call own = {.load.call = {.db = whole->sprinter,
+                                           .arena = visit->arena,
+                                           .cancel = call->cancel,
+                                           .err = &err,
+                                           .is_brief = true},
+                             .bound = whole,
+                             .scan = scan->program};
+    delta_list deltas;
+    size_t of_cuboids = rows->cap = rows->len;
+    if (!deltas_take(call->native->deltas, &own, call->is_rehearsal, &deltas)) {
+        log_line(LOG_DEBUG, "%s: new rows cannot be grouped: %s", scan->program->index, err.message);
+        return "the new rows could not be grouped in memory";
+    }
+    const char *refusal = NULL;
+    for (size_t i = 0; !refusal && i < deltas.len; i++)
+        refusal = deltas.at[i]->rows ? scan_delta(own, scan, deltas.at[i], rows) : NULL;
+    return refusal || rows->len == of_cuboids ? refusal : scan_unite(own.load.call, scan->program, rows);
+}
+
 /* The visit's arena holds the rows. */
 static bool run_scan(struct native_call *call, struct shelf_visit *visit, const struct scan_program *program,
                      size_t most_groups, frame *rows, struct segment_counts *segments) {
@@ -79,6 +129,8 @@ static bool run_scan(struct native_call *call, struct shelf_visit *visit, const 
     const char *refusal = shelf_take(visit, program, &scan.columns);
     if (!refusal)
         refusal = scan_run(&scan, rows);
+    if (!refusal && program->fresh.portions.len)
+        refusal = add_fresh_rows(call, visit, &scan, rows);
     if (refusal)
         call->refusal = refusal;
     segments->read += scan.segments_read;
@@ -94,6 +146,7 @@ static void summarize(const struct native_call *call, const struct program *prog
     call->result->header.columns = program->result_columns;
     *summary = program->plan;
     summary->segments = segments;
+    summary->segments.from_source = program->plan.segments.from_source;
     for (size_t i = 0; !program->hides_sql && i < program->sql.len; i++) {
         PUSH(arena, summary->sql, program->sql.at[i]);
         if (i == program->holes.len)
@@ -178,7 +231,7 @@ static struct program *first_that_fits(const struct native_call *call, struct pr
 }
 
 bool native_answer_again(struct native_call *call) {
-    struct program *latest = cache_get(call->native->programs, program_key(call)),
+    struct program *latest = cache_get_version(call->native->programs, program_key(call), call->streams_version),
                    *program = first_that_fits(call, latest);
     bool answered = program && execute(call, program, LOADS_NEEDED);
     call->summary->is_reused = answered;
@@ -206,7 +259,8 @@ static struct program *compile(struct native_call *call, const struct compilatio
     return computing;
 }
 
-static void keep_program(struct native *native, const char *key, struct program *program, struct program *earlier) {
+static void keep_program(const struct native_call *call, const char *key, struct program *program,
+                         struct program *earlier) {
     size_t size = 0, alternatives = 0;
     for (const struct program *each = earlier; each; each = each->alternative, alternatives++)
         size += arena_size(each->arena);
@@ -214,16 +268,17 @@ static void keep_program(struct native *native, const char *key, struct program 
         program->alternative = earlier;
         arena_keep(program->arena, earlier->arena);
     }
-    cache_put(native->programs, key, program, arena_size(program->arena) + (program->alternative ? size : 0));
+    cache_put_version(call->native->programs, key, call->streams_version, program,
+                      arena_size(program->arena) + (program->alternative ? size : 0));
 }
 
 bool native_answer_first(struct native_call *call, const struct compilation *compilation, bool keeps) {
     const char *key = program_key(call);
-    struct program *earlier = cache_get(call->native->programs, key);
+    struct program *earlier = cache_get_version(call->native->programs, key, call->streams_version);
     bool has_failed = call->refusal && first_that_fits(call, earlier);
     struct program *program = has_failed ? NULL : compile(call, compilation);
     if (program && keeps)
-        keep_program(call->native, key, program, earlier);
+        keep_program(call, key, program, earlier);
     program_release(earlier);
     bool answered = program && execute(call, program, first_patience(call));
     for (size_t i = 0; answered && call->native->prefetcher && i < program->scans.len && !call->unloaded.len; i++)

@@ -14,7 +14,8 @@ struct native_call {
     struct native *native;
     struct arena *arena;
     const struct bound_project *bound;
-    const char *context; /* all but the query's text that its plan depends on */
+    const char *context; /* with the next, all but the query's text that its plan depends on */
+    uint64_t streams_version;
     const struct query_template *query_template;
     const struct cancel *cancel;
     bool is_rehearsal; /* nobody waits, so columns are loaded at once */

@@ -37,9 +37,29 @@ struct merge {
     const struct sketch_kind *sketch;
 };
 
+/* Some rows of a table: a range of a stream, or a whole file as the range from 0 to 1. */
+struct portion {
+    const char *source; /* the stream's lineage, or the file's version */
+    struct extent extent;
+    bool is_surveyed;
+};
+typedef VEC(struct portion) portions;
+struct portion portion_of(const struct source_file *file); /* it borrows the name */
+
+/* The rows that a scan takes from the source. It names their files and holds none, since it may outlast them. */
+struct fresh_program {
+    portions portions; /* none for a scan of cuboids alone */
+    positions tables;  /* by their places in project.json: the fact table, and the lookups that it joins */
+    const char *key;   /* equal for scans that group them alike */
+    const char *before, *after;
+    VEC(struct column_spec) columns; /* of those groups */
+    strings merges;                  /* for each: the function that merges it, or NULL for a key */
+};
+
 struct scan_program {
     const char *index;
     struct cuboid_table table;
+    struct fresh_program fresh;
     size_t stored_bytes, segment_count;
     bool has_bitmaps; /* among its columns */
     VEC(struct column_spec) columns;

@@ -45,3 +45,5 @@ size_t filter_select(const struct filter *filter, struct span span, uint16_t sel
 
 /* All the steps. The rows live in the arena, and borrow the columns. Gives a refusal, or NULL. */
 const char *scan_run(struct scan *scan, frame *rows);
+/* Merges the rows of several scans by one program, in place. Likewise. */
+const char *scan_unite(struct db_call call, const struct scan_program *program, frame *rows);
