@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "engine/project/view_reads.h"
+#include "engine/source/intake_state.h"
 
 #include <assert.h>
 #include <inttypes.h>
@@ -186,22 +187,34 @@ uint64_t project_version(struct project *project, const struct project_state *st
     return version;
 }
 
-const char *snapshot_stamp(struct arena *arena, const struct snapshot *snapshot, struct reads reads) {
+struct stamp snapshot_stamp(struct arena *arena, const struct snapshot *snapshot, struct reads reads) {
     const struct project_state *state = snapshot->state;
     bits tables = tables_at_stake(arena, snapshot, tables_read(arena, state, reads));
-    struct buf stamp = {.arena = arena};
-    buf_printf(&stamp, "%s %" PRId64 " ", state->manifest->stamp, state->revision);
+    struct buf text = {.arena = arena}, of_streams = text;
+    buf_add(&text, state->manifest->stamp);
     for (size_t i = 0; i < state_table_count(state); i++)
-        buf_add(&stamp, bits_have(tables, i) ? snapshot->marks[i].stamp : "");
-    return stamp.bytes;
+        if (bits_have(tables, i))
+            buf_add(table_def_grows(&state->manifest->def->tables.at[i]) ? &of_streams : &text,
+                    snapshot->marks[i].stamp);
+    buf_printf(of_streams.len ? &of_streams : &text, " %" PRId64, state->revision);
+    return (struct stamp){text.bytes, of_streams.len ? XXH3_64bits(of_streams.bytes, of_streams.len) | 1 : 0};
 }
 
-int64_t snapshot_as_of(struct arena *arena, const struct snapshot *snapshot, struct reads reads) {
+/* A log is current as of the moment at which its listing was last known to be. */
+static int64_t table_as_of(struct arena *arena, const struct opened_table *opened, int64_t asked_at_ms) {
+    const struct table *table = opened->table;
+    if (table->def->topic)
+        return MIN(intake_state_as_of(intake_state_read(arena, table->listing->root)), asked_at_ms);
+    return table->def->append ? asked_at_ms : opened->seen_at_ms;
+}
+
+int64_t snapshot_as_of(struct arena *arena, const struct snapshot *snapshot, struct reads reads, int64_t asked_at_ms) {
     const struct project_state *state = snapshot->state;
-    bits tables = state->manifest->def->has_remote_tables ? tables_read(arena, state, reads) : (bits){0};
+    const struct project_def *def = state->manifest->def;
+    bits tables = def->has_remote_tables || def->has_streams ? tables_read(arena, state, reads) : (bits){0};
     int64_t earliest = 0;
     for (size_t i = 0; i < state_table_count(state); i++) {
-        int64_t seen = bits_have(tables, i) ? snapshot->opened[i]->seen_at_ms : 0;
+        int64_t seen = bits_have(tables, i) ? table_as_of(arena, snapshot->opened[i], asked_at_ms) : 0;
         earliest = seen && (!earliest || seen < earliest) ? seen : earliest;
     }
     return earliest;
@@ -348,7 +361,8 @@ void project_refresh(struct project *project, const struct cancel *cancel) {
     for (size_t i = 0; i < state_table_count(state); i++) {
         struct listing_mark mark = table_set_list(state->tables, i, due_by);
         uint64_t serial = mark.serial;
-        bool stood_still = serial == project->noted_serials[i] && mark.stamp[0];
+        bool stood_still = (serial == project->noted_serials[i] && mark.stamp[0]) ||
+                           table_def_grows(&state->manifest->def->tables.at[i]);
         serials[i] = stood_still ? serial : bits_have(state->manifest->rule_tables, i);
         project->noted_serials[i] = serial;
         any_stood_still |= stood_still;

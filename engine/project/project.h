@@ -38,13 +38,18 @@ struct snapshot *project_snapshot(struct project *project, struct reads reads, c
 /* The same from a state that the caller has just taken. */
 struct snapshot *project_snapshot_from(struct project *project, const struct project_state *state, struct reads reads,
                                        const struct cancel *cancel, struct error *err);
-/* Text for the same, as the snapshot has it, and for its catalog. Machines that see the same agree on it. */
-const char *snapshot_stamp(struct arena *arena, const struct snapshot *snapshot, struct reads reads);
-/* When the remote tables among these were last seen to be as the snapshot has them, in Unix ms; 0 without any. */
-int64_t snapshot_as_of(struct arena *arena, const struct snapshot *snapshot, struct reads reads);
+/* The same as the snapshot has it, with its catalog. Machines that see the same agree on it. */
+struct stamp {
+    const char *text;
+    uint64_t of_streams; /* of the tables that grow, and then of the catalog too, since neither comes back; else 0 */
+};
+struct stamp snapshot_stamp(struct arena *arena, const struct snapshot *snapshot, struct reads reads);
+/* When the remote tables and the streams among these were last seen to be as the snapshot has them; 0 without any. The
+ * snapshot was asked for at the other time. Both are in Unix ms. */
+int64_t snapshot_as_of(struct arena *arena, const struct snapshot *snapshot, struct reads reads, int64_t asked_at_ms);
 bool project_has_read(struct project *project, struct reads reads); /* so that a snapshot would read no source */
-/* For the background: does what the next query would have to. A table is opened once its listing has stood still from
- * one call to the next. For one thread at a time. */
+/* For the background: does what the next query would have to. A table that does not grow is opened once its listing has
+ * stood still from one call to the next. For one thread at a time. */
 void project_refresh(struct project *project, const struct cancel *cancel);
 
 struct blind_spot project_blind_spot(struct project *project); /* why some folder is polled, as of its last listing */

@@ -10,7 +10,7 @@ struct answer {
     struct outcome *outcome; /* it holds a reference */
     bool is_cached;          /* another request made the outcome */
     double seconds[TIMING_COUNT], total_seconds;
-    int64_t as_of_ms; /* when its remote tables were last looked at; 0 without any */
+    int64_t as_of_ms; /* when its remote tables and streams were last known to be so; 0 without any */
 };
 
 struct answer *answer_new(struct outcome *outcome); /* it takes over the reference */

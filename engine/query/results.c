@@ -7,9 +7,10 @@
 #include <assert.h>
 
 #define CANCEL_CHECK_SECONDS 0.05
-enum { ENCODINGS_EXPECTED = 2 };
+enum { ENCODINGS_EXPECTED = 2, FLIGHT_NAME_SIZE = 64 };
 
 struct flight {
+    char name[FLIGHT_NAME_SIZE];
     unsigned passengers;
     bool landed;
     struct outcome *outcome; /* to share, or NULL */
@@ -19,7 +20,7 @@ struct results {
     struct cache *outcomes;
     pthread_mutex_t lock;
     pthread_cond_t landed;
-    struct map flights; /* under lock; each key is its claimer's */
+    struct map flights; /* under lock; by their names */
 };
 
 static void retain(void *outcome) {
@@ -46,6 +47,12 @@ void results_free(struct results *results) {
     free(results);
 }
 
+static void name_flight(char name[FLIGHT_NAME_SIZE], struct result_key key) {
+    for (size_t i = 0; i < 2 * sizeof key.version; i++, key.version >>= 4)
+        *name++ = (char)('a' + key.version % 16);
+    *stpncpy(name, key.text, FLIGHT_NAME_SIZE - 2 * sizeof key.version - 1) = '\0';
+}
+
 static void leave(struct flight *flight) {
     if (--flight->passengers)
         return;
@@ -53,15 +60,18 @@ static void leave(struct flight *flight) {
     free(flight);
 }
 
-struct outcome *results_find(struct results *results, const char *key, const struct cancel *cancel, bool *claimed) {
+struct outcome *results_find(struct results *results, struct result_key key, const struct cancel *cancel,
+                             bool *claimed) {
+    char name[FLIGHT_NAME_SIZE];
+    name_flight(name, key);
     pthread_mutex_lock(&results->lock);
-    struct outcome *outcome = cache_get(results->outcomes, key);
-    struct flight *flight = outcome ? NULL : map_get(&results->flights, key);
+    struct outcome *outcome = cache_get_version(results->outcomes, key.text, key.version);
+    struct flight *flight = outcome ? NULL : map_get(&results->flights, name);
     *claimed = !outcome && !flight;
     if (*claimed) {
         flight = heap_alloc(sizeof *flight);
         flight->passengers = 1;
-        map_put(&results->flights, key, flight);
+        map_put(&results->flights, memcpy(flight->name, name, sizeof name), flight);
     } else if (flight) {
         flight->passengers++;
         while (!flight->landed && !cancel_fired(cancel))
@@ -73,15 +83,17 @@ struct outcome *results_find(struct results *results, const char *key, const str
     return outcome;
 }
 
-void results_settle(struct results *results, const char *key, struct outcome *outcome) {
+void results_settle(struct results *results, struct result_key key, struct outcome *outcome) {
+    char name[FLIGHT_NAME_SIZE];
+    name_flight(name, key);
     bool shares = outcome && !outcome->failure && !outcome->varies;
     if (shares)
-        cache_put(results->outcomes, key, outcome,
-                  arena_size(outcome->arena) + (1 + ENCODINGS_EXPECTED) * spool_size(&outcome->result.cells));
+        cache_put_version(results->outcomes, key.text, key.version, outcome,
+                          arena_size(outcome->arena) + (1 + ENCODINGS_EXPECTED) * spool_size(&outcome->result.cells));
     pthread_mutex_lock(&results->lock);
-    struct flight *flight = map_get(&results->flights, key);
+    struct flight *flight = map_get(&results->flights, name);
     assert(flight && !flight->landed);
-    map_remove(&results->flights, key);
+    map_remove(&results->flights, name);
     flight->landed = true;
     flight->outcome = shares ? outcome_retain(outcome) : NULL;
     if (flight->passengers > 1)

@@ -257,6 +257,7 @@ bool run_query(struct run *run, struct error *err) {
                                  .arena = run->arena,
                                  .bound = bound,
                                  .context = run->context,
+                                 .streams_version = run->streams_version,
                                  .query_template = &query_template,
                                  .cancel = run->cancel,
                                  .is_rehearsal = run->is_rehearsal,

@@ -11,7 +11,8 @@ struct run {
     const struct snapshot *snapshot;
     const char *home_model;
     uint64_t user;       /* a principal_number() */
-    const char *context; /* all but its text that the answer depends on */
+    const char *context; /* all but its text and its streams that the answer depends on */
+    uint64_t streams_version;
     struct native *native;
     struct sparks *sparks;
     const struct tokens *tokens;
@@ -26,6 +27,7 @@ struct run {
     struct plan plan;          /* what it did; it has no route if it failed before planning */
     const char *route_refusal; /* under EXPLAIN_PLAN: why it would not be run, or NULL */
     bool has_closed_a_pivot;   /* so its plan holds only for these values */
+    int64_t asked_at_ms;
     double step_began;
 };
 

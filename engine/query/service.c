@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "engine/query/bound_statement.h"
+#include "engine/query/pacer.h"
 #include "engine/query/results.h"
 #include "engine/query/run.h"
 
@@ -20,6 +21,7 @@ struct query_service {
     struct recorder *recorder;
     struct native *native;
     struct results *results;
+    struct pacer *pacer; /* NULL without a background */
     struct gate source_gate, index_gate;
 };
 
@@ -40,11 +42,13 @@ struct query_service *query_service_start(struct workspace *workspace, struct sp
 
 void query_service_start_background(struct query_service *service) {
     native_start_prefetching(service->native);
+    service->pacer = pacer_start(service);
 }
 
 void query_service_stop(struct query_service *service) {
     if (!service)
         return;
+    pacer_stop(service->pacer);
     recorder_stop(service->recorder);
     results_free(service->results);
     native_free(service->native);
@@ -132,11 +136,13 @@ static bool use_snapshot(const struct query_request *request, struct run *run, c
         return false;
     run->snapshot = snapshot;
     run->plan = (struct plan){0};
-    run->answer->as_of_ms = snapshot_as_of(run->arena, snapshot, TABLES_IN(run->tokens));
-    run->context = arena_printf(run->arena, "%" PRIu64 " %s %s/%s/%s/%s/%zu\n", snapshot_bindings_serial(snapshot),
-                                snapshot_stamp(run->arena, snapshot, TABLES_IN(run->tokens)), snapshot->bound->rights,
-                                project_name(request->project), request->model ? request->model : "",
-                                text_join(run->arena, run->hints.model_priority, "/"), run->row_limit);
+    run->answer->as_of_ms = snapshot_as_of(run->arena, snapshot, TABLES_IN(run->tokens), run->asked_at_ms);
+    struct stamp stamp = snapshot_stamp(run->arena, snapshot, TABLES_IN(run->tokens));
+    run->streams_version = stamp.of_streams;
+    run->context =
+        arena_printf(run->arena, "%" PRIu64 " %s %s/%s/%s/%s/%zu\n", snapshot_bindings_serial(snapshot), stamp.text,
+                     snapshot->bound->rights, project_name(request->project), request->model ? request->model : "",
+                     text_join(run->arena, run->hints.model_priority, "/"), run->row_limit);
     apply_settings(run, run->answer->outcome);
     return true;
 }
@@ -166,8 +172,8 @@ static bool run_until_settled(const struct query_request *request, struct run *r
 
 /* The context's first word means nothing to another process. */
 static const char *shared_key(const struct run *run) {
-    return digest_of(run->arena,
-                     arena_printf(run->arena, VERSION "%s%s", strchr(run->context, ' '), run->tokens->text));
+    return digest_of(run->arena, arena_printf(run->arena, VERSION "%" PRIx64 "%s%s", run->streams_version,
+                                              strchr(run->context, ' '), run->tokens->text));
 }
 
 static struct outcome *fetch_shared(struct query_service *service, const char *key, const struct run *run) {
@@ -188,7 +194,8 @@ static void answer_on(struct query_service *service, const struct query_request 
             explain_outcome(answer->outcome, run->explain, run->route_refusal);
         return;
     }
-    const char *key = digest_of(run->arena, arena_printf(run->arena, "%s%s", run->context, run->tokens->text));
+    struct result_key key = {.text = digest_of(run->arena, CONCAT(run->arena, run->context, run->tokens->text)),
+                             .version = run->streams_version};
     bool claimed = false;
     struct outcome *cached = results_find(service->results, key, run->cancel, &claimed);
     const char *shared = claimed && service->redis ? shared_key(run) : NULL;
@@ -245,6 +252,7 @@ struct answer *query_answer(struct query_service *service, const struct query_re
                       .source_gate = &service->source_gate,
                       .index_gate = &service->index_gate,
                       .answer = answer,
+                      .asked_at_ms = clock_unix_ms(),
                       .step_began = started};
     if (query_tokenize(run.arena, request->sql, request->size, &tokens, &err) &&
         explain_strip(run.arena, &tokens, &run.explain, &err)) {
@@ -266,6 +274,8 @@ struct answer *query_answer(struct query_service *service, const struct query_re
     struct query_record asked = {
         .project = project_name(request->project), .model = request->model, .sql = request->sql};
     usage_set_reader(&asked, &request->reader);
+    if (!request->is_rehearsal && run.streams_version && answer->outcome->plan.native_scans && service->pacer)
+        pacer_note(service->pacer, request, answer->outcome->plan.indexes);
     if (!request->is_rehearsal)
         recorder_add(service->recorder, asked, request->size, answer);
     return answer;

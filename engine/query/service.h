@@ -25,8 +25,7 @@ struct query_request {
     const struct format *format;       /* the one to encode at once, or NULL */
     size_t row_limit;                  /* as in struct execution */
     bool requires_index, bars_indexes; /* as the hints would */
-    bool
-        is_rehearsal; /* it only readies plans and columns: it reads no source, is not recorded, and may have no rows */
+    bool is_rehearsal; /* it only readies plans, columns and deltas; it is not recorded, and may have no rows */
     struct early_reader early;
     const struct cancel *cancel; /* may be NULL */
 };
