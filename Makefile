@@ -7,7 +7,7 @@ VERSION := 0.1.0
 comma := ,
 OUT := build$(if $(SANITIZE),/$(subst $(comma),-,$(SANITIZE)))
 DUCKDB := $(or $(DUCKDB_PREFIX),$(CURDIR)/build/duckdb)
-LIBRARIES := fuse3 sqlite3 jansson libxxhash xlsxwriter zlib hiredis gnutls libidn libmicrohttpd expat libzip libzstd libcurl avro-c libpq
+LIBRARIES := fuse3 sqlite3 jansson libxxhash xlsxwriter zlib hiredis gnutls libidn libmicrohttpd expat libzip libzstd libcurl avro-c libpq rdkafka
 MAKEFLAGS += $(if $(filter 0,$(MAKELEVEL)),-j$(shell nproc)) --no-print-directory
 
 CFLAGS ?= $(if $(SANITIZE),-Og -g1,-O2 -g)
@@ -24,8 +24,9 @@ objects = $(patsubst %.c,$(OUT)/%.o,$(wildcard $(1)))
 ENGINE := $(call objects,base/*.c meta/*.c engine/*.c engine/*/*.c engine/*/*/*.c)
 COMMAND := $(call objects,cli/*.c fs/*/*.c server/*.c server/*/*.c)
 TESTS := $(call objects,tests/*.c tests/support/*.c)
-BENCH := $(call objects,bench/*.c)
+BENCH := $(call objects,bench/*.c tests/support/broker.c)
 SCALE := 10
+STREAM_SECONDS := 600
 C_FILES = $(shell find base meta engine fs server cli tests bench -name '*.[ch]')
 SCRIPTS = $(shell grep -rlE '^.!/bin/(ba)?sh' .ci scripts examples/flights/demo bench tests packaging engine)
 TEST_PATHS = -DSOURCE_FOLDER='"$(CURDIR)"' -DPROGRAM='"$(CURDIR)/$(OUT)/cuboidfs"'
@@ -156,6 +157,8 @@ bench: $(OUT)/run-bench $(OUT)/cuboidfs
 	$(OUT)/run-bench limits $(SCALE)
 	scripts/with-postgres $(OUT)/run-bench server $(SCALE)
 	scripts/with-minio $(OUT)/run-bench lakes $(SCALE)
+	$(OUT)/run-bench log $(STREAM_SECONDS)
+	$(OUT)/run-bench topic $(STREAM_SECONDS)
 
 bench-trino: $(OUT)/run-bench $(OUT)/cuboidfs
 	scripts/with-trino $(OUT)/run-bench trino $(SCALE)
