@@ -1,0 +1,141 @@
+#include "engine/intake/intakes.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "engine/intake/intake.h"
+
+#include <stdlib.h>
+
+#define LOOK_SECONDS 0.25
+#define RETRY_SECONDS 1.0
+
+struct worker {
+    struct arena *arena;
+    struct worker *next;
+    const char *key;
+    struct intake_order order;
+    struct cancel stop;
+    pthread_t thread;
+    bool is_wanted;
+};
+
+struct intakes {
+    struct workspace *workspace;
+    struct worker *workers; /* the thread's own */
+    struct cancel stop;
+    pthread_t thread;
+    pthread_mutex_t lock;
+    pthread_cond_t stopped;
+};
+
+static void *work(void *context) {
+    struct worker *worker = context;
+    struct error err, last = {0};
+    while (!intake_run(worker->order, &err) && !cancel_fired(&worker->stop)) {
+        if (!text_equal(err.message, last.message))
+            log_line(err.code == EBUSY ? LOG_INFO : LOG_WARNING, "%s: %s: %s", project_name(worker->order.project),
+                     worker->order.table->key, err.message);
+        last = err;
+        for (double until = clock_seconds() + RETRY_SECONDS; clock_seconds() < until && !cancel_fired(&worker->stop);)
+            clock_sleep(RETRY_SECONDS / 100);
+    }
+    return NULL;
+}
+
+/* All that an intake takes from the definition. */
+static const char *key_of(struct arena *arena, struct intake_order order) {
+    const struct connection_def *kafka = order.table->kafka;
+    return CONCAT(arena, project_name(order.project), "\n", order.table->path, "\n", order.table->reading, "\n",
+                  order.def->settings.time_zone, "\n", kafka->brokers, "\n",
+                  kafka->password_env ? kafka->password_env : "", "\n", text_join(arena, kafka->options, "\n"));
+}
+
+static void want(struct intakes *intakes, struct arena *passing, struct intake_order order, struct arena *def_arena) {
+    const char *key = key_of(passing, order);
+    for (struct worker *worker = intakes->workers; worker; worker = worker->next) {
+        if (text_equal(worker->key, key)) {
+            worker->is_wanted = true;
+            return;
+        }
+    }
+    struct arena *arena = arena_new();
+    struct worker *worker = NEW(arena, struct worker);
+    *worker = (struct worker){.arena = arena,
+                              .next = intakes->workers,
+                              .key = arena_text(arena, key),
+                              .order = order,
+                              .stop.parent = &intakes->stop,
+                              .is_wanted = true};
+    worker->order.stop = &worker->stop;
+    arena_keep(arena, def_arena);
+    if (pthread_create(&worker->thread, NULL, work, worker) == 0)
+        intakes->workers = worker;
+    else
+        arena_free(arena);
+}
+
+static void find_wanted(struct intakes *intakes) {
+    struct arena *arena = arena_new();
+    strings names = workspace_project_names(intakes->workspace, arena);
+    EACH (name, names) {
+        struct project *project = workspace_project(intakes->workspace, *name);
+        const struct project_state *state = project ? project_state(project, arena) : NULL;
+        const struct project_def *def = state && state->tables ? state->manifest->def : NULL;
+        for (size_t i = 0; def && i < def->tables.len; i++)
+            if (def->tables.at[i].topic)
+                want(intakes, arena, (struct intake_order){.project = project, .def = def, .table = &def->tables.at[i]},
+                     state->manifest->def_arena);
+    }
+    arena_free(arena);
+}
+
+static void end_unwanted(struct intakes *intakes) {
+    for (struct worker **link = &intakes->workers, *worker; (worker = *link);) {
+        if (worker->is_wanted) {
+            worker->is_wanted = false;
+            link = &worker->next;
+            continue;
+        }
+        worker->stop.requested = true;
+        pthread_join(worker->thread, NULL);
+        *link = worker->next;
+        arena_free(worker->arena);
+    }
+}
+
+static void *serve(void *context) {
+    struct intakes *intakes = context;
+    while (!cancel_fired(&intakes->stop)) {
+        find_wanted(intakes);
+        end_unwanted(intakes);
+        pthread_mutex_lock(&intakes->lock);
+        if (!cancel_fired(&intakes->stop))
+            clock_wait(&intakes->stopped, &intakes->lock, LOOK_SECONDS);
+        pthread_mutex_unlock(&intakes->lock);
+    }
+    end_unwanted(intakes);
+    return NULL;
+}
+
+struct intakes *intakes_start(struct workspace *workspace, struct error *err) {
+    struct intakes *intakes = heap_alloc(sizeof *intakes);
+    *intakes = (struct intakes){
+        .workspace = workspace, .lock = PTHREAD_MUTEX_INITIALIZER, .stopped = PTHREAD_COND_INITIALIZER};
+    if ((errno = pthread_create(&intakes->thread, NULL, serve, intakes)) == 0)
+        return intakes;
+    error_from_errno(err, "cannot start a thread");
+    free(intakes);
+    return NULL;
+}
+
+void intakes_stop(struct intakes *intakes) {
+    if (!intakes)
+        return;
+    pthread_mutex_lock(&intakes->lock);
+    intakes->stop.requested = true;
+    pthread_cond_signal(&intakes->stopped);
+    pthread_mutex_unlock(&intakes->lock);
+    pthread_join(intakes->thread, NULL);
+    free(intakes);
+}
