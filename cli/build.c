@@ -37,8 +37,11 @@ static bool build_model(const struct session *session, struct build_order order)
 static bool build_project(struct arena *arena, const struct session *session, struct build_order order) {
     const char *project = session_project(session), *only = order.model;
     struct project_facts facts;
-    struct error err;
-    bool ok = control_survey(session, only, order.cancel, arena, &facts, &err);
+    struct error err, landing;
+    bool has_landed = control_land(session, order.cancel, &landing),
+         ok = control_survey(session, only, order.cancel, arena, &facts, &err);
+    if (ok && !has_landed)
+        report_in_project(session, &landing);
     if (!ok)
         report_in_project(session, &err);
     fputs(facts.notes, stderr);
@@ -59,7 +62,7 @@ static bool build_project(struct arena *arena, const struct session *session, st
     }
     if (!facts.models.len)
         printf("%s: nothing to build; a model is a folder with model.json\n", project);
-    return ok;
+    return ok && has_landed;
 }
 
 int command_build(struct invocation *invocation) {

@@ -5,6 +5,7 @@
 #include "engine/api/tuning.h"
 #include "engine/build/build.h"
 #include "engine/build/layout.h"
+#include "engine/intake/intake.h"
 
 #include <assert.h>
 
@@ -132,6 +133,23 @@ bool control_survey(const struct session *session, const char *model, const stru
     bool ok = !bound->manifest->problem;
     if (!ok)
         *err = *bound->manifest->problem;
+    snapshot_release(snapshot);
+    return ok;
+}
+
+bool control_land(const struct session *session, const struct cancel *cancel, struct error *err) {
+    struct snapshot *snapshot = session_admin_snapshot(session, "building", NO_TABLES, cancel, err);
+    const struct project_def *def = snapshot ? snapshot->bound->def : NULL;
+    bool ok = snapshot;
+    for (size_t i = 0; ok && i < def->tables.len; i++) {
+        struct intake_order order = {.project = session->project,
+                                     .def = def,
+                                     .table = &def->tables.at[i],
+                                     .stop = cancel,
+                                     .only_to_the_end = true};
+        if (order.table->topic && !(ok = intake_run(order, err) || err->code == EBUSY))
+            error_prefix(err, "tables.%s", order.table->key);
+    }
     snapshot_release(snapshot);
     return ok;
 }

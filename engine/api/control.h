@@ -26,6 +26,9 @@ struct project_facts {
 bool control_survey(const struct session *session, const char *model, const struct cancel *cancel, struct arena *arena,
                     struct project_facts *facts, struct error *err);
 
+/* Lands what the project's topics have now, but for those that another process is landing. */
+bool control_land(const struct session *session, const struct cancel *cancel, struct error *err);
+
 struct build_order {
     const char *model;
     const char *spark_master; /* to build there whatever the size; NULL leaves it to project.json */

@@ -47,7 +47,8 @@ bool engine_start_background(struct engine *engine, struct error *err) {
     return (engine->refresher = refresher_start(engine->workspace, err)) &&
            (engine->warmer = warmer_start(engine->workspace, engine->queries, err)) &&
            (engine->scheduler = scheduler_start(engine->workspace, engine->sparks, err)) &&
-           (engine->workspace->options.follows || (engine->tuner = auto_tuner_start(engine, err)));
+           (engine->workspace->options.follows || ((engine->tuner = auto_tuner_start(engine, err)) &&
+                                                   (engine->intakes = intakes_start(engine->workspace, err))));
 }
 
 void engine_await_warmth(struct engine *engine, double seconds) {
@@ -57,6 +58,7 @@ void engine_await_warmth(struct engine *engine, double seconds) {
 void engine_close(struct engine *engine) {
     if (!engine)
         return;
+    intakes_stop(engine->intakes);
     auto_tuner_stop(engine->tuner);
     warmer_stop(engine->warmer);
     refresher_stop(engine->refresher);
@@ -76,6 +78,23 @@ const char *engine_folder(const struct engine *engine) {
 
 struct query_counts engine_query_counts(struct engine *engine) {
     return recorder_counts(query_service_recorder(engine->queries));
+}
+
+stream_facts_list engine_stream_facts(struct engine *engine, struct arena *arena) {
+    stream_facts_list all = {0};
+    strings names = workspace_project_names(engine->workspace, arena);
+    EACH (name, names) {
+        struct project *project = workspace_project(engine->workspace, *name);
+        const struct project_state *state = project ? project_state(project, arena) : NULL;
+        struct snapshot *snapshot = state && state->tables && state->manifest->def->has_streams
+                                        ? project_snapshot_from(project, state, NO_TABLES, NULL, &(struct error){0})
+                                        : NULL;
+        for (size_t i = 0; snapshot && i < snapshot->bound->def->tables.len; i++)
+            if (table_def_grows(snapshot->bound->tables[i]->def) && snapshot->marks[i].serial)
+                PUSH(arena, all, status_stream_facts(arena, snapshot, snapshot->bound->tables[i]));
+        snapshot_release(snapshot);
+    }
+    return all;
 }
 
 strings engine_project_names(struct engine *engine, struct arena *arena) {

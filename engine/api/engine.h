@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/product.h"
 #include "base/query_counts.h"
+#include "base/stream_facts.h"
 
 struct engine_options {
     const char *state;      /* absolute; NULL for STORE_FOLDER in the workspace */
@@ -26,6 +27,7 @@ void engine_await_warmth(struct engine *engine, double seconds);
 void engine_close(struct engine *engine);
 const char *engine_folder(const struct engine *engine); /* the workspace's */
 struct query_counts engine_query_counts(struct engine *engine);
+stream_facts_list engine_stream_facts(struct engine *engine, struct arena *arena); /* as last read; it waits for none */
 strings engine_project_names(struct engine *engine, struct arena *arena);
 
 struct store_facts {

@@ -3,6 +3,7 @@
 
 #include "engine/api/session.h"
 #include "engine/build/scheduler.h"
+#include "engine/intake/intakes.h"
 #include "engine/postgres/catalog.h"
 #include "engine/project/refresher.h"
 #include "engine/query/service.h"
@@ -19,6 +20,7 @@ struct engine {
     struct scheduler *scheduler;
     struct warmer *warmer;
     struct auto_tuner *tuner;
+    struct intakes *intakes;
 };
 
 struct session {

@@ -26,6 +26,7 @@ const struct outline *outline_take(struct engine *engine, struct arena *arena, c
     *outline = (struct full_outline){.shown = {.project = project_name(found),
                                                .has_rules = manifest->has_rules,
                                                .has_remote_tables = manifest->def && manifest->def->has_remote_tables,
+                                               .has_streams = manifest->def && manifest->def->has_streams,
                                                .needs_groups = manifest->rules_name_groups,
                                                .listed_formats = manifest->def ? manifest->def->settings.listed_formats
                                                                                : text_split(arena, "csv", " ")},

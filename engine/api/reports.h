@@ -22,6 +22,7 @@ enum report {
     REPORT_JOBS,
     REPORT_SOURCES,
     REPORT_MISSES,
+    REPORT_STREAMS,
     /* JSON, and HTML. */
     REPORT_ADVICE,
     REPORT_PAGE,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/shown_table.h"
+#include "base/stream_facts.h"
 #include "engine/project/access.h"
 #include "engine/project/project.h"
 #include "engine/query/recorder.h"
@@ -55,6 +56,9 @@ bool status_report(const struct status_request *request, struct buf *out);
 bool status_history(const struct status_request *request, struct status_table *out);
 bool status_sources(const struct status_request *request, struct status_table *out);
 bool status_cache(const struct status_request *request, struct status_table *out);
+bool status_streams(const struct status_request *request, struct status_table *out);
+struct stream_facts status_stream_facts(struct arena *arena, const struct snapshot *snapshot,
+                                        const struct table *table);
 bool status_files(const struct status_request *request, struct status_table *out);
 bool status_tables(const struct status_request *request, struct status_table *out); /* those that the reader may see */
 

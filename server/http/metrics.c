@@ -1,6 +1,7 @@
 /* GET /metrics, in Prometheus's text format. No label names a project or a user. */
 #include "server/http/exchange.h"
 
+#include "base/clock.h"
 #include "base/file.h"
 
 #include <inttypes.h>
@@ -37,6 +38,35 @@ static void write_queries(struct arena *arena, struct buf *out, struct query_cou
     }
 }
 
+static void write_gauge(struct buf *out, const char *name, const char *help, double value) {
+    introduce(out, name, "gauge", help);
+    buf_printf(out, "%s %.15g\n", name, value);
+}
+
+/* streams.csv has them by table. */
+static void write_streams(struct buf *out, stream_facts_list streams) {
+    struct stream_facts all = {.as_of_ms = clock_unix_ms()};
+    int64_t now = all.as_of_ms, failing = 0;
+    EACH (each, streams) {
+        all.as_of_ms = each->as_of_ms ? MIN(all.as_of_ms, each->as_of_ms) : all.as_of_ms;
+        all.lag_messages += each->lag_messages;
+        all.unbuilt_rows += each->unbuilt_rows;
+        all.set_aside += each->set_aside;
+        all.lost += each->lost;
+        failing += each->problem != NULL;
+    }
+    write_gauge(out, "cuboidfs_stream_lag_seconds", "Since the stream that is furthest behind was last wholly read.",
+                (double)(now - all.as_of_ms) / 1000);
+    write_gauge(out, "cuboidfs_stream_lag_messages", "Messages that Kafka has, and that have not landed.",
+                (double)all.lag_messages);
+    write_gauge(out, "cuboidfs_stream_unbuilt_rows", "Rows of streams that no cuboid has yet.",
+                (double)all.unbuilt_rows);
+    write_gauge(out, "cuboidfs_stream_set_aside_messages", "Messages that did not fit their tables.",
+                (double)all.set_aside);
+    write_gauge(out, "cuboidfs_stream_lost_offsets", "Offsets that Kafka dropped unread.", (double)all.lost);
+    write_gauge(out, "cuboidfs_streams_failing", "Streams that cannot be read.", (double)failing);
+}
+
 static void write_memory(struct arena *arena, struct buf *out) {
     struct buf pages = {.arena = arena};
     if (!file_read("/proc/self/statm", (size_t)getpagesize(), &pages, &(struct error){0}))
@@ -59,5 +89,6 @@ void handle_metrics(struct exchange *exchange) {
                    clients_count(doorway->clients, door));
     introduce(out, "cuboidfs_failed_logins_total", "counter", "Wrong passwords and unknown users.");
     buf_printf(out, "cuboidfs_failed_logins_total %" PRIu64 "\n", logins_count_failures(doorway->logins));
+    write_streams(out, engine_stream_facts(doorway->tree->engine, exchange->arena));
     write_memory(exchange->arena, out);
 }

@@ -201,7 +201,8 @@ static const char *report_for(struct principal reader, enum report report, const
 const char *status_file(const char *model, const char *name) {
     static const char *const names[] = {
         [REPORT_HISTORY] = "history",   [REPORT_TABLES] = "tables",   [REPORT_FILES] = "files",
-        [REPORT_SEGMENTS] = "segments", [REPORT_INDEXES] = "indexes", [REPORT_JOBS] = "jobs"};
+        [REPORT_SEGMENTS] = "segments", [REPORT_INDEXES] = "indexes", [REPORT_JOBS] = "jobs",
+        [REPORT_STREAMS] = "streams"};
     size_t report = 0;
     while (report < COUNT_OF(names) && !text_equal(names[report], name))
         report++;
