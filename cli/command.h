@@ -15,7 +15,7 @@ struct invocation {
     strings fuse_options, groups;
     const char *format, *spark;
     parameter_list parameters;
-    bool foreground, exact_size, follower, is_dry_run, is_admin;
+    bool foreground, exact_size, follower, is_dry_run, is_admin, watches;
 };
 
 int command_mount(struct invocation *invocation);

@@ -29,13 +29,13 @@ static const char help[] =
     "  serve WORKSPACE                  answer over PostgreSQL's protocol and HTTP, without a mount\n"
     "  user add WORKSPACE NAME [--group G]... [--admin]\n"
     "                                   give a login, or a new password; also remove, and list\n"
-    "  build PATH                       build what is missing or outdated, and wait\n"
+    "  build PATH                       land what topics have, build what is missing or outdated\n"
     "  build --spark MASTER PATH [-- OPTION...]\n"
     "                                   the same on Spark, with these spark-submit options\n"
-    "  query [--format F] [--param NAME=VALUE]... PATH [SQL]\n"
+    "  query [--format F] [--param NAME=VALUE]... [--watch] PATH [SQL]\n"
     "                                   answer one query, from standard input if not given;\n"
     "                                   F is csv, tsv, json, jsonl, md, xlsx, parquet,\n"
-    "                                   excel.csv or plan.json\n"
+    "                                   excel.csv or plan.json; --watch prints each new answer\n"
     "  check PATH                       check definitions and saved queries\n"
     "\n"
     "PATH is a workspace, project or model folder.\n"
@@ -170,11 +170,15 @@ static void add_parameter(struct invocation *invocation, const char *pair) {
 }
 
 static int run(struct invocation *invocation, const struct command *command, int count, char **words) {
-    static const struct option long_options[] = {
-        {"format", required_argument, NULL, 'F'}, {"spark", required_argument, NULL, 'S'},
-        {"param", required_argument, NULL, 'P'},  {"group", required_argument, NULL, 'G'},
-        {"admin", no_argument, NULL, 'A'},        {"dry-run", no_argument, NULL, 'D'},
-        {"help", no_argument, NULL, 'h'},         {0}};
+    static const struct option long_options[] = {{"format", required_argument, NULL, 'F'},
+                                                 {"spark", required_argument, NULL, 'S'},
+                                                 {"param", required_argument, NULL, 'P'},
+                                                 {"group", required_argument, NULL, 'G'},
+                                                 {"admin", no_argument, NULL, 'A'},
+                                                 {"dry-run", no_argument, NULL, 'D'},
+                                                 {"watch", no_argument, NULL, 'W'},
+                                                 {"help", no_argument, NULL, 'h'},
+                                                 {0}};
     opterr = 0;
     /* SQL may start with a comment, which is no option. */
     int scanned = command->run == command_query && count > 2 && strpbrk(words[count - 1], " \n") &&
@@ -192,6 +196,8 @@ static int run(struct invocation *invocation, const struct command *command, int
             invocation->foreground = true;
         else if (flag == 'F' && command->run == command_query)
             invocation->format = optarg;
+        else if (flag == 'W' && command->run == command_query)
+            invocation->watches = true;
         else if (flag == 'D' && command->run == command_tune)
             invocation->is_dry_run = true;
         else if (flag == 'G' && command->run == command_user)

@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "fs/mount/polls.h"
 #include "fs/mount/runs.h"
 
 #include <string.h>
@@ -189,5 +190,7 @@ void op_release(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *file) {
     struct node *node = node_get(mount->nodes, id);
     if (node->kind == NODE_REAL)
         take_back(mount->nodes, node, file);
+    else if (node->kind == NODE_OUTPUT)
+        polls_release(mount->polls, file->fh);
     fuse_reply_err(req, 0);
 }

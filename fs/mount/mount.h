@@ -13,6 +13,8 @@ struct mount {
     struct timespec began;
     struct nodes *nodes;
     struct runs *runs;
+    struct polls *polls;
+    _Atomic uint64_t outputs_opened; /* an output's handle is its place among them */
 };
 
 extern const struct fuse_lowlevel_ops mount_operations; /* their user data is a struct mount */

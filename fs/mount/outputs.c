@@ -95,7 +95,7 @@ void output_reply(struct mount *mount, struct waiter *waiter) {
     } else {
         announce_size(mount, waiter->node);
         waiter->file.keep_cache = waiter->file.noflush = true;
-        waiter->file.fh = 0;
+        waiter->file.fh = ++mount->outputs_opened;
         fuse_reply_open(waiter->req, &waiter->file);
     }
 }

@@ -2,6 +2,7 @@
 #include "fs/mount/operations.h"
 
 #include "base/clock.h"
+#include "fs/mount/polls.h"
 #include "fs/mount/runs.h"
 
 #include <fcntl.h>
@@ -59,6 +60,7 @@ const struct fuse_lowlevel_ops mount_operations = {
     .releasedir = op_releasedir,
     .statfs = op_statfs,
     .create = op_create,
+    .poll = op_poll,
 };
 
 static void *work(void *context);
@@ -176,7 +178,7 @@ bool mount_serve(struct mount *mount, struct error *err) {
     watch_device(&pool, EPOLL_CTL_ADD, EPOLLIN);
     clock_gettime(CLOCK_REALTIME, &mount->began);
     mount->nodes = nodes_new();
-    bool ok = (mount->runs = runs_start(mount, err)) != NULL;
+    bool ok = (mount->polls = polls_start(mount, err)) && (mount->runs = runs_start(mount, err));
     if (ok) {
         pthread_mutex_lock(&pool.lock);
         add_thread(&pool);
@@ -185,6 +187,8 @@ bool mount_serve(struct mount *mount, struct error *err) {
         runs_stop(mount->runs);
     }
     close_pool(&pool);
+    if (mount->polls)
+        polls_stop(mount->polls);
     nodes_free(mount->nodes);
     if (ok)
         runs_free(mount->runs);
