@@ -208,6 +208,10 @@ int main(int count, char **words) {
         bench_server(scale);
     else if (scale > 0 && text_equal(words[1], "lakes"))
         bench_lakes(scale);
+    else if (scale > 0 && text_equal(words[1], "log"))
+        bench_log(scale);
+    else if (scale > 0 && text_equal(words[1], "topic"))
+        bench_topic(scale);
     else if (scale > 0 && text_equal(words[1], "files"))
         bench_files((int)scale);
     else if (scale > 0 && trino && text_equal(words[1], "trino"))
@@ -217,7 +221,8 @@ int main(int count, char **words) {
     else if (scale > 0 && text_equal(words[1], "tune"))
         bench_tune(scale);
     else
-        stop("Usage: %s ssb|scaling|limits|server|lakes|tune SCALE, files COUNT, or trino|tpcds SCALE under "
+        stop("Usage: %s ssb|scaling|limits|server|lakes|tune SCALE, files COUNT, log|topic SECONDS, or trino|tpcds "
+             "SCALE under "
              "scripts/with-trino",
              words[0]);
     return 0;

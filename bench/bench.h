@@ -65,5 +65,8 @@ void bench_scaling(double scale);
 void bench_limits(double scale);
 /* lakes.c */
 void bench_lakes(double scale);
+/* streams.c */
+void bench_log(double seconds);
+void bench_topic(double seconds);
 /* server.c */
 void bench_server(double scale);
