@@ -1,5 +1,5 @@
 # make [test | test-upgrade | test-clients | test-lakes | test-trino | test-cluster | test-package | fuzz | demo |
-#       bench | bench-trino | bench-tune | lint | format | install | deb | clean]
+#       demo-weblog | bench | bench-trino | bench-tune | lint | format | install | deb | clean]
 # SANITIZE=address,undefined or SANITIZE=thread builds in a folder of its own.
 # DUCKDB_PREFIX=/usr/local uses an installed DuckDB instead of fetching the pinned one.
 
@@ -28,10 +28,10 @@ BENCH := $(call objects,bench/*.c tests/support/broker.c)
 SCALE := 10
 STREAM_SECONDS := 600
 C_FILES = $(shell find base meta engine fs server cli tests bench -name '*.[ch]')
-SCRIPTS = $(shell grep -rlE '^.!/bin/(ba)?sh' .ci scripts examples/flights/demo bench tests packaging engine)
+SCRIPTS = $(shell grep -rlE '^.!/bin/(ba)?sh' .ci scripts examples/*/demo bench tests packaging engine)
 TEST_PATHS = -DSOURCE_FOLDER='"$(CURDIR)"' -DPROGRAM='"$(CURDIR)/$(OUT)/cuboidfs"'
 
-.PHONY: all test test-upgrade test-clients test-lakes test-trino test-cluster test-package fuzz demo bench bench-trino bench-tune lint format install deb clean
+.PHONY: all test test-upgrade test-clients test-lakes test-trino test-cluster test-package fuzz demo demo-weblog bench bench-trino bench-tune lint format install deb clean
 all: $(OUT)/cuboidfs
 
 build/packages: scripts/need
@@ -144,6 +144,9 @@ deb: $(OUT)/installable
 
 demo: $(OUT)/cuboidfs
 	@examples/flights/demo
+
+demo-weblog: $(OUT)/cuboidfs
+	@examples/weblog/demo
 
 $(BENCH): CPPFLAGS += $(TEST_PATHS)
 $(BENCH): | build/test-packages

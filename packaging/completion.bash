@@ -13,7 +13,7 @@ _cuboidfs() {
     *:user:*:-*) words="--group --admin -o" ;;
     *:tune:*:-*) words="--dry-run -o" ;;
     *:build:*:-*) words="--spark -o" ;;
-    *:query:*:-*) words="--format --param -o" ;;
+    *:query:*:-*) words="--format --param --watch -o" ;;
     *) return ;;
     esac
     mapfile -t COMPREPLY < <(compgen -W "$words" -- "$word")

@@ -62,3 +62,9 @@ TEST(site_small, a_file_every_moment_cannot_put_off_the_build) {
     ck_assert(is_built);
     expect("any", "SELECT channel, sum(price) FROM sales GROUP BY 1");
 }
+
+TEST(site_empty, the_example_follows_a_real_web_servers_log) {
+    const char *shown = sh("PROGRAM=$C DURATION=3 " SOURCE_FOLDER "/examples/weblog/demo");
+    ck_assert_has(shown, "site/hits: built 1 cuboid");
+    ck_assert_int_gt(cell_integer(strrchr(shown, '/') + strlen("/old-link | ")), 2);
+}

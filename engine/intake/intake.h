@@ -1,4 +1,4 @@
-/* Lands one table's topic in its folder, exactly once. See README.md here. For one thread at a time. */
+/* Lands one table's topic in its folder, exactly once. landed.h says how. For one thread at a time. */
 #pragma once
 
 #include "engine/project/project.h"

@@ -6,6 +6,7 @@
 #include "engine/measure/sketch.h"
 #include "engine/query/cube_path.h"
 #include "engine/source/csv_layout.h"
+#include "engine/source/shapes.h"
 #include "engine/sql/java_patterns.h"
 #include "meta/acl_def.h"
 
@@ -53,6 +54,23 @@ static void fuzz_cube(struct arena *arena, const char *text, size_t size) {
     strings dimensions = text_split(arena, "day shop.city a%2Cb", " "), parts = text_split(arena, text, "/");
     EACH (part, parts)
         assert(!(cube_is_filter(arena, dimensions, *part) && cube_is_grouping(arena, dimensions, *part)));
+}
+
+/* Whatever jansson takes, the cursor does. */
+static void fuzz_json(struct arena *arena, const char *text, size_t size) {
+    struct json_cursor cursor = {.at = text, .end = text + size};
+    struct probe probe = {.call = {.arena = arena, .err = &(struct error){0}},
+                          .def = &(struct table_def){.project_format = 1 + (int)(size % 2)},
+                          .file = &(struct source_file){.part = &(struct part){.name = "t"}}};
+    struct sniffer sniffer = sniffer_new(&probe);
+    struct shapes shapes = {.sniffer = &sniffer, .value.arena = arena, .key.arena = arena, .unescaped.arena = arena};
+    enum value_kind kind = json_cursor_value(&cursor, &(struct cell){0});
+    if (kind == VALUE_OBJECT)
+        shape_see_object(&shapes, shape_new(&shapes, NULL), &cursor);
+    else
+        json_cursor_skip(&cursor, kind);
+    assert(json_cursor_ended(&cursor) || cursor.depth > JSON_DEPTH_LIMIT || strlen(text) < size ||
+           !json_in_arena(arena, json_loadb(text, size, 0, NULL)));
 }
 
 static void fuzz_ctl(struct arena *arena, const char *text, size_t size) {
@@ -148,6 +166,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
                    {"definitions", fuzz_definitions},
                    {"cube", fuzz_cube},
                    {"ctl", fuzz_ctl},
+                   {"json", fuzz_json},
                    {"sketches", fuzz_sketches},
                    {"csv", fuzz_csv},
                    {"spellings", fuzz_spellings},
