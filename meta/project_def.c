@@ -240,6 +240,22 @@ static struct settings read_settings(struct place place) {
     };
 }
 
+static const char *with_one_spelling(struct arena *arena, const char *folder) {
+    struct buf plain = {.arena = arena};
+    strings components = text_split(arena, folder, "/");
+    buf_add(&plain, *folder == '/' ? "/" : "./");
+    EACH (component, components)
+        if (**component && !text_equal(*component, "."))
+            buf_printf(&plain, "%s/", *component);
+    return plain.bytes;
+}
+
+static bool folders_overlap(struct arena *arena, const char *one, const char *other) {
+    one = with_one_spelling(arena, one);
+    other = with_one_spelling(arena, other);
+    return text_starts(one, other) || text_starts(other, one);
+}
+
 struct project_def *project_def_parse(struct arena *arena, const char *file, const char *text, size_t size,
                                       struct error *err) {
     struct document document = {.arena = arena, .file = file, .err = err};
@@ -259,7 +275,7 @@ struct project_def *project_def_parse(struct arena *arena, const char *file, con
         project->has_remote_tables |= table.connection != NULL;
         project->has_streams |= table_def_grows(&table);
         EACH (other, project->tables)
-            if (table.topic && other->topic && text_equal(table.path, other->path))
+            if (table.topic && other->topic && folders_overlap(arena, table.path, other->path))
                 place_fail(place_key(place_key(tables, *key), "path"), "the messages of \"%s\" land there", other->key);
         const struct table_def *twin = table_in(project, table.schema, table.name);
         if (twin)

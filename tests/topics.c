@@ -96,7 +96,8 @@ TEST(site_empty, messages_land_once_and_compaction_outdates_no_cuboid) {
     sh("ls landed/*.parquet | grep -v -- -000000000000-000000000039 | xargs rm");
     ck_assert_has(sh("$C build ."), "built 2 cuboids");
     expect_by_page("index", 80);
-    ck_assert_str_eq(peer(text("SELECT count(*) AS n FROM '%s/landed/*.parquet'", site.folder)).csv, "n\n80\n");
+    expect_like("index", "SELECT count(*) AS n FROM t",
+                text("SELECT count(*) AS n FROM '%s/landed/*.parquet'", site.folder));
     broker_stop(&broker);
 }
 
@@ -293,5 +294,37 @@ TEST_LOOP(site_empty, kills_during_intake_lose_and_repeat_no_row, (int)setting("
     expect_by_page("index", producer.sent);
     expect("index", "SELECT page, count(*), sum(id) FROM log GROUP BY 1");
     ck_assert_int_eq(cell_integer(sh("wc -l < landed/set-aside.jsonl")), producer.sent / BATCH);
+    broker_stop(&broker);
+}
+
+TEST(site_empty, a_table_that_starts_at_the_end_remembers_where_that_was) {
+    struct broker broker = broker_start(2);
+    define(&broker, COLUMNS);
+    sh("sed -i 's/\"brokers\"/\"options\": {\"auto.offset.reset\": \"latest\"}, &/' project.json");
+    ck_assert_has(sh("$C query . 'FROM t' 2>&1"), "nothing of t has landed yet");
+    send_rows(&broker, 2, 100, 10);
+    land();
+    send_rows(&broker, 1, 0, 5);
+    land();
+    land();
+    ck_assert_str_eq(sums_now(), sums_of(5));
+    sh("sed -i 's/\"" TOPIC "\"/\"other\"/' project.json");
+    ck_assert_str_eq(ask("FROM t").csv, "id,ts,page\n");
+    ck_assert_has(status_file(NULL, "files"), "it is of another topic");
+    broker_stop(&broker);
+}
+
+TEST(site_empty, a_value_that_a_cast_would_bend_is_set_aside) {
+    static const char *const all[] = {"{\"s\": {\"x\": 1.7}}", "{\"l\": [1, 1.5]}", "{\"f\": 1e300}",
+                                      "{\"i\": \"7\\u00009\"}",
+                                      "{\"s\": {\"x\": 2.0}, \"l\": [1, null], \"f\": 0.5, \"i\": 7}"};
+    struct broker broker = broker_start(1);
+    define(&broker, "`s`: `STRUCT(x INT)`, `l`: `INT[]`, `f`: `FLOAT`, `i`: `INT`");
+    for (size_t i = 0; i < COUNT_OF(all); i++)
+        broker_send(&broker, 0, all[i], strlen(all[i]));
+    broker_flush(&broker);
+    land();
+    ck_assert_str_eq(ask("FROM t").csv, "s,l,f,i\n{'x': 2},\"[1, NULL]\",0.5,7\n");
+    ck_assert_str_eq(sh("wc -l < landed/set-aside.jsonl"), "4\n");
     broker_stop(&broker);
 }

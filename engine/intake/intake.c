@@ -80,7 +80,8 @@ static void resume(struct intake *intake) {
         if ((file->origin & ((1 << COLUMNS_BITS) - 1)) == intake->columns_digest)
             partition->next.origin = file->origin;
     }
-    intake->starts_at_the_end = !intake->partitions.len && kafka_starts_at_the_end(intake->order.table->kafka);
+    intake->starts_at_the_end = !intake->partitions.len && !ledger_has_a_beginning(intake->ledger) &&
+                                kafka_starts_at_the_end(intake->order.table->kafka);
     EACH (each, last.partitions)
         if (each->partition >= 0 && (size_t)each->partition < intake->partitions.len)
             intake->partitions.at[each->partition].as_of_ms = intake->partitions.at[each->partition].reached_at_ms =
@@ -183,11 +184,15 @@ static void take_event(void *context, struct kafka_event event) {
 /* Holds what has landed against what the broker has. */
 static void place(struct intake *intake, struct partition *partition, int64_t first, int64_t end) {
     const struct table_def *table = intake->order.table;
+    if (intake->starts_at_the_end && !partition->is_placed)
+        ledger_note_beginning(intake->ledger, place_in(partition, end));
+    struct ledger_counts noted = ledger_counts(intake->ledger, partition->next.partition);
+    if (!partition->is_placed && noted.beginning)
+        begin_run(intake, partition, noted.beginning);
     int64_t next = partition->next.offsets.end;
-    int32_t latest = ledger_counts(intake->ledger, partition->next.partition).generation;
-    if (!partition->is_placed || latest > partition->next.generation) { /* nothing of it has landed yet */
-        partition->next.generation = MAX(partition->next.generation, latest);
-        begin_run(intake, partition, intake->starts_at_the_end ? end : first);
+    if (!partition->is_placed || noted.generation > partition->next.generation) { /* nothing of it has landed yet */
+        partition->next.generation = MAX(partition->next.generation, noted.generation);
+        begin_run(intake, partition, first);
     } else if (next < first) {
         log_line(LOG_WARNING,
                  "%s: offsets %" PRId64 " to %" PRId64 " of partition %" PRId32 " were gone before they were read",

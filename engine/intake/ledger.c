@@ -23,13 +23,23 @@ struct ledger {
     const char *path;
     VEC(struct partition) partitions;
     struct buf unwritten;
+    bool has_a_beginning;
 };
+
+static struct partition *partition_at(struct ledger *ledger, struct ledger_place place) {
+    while (ledger->partitions.len <= (size_t)place.partition)
+        PUSH(ledger->arena, ledger->partitions, (struct partition){0});
+    return &ledger->partitions.at[place.partition];
+}
+
+static void begin_at(struct ledger *ledger, struct ledger_place place) {
+    partition_at(ledger, place)->counts.beginning = place.offset;
+    ledger->has_a_beginning = true;
+}
 
 /* False if it has that place already. A restart of the offsets counts as a loss of none. */
 static bool enter(struct ledger *ledger, struct ledger_place place, bool is_loss, int64_t offsets) {
-    while (ledger->partitions.len <= (size_t)place.partition)
-        PUSH(ledger->arena, ledger->partitions, (struct partition){0});
-    struct partition *own = &ledger->partitions.at[place.partition];
+    struct partition *own = partition_at(ledger, place);
     if (place.generation < own->counts.generation ||
         (place.generation == own->counts.generation && place.offset + offsets <= own->next))
         return false;
@@ -49,7 +59,10 @@ static void take_line(struct ledger *ledger, const char *topic, const char *line
                     &place.generation, "offset", &offset, "lost", &lost) == 0 &&
         text_equal(place.topic, topic) && place.partition >= 0 && place.partition < MOST_PARTITIONS) {
         place.offset = offset;
-        enter(ledger, place, lost >= 0, lost >= 0 ? lost : 1);
+        if (json_object_get(json, "begins"))
+            begin_at(ledger, place);
+        else
+            enter(ledger, place, lost >= 0, lost >= 0 ? lost : 1);
     }
     json_decref(json);
 }
@@ -105,6 +118,15 @@ void ledger_set_aside(struct ledger *ledger, struct ledger_place place, const ch
 void ledger_note_loss(struct ledger *ledger, struct ledger_place place, const char *reason, int64_t offsets) {
     if (enter(ledger, place, true, offsets))
         add_line(ledger, place, reason, "lost", json_integer(offsets));
+}
+
+void ledger_note_beginning(struct ledger *ledger, struct ledger_place place) {
+    begin_at(ledger, place);
+    add_line(ledger, place, "auto.offset.reset passes over what came before", "begins", json_true());
+}
+
+bool ledger_has_a_beginning(const struct ledger *ledger) {
+    return ledger->has_a_beginning;
 }
 
 bool ledger_sync(struct ledger *ledger, struct error *err) {

@@ -53,6 +53,8 @@ static const char *misfit_of(struct arena *arena, const struct column *column, s
 /* A message stands alone, so no other can settle which way it is to be read. Gives a reason, or NULL. */
 static const char *respell_value(struct converter *converter, const struct target *target, struct cell *value) {
     size_t ways = 0;
+    if (memchr(value->text, '\0', value->length))
+        return "has a NUL in it";
     buf_truncate(&converter->value, 0);
     const char *text = trim_spaces(memcpy(buf_extend(&converter->value, value->length), value->text, value->length));
     if (!*text || texts_contain(converter->def->csv.nulls, text)) {
@@ -166,6 +168,26 @@ static struct cell number_cell(struct arena *arena, int64_t number) {
     return (struct cell){arena_copy(arena, text, length), length};
 }
 
+/* A nested type with DOUBLE for each of its integers. A field's name is followed by a space, unlike its type. */
+static const char *with_doubles(struct arena *arena, const char *type) {
+    struct buf changed = {.arena = arena};
+    for (size_t length; *type; type += length) {
+        length = MAX(strcspn(type, " ,()[]"), 1);
+        const char *word = arena_slice(arena, type, length);
+        buf_add(&changed, type[length] != ' ' && type_is_integer(word) ? "DOUBLE" : word);
+    }
+    return changed.bytes;
+}
+
+/* DuckDB's cast would round a fraction, and make infinity of a large number. */
+static const char *was_bent(struct arena *arena, const char *type, ptrdiff_t i) {
+    const char *exact = type_is_nested(type) ? with_doubles(arena, type) : type;
+    if (!text_equal(exact, type))
+        return arena_printf(arena, " OR CAST(v%td AS %s) <> TRY(CAST(CAST(c%td AS JSON) AS %s))", i, exact, i, exact);
+    return name_listed(type, "FLOAT DOUBLE") ? arena_printf(arena, " OR isinf(v%td) AND c%td NOT ILIKE '%%inf%%'", i, i)
+                                             : "";
+}
+
 /* The last column is the place of the first value that does not convert, or NULL. */
 static const char *conversion_sql(const struct converter *converter) {
     struct arena *arena = converter->arena;
@@ -177,7 +199,7 @@ static const char *conversion_sql(const struct converter *converter) {
             buf_printf(&items, ", TRY(CAST(CAST(c%td AS JSON) AS %s)) AS v%td", i, type, i);
         else
             buf_printf(&items, ", TRY_CAST(c%td AS %s) AS v%td", i, type, i);
-        buf_printf(&tests, " WHEN v%td IS NULL AND c%td NOT NULL THEN %td", i, i, i);
+        buf_printf(&tests, " WHEN v%td IS NULL AND c%td NOT NULL%s THEN %td", i, i, was_bent(arena, type, i), i);
         buf_printf(&names, ", CAST(v%td AS %s) AS %s", i, type_is_nested(type) ? type : type_in_parquet(type),
                    sql_name(arena, target->column->name));
     }

@@ -54,6 +54,8 @@ static void note_intake(struct arena *arena, const struct table_def *def, struct
     }
     if (state.problem)
         NOTE("%s has only the messages that have landed so far: %s", def->key, state.problem);
+    else if (!state.partitions.len && !listing->parts.len)
+        NOTE("nothing of %s has landed yet; mount, serve or build takes its messages in", def->key);
     if (set_aside)
         NOTE("%" PRId64 " message%s did not fit %s; %s has each, with the reason", set_aside, set_aside > 1 ? "s" : "",
              def->key, path_join(arena, def->path, SET_ASIDE_FILE));
@@ -62,11 +64,30 @@ static void note_intake(struct arena *arena, const struct table_def *def, struct
              path_join(arena, def->path, SET_ASIDE_FILE));
 }
 
+static void leave_out_other_topics(struct arena *arena, const struct table_def *def, struct listing *listing,
+                                   landed_files *files) {
+    size_t kept = 0;
+    const char *noted = NULL;
+    EACH (file, *files) {
+        if (text_equal(file->topic, def->topic)) {
+            files->at[kept++] = *file;
+            continue;
+        }
+        if (!text_equal(file->topic, noted))
+            NOTE("%s leaves out the files that the topic %s has landed in %s", def->key, noted = file->topic,
+                 def->path);
+        PUSH(arena, listing->left_out,
+             (struct left_out){.name = file->part->name, .why = "it is of another topic", .size = file->part->size});
+    }
+    files->len = kept;
+}
+
 void landed_listing_finish(struct arena *arena, const struct table_def *def, struct listing *listing,
                            enum listing_kind kind) {
     listing->listed_at = clock_seconds();
     note_intake(arena, def, listing);
     struct landed_folder folder = landed_sort(arena, listing->parts);
+    leave_out_other_topics(arena, def, listing, &folder.counted);
     listing->parts = folder.others;
     for (size_t start = 0, end; start < folder.counted.len; start = end) {
         for (end = start + 1; kind != LIST_WITH_LEFT_OUT && end < folder.counted.len &&
