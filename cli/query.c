@@ -70,6 +70,13 @@ static uint64_t version_now(const struct watching *watching) {
     return version;
 }
 
+static void print_notes(const struct statement *statement) {
+    struct buf notes = {0};
+    statement_write_notes(statement, &notes);
+    fputs(buf_text(&notes), stderr);
+    buf_free(&notes);
+}
+
 /* A mistake at the first run ends it. Later ones are told, and may pass. */
 static bool watch(struct watching watching, const struct statement *statement, struct execution execution,
                   struct error *err) {
@@ -80,6 +87,8 @@ static bool watch(struct watching watching, const struct statement *statement, s
         bool varies = answer_varies(answer) || (failure && failure->code != EINVAL);
         if (failure && !watching.has_shown)
             *err = *failure;
+        if (!failure && !watching.has_shown)
+            print_notes(statement);
         ok =
             cancel_fired(execution.cancel) || ((!failure || watching.has_shown) && show_if_new(&watching, answer, err));
         answer_free(answer);
@@ -95,7 +104,7 @@ static bool watch(struct watching watching, const struct statement *statement, s
 }
 
 static bool ask(struct invocation *invocation, const struct target *target, const char *format, struct error *err) {
-    struct buf sql = {.arena = invocation->arena}, notes = sql;
+    struct buf sql = {.arena = invocation->arena};
     if (target->sessions.len != 1)
         return fail(err, EINVAL, "%s holds several projects; name the folder of one", invocation->arguments.at[0]);
     if (invocation->arguments.len > 1)
@@ -112,8 +121,7 @@ static bool ask(struct invocation *invocation, const struct target *target, cons
     bool ok = write_answer(answer, format, err);
     answer_free(answer);
     if (ok)
-        statement_write_notes(statement, &notes);
-    fputs(buf_text(&notes), stderr);
+        print_notes(statement);
     return ok;
 }
 

@@ -283,3 +283,44 @@ TEST_LOOP(site_empty, without_append_a_changing_file_gives_one_version_and_a_hin
     close(writer.fd);
     expect("source", BY_PAGE);
 }
+
+TEST(site_empty, refused_lines_that_are_cut_off_leave_no_trace) {
+    const char *path = start_log("csv", 3000), *size = sh("stat -c %%s t.csv | tr -d '\\n'");
+    expect("source", "SELECT max(amount) FROM t");
+    add_bytes(path, "2024-01-01 10:00:00,p,oops\n1,2,3,4,5\n");
+    ck_assert_has(ask(COUNT).error, "line 3003");
+    sh("truncate -s %s t.csv", size);
+    ck_assert_str_eq(ask("SELECT typeof(max(amount)) AS type FROM t").csv, "type\nBIGINT\n");
+}
+
+TEST(site_empty, a_record_that_never_ends_is_told) {
+    const char *path = start_log("csv", 3000);
+    add_bytes(path, "2024-01-01 10:00:00,\"stray,1\n");
+    sh("touch -d '1 minute ago' t.csv");
+    ck_assert_has(sh("$C query . '" COUNT "' 2>&1"), "t.csv lacks a last line end or a closing quote");
+    add_bytes(path, lines("csv", 1, 0, 2000));
+    ck_assert_has(ask(COUNT).error, "t.csv, line 3002");
+}
+
+TEST(site_empty, a_log_keeps_its_columns_through_the_gap_of_a_rotation) {
+    put("t.jsonl", lines("jsonl", 1, 0, 10));
+    define("t.jsonl", "");
+    ck_assert_str_eq(ask(COUNT).csv, "n\n10\n");
+    sh("mv t.jsonl t.old");
+    ck_assert_has(ask(COUNT).error, "no file matches");
+    put("t.jsonl", "");
+    ck_assert_str_eq(ask("FROM t").csv, "ts,page,amount\n");
+}
+
+TEST_LOOP(site_empty, a_late_value_with_a_known_outline_makes_its_column_text, 3) {
+    static const char *const pairs[][2] = {
+        {"10:30:00", "36:10:00"},
+        {"10:30:00", "10:70:00"},
+        {"123e4567-e89b-12d3-a456-426614174000", "123e4567e89b12d3a456426614174000abcd"}};
+    for (int i = 0; i <= 3000; i++)
+        add_bytes("t.jsonl", text("{\"v\": \"%s\"}\n", pairs[_i][i == 3000]));
+    define("t.jsonl", "");
+    ck_assert_str_eq(ask("SELECT count(DISTINCT v) AS n, typeof(max(v)) AS type FROM t").csv, "n,type\n2,VARCHAR\n");
+    add_bytes("t.jsonl", "{\"v\": \"\\x22\"}\n");
+    ck_assert_has(ask(COUNT).error, "t.jsonl, line 3002: this is not one whole JSON object");
+}

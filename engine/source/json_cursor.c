@@ -19,8 +19,9 @@ static char peek(struct json_cursor *cursor) {
 
 static bool take_text(struct json_cursor *cursor, struct cell *written) {
     const char *start = cursor->at + 1, *at = start;
-    while (at < cursor->end && *at != '"' && (unsigned char)*at >= ' ')
-        at += *at == '\\' && at + 1 < cursor->end ? 2 : 1;
+    for (; at < cursor->end && *at != '"' && (unsigned char)*at >= ' '; at++)
+        if (*at == '\\' && (++at == cursor->end || !*at || !strchr("\"\\/bfnrtu", *at)))
+            return refuse(cursor);
     if (at == cursor->end || *at != '"')
         return refuse(cursor);
     *written = (struct cell){start, (size_t)(at - start)};

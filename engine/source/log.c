@@ -44,6 +44,7 @@ static void free_log(void *context) {
     struct log *log = context;
     cache_free(log->places);
     arena_free(log->format_arena);
+    arena_free(log->sample_arena);
     free(log->milestones.at);
 }
 
@@ -192,8 +193,19 @@ static void advance(struct log *log, const char *bytes, struct taken_lines taken
 
 static struct log_sample *sample_of(struct log_look look, struct log *log) {
     if (!log->sample)
-        log->sample = log_sample_new(log->arena, look.table, look.part->name, log->reader, &log->sampled);
+        log->sample =
+            log_sample_new(log->sample_arena = arena_new(), look.table, look.part->name, log->reader, &log->sampled);
     return log->sample;
+}
+
+/* Lines that were refused may yet be cut off, and must then have left no trace in the types. */
+static void unlearn(struct log *log, const struct sampled *before) {
+    buf_truncate(&log->sampled.bytes, before->bytes.len);
+    log->sampled.lines.len = before->lines.len;
+    log->sampled.is_irregular = before->is_irregular;
+    arena_free(log->sample_arena);
+    log->sample_arena = NULL;
+    log->sample = NULL;
 }
 
 /* Gives how many bytes it took, or -1. */
@@ -203,14 +215,18 @@ static ptrdiff_t take_lines(struct log_look look, struct log *log, const struct 
         return 0;
     struct block_of_lines block = {bytes->bytes, (size_t)(last + 1 - bytes->bytes), log->end.lines};
     struct taken_lines taken;
-    bool ok = log_sample_take(sample_of(look, log), look.call, block, &taken);
+    struct sampled before = log->sampled;
+    if (!log_sample_take(sample_of(look, log), look.call, block, &taken)) {
+        unlearn(log, &before);
+        return -1;
+    }
     if (taken.has_news) {
         arena_free(log->format_arena);
         log->format_arena = NULL;
     }
-    if (ok && taken.size)
+    if (taken.size)
         advance(log, bytes->bytes, taken);
-    return ok ? (ptrdiff_t)taken.size : -1;
+    return (ptrdiff_t)taken.size;
 }
 
 static bool read_new_bytes(struct log_look look, struct log *log, int fd) {

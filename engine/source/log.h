@@ -19,7 +19,8 @@ struct log {
     unsigned mismatches;    /* log_range_mismatches() then */
     int64_t saved_offset;
     struct sampled sampled;
-    struct log_sample *sample;  /* NULL until it is needed */
+    struct log_sample *sample; /* NULL until it is needed */
+    struct arena *sample_arena;
     struct arena *format_arena; /* NULL while the sample has news */
     struct log_format format;
 

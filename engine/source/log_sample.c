@@ -12,6 +12,8 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+enum { MOST_LINES_IN_QUOTES = 1000 }; /* after which a quote is taken for a stray one */
+
 struct log_sample {
     struct sampled *kept;
     size_t records; /* so far, up to HEAD_RECORDS */
@@ -59,7 +61,7 @@ static void keep(struct log_sample *sample, const char *start, const char *end, 
         return;
     buf_append(&sample->kept->bytes, start, (size_t)(end - start));
     for (size_t i = 0; i < count; i++)
-        PUSH(sample->probe.call.arena, sample->kept->lines, line + i);
+        PUSH(sample->kept->bytes.arena, sample->kept->lines, line + i);
     sample->has_news = true;
 }
 
@@ -165,7 +167,8 @@ static bool take_csv(struct log_sample *sample, struct db_call call, struct bloc
     }
     if (!sample->kept->is_irregular && taken->size && (records->irregular || sample->layout.needs_copy))
         sample->has_news = sample->kept->is_irregular = true;
-    return !records->failed || records->ends_in_quotes;
+    bool may_yet_close = records->ends_in_quotes && records->next_line - records->line <= MOST_LINES_IN_QUOTES;
+    return !records->failed || may_yet_close;
 }
 
 static bool take(struct log_sample *sample, struct db_call call, struct block_of_lines block,

@@ -80,15 +80,35 @@ static bool is_like_the_last(const struct shape *shape, struct cell text) {
     return memcmp(text.text + at, shape->last + at, text.length - at) == 0;
 }
 
+static bool is_uuid(const char *value) {
+    for (size_t i = 0; i < UUID_LENGTH; i++)
+        if (i == 8 || i == 13 || i == 18 || i == 23 ? value[i] != '-' : !isxdigit((unsigned char)value[i]))
+            return false;
+    return !value[UUID_LENGTH];
+}
+
+/* Such as the duration 36:10:00, which has the outline of a time of day. */
+static bool is_past_the_clock(const char *value) {
+    char *rest;
+    long most = 23;
+    for (long field = strtol(value, &rest, 10); *rest == ':' || most == 59; field = strtol(rest + 1, &rest, 10)) {
+        if (field > most || *rest != ':')
+            return field > most;
+        most = 59;
+    }
+    return false;
+}
+
 /* DuckDB has types of its own to offer, which a value's outline tells: its runs of digits and of letters, and what
  * stands between them. False for a value that can only be text. */
 static bool find_pattern(const struct shape *shape, const char *value, char pattern[LONGEST_PATTERN + 1]) {
     bool is_word = isalpha((unsigned char)*value) &&
                    name_listed(value, "true false t f yes no y n on off nan inf infinity epoch null");
     size_t length = 0;
-    if (!shape->sniffed.spellings && strlen(value) == UUID_LENGTH &&
-        strspn(value, DIGITS "abcdefABCDEF-") == UUID_LENGTH)
-        value = "u";
+    if (!shape->sniffed.spellings && is_uuid(value))
+        value = "@";
+    else if (!shape->sniffed.spellings && is_past_the_clock(value))
+        value = text_starts(value, "24:00:00") ? "!" : "!9";
     else if (!shape->sniffed.spellings && !is_word && *value && !strchr(DIGITS "+-.", *value))
         return false;
     for (; *value && length < LONGEST_PATTERN; value++) {

@@ -83,7 +83,8 @@ static bool unite_formats(struct db_call call, struct table *table, const struct
         buf_printf(&selects, "SELECT %s", items.bytes);
     }
     if (!selects.len)
-        return fail(call.err, EINVAL, "%s is empty", table->def->path);
+        return fail(call.err, EINVAL, table->def->append ? "%s has no whole line yet" : "%s is empty",
+                    table->def->path);
     table->union_sql = selects.bytes;
     if (previous_table && text_equal(previous_table->union_sql, table->union_sql))
         table->united = columns_copy(call.arena, previous_table->united);
@@ -149,7 +150,9 @@ static void recall_schema(struct arena *arena, struct table *table, struct memo_
 
 /* A log that has just been rotated has nothing to tell its columns by, so it keeps those that it had. */
 static bool keep_columns(struct arena *arena, struct table *table, struct table_opening opening) {
-    if (opening.previous)
+    if (!table->def->append || files_rows(table->files))
+        return false;
+    if (opening.previous && opening.previous->columns.len)
         table->columns = columns_copy(arena, opening.previous->columns);
     else
         recall_schema(arena, table, opening.project);
@@ -167,8 +170,6 @@ static bool find_columns(struct db_call call, struct table *table, struct source
         table->columns = table->requested;
         return true;
     }
-    if (table->def->append && !files_rows(table->files) && keep_columns(call.arena, table, opening))
-        return true;
     return unite_formats(call, table, opening.previous) && hive_add_columns(call, table, opening.previous) &&
            override_types(call, table) && agreement_check(call.arena, table, call.err);
 }
@@ -194,7 +195,8 @@ static bool fill_table(struct db_call call, struct table_opening opening, struct
         *call.err = *listing->problem;
     return !listing->problem && set_versions(call, table, listing, files) &&
            spell_requested(call, table, sound.previous) && streams_open(call, opening, table, files) &&
-           formats_learn(call, sound, table, files) && find_columns(call, table, files, sound) &&
+           formats_learn(call, sound, table, files) &&
+           (keep_columns(call.arena, table, opening) || find_columns(call, table, files, sound)) &&
            check_scan(call, table, sound.previous);
 }
 
@@ -234,7 +236,10 @@ struct table *table_open(struct db_call call, struct table_opening opening) {
                             .version = "",
                             .logs = table->logs,
                             .problem = arena_copy(call.arena, &problem, sizeof problem)};
-    recall_schema(call.arena, table, opening.project);
+    if (def->append && opening.previous) /* a rotation may leave no file for a moment */
+        table->columns = columns_copy(call.arena, opening.previous->columns);
+    else
+        recall_schema(call.arena, table, opening.project);
     return table;
 }
 
@@ -271,6 +276,12 @@ int64_t table_bytes(const struct table *table) {
     return bytes;
 }
 
+static bool has_waited_long(const struct table *table, const struct source_file *file) {
+    enum { PATIENCE_MS = 5000 };
+    return table->def->append && file->stream && file->part->size > file->extent.end &&
+           clock_unix_ms() - file->part->mtime_ns / 1000000 > PATIENCE_MS;
+}
+
 strings table_notes(struct arena *arena, const struct table *table) {
     strings notes = {0};
     EACH (note, table->notes)
@@ -280,6 +291,11 @@ strings table_notes(struct arena *arena, const struct table *table) {
     EACH (file, table->files)
         EACH (note, (*file)->format->notes)
             PUSH(arena, notes, *note);
+    EACH (file, table->files)
+        if (has_waited_long(table, *file))
+            PUSH(arena, notes,
+                 CONCAT(arena, (*file)->part->name,
+                        " lacks a last line end or a closing quote, so its last record is no row yet"));
     return notes;
 }
 
