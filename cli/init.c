@@ -20,20 +20,6 @@ static bool write_project(struct invocation *invocation, const char *folder, str
     return control_draft_project(folder, sources, err);
 }
 
-/* Results are named after their queries, so every file of their kinds is ignored, and the sources excepted. */
-static const char *ignore_list(struct arena *arena, strings sources) {
-    struct buf list = {.arena = arena};
-    buf_add(&list, "# Results, as the mount shows them\n");
-    for (size_t output = 0; output < OUTPUT_COUNT; output++)
-        if (!strchr(output_suffix(output), '.') && !text_equal(output_suffix(output), "md"))
-            buf_printf(&list, "*.%s\n", output_suffix(output));
-    buf_add(&list, "/ctl\n/*/ctl\n/*/cube/\n/*/status/\n# Definitions and "
-                   "sources\n!project.json\n!acl.json\n!model.json\n!indexes.json\n");
-    EACH (pattern, sources)
-        buf_printf(&list, "!%s\n", *pattern);
-    return list.bytes;
-}
-
 static bool write_models(struct invocation *invocation, const struct session *session, struct error *err) {
     struct arena *arena = invocation->arena;
     const char *folder = invocation->arguments.at[0];

@@ -10,6 +10,7 @@ TEST(site_mounted, a_saved_query_has_its_files_beside_it) {
         "n\n1092\n[\n{\"n\":1092}\n]\nctl\ncube\nindexes.error\nindexes.json\nmodel.error\nmodel.json\nquery.sql\n"
         "result.csv\nresult.error\nresult.json\nresult.plan.json\nstatus\n");
     ck_assert_has(sh("cat $M/m/result.plan.json"), "\"route\": \"index\"");
+    ck_assert_has(sh("cat $M/m/result.flame.svg"), "<title>scan cuboids: ");
     ck_assert_str_eq(
         sh("cd $M; mkdir -p a/b; echo 'SELECT 7 AS v' > 'a/b/my report.sql'; cat 'a/b/my report.tsv'; ls -A .."),
         "v\n7\nshop\n");

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/tidy.h"
-#include "engine/query/answer.h"
+#include "engine/query/flame.h"
 
 #include <assert.h>
 #include <math.h>
@@ -104,6 +104,21 @@ static json_t *milliseconds(double seconds) {
     return json_real(round(seconds * 1e6) / 1e3);
 }
 
+static json_t *operators_to_json(const struct answer *answer) {
+    json_t *list = json_array();
+    for (size_t i = 0; !answer->is_cached && i < answer->outcome->profile.operators.len; i++) {
+        const struct operator_time *each = &answer->outcome->profile.operators.at[i];
+        json_array_append_new(list, json_pack("{ss si so so}", "name", each->name, "depth", each->depth, "ms",
+                                              milliseconds(each->seconds), "rows",
+                                              each->rows < 0 ? json_null() : json_integer(each->rows)));
+    }
+    return list;
+}
+
+void answer_write_flame(const struct answer *answer, struct buf *out) {
+    flame_write(answer, out);
+}
+
 void answer_write_plan(const struct answer *answer, struct buf *out) {
     json_t *plan = outcome_to_json(answer->outcome), *timings = json_object();
     json_object_set_new(plan, "cached", json_boolean(answer->is_cached));
@@ -118,6 +133,7 @@ void answer_write_plan(const struct answer *answer, struct buf *out) {
         json_object_set_new(timings, timing_names[i], milliseconds(answer->seconds[i]));
     json_object_set_new(timings, "total", milliseconds(answer->total_seconds));
     json_object_set_new(plan, "timings_ms", timings);
+    json_object_set_new(plan, "operators", operators_to_json(answer));
     tidy_json_wide(out, plan);
     json_decref(plan);
 }

@@ -38,6 +38,7 @@ bool answer_deliver(const struct answer *answer, struct row_sink sink, struct er
 const struct spool *answer_bytes(const struct answer *answer, size_t format, struct error *err);
 const struct spool *answer_bytes_if_made(const struct answer *answer, size_t format);
 
-void answer_write_plan(const struct answer *answer, struct buf *out); /* as JSON */
+void answer_write_plan(const struct answer *answer, struct buf *out);  /* as JSON */
+void answer_write_flame(const struct answer *answer, struct buf *out); /* as SVG */
 /* The query's error, or that of each format which could not hold its rows; nothing if there is neither. */
 void answer_write_errors(const struct answer *answer, struct buf *out);

@@ -54,6 +54,10 @@ strings statement_parameters(const struct statement *statement) {
     return statement->parameters;
 }
 
+parameter_list statement_defaults(const struct statement *statement) {
+    return statement->defaults;
+}
+
 static bool describe(const struct statement *statement, struct execution execution, enum stand_in stand_in,
                      struct arena *arena, columns *described, struct error *err) {
     struct wording wording = {.arena = arena_new(), .statement = statement};

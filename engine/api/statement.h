@@ -56,9 +56,11 @@ struct execution {
     const char *format;          /* the suffix of one that is about to be read, or NULL: its time then counts */
     size_t row_limit;            /* for a query without a LIMIT, if it is below the project's; 0 for none */
     enum wanted_route route;
+    bool skips_cache; /* as the hint no_cache */
     struct early_reader early;
 };
 
+parameter_list statement_defaults(const struct statement *statement); /* of those that have one */
 /* The columns, without reading a row. They live in the arena. A parameter that is not given counts as NULL; a NULL with
  * a `cast_to`, as any value of that type. A PIVOT has none until it is executed. */
 bool statement_describe(const struct statement *statement, struct execution execution, struct arena *arena,

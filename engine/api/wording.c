@@ -92,6 +92,7 @@ bool wording_make(struct wording *wording, struct execution execution, enum stan
                                               .row_limit = execution.row_limit,
                                               .early = execution.early,
                                               .requires_index = execution.route == WANTS_AN_INDEX,
+                                              .skips_cache = execution.skips_cache,
                                               .bars_indexes = execution.route == WANTS_THE_SOURCE,
                                               .cancel = execution.cancel};
     if (!fill(wording, execution, stand_in, err)) {

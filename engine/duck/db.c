@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "engine/duck/db_error.h"
 #include "engine/duck/prepare.h"
+#include "engine/duck/profiling.h"
 #include "engine/duck/quote.h"
 #include "engine/duck/text_function.h"
 #include "engine/duck/watchdog.h"
@@ -333,7 +334,8 @@ bool db_stream(struct db_call call, const char *query, bool (*take)(void *, duck
     if (call.is_brief)
         return leave(&visit, stream_briefly(&visit, query, take, context));
     struct preparation parts = {.connection = visit.watched.connection, .sql = query};
-    if (!prepare_first(&parts, &visit.watched))
+    if ((call.profile && !run_on(parts.connection, PROFILING_ON, &visit.offset, call.err)) ||
+        !prepare_first(&parts, &visit.watched))
         return leave(&visit, false);
     bool ok = parts.count || report(&visit, duckdb_extract_statements_error(parts.statements), query);
     visit.soiled = parts.count > 1; /* a PIVOT first makes a temporary type of its column values */
@@ -344,6 +346,10 @@ bool db_stream(struct db_call call, const char *query, bool (*take)(void *, duck
         ok = stream_statement(&visit, prepared, query, i + 1 == parts.count ? take : NULL, context);
     }
     duckdb_destroy_extracted(&parts.statements);
+    if (ok && call.profile) {
+        profiling_read(parts.connection, call.profile);
+        visit.soiled |= !run_on(parts.connection, PROFILING_OFF, &(ptrdiff_t){0}, &(struct error){0});
+    }
     return leave(&visit, ok);
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/cancel.h"
 #include "base/grid.h"
+#include "base/profile.h"
 #include "base/rows.h"
 
 #include <duckdb.h>
@@ -45,6 +46,7 @@ struct db_call {
     const struct given_rows *given; /* the tables that given_rows_sql() may name, or NULL */
     bool is_brief;           /* a query of our own with few rows, which is quicker without a prepared statement */
     ptrdiff_t *error_offset; /* if given, receives the failure's place in the SQL, in bytes, or -1 */
+    struct profile *profile; /* if given, db_stream() adds the query's operators */
 };
 
 /* The call that a table function works for. DuckDB passes on only the words of an error, so the function leaves the

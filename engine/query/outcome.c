@@ -14,7 +14,7 @@ static void free_bytes(void *context) {
 struct outcome *outcome_new(const char *scratch_folder) {
     struct arena *arena = arena_new();
     struct outcome *outcome = NEW(arena, struct outcome);
-    outcome->arena = arena;
+    outcome->arena = outcome->profile.arena = arena;
     outcome->result.cells.folder = scratch_folder;
     pthread_mutex_init(&outcome->lock, NULL);
     arena_defer(arena, free_bytes, outcome);

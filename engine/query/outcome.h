@@ -2,6 +2,7 @@
  * One thread fills it; after that any number of answers and the cache may share it. */
 #pragma once
 
+#include "base/profile.h"
 #include "engine/output/format.h"
 #include "engine/output/result.h"
 #include "engine/plan/summary.h"
@@ -20,6 +21,7 @@ struct outcome {
     struct error *failure; /* or NULL */
     struct result result;
     struct plan_summary plan;
+    struct profile profile;
     bool varies; /* another run may give other rows */
     bool guards_formulas;
 

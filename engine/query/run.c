@@ -70,6 +70,7 @@ static bool execute(struct run *run, struct db_call call, const struct bound_sta
     if (!describe_result(call, statement, sql, &described))
         return false;
     result_set_columns(&outcome->result, outcome->arena, described);
+    call.profile = &outcome->profile;
     return execute_on_duckdb(call, sql, has_own_limit(run, statement), &outcome->result);
 }
 
@@ -263,6 +264,7 @@ bool run_query(struct run *run, struct error *err) {
                                  .is_rehearsal = run->is_rehearsal,
                                  .result = &outcome->result,
                                  .summary = &outcome->plan,
+                                 .profile = &outcome->profile,
                                  .result_arena = outcome->arena};
     struct bound_statement statement;
     run_end_step(run, TIMING_PARSE);

@@ -150,7 +150,7 @@ static bool use_snapshot(const struct query_request *request, struct run *run, c
 /* Whether the answer is that of the first snapshot. */
 static bool run_until_settled(const struct query_request *request, struct run *run, struct error *err) {
     struct snapshot *later = NULL;
-    bool ok = run_query(run, err);
+    bool is_restricted = bound_is_restricted(run->snapshot->bound), ok = run_query(run, err);
     int attempts = 1;
     for (; attempts < ATTEMPTS && calls_for_retry(run, request->project, ok, err); attempts++) {
         if (run->answer->outcome->result.offered) {
@@ -162,8 +162,12 @@ static bool run_until_settled(const struct query_request *request, struct run *r
         later = project_snapshot(request->project, TABLES_IN(run->tokens), run->cancel, err);
         if (!(ok = later && use_snapshot(request, run, later, err)))
             break;
+        is_restricted |= bound_is_restricted(run->snapshot->bound);
         ok = run_query(run, err);
     }
+    struct profile *profile = &run->answer->outcome->profile;
+    EACH (each, profile->operators) /* one may run before the reader's rule does */
+        each->rows = is_restricted ? -1 : each->rows;
     snapshot_release(later);
     if (!ok)
         fail_request(request, run->answer, err);
@@ -260,7 +264,7 @@ struct answer *query_answer(struct query_service *service, const struct query_re
         run.hints.require_index |= request->requires_index;
         run.hints.no_index |= request->bars_indexes;
         run.hints.no_cache |= request->requires_index || request->bars_indexes; /* its key is the text */
-        run.hints.no_cache |= request->is_rehearsal;
+        run.hints.no_cache |= request->is_rehearsal || request->skips_cache;
         run_end_step(&run, TIMING_PARSE);
         answer_in_time(service, request, &run, &cancel);
     } else {

@@ -22,9 +22,9 @@ struct query_request {
     const char *sql;
     size_t size;
     struct principal reader;
-    const struct format *format;       /* the one to encode at once, or NULL */
-    size_t row_limit;                  /* as in struct execution */
-    bool requires_index, bars_indexes; /* as the hints would */
+    const struct format *format;                    /* the one to encode at once, or NULL */
+    size_t row_limit;                               /* as in struct execution */
+    bool requires_index, bars_indexes, skips_cache; /* as the hints would */
     bool is_rehearsal; /* it only readies plans, columns and deltas; it is not recorded, and may have no rows */
     struct early_reader early;
     const struct cancel *cancel; /* may be NULL */

@@ -93,9 +93,9 @@ const struct spool *content_bytes(const struct content *content, size_t output, 
 
 void content_write_sibling(const struct content *content, const struct tree *tree, const struct virtual_file *file,
                            size_t output, struct buf *out) {
-    assert(output == OUTPUT_PLAN || output == OUTPUT_ERROR);
-    if (output == OUTPUT_PLAN) {
-        answer_write_plan(content->answer, out);
+    assert(output >= ANSWER_FORMAT_COUNT);
+    if (output != OUTPUT_ERROR) {
+        (output == OUTPUT_PLAN ? answer_write_plan : answer_write_flame)(content->answer, out);
         return;
     }
     answer_write_errors(content->answer, out);

@@ -6,9 +6,9 @@
 #include <string.h>
 
 const char *output_suffix(size_t output) {
-    if (output < ANSWER_FORMAT_COUNT)
-        return answer_format_suffix(output);
-    return output == OUTPUT_PLAN ? "plan.json" : "error";
+    static const char *const others[] = {
+        [OUTPUT_PLAN] = "plan.json", [OUTPUT_ERROR] = "error", [OUTPUT_FLAME] = "flame.svg"};
+    return output < ANSWER_FORMAT_COUNT ? answer_format_suffix(output) : others[output];
 }
 
 const char *output_stem(struct arena *arena, const char *name, size_t *output) {
@@ -73,4 +73,18 @@ void describe_hidden_results(const char *folder, const char *shown_folder, const
                        path_join(arena, shown_folder, name), sql_name);
     }
     arena_free(arena);
+}
+
+/* Results are named after their queries, so every file of their kinds is ignored, and the sources excepted. */
+const char *ignore_list(struct arena *arena, strings sources) {
+    struct buf list = {.arena = arena};
+    buf_add(&list, "# Results, as the mount shows them\n");
+    for (size_t output = 0; output < OUTPUT_COUNT; output++)
+        if (!strchr(output_suffix(output), '.') && !text_equal(output_suffix(output), "md"))
+            buf_printf(&list, "*.%s\n", output_suffix(output));
+    buf_add(&list, "*.flame.svg\n/ctl\n/*/ctl\n/*/cube/\n/*/status/\n# Definitions and "
+                   "sources\n!project.json\n!acl.json\n!model.json\n!indexes.json\n");
+    EACH (pattern, sources)
+        buf_printf(&list, "!%s\n", *pattern);
+    return list.bytes;
 }

@@ -4,7 +4,7 @@
 #include "engine/api/statement.h"
 
 /* A query's files are numbered: one for each format, then these. */
-enum { OUTPUT_PLAN = ANSWER_FORMAT_COUNT, OUTPUT_ERROR, OUTPUT_COUNT };
+enum { OUTPUT_PLAN = ANSWER_FORMAT_COUNT, OUTPUT_ERROR, OUTPUT_FLAME, OUTPUT_COUNT };
 
 const char *output_suffix(size_t output);
 /* Splits NAME.csv and the like. NULL if the name has no such suffix. */
@@ -19,3 +19,5 @@ const char *sql_name_for(struct arena *arena, const char *stem); /* the reverse;
 bool values_read(struct arena *arena, const char *written, parameter_list *values);
 /* Adds a line for each real file that stands where one of this query's results would. */
 void describe_hidden_results(const char *folder, const char *shown_folder, const char *sql_name, struct buf *out);
+/* A project's .gitignore. The sources are patterns in git's syntax. */
+const char *ignore_list(struct arena *arena, strings sources);

@@ -1,6 +1,7 @@
 #include "engine/exec/native/native.h"
 
 #include "base/cache.h"
+#include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "engine/exec/native/deltas.h"
@@ -126,11 +127,13 @@ static bool run_scan(struct native_call *call, struct shelf_visit *visit, const 
         .cancel = call->cancel,
         .threads = call->native->threads,
         .most_groups = MIN(most_groups, call->native->most_datums / (program->keys.len + 2 * program->merges.len + 1))};
+    call->profile->last_ended = clock_seconds();
     const char *refusal = shelf_take(visit, program, &scan.columns);
-    if (!refusal)
-        refusal = scan_run(&scan, rows);
-    if (!refusal && program->fresh.portions.len)
-        refusal = add_fresh_rows(call, visit, &scan, rows);
+    profile_note(call->profile, "load columns", refusal ? 0 : program->table.rows);
+    if (!refusal && !(refusal = scan_run(&scan, rows)))
+        profile_note(call->profile, "scan cuboids", rows->len);
+    if (!refusal && program->fresh.portions.len && !(refusal = add_fresh_rows(call, visit, &scan, rows)))
+        profile_note(call->profile, "merge new rows", rows->len);
     if (refusal)
         call->refusal = refusal;
     segments->read += scan.segments_read;
@@ -160,11 +163,13 @@ static bool finish(struct native_call *call, struct arena *arena, const struct p
     struct comparand *comparands = NEW_ARRAY(arena, struct comparand, program->constants.len);
     struct stage_run run = {.evaluation = {.arena = arena, .comparands = comparands},
                             .scanned = scanned,
+                            .profile = call->profile,
                             .cancel = call->cancel,
                             .most_datums = 2 * call->native->most_datums};
     for (size_t i = 0; i < program->constants.len; i++)
         run.evaluation.failed |= !constant_bind(arena, call->query_template, &program->constants.at[i], &comparands[i]);
     call->result->header.columns = program->result_columns;
+    call->profile->last_ended = clock_seconds();
     if (stages_run(&run, program->stages, call->result))
         return true;
     call->refusal = "a value is unusual, or there are too many";

@@ -23,6 +23,7 @@ struct native_call {
     /* What it fills, if it answers. The result has its limits already. */
     struct result *result;
     struct plan_summary *summary;
+    struct profile *profile;
     struct arena *result_arena;
 
     const char *refusal;            /* why it has not answered, or NULL */

@@ -3,6 +3,11 @@
 
 #include <string.h>
 
+static frame noted(struct stage_run *run, const char *name, frame rows) {
+    profile_note(run->profile, name, rows.len);
+    return rows;
+}
+
 static frame filter(struct stage_run *run, frame rows, const struct formula *condition) {
     if (!condition)
         return rows;
@@ -10,7 +15,7 @@ static frame filter(struct stage_run *run, frame rows, const struct formula *con
     for (size_t i = 0; i < rows.len && (i % 1024 < 1023 || run_goes_on(run)); i++)
         if (formula_holds(&run->evaluation, condition, rows.at[i]))
             kept.at[kept.len++] = rows.at[i];
-    return kept;
+    return noted(run, "filter", kept);
 }
 
 static frame input_of(struct stage_run *run, const struct stage *stage, const frame *earlier) {
@@ -49,21 +54,24 @@ static size_t row_count(struct stage_run *run, ptrdiff_t comparand, size_t other
 static frame run_stage(struct stage_run *run, const struct stage *stage, const frame *earlier) {
     frame rows = filter(run, input_of(run, stage, earlier), stage->where);
     if (stage->sets.len)
-        rows = filter(run, frame_aggregate(run, stage, rows), stage->having);
+        rows = filter(run, noted(run, "group by", frame_aggregate(run, stage, rows)), stage->having);
     if (stage->windows.len)
-        rows = frame_add_windows(run, stage, rows);
-    rows = frame_compute(run, filter(run, rows, stage->qualify), stage->items, stage->items.len);
+        rows = noted(run, "window", frame_add_windows(run, stage, rows));
+    rows =
+        noted(run, "projection", frame_compute(run, filter(run, rows, stage->qualify), stage->items, stage->items.len));
     if (run->evaluation.failed)
         return (frame){0};
     if (stage->distinct)
-        rows = without_repeats(run, rows, stage->shown);
+        rows = noted(run, "distinct", without_repeats(run, rows, stage->shown));
     frame_sort(run->evaluation.arena, rows, stage->order);
+    if (stage->order.len)
+        noted(run, "order by", rows);
     size_t offset = row_count(run, stage->offset, 0), limit = row_count(run, stage->limit, SIZE_MAX);
     offset = MIN(offset, rows.len);
     return (frame){.at = rows.at + offset, .len = MIN(rows.len - offset, limit)};
 }
 
-static bool give_rows(const struct stage *stage, frame rows, struct result *result) {
+static bool give_rows(struct stage_run *run, const struct stage *stage, frame rows, struct result *result) {
     struct error ignored;
     char room[NUMBER_TEXT_SIZE];
     result->truncated = stage->limit < 0 && rows.len > result->limits.default_rows;
@@ -76,6 +84,7 @@ static bool give_rows(const struct stage *stage, frame rows, struct result *resu
             !(spool_drain(&result->cells, &ignored) && result_check_size(result, &ignored)))
             return false;
     }
+    noted(run, "write rows", rows);
     return spool_drain(&result->cells, &ignored) && result_check_size(result, &ignored);
 }
 
@@ -89,5 +98,5 @@ bool stages_run(struct stage_run *run, stages all, struct result *result) {
         if (all.at[i].is_scalar && made[i].len)
             scalars[i] = made[i].at[0][0];
     }
-    return !run->evaluation.failed && give_rows(&all.at[all.len - 1], made[all.len - 1], result);
+    return !run->evaluation.failed && give_rows(run, &all.at[all.len - 1], made[all.len - 1], result);
 }

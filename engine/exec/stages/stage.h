@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/cancel.h"
+#include "base/profile.h"
 #include "engine/exec/stages/formula.h"
 #include "engine/output/result.h"
 #include "engine/project/typing.h"
@@ -100,6 +101,7 @@ struct stage_run {
     struct evaluation evaluation;
     const frame *scanned; /* for each scan */
     const struct cancel *cancel;
+    struct profile *profile;
     size_t most_datums; /* that its frames may still take */
 };
 /* The result has its columns and limits. False if DuckDB must answer. */
