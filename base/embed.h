@@ -1,4 +1,5 @@
-/* Puts a file into the program, as text. The path is from the project's root; the Makefile lists it beside its user. */
+/* Puts a file into the program, with a NUL after it. The path is from the project's root; the Makefile lists it beside
+ * its user. */
 #pragma once
 
 #define EMBED(name, path)                                                                                              \

@@ -10,5 +10,9 @@ struct shown_table {
     const char *description;   /* or NULL */
     columns columns;
     strings column_descriptions; /* one for each, or NULL */
+
+    bool is_model;      /* only that has the next */
+    strings dimensions; /* among the columns */
+    strings measures, measure_descriptions;
 };
 typedef VEC(struct shown_table) shown_tables;

@@ -13,6 +13,7 @@ struct tuning {
     bool is_dry_run;
     struct buf account;
     bool has_changes;
+    named_texts files; /* each definition that changes, whole */
 };
 bool tune(const struct status_request *request, const struct workload *workload, struct tuning *tuning);
 

@@ -242,21 +242,35 @@ bool definitions_are_current(const struct status_request *request) {
            fail(request->err, EAGAIN, "the project changed meanwhile; try again");
 }
 
-static bool save_if_changed(const struct status_request *request, const struct definition *file, json_t *json) {
+static void add_if_changed(const struct status_request *request, const struct definition *file, json_t *json,
+                           named_texts *changed) {
     struct document document = {.arena = request->arena, .file = file->file, .err = request->err};
-    bool is_same =
-        file->text ? json_equal(document_parse(&document, file->text, file->size).json, json) : !json_object_size(json);
-    return is_same ||
-           tidy_save(path_join(request->arena, project_folder(request->project), file->file), json, request->err);
+    struct buf text = {.arena = request->arena};
+    if (file->text ? json_equal(document_parse(&document, file->text, file->size).json, json) : !json_object_size(json))
+        return;
+    tidy_json(&text, json);
+    PUSH(request->arena, *changed, (struct named_text){.name = file->file, .text = text.bytes});
 }
 
 /* A model only gains, so its old indexes still bind while the new ones are being written. */
-bool definitions_save(const struct status_request *request, const struct draft *draft, json_t *model, json_t *indexes) {
+void definitions_list(const struct status_request *request, const struct draft *draft, json_t *model, json_t *indexes,
+                      named_texts *changed) {
     struct arena *arena = request->arena;
     const struct model_files *files = manifest_model(request->snapshot->bound->manifest, draft->name);
     struct model_files added = {.model.file = path_join(arena, draft->name, "model.json"),
                                 .indexes.file = path_join(arena, draft->name, "indexes.json")};
     files = draft->built ? files : &added;
-    return folder_make(path_join(arena, project_folder(request->project), draft->name), 0777, request->err) &&
-           save_if_changed(request, &files->model, model) && save_if_changed(request, &files->indexes, indexes);
+    add_if_changed(request, &files->model, model, changed);
+    add_if_changed(request, &files->indexes, indexes, changed);
+}
+
+bool definitions_save(const struct status_request *request, const struct draft *draft, json_t *model, json_t *indexes) {
+    const char *folder = project_folder(request->project);
+    named_texts changed = {0};
+    definitions_list(request, draft, model, indexes, &changed);
+    bool ok = folder_make(path_join(request->arena, folder, draft->name), 0777, request->err);
+    EACH (file, changed)
+        ok = ok &&
+             file_replace(path_join(request->arena, folder, file->name), file->text, strlen(file->text), request->err);
+    return ok;
 }

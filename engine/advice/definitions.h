@@ -21,5 +21,8 @@ struct additions {
 struct additions additions_for(const struct selection *selection, struct draft *draft, proposals list);
 json_t *additions_model(struct arena *arena, const struct additions *additions); /* the whole of model.json */
 bool definitions_are_current(const struct status_request *request);              /* still as its snapshot has them */
+/* Adds whichever of the two files has changed, by its path in the project. */
+void definitions_list(const struct status_request *request, const struct draft *draft, json_t *model, json_t *indexes,
+                      named_texts *changed);
 /* Writes whichever of the two files has changed. */
 bool definitions_save(const struct status_request *request, const struct draft *draft, json_t *model, json_t *indexes);

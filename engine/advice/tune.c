@@ -179,8 +179,10 @@ bool tune(const struct status_request *request, const struct workload *workload,
     study.selection.budget = budget - fixed;
     if (!study_find_needs(&study) || !study_choose(&study))
         return false;
-    EACH (revision, study.revisions)
+    EACH (revision, study.revisions) {
         tell_revision(&study, revision, &tuning->account);
+        definitions_list(request, revision->additions.draft, revision->model, revision->indexes, &tuning->files);
+    }
     tuning->has_changes = tuning->account.len > 0;
     tell_misses(&study, fixed + selection_bytes(&study.selection), budget, &tuning->account);
     if (tuning->is_dry_run || !tuning->has_changes)

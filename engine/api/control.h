@@ -44,12 +44,20 @@ struct tune_order {
     const char *model;                /* the only one to change; or NULL */
     VEC(struct statement_text) files; /* queries besides the saved ones and the history */
     bool is_dry_run;
+    bool only_for_files;         /* the other queries then only keep the models that they read as they are */
     const struct cancel *cancel; /* may be NULL */
 };
+
+struct definition_text {
+    const char *path, *text; /* the first is from the project's folder */
+    const char *before;      /* of a change: the text that it starts from, or NULL for a new file */
+};
+typedef VEC(struct definition_text) definition_texts;
 
 struct tune_outcome {
     const char *account; /* each change and the queries that it serves, for people; it lives in the arena */
     bool has_changes;
+    definition_texts files; /* those that change, as they become; likewise */
 };
 /* Fits the marked models and indexes to the queries, on this thread. It builds nothing. A daemon logs the account. */
 bool control_tune(const struct session *session, struct tune_order order, struct arena *arena,
@@ -68,6 +76,16 @@ struct findings {
 };
 /* The definitions and the sources, with one model or with NULL all. The findings live in the arena. */
 struct findings control_check(const struct session *session, const char *model, struct arena *arena);
+
+struct tried_index {
+    const char *name, *place; /* the second is "indexes.NAME" or "groups.NAME" */
+    strings columns;
+};
+typedef VEC(struct tried_index) tried_indexes;
+/* Fails as project.json, or a model's two files, would once they were saved. It writes nothing. A model's file that is
+ * not given is taken as it is saved. The indexes are those that the models would have, and live in the arena. */
+bool control_try(const struct session *session, definition_texts files, const struct cancel *cancel,
+                 struct arena *arena, tried_indexes *indexes, struct error *err);
 
 /* Writes project.json in a folder, which it makes, for these data files and folders. All paths are absolute. */
 bool control_draft_project(const char *folder, strings sources, struct error *err);

@@ -1,5 +1,7 @@
 #include "engine/api/tuning.h"
 
+#include "base/file.h"
+
 static struct workspace *open_workspace(const char *folder, struct engine_options options, struct error *err) {
     struct workspace_options own = {.state = options.state,
                                     .users = options.users,
@@ -74,6 +76,13 @@ void engine_close(struct engine *engine) {
 
 const char *engine_folder(const struct engine *engine) {
     return engine->workspace->folder;
+}
+
+bool engine_may_read(const struct engine *engine, const char *path, struct error *err) {
+    struct arena *arena = arena_new();
+    bool ok = path_resolve(arena, path, engine->workspace->options.mountpoint, NULL, err);
+    arena_free(arena);
+    return ok;
 }
 
 struct query_counts engine_query_counts(struct engine *engine) {

@@ -26,6 +26,8 @@ void engine_await_warmth(struct engine *engine, double seconds);
 /* Accepts NULL. Every answer must have been freed, and every arena that holds an outline. */
 void engine_close(struct engine *engine);
 const char *engine_folder(const struct engine *engine); /* the workspace's */
+/* Whether an absolute path leads to something, and not through the mount: a daemon that reads from that hangs. */
+bool engine_may_read(const struct engine *engine, const char *path, struct error *err);
 struct query_counts engine_query_counts(struct engine *engine);
 stream_facts_list engine_stream_facts(struct engine *engine, struct arena *arena); /* as last read; it waits for none */
 strings engine_project_names(struct engine *engine, struct arena *arena);

@@ -99,6 +99,26 @@ bool tuning_list_misses(const struct status_request *request, struct status_tabl
     return gather(request, (named_texts){0}, &workload) && misses_list(request, &workload, out);
 }
 
+static const char *saved_text(const struct manifest *manifest, const char *file) {
+    EACH (model, manifest->models) {
+        if (text_equal(model->model.file, file))
+            return model->model.text;
+        if (text_equal(model->indexes.file, file))
+            return model->indexes.text;
+    }
+    return NULL;
+}
+
+static void keep_only(struct workload *workload, named_texts files) {
+    size_t kept = 0;
+    EACH (demand, workload->list)
+        EACH (file, files)
+            if ((*demand)->file == file->name)
+                workload->list.at[kept++] = *demand;
+    workload->list.len = kept;
+    workload->left_out = 0;
+}
+
 bool control_tune(const struct session *session, struct tune_order order, struct arena *arena,
                   struct tune_outcome *outcome, struct error *err) {
     if (session->engine->workspace->options.follows)
@@ -112,9 +132,16 @@ bool control_tune(const struct session *session, struct tune_order order, struct
     request.model = order.model;
     EACH (file, order.files)
         PUSH(request.arena, files, (struct named_text){.name = file->file, .text = file->sql});
-    bool ok = snapshot && gather(&request, files, &workload) && tune(&request, &workload, &tuning);
+    bool ok = snapshot && gather(&request, files, &workload);
+    if (ok && order.only_for_files)
+        keep_only(&workload, files);
+    ok = ok && tune(&request, &workload, &tuning);
     *outcome = (struct tune_outcome){.account = arena_text(arena, buf_text(&tuning.account)),
                                      .has_changes = tuning.has_changes};
+    EACH (file, tuning.files)
+        PUSH(arena, outcome->files,
+             (struct definition_text){arena_text(arena, file->name), arena_text(arena, file->text),
+                                      arena_text(arena, saved_text(snapshot->bound->manifest, file->name))});
     strings lines =
         text_split(request.arena, ok && !order.is_dry_run && session->engine->scheduler ? outcome->account : "", "\n");
     EACH (line, lines)

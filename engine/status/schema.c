@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "engine/duck/quote.h"
 #include "engine/query/bound_statement.h"
+#include "engine/query/model_joins.h"
 
 static const char *description_in(const struct model *model, const char *column) {
     EACH (description, model->def->descriptions)
@@ -46,6 +47,24 @@ static void add_table(struct arena *arena, const struct bound_project *bound, co
         PUSH(arena, *all, table);
 }
 
+/* The model's table has a dimension on a fact column under that column's name. */
+static void add_fields(struct arena *arena, const struct bound_project *bound, const struct model *model,
+                       struct shown_table *table) {
+    EACH (dimension, model->dimensions) {
+        const struct column *column = columns_find(table->columns, dimension->name);
+        if (!column && dimension->expr->kind == EXPR_COLUMN && !dimension->expr->relation)
+            column = columns_find(table->columns, dimension->expr->text);
+        if (column && model_shows(bound, model, dimension->expr))
+            PUSH(arena, table->dimensions, column->name);
+    }
+    EACH (measure, model->measures) {
+        if (!model_shows(bound, model, measure->expr))
+            continue;
+        PUSH(arena, table->measures, arena_text(arena, measure->name));
+        PUSH(arena, table->measure_descriptions, arena_text(arena, description_in(model, measure->name)));
+    }
+}
+
 static void add_model(struct arena *arena, const struct bound_project *bound, const struct model *model,
                       shown_tables *all) {
     struct db_call call = {.db = bound->binder, .arena = arena_new(), .err = &(struct error){0}};
@@ -54,9 +73,10 @@ static void add_model(struct arena *arena, const struct bound_project *bound, co
         query_bind_text(call, bound, NULL,
                         CONCAT(call.arena, "FROM " MODELS_SCHEMA ".", sql_name(call.arena, model->name)), &statement)) {
         struct shown_table table = show(arena, MODELS_SCHEMA, model->name, model->def->description, statement.columns);
-        table.is_view = true;
+        table.is_view = table.is_model = true;
         EACH (column, table.columns)
             PUSH(arena, table.column_descriptions, arena_text(arena, description_in(model, column->name)));
+        add_fields(arena, bound, model, &table);
         PUSH(arena, *all, table);
     }
     arena_free(call.arena);

@@ -61,6 +61,10 @@ static int open_folder_of(const struct backing *backing, struct arena *arena, co
     return is_made ? backing_open(backing, folder, O_PATH | O_DIRECTORY, 0) : -1;
 }
 
+static const char *passing_name(struct arena *arena) {
+    return arena_printf(arena, ".saving-%d-%" PRId64, gettid(), clock_unix_ms());
+}
+
 static bool save_in(int folder, const char *name, const char *passing, const struct buf *bytes, mode_t mode) {
     struct stat before;
     bool exists = fstatat(folder, name, &before, AT_SYMLINK_NOFOLLOW) == 0;
@@ -87,13 +91,43 @@ bool backing_save(const struct backing *backing, const char *path, const struct 
                   struct error *err) {
     struct arena *arena = arena_new();
     int folder = open_folder_of(backing, arena, path, is_private ? 0700 : 0755);
-    const char *passing = arena_printf(arena, ".saving-%d-%" PRId64, gettid(), clock_unix_ms());
+    const char *passing = passing_name(arena);
     bool ok = (folder >= 0 && save_in(folder, path_name(path), passing, bytes, is_private ? 0600 : 0644)) ||
               fail_errno(err, "cannot write %s", path);
     if (folder >= 0)
         close(folder);
     arena_free(arena);
     return ok;
+}
+
+static void end_new_file(void *context) {
+    const struct new_file *file = context;
+    unlinkat(file->folder, file->passing, 0);
+    close(file->fd);
+    close(file->folder);
+}
+
+struct new_file *backing_begin(const struct backing *backing, struct arena *arena, const char *path,
+                               struct error *err) {
+    struct new_file *file = NEW(arena, struct new_file);
+    *file = (struct new_file){
+        .path = path, .passing = passing_name(arena), .folder = open_folder_of(backing, arena, path, 0755)};
+    if (file->folder >= 0 &&
+        (file->fd = openat(file->folder, file->passing, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644)) >= 0) {
+        arena_defer(arena, end_new_file, file);
+        return file;
+    }
+    error_from_errno(err, "cannot write %s", path);
+    if (file->folder >= 0)
+        close(file->folder);
+    return NULL;
+}
+
+bool backing_keep(const struct new_file *file, struct error *err) {
+    if (fsync(file->fd) == 0 && linkat(file->folder, file->passing, file->folder, path_name(file->path), 0) == 0)
+        return true;
+    return errno == EEXIST ? fail(err, EEXIST, "%s exists already", file->path)
+                           : fail_errno(err, "cannot write %s", file->path);
 }
 
 static bool unlink_in_folder(const struct backing *backing, struct arena *arena, const char *path, int flags) {

@@ -20,4 +20,11 @@ bool backing_read(const struct backing *backing, const char *path, size_t limit,
 /* Replaces a file by rename, and makes its folders. A file that exists keeps its mode and owner. */
 bool backing_save(const struct backing *backing, const char *path, const struct buf *bytes, bool is_private,
                   struct error *err);
+/* A new file, which has a hidden name until it is kept. Freeing the arena removes it, unless it was. */
+struct new_file {
+    int folder, fd;
+    const char *path, *passing;
+};
+struct new_file *backing_begin(const struct backing *backing, struct arena *arena, const char *path, struct error *err);
+bool backing_keep(const struct new_file *file, struct error *err); /* fails with EEXIST rather than replace one */
 bool backing_remove(const struct backing *backing, const char *path, struct error *err); /* and its emptied folders */
