@@ -1,4 +1,4 @@
-# make [test | test-upgrade | test-clients | test-lakes | test-trino | test-cluster | test-package | fuzz | demo |
+# make [test | test-upgrade | test-clients | test-web | test-lakes | test-trino | test-cluster | test-package | fuzz | demo |
 #       demo-weblog | bench | bench-trino | bench-tune | lint | format | install | deb | clean]
 # SANITIZE=address,undefined or SANITIZE=thread builds in a folder of its own.
 # DUCKDB_PREFIX=/usr/local uses an installed DuckDB instead of fetching the pinned one.
@@ -31,7 +31,7 @@ C_FILES = $(shell find base meta engine fs server cli tests bench -name '*.[ch]'
 SCRIPTS = $(shell grep -rlE '^.!/bin/(ba)?sh' .ci scripts examples/*/demo bench tests packaging engine)
 TEST_PATHS = -DSOURCE_FOLDER='"$(CURDIR)"' -DPROGRAM='"$(CURDIR)/$(OUT)/cuboidfs"'
 
-.PHONY: all test test-upgrade test-clients test-lakes test-trino test-cluster test-package fuzz demo demo-weblog bench bench-trino bench-tune lint format install deb clean
+.PHONY: all test test-upgrade test-clients test-web test-lakes test-trino test-cluster test-package fuzz demo demo-weblog bench bench-trino bench-tune lint lint-web format install deb clean
 all: $(OUT)/cuboidfs
 
 build/packages: scripts/need
@@ -52,8 +52,16 @@ $(OUT)/%.o: %.c | build/packages $(DUCKDB)/include/duckdb.h
 
 $(OUT)/engine/exec/spark/spark.o: engine/exec/spark/driver.py engine/exec/spark/launch.sh
 $(OUT)/engine/postgres/definitions.o: $(wildcard engine/postgres/*.sql)
+$(OUT)/server/http/assets.o: build/web/assets
 $(OUT)/server/http/routes.o: server/http/openapi.json
 $(OUT)/engine/status/report.o: engine/status/report.html engine/status/report.css
+
+web/node_modules/.package-lock.json: web/package-lock.json | build/packages
+	@cd web && npm ci --ignore-scripts --no-audit --no-fund --loglevel=error >/dev/null
+
+build/web/assets: web/node_modules/.package-lock.json web/build.ts $(shell find web/src -type f)
+	@echo "bundle web"
+	@cd web && node_modules/.bin/esbuild build.ts --format=esm | node --input-type=module
 
 # These have loops that gain from being vectorised.
 $(call objects,engine/build/packed*.c engine/exec/native/*.c engine/exec/stages/*.c): CFLAGS += $(if $(SANITIZE),,-O3)
@@ -100,6 +108,14 @@ build/client-packages: | build/test-packages
 test-clients: $(OUT)/cuboidfs build/client-packages
 	PROGRAM=$(CURDIR)/$< ENVIRONMENTS=$(CURDIR)/build PYTHONDONTWRITEBYTECODE=1 scripts/with-postgres \
 		/usr/bin/python3 -m pytest -q -p no:cacheprovider --disable-warnings -k '$(ONLY)' tests/clients
+
+build/web-packages: | build/test-packages
+	@scripts/need chromium fonts-dejavu-core
+	@touch $@
+
+# ONLY is a pattern for the tests' titles.
+test-web: $(OUT)/cuboidfs build/web-packages
+	cd web && PROGRAM=$(CURDIR)/$< node_modules/.bin/playwright test --grep '$(ONLY)'
 
 build/lake-packages: | build/test-packages
 	@scripts/need postgresql postgresql-client curl
@@ -176,7 +192,10 @@ build/lint-packages: | build/test-packages
 	@scripts/need default-jdk-headless clang-format clang-tidy shellcheck flake8 mypy
 	@touch $@
 
-lint: | build/lint-packages
+lint-web: web/node_modules/.package-lock.json
+	@cd web && PATH=node_modules/.bin:$$PATH && prettier --log-level warn --check . && tsc && eslint .
+
+lint: lint-web | build/lint-packages
 	@scripts/check-layers
 	@clang-format --dry-run --Werror $(C_FILES)
 	@shellcheck $(SCRIPTS) packaging/completion.bash
@@ -192,11 +211,12 @@ build/tidy/%.ok: %.c .clang-tidy
 	@clang-tidy --quiet $< -- $(PREPROCESS) $(TEST_PATHS) $(ANALYZER) 2>/dev/null
 	@mkdir -p $(@D) && touch $@
 
-format:
+format: web/node_modules/.package-lock.json
 	@scripts/need clang-format
+	@cd web && node_modules/.bin/prettier --log-level warn --write .
 	@clang-format -i $(C_FILES)
 
 clean:
-	rm -rf build
+	rm -rf build web/node_modules
 
 -include $(patsubst %.c,$(OUT)/%.d,$(filter %.c,$(C_FILES)))

@@ -3,6 +3,7 @@
 
 #include "base/document.h"
 #include "server/door/doorway.h"
+#include "server/http/tickets.h"
 
 #include <jansson.h>
 #include <microhttpd.h>
@@ -23,6 +24,7 @@ struct reply {
     bool (*more)(void *context, struct buf *text);
     void *context;
     struct buf text;
+    bool is_a_page; /* of our own, with headers of its own for caches and scripts */
 };
 
 struct exchange {
@@ -33,7 +35,9 @@ struct exchange {
     const char *method, *path; /* HEAD counts as GET; the path is decoded */
     const char *rest;          /* what a route's star stands for */
     struct principal principal;
+    struct tickets *tickets;
     struct buf body;
+    struct new_file *upload; /* if it is set, the body goes there */
     struct reply reply;
 };
 
@@ -50,6 +54,10 @@ const char *media_type(const char *name);                                /* by i
 /* Both are false. The second takes its status from the error's code. */
 bool reply_refusal(struct exchange *exchange, unsigned status, const char *format, ...) PRINTF_LIKE(3, 4);
 bool reply_error(struct exchange *exchange, const struct error *err);
+json_t *error_to_json(const struct error *err); /* a new reference */
+/* The body as an object with only these keys; an empty body has none. A mistake fails the document. */
+struct place request_document(struct exchange *exchange, const char *keys);
+bool request_is_sound(struct exchange *exchange, struct place root);          /* false once it has refused */
 void keep_answer(struct exchange *exchange, struct answer *answer);           /* it is freed with the arena */
 struct session *open_project(struct exchange *exchange, const char *project); /* NULL once it has refused */
 
@@ -61,10 +69,27 @@ parameter_list parameters_from_json(struct place place);  /* an object by name, 
 struct route {
     const char *method, *path;
     void (*handle)(struct exchange *exchange);
-    bool is_open; /* without a login */
+    bool is_open;                             /* without a login */
+    void (*begin)(struct exchange *exchange); /* before the body comes; or NULL */
 };
 const struct route *route_find(struct exchange *exchange); /* if there is none, one that says so */
 
+/* login.c. Both are false once they have refused. */
+bool check_login(struct exchange *exchange); /* sets the principal */
+bool check_site(struct exchange *exchange);
+
+void handle_login(struct exchange *exchange);
+void handle_logout(struct exchange *exchange);
+void handle_whoami(struct exchange *exchange);
+void handle_asset(struct exchange *exchange);
+void handle_catalog(struct exchange *exchange);
+void handle_describe(struct exchange *exchange);
+void handle_ask(struct exchange *exchange);
+void handle_check(struct exchange *exchange);
+void handle_tune(struct exchange *exchange);
+void handle_init(struct exchange *exchange);
+void begin_upload(struct exchange *exchange);
+void handle_upload(struct exchange *exchange);
 void handle_query(struct exchange *exchange);
 void handle_get_file(struct exchange *exchange);
 void handle_put_file(struct exchange *exchange);

@@ -1,21 +1,30 @@
-/* libmicrohttpd's side of it: connections, logins, bodies, and sending replies. Each connection has a thread. */
+/* libmicrohttpd's side of it: connections, bodies, and sending replies. Each connection has a thread. */
 #include "server/http/http.h"
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "server/door/listen.h"
 #include "server/http/exchange.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
 
 /* A client that is refused while it still sends may never see why, so a body that is somewhat too long is read and
  * dropped. */
-enum { BODY_LIMIT = SQL_SIZE_LIMIT, DROPPED_BODY_LIMIT = 8 * BODY_LIMIT, BLOCK_SIZE = 1 << 16 };
+enum {
+    BODY_LIMIT = SQL_SIZE_LIMIT,
+    DROPPED_BODY_LIMIT = 8 * BODY_LIMIT,
+    OPEN_BODY_LIMIT = 16 << 10,
+    BLOCK_SIZE = 1 << 16
+};
+#define UPLOAD_LIMIT (INT64_C(4) << 30)
 
 struct http_door {
     const struct doorway *doorway;
+    struct tickets *tickets;
     struct MHD_Daemon *daemon;
 };
 
@@ -27,7 +36,7 @@ struct caller {
 struct request {
     struct exchange exchange;
     const struct route *route;
-    size_t received, sent; /* the second, of the reply's text */
+    size_t received, dropped, sent; /* the last, of the reply's text */
 };
 
 static void expect_a_request(const struct doorway *doorway, struct client *client) {
@@ -50,34 +59,17 @@ static void on_connection(void *context, struct MHD_Connection *connection, void
     caller->is_one_too_many = clients_add(doorway->clients, &caller->client) > doorway->most_connections;
 }
 
-static bool log_in(struct exchange *exchange) {
-    struct logins *logins = exchange->doorway->logins;
-    char *password = NULL, *name = MHD_basic_auth_get_username_password(exchange->connection, &password);
-    struct error err = {.code = EACCES, .message = "this needs a login, by Basic authentication"};
-    struct peer peer = peer_of(exchange->client->socket);
-    struct account account;
-    bool ok = name && password;
-    if (ok) {
-        logins_find(logins, exchange->arena, name, &account);
-        ok = logins_admit(logins,
-                          (struct attempt){.name = name,
-                                           .host = peer.host,
-                                           .is_right = logins_password_fits(logins, &account, password),
-                                           .cancel = &exchange->client->cancel},
-                          &err);
-        exchange->principal = principal_of_account(&account, door_names[DOOR_HTTP]);
-    }
-    MHD_free(name);
-    MHD_free(password);
-    if (ok || err.code != EACCES)
-        return ok || reply_error(exchange, &err);
-    add_header(exchange, MHD_HTTP_HEADER_WWW_AUTHENTICATE, "Basic realm=\"cuboidfs\", charset=\"UTF-8\"");
-    return reply_refusal(exchange, MHD_HTTP_UNAUTHORIZED, "%s", err.message);
+static int64_t body_limit(const struct request *request) {
+    if (request->exchange.upload)
+        return UPLOAD_LIMIT;
+    return request->route && request->route->is_open ? OPEN_BODY_LIMIT : BODY_LIMIT;
 }
 
-static void refuse_as_too_long(struct exchange *exchange) {
-    if (!exchange->reply.status)
-        reply_refusal(exchange, 413, "the body is longer than the limit of %d MB", BODY_LIMIT >> 20);
+static void refuse_as_too_long(struct request *request) {
+    int64_t limit = body_limit(request);
+    if (!request->exchange.reply.status)
+        reply_refusal(&request->exchange, 413, "the body is longer than the limit of %" PRId64 " %s",
+                      limit >> (limit >> 20 ? 20 : 10), limit >> 20 ? "MB" : "kB");
 }
 
 static void check_head(struct request *request, bool is_one_too_many) {
@@ -88,24 +80,25 @@ static void check_head(struct request *request, bool is_one_too_many) {
         add_header(exchange, MHD_HTTP_HEADER_CONNECTION, "close");
     if (!exchange->path)
         reply_refusal(exchange, MHD_HTTP_BAD_REQUEST, "the URL has a bad %%XX escape");
-    else if ((request->route = route_find(exchange))->is_open)
+    else if (!check_site(exchange) || (request->route = route_find(exchange))->is_open)
         return;
     else if (is_one_too_many)
         reply_refusal(exchange, MHD_HTTP_TOO_MANY_REQUESTS, "too many connections: the limit is max_connections=%zu",
                       doorway->most_connections);
     else if (is_draining)
         reply_refusal(exchange, MHD_HTTP_SERVICE_UNAVAILABLE, "the server is stopping");
-    else
-        log_in(exchange);
+    else if (check_login(exchange) && request->route->begin)
+        request->route->begin(exchange);
 }
 
-static struct request *begin(const struct doorway *doorway, struct MHD_Connection *connection, const char *url,
+static struct request *begin(const struct http_door *door, struct MHD_Connection *connection, const char *url,
                              const char *method) {
     struct caller *caller = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
     struct arena *arena = arena_new();
     struct request *request = NEW(arena, struct request);
     request->exchange = (struct exchange){.arena = arena,
-                                          .doorway = doorway,
+                                          .doorway = door->doorway,
+                                          .tickets = door->tickets,
                                           .connection = connection,
                                           .client = &caller->client,
                                           .method = text_equal(method, "HEAD") ? "GET" : arena_text(arena, method),
@@ -145,10 +138,12 @@ static enum MHD_Result send_reply(struct request *request) {
         read_reply, request, NULL);
     if (!response)
         return MHD_NO;
-    add_header(exchange, MHD_HTTP_HEADER_CACHE_CONTROL, "no-store");
     add_header(exchange, "X-Content-Type-Options", "nosniff");
-    add_header(exchange, "Content-Security-Policy",
-               "default-src 'none'; style-src 'unsafe-inline'; sandbox allow-downloads");
+    if (!reply->is_a_page) {
+        add_header(exchange, MHD_HTTP_HEADER_CACHE_CONTROL, "no-store");
+        add_header(exchange, "Content-Security-Policy",
+                   "default-src 'none'; style-src 'unsafe-inline'; sandbox allow-downloads");
+    }
     EACH (header, reply->headers)
         MHD_add_response_header(response, header->name, header->value);
     exchange->client->deadline = clock_seconds() + MESSAGE_SECONDS;
@@ -157,29 +152,40 @@ static enum MHD_Result send_reply(struct request *request) {
     return result;
 }
 
+static void take_body(struct request *request, const char *part, size_t size) {
+    struct exchange *exchange = &request->exchange;
+    if ((int64_t)(request->received += size) > body_limit(request))
+        refuse_as_too_long(request);
+    if (exchange->reply.status)
+        request->dropped += size;
+    else if (!exchange->upload)
+        buf_append(&exchange->body, part, size);
+    else if (fd_write(exchange->upload->fd, part, size))
+        exchange->client->deadline = clock_seconds() + MESSAGE_SECONDS;
+    else
+        reply_refusal(exchange, MHD_HTTP_INTERNAL_SERVER_ERROR, "cannot write %s: %s", exchange->upload->path,
+                      strerror(errno));
+}
+
 /* Called for the head, for each part of the body, and once more at its end. */
 static enum MHD_Result on_request(void *context, struct MHD_Connection *connection, const char *url, const char *method,
                                   const char *version, const char *part, size_t *part_size, void **own) {
     bool is_head = !*own;
-    struct request *request =
-        is_head ? (*own = begin(((struct http_door *)context)->doorway, connection, url, method)) : *own;
+    struct request *request = is_head ? (*own = begin(context, connection, url, method)) : *own;
     struct exchange *exchange = &request->exchange;
     if (is_head) {
         int64_t announced = cell_integer(request_header(exchange, MHD_HTTP_HEADER_CONTENT_LENGTH));
-        if (announced > BODY_LIMIT)
-            refuse_as_too_long(exchange);
+        if (announced > body_limit(request))
+            refuse_as_too_long(request);
         return exchange->reply.status &&
                        (announced > DROPPED_BODY_LIMIT || request_header(exchange, MHD_HTTP_HEADER_EXPECT))
                    ? send_reply(request)
                    : MHD_YES;
     }
     if (*part_size) {
-        if ((request->received += *part_size) > BODY_LIMIT)
-            refuse_as_too_long(exchange);
-        if (!exchange->reply.status && !request->route->is_open)
-            buf_append(&exchange->body, part, *part_size);
+        take_body(request, part, *part_size);
         *part_size = 0;
-        return request->received <= DROPPED_BODY_LIMIT ? MHD_YES : MHD_NO;
+        return request->dropped <= DROPPED_BODY_LIMIT ? MHD_YES : MHD_NO;
     }
     exchange->client->deadline = 0;
     if (!exchange->reply.status)
@@ -215,6 +221,7 @@ struct http_door *http_start(const struct doorway *doorway, int socket, struct e
     unsigned flags = MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC |
                      (doorway->certificate ? MHD_USE_TLS : 0);
     door->doorway = doorway;
+    door->tickets = tickets_new();
     door->daemon =
         MHD_start_daemon(flags, 0, NULL, NULL, on_request, door, MHD_OPTION_LISTEN_SOCKET,
                          fcntl(socket, F_DUPFD_CLOEXEC, 0), /* which it closes */
@@ -225,12 +232,15 @@ struct http_door *http_start(const struct doorway *doorway, int socket, struct e
     if (door->daemon)
         return door;
     error_set(err, EIO, "cannot start serving HTTP");
+    free(door->tickets);
     free(door);
     return NULL;
 }
 
 void http_stop(struct http_door *door) {
-    if (door)
-        MHD_stop_daemon(door->daemon);
+    if (!door)
+        return;
+    MHD_stop_daemon(door->daemon);
+    free(door->tickets);
     free(door);
 }

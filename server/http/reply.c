@@ -71,6 +71,9 @@ const char *media_type(const char *name) {
         {".tsv", "text/tab-separated-values; charset=utf-8"},
         {".md", "text/markdown; charset=utf-8"},
         {".html", "text/html; charset=utf-8"},
+        {".svg", "image/svg+xml"},
+        {".js", "text/javascript; charset=utf-8"},
+        {".css", "text/css; charset=utf-8"},
         {".json", JSON_TYPE},
         {".jsonl", "application/jsonl"},
         {".parquet", "application/vnd.apache.parquet"},
@@ -82,8 +85,23 @@ const char *media_type(const char *name) {
     return TEXT_TYPE;
 }
 
-static bool reply_failure(struct exchange *exchange, unsigned status, const struct error *err) {
-    json_t *body = json_object(), *error = json_member(body, "error", json_object);
+struct place request_document(struct exchange *exchange, const char *keys) {
+    struct arena *arena = exchange->arena;
+    struct document *document = NEW(arena, struct document);
+    *document = (struct document){.arena = arena, .file = "the body", .err = NEW(arena, struct error)};
+    if (!exchange->body.len)
+        buf_add(&exchange->body, "{}");
+    struct place root = document_parse(document, exchange->body.bytes, exchange->body.len);
+    place_object(root, keys);
+    return root;
+}
+
+bool request_is_sound(struct exchange *exchange, struct place root) {
+    return !root.document->failed || reply_error(exchange, root.document->err);
+}
+
+json_t *error_to_json(const struct error *err) {
+    json_t *error = json_object();
     json_object_set_new(error, "message", json_text(err->message));
     if (err->file[0])
         json_object_set_new(error, "file", json_text(err->file));
@@ -93,6 +111,11 @@ static bool reply_failure(struct exchange *exchange, unsigned status, const stru
     }
     if (err->hint[0])
         json_object_set_new(error, "hint", json_text(err->hint));
+    return error;
+}
+
+static bool reply_failure(struct exchange *exchange, unsigned status, const struct error *err) {
+    json_t *body = json_pack("{so}", "error", error_to_json(err));
     if (exchange->path && text_starts(exchange->path, "/kylin/")) /* where its clients look */
         json_object_update_new(body, json_pack("{ss so so}", "code", "999", "msg", json_text(err->message), "exception",
                                                json_text(err->message)));
@@ -114,9 +137,9 @@ bool reply_error(struct exchange *exchange, const struct error *err) {
     static const struct {
         int code;
         unsigned status;
-    } statuses[] = {{EINVAL, 400}, {ENOTSUP, 400},   {ENAMETOOLONG, 400}, {EACCES, 403},  {EPERM, 403},
-                    {EROFS, 403},  {ELOOP, 403},     {ENOENT, 404},       {ENOTDIR, 404}, {EFBIG, 413},
-                    {EAGAIN, 429}, {ECANCELED, 503}, {ETIMEDOUT, 504}};
+    } statuses[] = {{EINVAL, 400}, {ENOTSUP, 400}, {ENAMETOOLONG, 400}, {EACCES, 403},   {EPERM, 403},
+                    {EROFS, 403},  {ELOOP, 403},   {ENOENT, 404},       {ENOTDIR, 404},  {EFBIG, 413},
+                    {EEXIST, 412}, {EAGAIN, 429},  {ECANCELED, 503},    {ETIMEDOUT, 504}};
     for (size_t i = 0; i < COUNT_OF(statuses); i++)
         if (statuses[i].code == err->code)
             return reply_failure(exchange, statuses[i].status, err);
