@@ -88,6 +88,8 @@ static void configure(struct transfer *transfer) {
     curl_easy_setopt(handle, CURLOPT_CUSTOMREQUEST, request->method);
     if (request->body)
         curl_easy_setopt(handle, CURLOPT_POSTFIELDS, request->body);
+    if (request->body_size)
+        curl_easy_setopt(handle, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->body_size);
     if (request->password) {
         curl_easy_setopt(handle, CURLOPT_USERNAME, request->user);
         curl_easy_setopt(handle, CURLOPT_PASSWORD, request->password);

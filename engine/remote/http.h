@@ -21,6 +21,7 @@ struct http_reply {
 struct http_request {
     const char *method; /* NULL for GET, or for POST with a body */
     const char *url, *body;
+    size_t body_size; /* 0 if it is text */
     strings headers;
     const char *user, *password; /* for Basic authentication, or for signing */
     const char *signing;         /* libcurl's name for an AWS signature, or NULL */

@@ -6,10 +6,10 @@
 #include "base/xml.h"
 #include "engine/remote/aws_settings.h"
 
+#include <gnutls/crypto.h>
 #include <inttypes.h>
 #include <unistd.h>
 
-#define EMPTY_SHA256 "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"
 #define HOST_LETTERS "abcdefghijklmnopqrstuvwxyz0123456789-"
 
 static const char *bucket_of(struct arena *arena, const char *url) {
@@ -21,10 +21,20 @@ static const char *key_of(const char *url) {
     return slash ? slash + 1 : "";
 }
 
+static const char *content_header(struct arena *arena, struct cell body) {
+    unsigned char digest[32];
+    struct buf header = {.arena = arena};
+    gnutls_hash_fast(GNUTLS_DIG_SHA256, body.text ? body.text : "", body.length, digest);
+    buf_add(&header, "x-amz-content-sha256: ");
+    for (size_t i = 0; i < sizeof digest; i++)
+        buf_printf(&header, "%02x", digest[i]);
+    return header.bytes;
+}
+
 /* libcurl signs the path and the query as they stand, so they must be in the signature's own form: sorted, and escaped
  * as url_escape() does. */
 static bool prepare(struct remote_call call, const struct connection_def *connection, const char *bucket,
-                    const char *rest, struct http_request *request) {
+                    const char *rest, struct cell body, struct http_request *request) {
     struct arena *arena = call.arena;
     struct aws_settings aws;
     if (!aws_settings_find(call, connection, &aws))
@@ -34,7 +44,8 @@ static bool prepare(struct remote_call call, const struct connection_def *connec
     const char *amazon = CONCAT(arena, "s3.", aws.region,
                                 text_starts(aws.region, "cn-") ? ".amazonaws.com.cn" : ".amazonaws.com"),
                *endpoint = aws.endpoint ? aws.endpoint : CONCAT(arena, "https://", amazon);
-    *request = (struct http_request){.user = aws.key_id, .password = aws.key_id ? aws.secret : NULL};
+    *request = (struct http_request){
+        .body = body.text, .body_size = body.length, .user = aws.key_id, .password = aws.key_id ? aws.secret : NULL};
     if (!aws.endpoint && !bucket[strspn(bucket, HOST_LETTERS)])
         request->url = CONCAT(arena, "https://", bucket, ".", amazon, "/", rest);
     else
@@ -42,7 +53,7 @@ static bool prepare(struct remote_call call, const struct connection_def *connec
             CONCAT(arena, endpoint, text_ends(endpoint, "/") ? "" : "/", url_escape(arena, bucket, false), "/", rest);
     if (aws.key_id) {
         request->signing = CONCAT(arena, "aws:amz:", aws.region, ":s3");
-        PUSH(arena, request->headers, "x-amz-content-sha256: " EMPTY_SHA256);
+        PUSH(arena, request->headers, content_header(arena, body));
     }
     if (aws.key_id && aws.token)
         PUSH(arena, request->headers, CONCAT(arena, "x-amz-security-token: ", aws.token));
@@ -123,7 +134,7 @@ static bool read_page(struct remote_call call, const struct connection_def *conn
     struct xml_handlers handlers = {.context = page, .close = close_in_page};
     *page = (struct page){.arena = call.arena, .modified = ""};
     if (!prepare(call, connection, bucket_of(call.arena, listing.prefix), listing_query(call.arena, listing, token),
-                 &request) ||
+                 (struct cell){0}, &request) ||
         !http_send_patiently(call, &request, &reply))
         return false;
     if (reply.status != 200)
@@ -219,7 +230,8 @@ static bool download_rest(struct download *download, const struct connection_def
     int64_t farthest = download->position;
     bool sent;
     do {
-        if (!prepare(call, connection, bucket_of(call.arena, url), url_escape(call.arena, key_of(url), true), &request))
+        if (!prepare(call, connection, bucket_of(call.arena, url), url_escape(call.arena, key_of(url), true),
+                     (struct cell){0}, &request))
             return false;
         if (download->position)
             PUSH(call.arena, request.headers,
@@ -251,5 +263,32 @@ bool s3_read(struct remote_call call, const struct connection_def *connection, s
     arena_free(download.call.arena);
     if (!ok)
         error_prefix(call.err, "cannot read %s", object.url);
+    return ok;
+}
+
+bool s3_send(struct remote_call call, const struct connection_def *connection, struct s3_order order,
+             struct http_reply *reply) {
+    struct http_request request;
+    bool ok = prepare(call, connection, bucket_of(call.arena, order.url),
+                      url_escape(call.arena, key_of(order.url), true), order.body, &request);
+    if (ok) {
+        request.method = order.method;
+        if (order.body.text)
+            PUSH(call.arena, request.headers, "Content-Type: application/octet-stream");
+        if (order.condition)
+            PUSH(call.arena, request.headers, order.condition);
+        ok = (order.is_tried_once ? http_send : http_send_patiently)(call, &request, reply);
+    }
+    if (ok && reply->status / 100 != 2) {
+        ok = refuse(call, &request, reply);
+        if (reply->status == 412 || reply->status == 409) /* the second, beside another conditional write */
+            call.err->code = ESTALE;
+        else if (reply->status == 404 && !strstr(call.err->message, "NoSuchBucket"))
+            call.err->code = ENOENT;
+        else if (reply->status == 501)
+            call.err->code = ENOTSUP;
+    }
+    if (!ok)
+        error_prefix(call.err, "%s", order.url);
     return ok;
 }

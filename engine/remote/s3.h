@@ -2,6 +2,7 @@
  * Passing faults are retried. Every error names the URL. */
 #pragma once
 
+#include "base/rows.h"
 #include "engine/remote/http.h"
 #include "meta/connection_def.h"
 
@@ -26,3 +27,14 @@ bool s3_list(struct remote_call call, const struct connection_def *connection, s
  * ESTALE if the object is gone, or is not the one described. */
 bool s3_read(struct remote_call call, const struct connection_def *connection, struct s3_object object, int64_t start,
              int fd);
+
+/* One request on a whole object. */
+struct s3_order {
+    const char *method, *url;
+    struct cell body;      /* of a PUT */
+    const char *condition; /* a header, or NULL */
+    bool is_tried_once;    /* then a failure may be of a write that took place */
+};
+/* Fails with ENOENT if there is no such object, and with ESTALE if the condition does not hold. */
+bool s3_send(struct remote_call call, const struct connection_def *connection, struct s3_order order,
+             struct http_reply *reply);
