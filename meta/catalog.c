@@ -14,6 +14,7 @@
 struct catalog {
     struct arena *arena;
     const char *folder, *path, *ignore_path;
+    bool is_shared;
     pthread_mutex_t lock; /* recursive; guards all below */
     sqlite3 *db;
     struct stat file;      /* as it was last seen */
@@ -141,6 +142,14 @@ const char *catalog_folder(const struct catalog *catalog) {
 
 const char *catalog_path(const struct catalog *catalog) {
     return catalog->path;
+}
+
+void catalog_set_shared(struct catalog *catalog) {
+    catalog->is_shared = true;
+}
+
+bool catalog_is_shared(const struct catalog *catalog) {
+    return catalog->is_shared;
 }
 
 static bool step_through(struct catalog *catalog, struct arena *arena, grid *rows, struct error *err, const char *sql,

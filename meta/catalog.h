@@ -15,6 +15,10 @@ void catalog_close(struct catalog *catalog); /* accepts NULL */
 bool catalog_is_writable(struct catalog *catalog, struct error *err);
 const char *catalog_folder(const struct catalog *catalog);
 const char *catalog_path(const struct catalog *catalog);
+/* In a node of a cluster, it also tells of cuboids and jobs that are elsewhere. That is set before any thread starts.
+ */
+void catalog_set_shared(struct catalog *catalog);
+bool catalog_is_shared(const struct catalog *catalog);
 
 /* The rest is for meta/. `kinds` has a letter for each parameter: t for text (or NULL), i for an int64_t. */
 bool catalog_run(struct catalog *catalog, struct error *err, const char *sql, const char *kinds, ...);

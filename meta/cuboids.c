@@ -1,9 +1,23 @@
 #include "meta/cuboids.h"
 
 #include "base/file.h"
+#include "base/text.h"
 
 #include <fcntl.h>
 #include <unistd.h>
+
+/* A copied store keeps its bytes but not its times, so a changed time only calls for a closer look. */
+bool cuboid_file_is_intact(const char *path, const struct cuboid_file *file) {
+    struct stat status;
+    if (stat(path, &status) != 0 || status.st_size != file->bytes)
+        return false;
+    if (file_mtime_ns(&status) == file->mtime)
+        return true;
+    struct arena *arena = arena_new();
+    bool is_same = text_equal(file_digest(arena, path, &(struct error){0}), file->digest);
+    arena_free(arena);
+    return is_same;
+}
 
 bool cuboids_revision(struct catalog *catalog, const char *project, int64_t *revision, struct error *err) {
     struct arena *arena = arena_new();
@@ -229,4 +243,43 @@ bool cuboids_forget_slices(struct model_key key, slice_records slices, struct er
                                " WHERE project = ?1 AND model = ?2 AND file_key = ?3)",
                                "ttt", key.project, key.model, slice->file_key);
     return commit_revision(key, ok, err);
+}
+
+const char *cuboids_revisions(struct catalog *catalog, struct arena *arena, struct error *err) {
+    grid rows;
+    return catalog_query(catalog, arena, &rows, err,
+                         "SELECT coalesce(group_concat(stamp), '') FROM (SELECT stamp FROM revision ORDER BY project)",
+                         "")
+               ? digest_of(arena, rows.at[0][0])
+               : NULL;
+}
+
+bool cuboids_list_files(struct catalog *catalog, struct arena *arena, cuboid_files *files, size_t *kept_count,
+                        struct error *err) {
+    grid rows;
+    bool ok = catalog_query(
+        catalog, arena, &rows, err,
+        "SELECT path, digest, bytes, mtime, expires_at IS NULL FROM cuboid JOIN cuboid_file ON cuboid = id"
+        " ORDER BY 5 DESC, id DESC",
+        "");
+    *files = (cuboid_files){0};
+    EACH (row, rows) {
+        PUSH(arena, *files,
+             (struct cuboid_file){(*row)[0], (*row)[1], cell_integer((*row)[2]), cell_integer((*row)[3])});
+        if (kept_count && cell_integer((*row)[4]))
+            *kept_count = files->len;
+    }
+    return ok;
+}
+
+bool cuboids_forget_file(struct catalog *catalog, const char *path, struct error *err) {
+    bool ok =
+        catalog_begin(catalog, true, err) &&
+        catalog_run(catalog, err, "DELETE FROM cuboid WHERE id IN (SELECT cuboid FROM cuboid_file WHERE path = ?)", "t",
+                    path) &&
+        catalog_run(catalog, err, "DELETE FROM batch WHERE id NOT IN (SELECT batch FROM cuboid)", "") &&
+        catalog_run(catalog, err, "UPDATE revision SET stamp = random()", "");
+    ok = catalog_end(catalog, ok, err);
+    cuboids_wake_watchers(catalog);
+    return ok;
 }

@@ -7,9 +7,10 @@
 
 #include "meta/catalog.h"
 
-#define CUBOIDS_FOLDER "cuboids"   /* in the store */
-#define SPARK_FOLDER "spark"       /* in the builder's store, which the cluster must see under the same path */
-#define PUBLISHED_FILE "published" /* in the store; touched after each change, for processes that watch */
+#define CUBOIDS_FOLDER "cuboids"     /* in the store */
+#define SPARK_FOLDER "spark"         /* in the builder's store, which the cluster must see under the same path */
+#define BUILD_LOCK_FILE "build.lock" /* in the store; whoever changes these records holds it, by flock() */
+#define PUBLISHED_FILE "published"   /* in the store; touched after each change, for processes that watch */
 
 /* Among a cuboid's states, unless release 0.1 built it. A later correction of values needs a mark of its own. */
 #define BUILT_AFTER_0_1 "#2"
@@ -38,13 +39,15 @@ struct cuboid_file {
     const char *path, *digest; /* the path is relative to the store */
     int64_t bytes, mtime;
 };
+typedef VEC(struct cuboid_file) cuboid_files;
+bool cuboid_file_is_intact(const char *path, const struct cuboid_file *file); /* what is at that absolute path */
 
 struct cuboid_record {
     int64_t id, rows;
-    const char *keys_digest;       /* a digest of its keys and their order */
-    const char *states;            /* its columns besides the keys, with a space between each two */
-    int64_t expires_at;            /* 0 if the last finished build wanted it */
-    VEC(struct cuboid_file) files; /* one for each shard */
+    const char *keys_digest; /* a digest of its keys and their order */
+    const char *states;      /* its columns besides the keys, with a space between each two */
+    int64_t expires_at;      /* 0 if the last finished build wanted it */
+    cuboid_files files;      /* one for each shard */
 };
 
 struct batch_record {
@@ -90,3 +93,11 @@ bool cuboids_expire_orphans(struct catalog *catalog, bool (*exists)(void *, cons
 bool cuboids_sweep(struct catalog *catalog, int64_t now, struct arena *arena, strings *kept_paths, struct error *err);
 /* Forgets those of these slices that no batch has. */
 bool cuboids_forget_slices(struct model_key key, slice_records slices, struct error *err);
+
+/* Of all projects together. The first differs whenever a revision does. */
+const char *cuboids_revisions(struct catalog *catalog, struct arena *arena, struct error *err); /* NULL on failure */
+/* The newest first, but those that are to expire after all the others. *kept_count, which may be NULL, counts the
+ * others. */
+bool cuboids_list_files(struct catalog *catalog, struct arena *arena, cuboid_files *files, size_t *kept_count,
+                        struct error *err);
+bool cuboids_forget_file(struct catalog *catalog, const char *path, struct error *err); /* with its whole cuboid */

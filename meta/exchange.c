@@ -12,8 +12,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#define HISTORIES_FOLDER "followers"
-#define RULES_FOLDER "rules"
 #define RULES_BY_FOLDER "rules-by-folder"
 #define SHARED_MEMOS "topic = '" MEMO_SCHEMA "' OR topic LIKE '" MEMO_DROPPED "%' OR topic LIKE '" MEMO_MERGED "%'"
 enum { BUSY_TIMEOUT_MS = 30000 };
@@ -67,18 +65,30 @@ bool exchange_export_is_behind(struct catalog *catalog) {
     return behind;
 }
 
-bool exchange_export(struct catalog *catalog, struct error *err) {
+static bool export_to(struct catalog *catalog, const char *path, const char *more, struct error *err) {
     struct arena *arena = arena_new();
     struct buf script = {.arena = arena};
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         buf_printf(&script, "CREATE TABLE main.%s AS SELECT * FROM other.%s;", tables[i], tables[i]);
     buf_add(&script, "CREATE TABLE main.memo AS SELECT * FROM other.memo WHERE " SHARED_MEMOS ";");
-    bool ok = write_frozen(arena, catalog, exchange_export_path(arena, catalog_folder(catalog)), script.bytes, err);
+    buf_add(&script, more);
+    bool ok = write_frozen(arena, catalog, path, script.bytes, err);
     arena_free(arena);
     return ok;
 }
 
-bool exchange_import(struct catalog *catalog, const char *builders_store, struct error *err) {
+bool exchange_export(struct catalog *catalog, struct error *err) {
+    struct arena *arena = arena_new();
+    bool ok = export_to(catalog, exchange_export_path(arena, catalog_folder(catalog)), "", err);
+    arena_free(arena);
+    return ok;
+}
+
+bool exchange_export_for_nodes(struct catalog *catalog, const char *path, struct error *err) {
+    return export_to(catalog, path, "CREATE TABLE main.job AS SELECT * FROM other.job;", err);
+}
+
+static bool import_from(struct catalog *catalog, const char *path, const char *more, struct error *err) {
     struct arena *arena = arena_new();
     struct buf script = {.arena = arena};
     buf_add(&script,
@@ -86,14 +96,41 @@ bool exchange_import(struct catalog *catalog, const char *builders_store, struct
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         buf_printf(&script, "DELETE FROM main.%s; INSERT INTO main.%s SELECT * FROM other.%s;", tables[i], tables[i],
                    tables[i]);
-    buf_add(&script, "UPDATE main.cuboid_file SET path = ");
-    buf_quoted(&script, '\'', builders_store);
-    buf_add(&script, " || '/' || path; COMMIT");
-    bool ok = run_between(catalog_path(catalog), frozen(arena, exchange_export_path(arena, builders_store)),
-                          script.bytes, err);
+    buf_printf(&script, "%s; COMMIT", more);
+    bool ok = run_between(catalog_path(catalog), frozen(arena, path), script.bytes, err);
     arena_free(arena);
     if (ok)
         cuboids_wake_watchers(catalog);
+    return ok;
+}
+
+bool exchange_import(struct catalog *catalog, const char *builders_store, struct error *err) {
+    struct buf more = {.arena = arena_new()};
+    buf_add(&more, "UPDATE main.cuboid_file SET path = ");
+    buf_quoted(&more, '\'', builders_store);
+    buf_add(&more, " || '/' || path");
+    bool ok = import_from(catalog, exchange_export_path(more.arena, builders_store), more.bytes, err);
+    arena_free(more.arena);
+    return ok;
+}
+
+/* The node may have heard of later jobs, and of the end of the one that made this export. */
+bool exchange_import_as_node(struct catalog *catalog, const char *path, struct error *err) {
+    return import_from(
+        catalog, path,
+        "DELETE FROM main.job WHERE id < (SELECT max(id) FROM other.job) AND id NOT IN (SELECT id FROM other.job);"
+        " REPLACE INTO main.job SELECT * FROM other.job WHERE ended_at NOT NULL;"
+        " INSERT OR IGNORE INTO main.job SELECT * FROM other.job",
+        err);
+}
+
+bool exchange_write_history(struct catalog *catalog, const char *path, struct error *err) {
+    struct arena *arena = arena_new();
+    bool ok = write_frozen(arena, catalog, path,
+                           "CREATE TABLE main.history AS SELECT * FROM other.history;"
+                           " CREATE TABLE main.index_use AS SELECT * FROM other.index_use;",
+                           err);
+    arena_free(arena);
     return ok;
 }
 
@@ -104,37 +141,48 @@ bool exchange_share_history(struct catalog *catalog, const char *builders_store,
     const char *folder = path_join(arena, builders_store, HISTORIES_FOLDER);
     const char *path = arena_printf(arena, "%s/%.16s.sqlite", folder,
                                     digest_of(arena, arena_printf(arena, "%s:%s", host, catalog_folder(catalog))));
-    bool ok = folder_make(folder, 0700, err) &&
-              write_frozen(arena, catalog, path, "CREATE TABLE main.history AS SELECT * FROM other.history;", err);
+    bool ok = folder_make(folder, 0700, err) && exchange_write_history(catalog, path, err);
     arena_free(arena);
     return ok;
 }
 
-static void read_history(const char *path, const char *project, struct arena *arena, query_records *into) {
+static void add_rows(const char *path, const char *sql, const char *project, struct arena *arena, grid *into) {
     sqlite3 *db;
     sqlite3_stmt *rows = NULL;
     if (sqlite3_open_v2(frozen(arena, path), &db, SQLITE_OPEN_READONLY | SQLITE_OPEN_URI, NULL) == SQLITE_OK &&
-        sqlite3_prepare_v2(db, usage_history_sql, -1, &rows, NULL) == SQLITE_OK)
+        sqlite3_prepare_v2(db, sql, -1, &rows, NULL) == SQLITE_OK)
         sqlite3_bind_text(rows, 1, project, -1, SQLITE_STATIC);
     while (rows && sqlite3_step(rows) == SQLITE_ROW) {
         const char **cells = NEW_ARRAY(arena, const char *, (size_t)sqlite3_column_count(rows));
         for (int i = 0; i < sqlite3_column_count(rows); i++)
             cells[i] = arena_text(arena, (const char *)sqlite3_column_text(rows, i));
-        PUSH(arena, *into, usage_record_of(project, cells));
+        PUSH(arena, *into, cells);
     }
     sqlite3_finalize(rows);
     sqlite3_close(db);
 }
 
-void exchange_read_histories(const char *builders_store, const char *project, struct arena *arena,
-                             query_records *into) {
+static grid ask_histories(const char *builders_store, const char *sql, const char *project, struct arena *arena) {
     const char *folder = path_join(arena, builders_store, HISTORIES_FOLDER);
     strings names = {0};
+    grid rows = {0};
     struct error none;
     folder_list(arena, folder, &names, &none);
     EACH (name, names)
         if (text_ends(*name, ".sqlite"))
-            read_history(path_join(arena, folder, *name), project, arena, into);
+            add_rows(path_join(arena, folder, *name), sql, project, arena, &rows);
+    return rows;
+}
+
+void exchange_read_histories(const char *builders_store, const char *project, struct arena *arena,
+                             query_records *into) {
+    grid rows = ask_histories(builders_store, usage_history_sql, project, arena);
+    EACH (row, rows)
+        PUSH(arena, *into, usage_record_of(project, *row));
+}
+
+void exchange_add_index_uses(const char *builders_store, const char *project, struct map *uses) {
+    usage_add_up(ask_histories(builders_store, usage_of_indexes_sql, project, uses->arena), uses);
 }
 
 static const char *rules_path(struct arena *arena, struct rules_key key, bool by_name) {

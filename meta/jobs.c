@@ -1,5 +1,6 @@
 #include "meta/jobs.h"
 
+#include "base/clock.h"
 #include "base/file.h"
 
 #include <fcntl.h>
@@ -85,7 +86,7 @@ bool jobs_list(struct model_key key, struct arena *arena, job_records *jobs, str
                                  .error = row[7],
                                  .state = row[8],
                                  .steps = row[9]};
-        if (!job.ended_at && is_dead(key.catalog, arena, claims, job.id)) {
+        if (!job.ended_at && !catalog_is_shared(key.catalog) && is_dead(key.catalog, arena, claims, job.id)) {
             job.state = "failed";
             job.error = "its process was killed, or could not record how it ended";
         }
@@ -115,4 +116,35 @@ bool jobs_cancel_requested(struct catalog *catalog, int64_t id) {
     catalog_query(catalog, arena, &rows, &ignored, "SELECT 1 FROM job WHERE id = ? AND cancel_requested", "i", id);
     arena_free(arena);
     return rows.len > 0;
+}
+
+const char *jobs_tell(struct catalog *catalog, struct arena *arena, struct error *err) {
+    grid rows;
+    return catalog_query(
+               catalog, arena, &rows, err,
+               "SELECT json_group_array(json_array(id, project, model, command, state, engine, percent, queued_at,"
+               " started_at, ended_at, steps, error)) FROM job WHERE ended_at IS NULL"
+               " OR id IN (SELECT id FROM job ORDER BY ended_at DESC LIMIT 50)",
+               "")
+               ? rows.at[0][0]
+               : NULL;
+}
+
+bool jobs_hear(struct catalog *catalog, const char *told, struct error *err) {
+    return catalog_run(
+        catalog, err,
+        "REPLACE INTO job SELECT value->>0, value->>1, value->>2, value->>3, value->>4, value->>5, value->>6,"
+        " value->>7, value->>8, value->>9, value->>10, value->>11, 0 FROM json_each(?)",
+        "t", told);
+}
+
+bool jobs_cancel_all(struct catalog *catalog, struct error *err) {
+    return catalog_run(catalog, err, "UPDATE job SET cancel_requested = 1 WHERE ended_at IS NULL", "");
+}
+
+bool jobs_give_up(struct catalog *catalog, struct error *err) {
+    return catalog_run(catalog, err,
+                       "UPDATE job SET state = 'failed', ended_at = ?, error = 'its node stopped being the builder'"
+                       " WHERE ended_at IS NULL",
+                       "i", clock_unix_ms());
 }

@@ -20,3 +20,10 @@ bool jobs_update(struct catalog *catalog, const struct job_record *job, struct e
 bool jobs_list(struct model_key key, struct arena *arena, job_records *jobs, struct error *err);
 bool jobs_request_cancel(struct model_key key, int64_t id, struct error *err); /* fails unless it is unfinished */
 bool jobs_cancel_requested(struct catalog *catalog, int64_t id);
+
+/* In a cluster, the builder tells the others of its unfinished and latest jobs. The text is NULL on failure. */
+const char *jobs_tell(struct catalog *catalog, struct arena *arena, struct error *err);
+bool jobs_hear(struct catalog *catalog, const char *told, struct error *err);
+/* Each is for all the unfinished jobs: when a node stops being the builder, and when it becomes it. */
+bool jobs_cancel_all(struct catalog *catalog, struct error *err);
+bool jobs_give_up(struct catalog *catalog, struct error *err);

@@ -97,14 +97,30 @@ bool usage_history(struct catalog *catalog, const char *project, struct arena *a
     return ok;
 }
 
+const char usage_of_indexes_sql[] = "SELECT name, hits, last_hit FROM index_use WHERE project = ?";
+
+void usage_add_up(grid rows, struct map *uses) {
+    EACH (row, rows) {
+        struct index_use *use = map_get(uses, (*row)[0]);
+        if (!use)
+            map_put(uses, (*row)[0], use = NEW(uses->arena, struct index_use));
+        use->hits += cell_integer((*row)[1]);
+        use->last_hit = MAX(use->last_hit, cell_integer((*row)[2]));
+    }
+}
+
 bool usage_of_indexes(struct catalog *catalog, const char *project, struct map *uses, struct error *err) {
     grid rows;
-    bool ok = catalog_query(catalog, uses->arena, &rows, err,
-                            "SELECT name, hits, last_hit FROM index_use WHERE project = ?", "t", project);
-    EACH (row, rows)
-        map_put(uses, (*row)[0],
-                arena_copy(uses->arena,
-                           &(struct index_use){.hits = cell_integer((*row)[1]), .last_hit = cell_integer((*row)[2])},
-                           sizeof(struct index_use)));
+    bool ok = catalog_query(catalog, uses->arena, &rows, err, usage_of_indexes_sql, "t", project);
+    usage_add_up(rows, uses);
     return ok;
+}
+
+int64_t usage_last_id(struct catalog *catalog) {
+    struct arena *arena = arena_new();
+    grid rows;
+    catalog_query(catalog, arena, &rows, &(struct error){0}, "SELECT coalesce(max(id), 0) FROM history", "");
+    int64_t id = rows.len ? cell_integer(rows.at[0][0]) : 0;
+    arena_free(arena);
+    return id;
 }

@@ -30,7 +30,9 @@ bool usage_history(struct catalog *catalog, const char *project, struct arena *a
                    struct error *err);
 /* Fills `uses`, which must have an arena, with an index's full name -> its struct index_use. */
 bool usage_of_indexes(struct catalog *catalog, const char *project, struct map *uses, struct error *err);
+int64_t usage_last_id(struct catalog *catalog); /* it rises with each query; 0 if there is none */
 
-/* For meta/: the query for a project's history, and what its rows mean. */
-extern const char usage_history_sql[];
+/* For meta/: the queries for a project's history and hits, and what their rows mean. */
+extern const char usage_history_sql[], usage_of_indexes_sql[];
+void usage_add_up(grid rows, struct map *uses);
 struct query_record usage_record_of(const char *project, const char **row);

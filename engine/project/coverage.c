@@ -69,23 +69,10 @@ static struct batch match_batch(struct arena *arena, const struct model_coverage
     return batch;
 }
 
-/* A copied store keeps its bytes but not its times, so a changed time only calls for a closer look. */
-static bool is_intact(const char *path, const struct cuboid_file *file) {
-    struct stat status;
-    if (stat(path, &status) != 0 || status.st_size != file->bytes)
-        return false;
-    if (file_mtime_ns(&status) == file->mtime)
-        return true;
-    struct arena *arena = arena_new();
-    bool is_same = text_equal(file_digest(arena, path, &(struct error){0}), file->digest);
-    arena_free(arena);
-    return is_same;
-}
-
-static bool find_files(struct arena *arena, const char *store_folder, struct cuboid *cuboid) {
+static bool find_files(struct arena *arena, const char *store_folder, bool is_fetched, struct cuboid *cuboid) {
     EACH (file, cuboid->record->files) {
         const char *path = path_join(arena, store_folder, file->path);
-        if (!is_intact(path, file))
+        if (!is_fetched && !cuboid_file_is_intact(path, file))
             return false;
         PUSH(arena, cuboid->paths, path);
     }
@@ -123,7 +110,7 @@ static struct cuboid *examine(struct opener *opener, const struct index *index, 
         cuboid.joins |=
             name_listed(model->relations.at[n].matched->stored, cuboid.record->states) ? joins & RELATION(n) : 0;
     bool usable = !(index->relations & ~cuboid.joins) && !was_built_wrongly(opener, index, &cuboid) &&
-                  find_files(opener->arena, opener->folder, &cuboid);
+                  find_files(opener->arena, opener->folder, opener->coverage->is_fetched, &cuboid);
     return usable ? arena_copy(opener->arena, &cuboid, sizeof cuboid) : NULL;
 }
 
@@ -225,16 +212,20 @@ static bool is_whole(const struct model_coverage *coverage, size_t index) {
            !coverage->model->relations.at[0].table->problem;
 }
 
-struct model_coverage *coverage_make(struct arena *arena, const char *store_folder, const struct model *model,
+struct model_coverage *coverage_make(struct arena *arena, const struct catalog *catalog, const struct model *model,
                                      struct model_records records) {
     struct model_coverage *coverage = NEW(arena, struct model_coverage);
     coverage->model = model;
     coverage->records = records;
+    coverage->is_fetched = catalog_is_shared(catalog);
     match_slices(arena, coverage);
     EACH (record, coverage->records.batches)
         PUSH(arena, coverage->batches, match_batch(arena, coverage, record));
-    struct opener opener = {
-        .arena = arena, .coverage = coverage, .folder = store_folder, .by_keys.arena = arena, .built_segment_count = 0};
+    struct opener opener = {.arena = arena,
+                            .coverage = coverage,
+                            .folder = catalog_folder(catalog),
+                            .by_keys.arena = arena,
+                            .built_segment_count = 0};
     list_cuboids(&opener);
     coverage->indexes = NEW_ARRAY(arena, struct index_coverage, model->indexes.len);
     for (size_t i = 0; i < model->indexes.len; i++) {
@@ -250,19 +241,24 @@ struct model_coverage *coverage_make(struct arena *arena, const char *store_fold
 struct model_coverage *coverage_load(struct arena *arena, struct model_key key, const struct model *model,
                                      struct error *err) {
     struct model_records records = {0};
-    return cuboids_load(key, arena, &records, err) ? coverage_make(arena, catalog_folder(key.catalog), model, records)
-                                                   : NULL;
+    return cuboids_load(key, arena, &records, err) ? coverage_make(arena, key.catalog, model, records) : NULL;
 }
 
 bool coverage_is_intact(const struct model_coverage *coverage) {
-    for (size_t i = 0; i < coverage->model->indexes.len; i++) {
+    for (size_t i = 0; !coverage->is_fetched && i < coverage->model->indexes.len; i++) {
         EACH (cuboid, coverage->indexes[i].cuboids) {
             for (size_t shard = 0; shard < (*cuboid)->paths.len; shard++) {
                 const struct cuboid_file *file = &(*cuboid)->record->files.at[shard];
-                if (!is_intact((*cuboid)->paths.at[shard], file))
+                if (!cuboid_file_is_intact((*cuboid)->paths.at[shard], file))
                     return false;
             }
         }
     }
     return true;
+}
+
+void cuboids_add_files(struct arena *arena, cuboid_list list, cuboid_files *files) {
+    EACH (cuboid, list)
+        EACH (file, (*cuboid)->record->files)
+            PUSH(arena, *files, *file);
 }

@@ -28,6 +28,7 @@ struct cuboid {
     strings paths;      /* absolute; one for each shard */
 };
 typedef VEC(const struct cuboid *) cuboid_list;
+void cuboids_add_files(struct arena *arena, cuboid_list list, cuboid_files *files);
 
 /* The cuboids that answer for an index. No two share a slice. */
 struct index_coverage {
@@ -47,10 +48,11 @@ struct model_coverage {
     source_files unsurveyed;  /* those whose slices are not known */
     VEC(struct batch) batches;
     struct index_coverage *indexes; /* one for each index */
+    bool is_fetched; /* its files are in a cluster's store, and are at their paths only after cluster_fetch() */
 };
 
-/* The result lives in the arena, and borrows the model and the records. The folder is the catalog's. */
-struct model_coverage *coverage_make(struct arena *arena, const char *store_folder, const struct model *model,
+/* The result lives in the arena, and borrows the model and the records. */
+struct model_coverage *coverage_make(struct arena *arena, const struct catalog *catalog, const struct model *model,
                                      struct model_records records);
 /* The same, from the catalog as it is now. */
 struct model_coverage *coverage_load(struct arena *arena, struct model_key key, const struct model *model,

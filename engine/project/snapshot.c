@@ -135,8 +135,7 @@ static const struct covered_model *cover(struct maker *maker, const struct model
     if (!earlier && !cuboids_load(key, covered->records_arena, &records, maker->err))
         return NULL;
     struct model_sources sources = {.project = maker->inputs.state->manifest->def, .tables = maker->tables};
-    covered->coverage =
-        coverage_make(arena, catalog_folder(project.catalog), model_on_tables(arena, first_bound, sources), records);
+    covered->coverage = coverage_make(arena, project.catalog, model_on_tables(arena, first_bound, sources), records);
     return covered;
 }
 

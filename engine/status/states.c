@@ -2,6 +2,7 @@
 #include "engine/status/status.h"
 
 #include "engine/build/layout.h"
+#include "meta/exchange.h"
 
 struct segment_totals {
     int64_t bytes, built_at;
@@ -111,6 +112,7 @@ bool states_of_indexes(const struct status_request *request, index_states *state
     if (!usage_of_indexes(project_workspace(request->project)->catalog, project_name(request->project), &uses,
                           request->err))
         return false;
+    exchange_add_index_uses(project_workspace(request->project)->options.state, project_name(request->project), &uses);
     for (size_t i = 0; coverage && i < coverage->model->indexes.len; i++) {
         const struct index *index = &coverage->model->indexes.at[i];
         const struct index_coverage *index_coverage = &coverage->indexes[i];
