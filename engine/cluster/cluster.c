@@ -1,0 +1,224 @@
+/* Joining a store, and the threads that keep up with it. */
+#include "engine/cluster/node.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "base/text.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#define ID_FILE "node-id"
+#define USUAL_LEASE_SECONDS 10.0
+#define USUAL_CACHE_BYTES (INT64_C(10) << 30)
+#define PARTING_SECONDS 3.0
+
+static bool tend_lease(struct cluster *cluster, struct remote_call call) {
+    return lease_tend(cluster->lease, cluster->options.may_build, call);
+}
+
+/* Each has a thread, so that none holds up another. */
+static const struct chore {
+    bool (*work)(struct cluster *cluster, struct remote_call call);
+    double leases, most_seconds; /* between two */
+    bool needs_store;
+} all_chores[] = {
+    {tend_lease, 1.0 / 8, 0.5, false},       {replica_follow, 1.0 / 16, 0.25, false},
+    {copies_prefetch, 1.0 / 16, 0.25, true}, {peers_exchange, 1.0 / 4, 1, true},
+    {requests_take, 1.0 / 4, 1, true},       {mirror_exchange, 1, 10, true},
+};
+
+struct worker {
+    struct cluster *cluster;
+    const struct chore *chore;
+    pthread_t thread;
+};
+
+struct chores {
+    struct cancel stop;
+    pthread_mutex_t lock;
+    pthread_cond_t stopped;
+    struct worker workers[COUNT_OF(all_chores)];
+    size_t count;
+};
+
+/* Until there is a manifest, nothing else is written there. */
+static bool has_store(struct cluster *cluster, struct arena *arena) {
+    return lease_reaches_store(cluster->lease, &(struct error){0}) && lease_view(cluster->lease, arena).manifest;
+}
+
+static void *work(void *context) {
+    const struct worker *worker = context;
+    const struct chore *chore = worker->chore;
+    struct chores *chores = worker->cluster->chores;
+    struct error err;
+    for (bool has_failed = false; !cancel_fired(&chores->stop);) {
+        struct remote_call call = {.arena = arena_new(), .cancel = &chores->stop, .err = &err};
+        bool is_due = !chore->needs_store || has_store(worker->cluster, call.arena),
+             fails = is_due && !chore->work(worker->cluster, call);
+        if (fails && !has_failed && !cancel_fired(&chores->stop))
+            log_line(LOG_WARNING, "the store: %s", err.message);
+        has_failed = fails;
+        arena_free(call.arena);
+        pthread_mutex_lock(&chores->lock);
+        if (!cancel_fired(&chores->stop))
+            clock_wait(&chores->stopped, &chores->lock,
+                       MIN(chore->leases * worker->cluster->options.lease_seconds, chore->most_seconds));
+        pthread_mutex_unlock(&chores->lock);
+    }
+    return NULL;
+}
+
+static struct cluster_options with_defaults(struct arena *arena, struct cluster_options options) {
+    char host[HOST_NAME_MAX + 1] = "";
+    gethostname(host, HOST_NAME_MAX);
+    options.node = arena_text(arena, options.node ? options.node : host);
+    options.lease_seconds = options.lease_seconds ? options.lease_seconds : USUAL_LEASE_SECONDS;
+    options.cache_bytes = options.cache_bytes ? options.cache_bytes : USUAL_CACHE_BYTES;
+    return options;
+}
+
+static bool claim_state(struct cluster *cluster, struct error *err) {
+    const char *path = copy_path(cluster->arena, cluster, "node.lock");
+    if (!catalog_is_writable(cluster->catalog, err))
+        return false;
+    if ((cluster->state_lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600)) < 0)
+        return fail_errno(err, "cannot open %s", path);
+    for (double until = clock_seconds() + 2; flock(cluster->state_lock, LOCK_EX | LOCK_NB) != 0; clock_sleep(0.02)) {
+        if (clock_seconds() > until) {
+            error_set(err, EBUSY, "another node has its state in %s", catalog_folder(cluster->catalog));
+            error_hint(err, "give this one its own with -o state=DIR");
+            return false;
+        }
+    }
+    folder_remove(copy_path(cluster->arena, cluster, PASSING_FOLDER));
+    return true;
+}
+
+/* Taking in the store's catalog would drop them. */
+static bool has_no_cuboids_to_lose(struct cluster *cluster, struct remote_call call) {
+    cuboid_files own;
+    if (!cuboids_list_files(cluster->catalog, call.arena, &own, NULL, call.err))
+        return false;
+    if (!own.len || !lease_view(cluster->lease, call.arena).catalog)
+        return true;
+    error_set(call.err, EEXIST, "%s has cuboids of its own, and so has %s", catalog_folder(cluster->catalog),
+              cluster->store.where);
+    error_hint(call.err, "to use the store's, give this node an empty folder with -o state=DIR");
+    return false;
+}
+
+/* A new state must have the last good rules before it answers anyone. */
+static bool join(struct cluster *cluster, bool is_new, struct remote_call call) {
+    bool ok = (!cluster->options.may_build || cluster->store.kind->check(call, cluster->store)) &&
+              lease_tend(cluster->lease, false, call) && (!is_new || has_no_cuboids_to_lose(cluster, call)) &&
+              (!has_store(cluster, call.arena) ||
+               (mirror_exchange(cluster, call) && (replica_follow(cluster, call) || call.err->code == ENOENT)));
+    if (ok)
+        return !is_new ||
+               file_replace(copy_path(call.arena, cluster, ID_FILE), cluster->id, strlen(cluster->id), call.err);
+    if (is_new || call.err->code == ENOTSUP)
+        return false;
+    log_line(LOG_WARNING, "the store: %s; answering from this node's copies", call.err->message);
+    return true;
+}
+
+struct cluster *cluster_open(struct cluster_options options, struct catalog *catalog, struct error *err) {
+    struct arena *arena = arena_new();
+    struct cluster *cluster = NEW(arena, struct cluster);
+    *cluster = (struct cluster){.arena = arena,
+                                .options = with_defaults(arena, options),
+                                .catalog = catalog,
+                                .store = store_at(arena, options.store),
+                                .copies = copies_new(arena),
+                                .replica = replica_new(arena),
+                                .peers = peers_new(arena),
+                                .mirror = mirror_new(arena),
+                                .sweeper = sweeper_new(arena),
+                                .state_lock = -1,
+                                .obeying = PTHREAD_MUTEX_INITIALIZER};
+    struct buf id = {.arena = arena};
+    bool is_new = !file_read(copy_path(arena, cluster, ID_FILE), NAME_MAX, &id, err) || !id.len;
+    cluster->id = is_new ? unique_name(arena) : id.bytes;
+    cluster->lease = lease_new(arena, cluster->store,
+                               (struct candidate){cluster->options.node, cluster->id, cluster->options.lease_seconds});
+    catalog_set_shared(catalog);
+    struct remote_call call = {.arena = arena_new(), .err = err};
+    bool ok = claim_state(cluster, err) && join(cluster, is_new, call);
+    arena_free(call.arena);
+    if (ok)
+        return cluster;
+    cluster_close(cluster);
+    return NULL;
+}
+
+/* The first look is taken here, so that the node knows its role from its first answer on. */
+bool cluster_start(struct cluster *cluster, struct error *err) {
+    struct chores *chores = cluster->chores = NEW(cluster->arena, struct chores);
+    *chores = (struct chores){.lock = PTHREAD_MUTEX_INITIALIZER, .stopped = PTHREAD_COND_INITIALIZER};
+    struct remote_call call = {.arena = arena_new(), .err = err};
+    if (cluster_reaches_store(cluster, err))
+        tend_lease(cluster, call);
+    arena_free(call.arena);
+    for (; chores->count < COUNT_OF(all_chores); chores->count++) {
+        struct worker *worker = &chores->workers[chores->count];
+        *worker = (struct worker){.cluster = cluster, .chore = &all_chores[chores->count]};
+        if ((errno = pthread_create(&worker->thread, NULL, work, worker)) != 0)
+            return fail_errno(err, "cannot start a thread");
+    }
+    return true;
+}
+
+static void leave(struct cluster *cluster) {
+    struct chores *chores = cluster->chores;
+    pthread_mutex_lock(&chores->lock);
+    chores->stop.requested = true;
+    pthread_cond_broadcast(&chores->stopped);
+    pthread_mutex_unlock(&chores->lock);
+    while (chores->count)
+        pthread_join(chores->workers[--chores->count].thread, NULL);
+    struct cancel brief = {.deadline = clock_seconds() + PARTING_SECONDS};
+    struct remote_call call = {.arena = arena_new(), .cancel = &brief, .err = &(struct error){0}};
+    if (has_store(cluster, call.arena)) {
+        lease_release(cluster->lease);
+        mirror_exchange(cluster, call);
+        peers_leave(cluster, call);
+    }
+    arena_free(call.arena);
+}
+
+void cluster_close(struct cluster *cluster) {
+    if (!cluster)
+        return;
+    if (cluster->chores)
+        leave(cluster);
+    if (cluster->state_lock >= 0)
+        close(cluster->state_lock);
+    arena_free(cluster->arena);
+}
+
+bool cluster_reaches_store(struct cluster *cluster, struct error *err) {
+    return lease_reaches_store(cluster->lease, err);
+}
+
+bool cluster_await_term(struct cluster *cluster, const struct cancel *cancel, struct error *err) {
+    for (double until = clock_seconds() + 2 * cluster->options.lease_seconds; !cluster_term(cluster);
+         clock_sleep(0.02)) {
+        if (!cancel_allows(cancel, err))
+            return false;
+        if (clock_seconds() < until)
+            continue;
+        struct arena *arena = arena_new();
+        const char *builder = lease_view(cluster->lease, arena).builder;
+        if (cluster_reaches_store(cluster, err)) {
+            error_set(err, EBUSY, "%s is the store's builder", builder ? builder : "another node");
+            error_hint(err, "write build to the model's ctl, on any node");
+        }
+        arena_free(arena);
+        return false;
+    }
+    return true;
+}
