@@ -78,9 +78,11 @@ int command_build(struct invocation *invocation) {
                                 .spark_options = spark_options,
                                 .cancel = cancel_on_interrupt(),
                                 .show = isatty(STDERR_FILENO) ? show_bar : NULL};
-    bool ok = true;
+    bool is_builder = control_become_builder(target.engine, order.cancel, &err), ok = is_builder;
+    if (!is_builder)
+        report_failure(&err);
     EACH (session, target.sessions)
-        ok &= !cancel_fired(order.cancel) && build_project(invocation->arena, *session, order);
+        ok &= is_builder && !cancel_fired(order.cancel) && build_project(invocation->arena, *session, order);
     engine_close(target.engine);
     return ok ? STATUS_DONE : STATUS_FAILED;
 }

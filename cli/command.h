@@ -15,7 +15,7 @@ struct invocation {
     strings fuse_options, groups;
     const char *format, *spark;
     parameter_list parameters;
-    bool foreground, exact_size, follower, is_dry_run, is_admin, watches;
+    bool foreground, exact_size, follower, elects, is_dry_run, is_admin, watches;
 };
 
 int command_mount(struct invocation *invocation);
@@ -28,6 +28,11 @@ int command_task(struct invocation *invocation);
 int command_init(struct invocation *invocation);
 int command_tune(struct invocation *invocation);
 int command_check(struct invocation *invocation);
+
+/* cluster_options.c. The last is for when all options have been read. */
+bool cluster_takes_option(const char *option);
+int cluster_read_option(struct invocation *invocation, const char *option);
+int cluster_settle_options(struct invocation *invocation, bool builds);
 
 int report_failure(const struct error *err); /* prints it, and returns STATUS_FAILED */
 void report_in_project(const struct session *session,

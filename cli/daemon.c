@@ -72,19 +72,31 @@ static bool claim_store(struct invocation *invocation, struct backing *backing, 
     return true;
 }
 
-/* A follower's own catalog must be on its own machine. */
-static bool place_follower(struct invocation *invocation, const char *workspace, struct error *err) {
+/* A node's own catalog must be on its own machine. */
+static bool place_state(struct invocation *invocation, const char *workspace, struct error *err) {
     struct arena *arena = invocation->arena;
     struct engine_options *options = &invocation->options;
-    const char *state_home = getenv("XDG_STATE_HOME"), *home = getenv("HOME");
-    options->follows = options->follows ? options->follows : path_join(arena, workspace, STORE_FOLDER);
+    const char *state_home = getenv("XDG_STATE_HOME"), *home = getenv("HOME"),
+               *owner = options->mountpoint ? options->mountpoint : workspace;
+    if (options->cluster.store)
+        owner = CONCAT(arena, owner, "\n", options->cluster.store, "\n",
+                       options->cluster.node ? options->cluster.node : "");
+    else if (!options->follows)
+        options->follows = path_join(arena, workspace, STORE_FOLDER);
     if (!options->state && (state_home || home))
         options->state = arena_printf(arena, "%s%s/cuboidfs/%.16s", state_home ? state_home : home,
-                                      state_home ? "" : "/.local/state",
-                                      digest_of(arena, options->mountpoint ? options->mountpoint : workspace));
+                                      state_home ? "" : "/.local/state", digest_of(arena, owner));
     const char *own = options->state ? path_resolve(arena, options->state, NULL, NULL, err) : NULL;
     return (options->state && !text_equal(own ? own : options->state, options->follows)) ||
-           fail(err, EINVAL, "a follower needs a folder of its own, on this machine: -o state=DIR");
+           fail(err, EINVAL, "a %s needs a folder of its own, on this machine: -o state=DIR",
+                invocation->follower ? "follower" : "node");
+}
+
+/* A daemon that reaches into its own mount hangs. */
+static bool check_store(struct invocation *invocation, struct error *err) {
+    const char *store = invocation->options.cluster.store;
+    return !store || *store != '/' ||
+           path_resolve(invocation->arena, store, invocation->options.mountpoint, NULL, err) || err->code != EDEADLK;
 }
 
 static bool open_server(struct invocation *invocation, const char *workspace, struct server **server,
@@ -107,8 +119,8 @@ bool daemon_prepare(struct invocation *invocation, struct tree *tree, struct ser
     *server = NULL;
     return ((backing->root = open(backing->folder, O_PATH | O_DIRECTORY | O_CLOEXEC)) >= 0 ||
             fail_errno(err, "cannot open %s", backing->folder)) &&
-           (!invocation->follower || place_follower(invocation, backing->folder, err)) &&
-           claim_store(invocation, backing, err) &&
+           (!(invocation->follower || invocation->elects) || place_state(invocation, backing->folder, err)) &&
+           check_store(invocation, err) && claim_store(invocation, backing, err) &&
            (!(invocation->server.postgres || invocation->server.http) ||
             open_server(invocation, backing->folder, server, err));
 }

@@ -46,8 +46,13 @@ static const char help[] =
     "  threads=N     for each query or build (all cores)\n"
     "  log=LEVEL     error, warning, info or debug (warning)\n"
     "  users=FILE    the logins (WORKSPACE/users.json)\n"
+    "  store=DIR, store=s3://BUCKET/PREFIX\n"
+    "                where several nodes share cuboids; state= is then this node's own\n"
+    "  node=NAME, lease_seconds=N, cache=SIZE\n"
+    "                its name (the host's), a builder's lease (10), its copies of cuboids (10G)\n"
     "  exact_size    mount: run a query on stat(), for programs that trust a file's size\n"
     "Of mount and serve:\n"
+    "  elect         build while this node has the store's lease, and follow otherwise\n"
     "  follower      serve what another machine builds; follower=DIR if its store is elsewhere\n"
     "  redis=URL     share the result cache\n"
     "  postgres=[HOST:]PORT, http=[HOST:]PORT\n"
@@ -122,7 +127,7 @@ const struct cancel *cancel_on_interrupt(void) {
 }
 
 static bool is_a_daemons(const char *option) {
-    return text_equal(option, "follower") || text_starts(option, "follower=") || text_starts(option, "redis=") ||
+    return name_listed(option, "follower elect") || text_starts(option, "follower=") || text_starts(option, "redis=") ||
            server_takes_option(option);
 }
 
@@ -143,11 +148,15 @@ static int read_option(struct invocation *invocation, const struct command *comm
             return report_usage("log takes error, warning, info or debug, not \"%s\"", value);
     } else if (text_starts(option, "users=") && *value) {
         invocation->options.users = absolute_path(invocation->arena, value);
+    } else if (cluster_takes_option(option)) {
+        return cluster_read_option(invocation, option);
     } else if (command->run != command_mount && !(command->run == command_serve && is_a_daemons(option))) {
         return report_usage("%s has no option \"%s\"", command->name, option);
     } else if (text_equal(option, "follower") || text_starts(option, "follower=")) {
         invocation->follower = true;
         invocation->options.follows = *value ? absolute_path(invocation->arena, value) : NULL;
+    } else if (text_equal(option, "elect")) {
+        invocation->elects = true;
     } else if (text_starts(option, "redis=")) {
         invocation->options.redis = value;
     } else if (server_takes_option(option)) {
@@ -218,7 +227,9 @@ static int run(struct invocation *invocation, const struct command *command, int
         PUSH(invocation->arena, invocation->arguments, words[i]);
     if (invocation->arguments.len < command->least || invocation->arguments.len > command->most)
         return report_usage("usage: cuboidfs %s %s", command->name, command->usage);
-    return command->run(invocation);
+    return cluster_settle_options(invocation, name_listed(command->name, "mount serve build")) == STATUS_DONE
+               ? command->run(invocation)
+               : STATUS_USAGE;
 }
 
 int main(int count, char **words) {

@@ -2,13 +2,14 @@
 _cuboidfs() {
     local word=${COMP_WORDS[COMP_CWORD]} words
     local listening="postgres= http= users= tls_cert= tls_key= insecure max_connections= idle_seconds="
+    local common="state= memory= threads= log= store= node= lease_seconds= cache="
     case $COMP_CWORD:${COMP_WORDS[1]}:${COMP_WORDS[COMP_CWORD - 1]}:$word in
     1:*) words="init tune import-kylin mount serve user build query check --help --version" ;;
     2:user:*) words="add remove list" ;;
     *:query:--format:*) words="csv tsv json jsonl md xlsx parquet excel.csv plan.json" ;;
-    *:mount:-o:*) words="state= memory= threads= log= exact_size allow_other follower redis= $listening" ;;
-    *:serve:-o:*) words="state= memory= threads= log= follower redis= $listening" ;;
-    *:-o:*) words="state= memory= threads= log=" ;;
+    *:mount:-o:*) words="$common exact_size allow_other follower elect redis= $listening" ;;
+    *:serve:-o:*) words="$common follower elect redis= $listening" ;;
+    *:-o:*) words="$common" ;;
     *:mount:*:-*) words="-f -o" ;;
     *:user:*:-*) words="--group --admin -o" ;;
     *:tune:*:-*) words="--dry-run -o" ;;

@@ -91,7 +91,8 @@ static void *serve(void *context) {
         if (cancel_fired(&tuner->stop))
             return NULL;
         struct arena *arena = arena_new();
-        strings names = engine_project_names(tuner->engine, arena);
+        strings names =
+            workspace_term(tuner->engine->workspace) ? engine_project_names(tuner->engine, arena) : (strings){0};
         EACH (name, names)
             look_at(tuner, arena, *name);
         arena_free(arena);

@@ -26,15 +26,14 @@ static bool check_line(struct arena *arena, struct model_key key, const struct m
 }
 
 /* This is done before the write returns, so that `git diff` can follow it. */
-static bool apply_advice(const struct session *session, struct arena *arena, struct job *job, struct error *err) {
-    job_start(job);
-    struct snapshot *snapshot = project_snapshot(session->project, ALL_TABLES, &job->cancel, err);
-    struct status_request request = session_status_request(session, arena, &job->cancel, err);
+static bool apply_advice(const struct session *session, struct arena *arena, const char *model,
+                         const struct cancel *cancel, struct error *err) {
+    struct snapshot *snapshot = project_snapshot(session->project, ALL_TABLES, cancel, err);
+    struct status_request request = session_status_request(session, arena, cancel, err);
     request.snapshot = snapshot;
-    request.model = job->key.model;
+    request.model = model;
     bool ok = snapshot && tuning_apply_advice(&request);
     snapshot_release(snapshot);
-    job_end(job, ok ? NULL : err);
     return ok;
 }
 
@@ -51,10 +50,41 @@ static bool carry_out(const struct session *session, struct arena *arena, struct
     struct job *job = job_new(key, line, scheduler_stopping(scheduler), err);
     if (!job)
         return false;
-    if (command.verb == VERB_APPLY_ADVICE)
-        return apply_advice(session, arena, job, err);
-    scheduler_queue(scheduler, job);
-    return true;
+    if (command.verb != VERB_APPLY_ADVICE) {
+        scheduler_queue(scheduler, job);
+        return true;
+    }
+    job_start(job);
+    bool ok = apply_advice(session, arena, key.model, &job->cancel, err);
+    job_end(job, ok ? NULL : err);
+    return ok;
+}
+
+/* Any node writes the definitions itself. The builder also gets a line that is no command, to list it as refused. */
+static bool pass_on(const struct session *session, struct arena *arena, const struct model_coverage *coverage,
+                    strings lines, struct error *err) {
+    struct model_key key = project_model_key(session->project, coverage->model->name);
+    struct remote_call call = {.arena = arena, .cancel = scheduler_stopping(session->engine->scheduler), .err = err};
+    struct cluster *cluster = session->engine->workspace->cluster;
+    strings passed = {0};
+    EACH (line, lines) {
+        if (!check_line(arena, key, coverage, *line, err)) {
+            if (!command_parse(arena, *line, &(struct command){0}, &(struct error){0}))
+                cluster_request((struct remote_call){arena, call.cancel, &(struct error){0}}, cluster,
+                                (struct request_to_builder){key.project, key.model, *line});
+            return false;
+        }
+    }
+    EACH (line, lines) {
+        struct command command;
+        if (!command_parse(arena, *line, &command, err) || command.verb != VERB_APPLY_ADVICE)
+            PUSH(arena, passed, *line);
+        else if (!apply_advice(session, arena, key.model, call.cancel, err))
+            return false;
+    }
+    return !passed.len ||
+           cluster_request(call, cluster,
+                           (struct request_to_builder){key.project, key.model, text_join(arena, passed, "\n")});
 }
 
 static bool submit_lines(const struct session *session, struct arena *arena, const struct model_coverage *coverage,
@@ -101,7 +131,8 @@ bool control_submit(const struct session *session, const char *model, const char
     size_t mark = utf8_bom_length(bytes, size);
     strings lines = text_split(arena, arena_slice(arena, bytes + mark, size - mark), "\r\n");
     bool ok = model ? (coverage || fail(err, EINVAL, "%s has no good model.json; see model.error", model)) &&
-                          submit_lines(session, arena, coverage, lines, err)
+                          (workspace_term(session->engine->workspace) ? submit_lines : pass_on)(session, arena,
+                                                                                                coverage, lines, err)
                     : submit_to_project(session, arena, lines, err);
     arena_free(arena);
     snapshot_release(snapshot);
@@ -135,6 +166,10 @@ bool control_survey(const struct session *session, const char *model, const stru
         *err = *bound->manifest->problem;
     snapshot_release(snapshot);
     return ok;
+}
+
+bool control_become_builder(struct engine *engine, const struct cancel *cancel, struct error *err) {
+    return !engine->workspace->cluster || cluster_await_term(engine->workspace->cluster, cancel, err);
 }
 
 bool control_land(const struct session *session, const struct cancel *cancel, struct error *err) {

@@ -26,6 +26,8 @@ struct project_facts {
 bool control_survey(const struct session *session, const char *model, const struct cancel *cancel, struct arena *arena,
                     struct project_facts *facts, struct error *err);
 
+/* In a cluster, the next two need the lease. This waits for one that is about to lapse. */
+bool control_become_builder(struct engine *engine, const struct cancel *cancel, struct error *err);
 /* Lands what the project's topics have now, but for those that another process is landing. */
 bool control_land(const struct session *session, const struct cancel *cancel, struct error *err);
 

@@ -1,6 +1,8 @@
 #include "engine/api/tuning.h"
 
 #include "base/file.h"
+#include "base/log.h"
+#include "engine/api/control.h"
 
 static struct workspace *open_workspace(const char *folder, struct engine_options options, struct error *err) {
     struct workspace_options own = {.state = options.state,
@@ -8,6 +10,7 @@ static struct workspace *open_workspace(const char *folder, struct engine_option
                                     .memory = options.memory,
                                     .threads = options.threads,
                                     .follows = options.follows,
+                                    .cluster = options.cluster,
                                     .shared = options.shared,
                                     .mountpoint = options.mountpoint};
     return workspace_open(folder, own, err);
@@ -30,7 +33,10 @@ struct engine *engine_open(const char *workspace, struct engine_options options,
         engine->queries = query_service_start(engine->workspace, engine->sparks, engine->redis);
         engine->catalogs = postgres_catalogs_new();
     }
-    return engine;
+    if (!engine || !engine->workspace->cluster || cluster_start(engine->workspace->cluster, err))
+        return engine;
+    engine_close(engine);
+    return NULL;
 }
 
 bool engine_try_open(const char *workspace, struct engine_options options, struct arena *arena,
@@ -44,13 +50,26 @@ bool engine_try_open(const char *workspace, struct engine_options options, struc
     return true;
 }
 
+/* The node that sent it has held it against the rules. A refusal is recorded as a job. */
+static void obey(void *engine, struct request_to_builder request) {
+    struct arena *arena = arena_new();
+    struct error err;
+    const struct session *session = session_open(engine, arena, request.project, principal_of_process(), &err);
+    if (!session || !control_submit(session, request.model, request.lines, strlen(request.lines), &err))
+        log_line(LOG_INFO, "%s/%s: a command from another node: %s", request.project, request.model, err.message);
+    arena_free(arena);
+}
+
 bool engine_start_background(struct engine *engine, struct error *err) {
     query_service_start_background(engine->queries);
-    return (engine->refresher = refresher_start(engine->workspace, err)) &&
-           (engine->warmer = warmer_start(engine->workspace, engine->queries, err)) &&
-           (engine->scheduler = scheduler_start(engine->workspace, engine->sparks, err)) &&
-           (engine->workspace->options.follows || ((engine->tuner = auto_tuner_start(engine, err)) &&
-                                                   (engine->intakes = intakes_start(engine->workspace, err))));
+    bool ok = (engine->refresher = refresher_start(engine->workspace, err)) &&
+              (engine->warmer = warmer_start(engine->workspace, engine->queries, err)) &&
+              (engine->scheduler = scheduler_start(engine->workspace, engine->sparks, err)) &&
+              (engine->workspace->options.follows || ((engine->tuner = auto_tuner_start(engine, err)) &&
+                                                      (engine->intakes = intakes_start(engine->workspace, err))));
+    if (ok && engine->workspace->cluster)
+        cluster_obey(engine->workspace->cluster, (struct obedience){engine, obey});
+    return ok;
 }
 
 void engine_await_warmth(struct engine *engine, double seconds) {
@@ -60,6 +79,8 @@ void engine_await_warmth(struct engine *engine, double seconds) {
 void engine_close(struct engine *engine) {
     if (!engine)
         return;
+    if (engine->workspace && engine->workspace->cluster)
+        cluster_obey(engine->workspace->cluster, (struct obedience){0});
     intakes_stop(engine->intakes);
     auto_tuner_stop(engine->tuner);
     warmer_stop(engine->warmer);
@@ -83,6 +104,16 @@ bool engine_may_read(const struct engine *engine, const char *path, struct error
     bool ok = path_resolve(arena, path, engine->workspace->options.mountpoint, NULL, err);
     arena_free(arena);
     return ok;
+}
+
+bool engine_reaches_store(struct engine *engine, struct error *err) {
+    return !engine->workspace->cluster || cluster_reaches_store(engine->workspace->cluster, err);
+}
+
+bool engine_cluster_facts(struct engine *engine, struct cluster_facts *facts) {
+    if (engine->workspace->cluster)
+        *facts = cluster_facts(engine->workspace->cluster);
+    return engine->workspace->cluster;
 }
 
 struct query_counts engine_query_counts(struct engine *engine) {

@@ -2,6 +2,7 @@
  * a door may include. Any thread may use it. */
 #pragma once
 
+#include "base/cluster_options.h"
 #include "base/error.h"
 #include "base/product.h"
 #include "base/query_counts.h"
@@ -12,6 +13,7 @@ struct engine_options {
     const char *users;      /* absolute; NULL for USERS_FILE in the workspace */
     size_t memory, threads; /* 0 for half the machine's memory, and all its cores */
     const char *follows;    /* a follower: the builder's store, and then `state` is this machine's own */
+    struct cluster_options cluster;
     const char *redis;      /* a URL, or NULL */
     bool shared;            /* other users have the mount */
     const char *mountpoint; /* which no source may reach; may be NULL */
@@ -28,6 +30,8 @@ void engine_close(struct engine *engine);
 const char *engine_folder(const struct engine *engine); /* the workspace's */
 /* Whether an absolute path leads to something, and not through the mount: a daemon that reads from that hangs. */
 bool engine_may_read(const struct engine *engine, const char *path, struct error *err);
+bool engine_reaches_store(struct engine *engine, struct error *err);           /* as one in no cluster always does */
+bool engine_cluster_facts(struct engine *engine, struct cluster_facts *facts); /* false if it is in none */
 struct query_counts engine_query_counts(struct engine *engine);
 stream_facts_list engine_stream_facts(struct engine *engine, struct arena *arena); /* as last read; it waits for none */
 strings engine_project_names(struct engine *engine, struct arena *arena);

@@ -27,6 +27,7 @@ const struct outline *outline_take(struct engine *engine, struct arena *arena, c
                                                .has_rules = manifest->has_rules,
                                                .has_remote_tables = manifest->def && manifest->def->has_remote_tables,
                                                .has_streams = manifest->def && manifest->def->has_streams,
+                                               .has_nodes = engine->workspace->cluster,
                                                .needs_groups = manifest->rules_name_groups,
                                                .listed_formats = manifest->def ? manifest->def->settings.listed_formats
                                                                                : text_split(arena, "csv", " ")},

@@ -8,7 +8,7 @@ enum { CUBE_PATH_LIMIT = 2048 };
 
 struct outline {
     const char *project;
-    bool has_rules, has_remote_tables, has_streams;
+    bool has_rules, has_remote_tables, has_streams, has_nodes;
     bool needs_groups;      /* a principal must come with its groups */
     strings listed_formats; /* suffixes */
 };

@@ -29,6 +29,7 @@ static const struct report_kind {
     [REPORT_SOURCES] = {.tabulate = status_sources, .scope = OF_THE_MODEL},
     [REPORT_MISSES] = {.tabulate = tuning_list_misses, .scope = OF_ALL_TABLES},
     [REPORT_STREAMS] = {.tabulate = status_streams, .scope = OF_ALL_TABLES},
+    [REPORT_NODES] = {.tabulate = status_nodes, .scope = OF_NO_TABLE},
     [REPORT_ADVICE] = {.write = tuning_write_advice, .scope = OF_ALL_TABLES},
     [REPORT_PAGE] = {.write = status_report, .scope = OF_THE_MODEL},
 };

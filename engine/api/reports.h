@@ -23,6 +23,7 @@ enum report {
     REPORT_SOURCES,
     REPORT_MISSES,
     REPORT_STREAMS,
+    REPORT_NODES,
     /* JSON, and HTML. */
     REPORT_ADVICE,
     REPORT_PAGE,

@@ -134,6 +134,11 @@ bool builder_roll_up(struct builder *builder, struct arena *arena, struct rollup
         EACH (path, (*parent)->paths)
             PUSH(arena, paths, *path);
     job_step(builder->job, STEP_AGGREGATE);
+    cuboid_files parents = {0};
+    cuboids_add_files(arena, rollup.parents, &parents);
+    if (builder->workspace->cluster &&
+        !cluster_fetch(builder_remote_call(builder, arena), builder->workspace->cluster, parents))
+        return false;
     grid count;
     if (!db_run(builder->call,
                 arena_printf(arena,

@@ -14,7 +14,6 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#define LOCK_FILE "build.lock"
 enum { WAVE_ROWS = 8000000, WAVE_UNITS = 128, SPARK_WAVE_UNITS = 4096, BYTES_FOR_A_ROW = 256, ATTEMPTS = 3 };
 
 /* Up to 2^16 combinations of codes are grouped in an array. */
@@ -24,8 +23,12 @@ void builder_show_progress(struct builder *builder, int64_t rows_in_hand) {
     builder->job->percent = (int)(99 * (builder->rows_done + rows_in_hand) / MAX(builder->rows_in_all, 1));
 }
 
+struct remote_call builder_remote_call(const struct builder *builder, struct arena *arena) {
+    return (struct remote_call){.arena = arena, .cancel = builder->call.cancel, .err = builder->call.err};
+}
+
 static bool take_lock(struct job *job, int *lock, struct error *err) {
-    const char *path = path_join(job->arena, catalog_folder(job->key.catalog), LOCK_FILE);
+    const char *path = path_join(job->arena, catalog_folder(job->key.catalog), BUILD_LOCK_FILE);
     if ((*lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600)) < 0)
         return fail_errno(err, "cannot open %s", path);
     while (flock(*lock, LOCK_EX | LOCK_NB) != 0) {
@@ -163,7 +166,9 @@ static bool build_units(struct builder *builder, units left) {
     bool ok = true;
     while (ok && left.len) {
         struct wave wave = next_wave(builder, &left, MIN(WAVE_ROWS, (int64_t)(builder->memory / BYTES_FOR_A_ROW)));
-        ok = build_wave(builder, &wave);
+        ok = build_wave(builder, &wave) &&
+             (!left.len || !builder->workspace->cluster ||
+              cluster_publish(builder_remote_call(builder, wave.arena), builder->workspace->cluster));
         arena_free(wave.arena);
     }
     return ok;
@@ -254,20 +259,30 @@ static bool attempt(struct project *project, struct job *job, size_t memory, str
     return ok;
 }
 
+static bool share(const struct workspace *workspace, struct job *job, struct error *err) {
+    return workspace->cluster
+               ? cluster_publish((struct remote_call){.arena = job->arena, .cancel = &job->cancel, .err = err},
+                                 workspace->cluster) != NULL
+               : exchange_export(job->key.catalog, err);
+}
+
 bool build_run(struct project *project, struct job *job, size_t memory, struct error *err) {
+    struct workspace *workspace = project_workspace(project);
     int lock;
-    bool locked = take_lock(job, &lock, err), ok = false;
+    bool locked = take_lock(job, &lock, err) &&
+                  (workspace_term(workspace) || fail(err, EPERM, "this node is not the builder")),
+         ok = false;
     for (int tries = 0; locked && !ok && tries < ATTEMPTS && (!tries || err->code == ESTALE); tries++)
         ok = attempt(project, job, memory, err);
     /* After a failure too: its leftovers may be what fills the disk. Followers get the build whatever the sweep does.
      */
     struct error later;
     job_step(job, STEP_SWEEP);
-    if (locked && ok)
-        exchange_export(job->key.catalog, &later);
-    if (locked && !retention_sweep(project_workspace(project), ok ? err : &later))
+    if (locked && ok && !workspace->cluster)
+        share(workspace, job, &later);
+    if (locked && !retention_sweep(workspace, ok ? err : &later))
         ok = false;
-    if (locked && !exchange_export(job->key.catalog, ok ? err : &later))
+    if (locked && !share(workspace, job, ok ? err : &later))
         ok = false;
     if (lock >= 0)
         close(lock);
@@ -278,7 +293,7 @@ void build_catch_up_export(struct catalog *catalog) {
     struct arena *arena = arena_new();
     struct error err;
     int lock = exchange_export_is_behind(catalog)
-                   ? open(path_join(arena, catalog_folder(catalog), LOCK_FILE), O_RDWR | O_CLOEXEC)
+                   ? open(path_join(arena, catalog_folder(catalog), BUILD_LOCK_FILE), O_RDWR | O_CLOEXEC)
                    : -1;
     if (lock >= 0 && flock(lock, LOCK_EX | LOCK_NB) == 0 && !exchange_export(catalog, &err))
         log_error(LOG_INFO, &err);

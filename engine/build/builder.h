@@ -76,4 +76,5 @@ fields cuboid_keys(struct arena *arena, const struct model *model, const struct 
 /* Writes and syncs the rows of `relation` (SQL, with columns named as stored), and adds the cuboid to the batch. */
 bool builder_write(struct builder *builder, struct arena *arena, const struct index *index, const char *relation,
                    int64_t rows, bool is_sorted, struct batch_record *batch);
+struct remote_call builder_remote_call(const struct builder *builder, struct arena *arena);
 void builder_show_progress(struct builder *builder, int64_t rows_in_hand);

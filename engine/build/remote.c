@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "engine/build/builder.h"
+#include "engine/cluster/store.h"
 #include "engine/exec/spark/spark.h"
 #include "engine/project/scratch.h"
 #include "meta/exchange.h"
@@ -81,6 +82,10 @@ bool builder_on_spark(struct builder *builder, struct wave *wave) {
     const struct workspace *workspace = builder->workspace;
     struct model_key key = builder->job->key;
     const char *stamp = model_stamp(arena, builder->coverage->model);
+    const char *catalog =
+        workspace->cluster ? cluster_publish(builder_remote_call(builder, arena), workspace->cluster) : NULL;
+    if (workspace->cluster ? !catalog : !exchange_export(key.catalog, builder->call.err))
+        return false;
     json_t *tasks = json_in_arena(arena, json_array());
     for (size_t i = 0; i < wave->units.len; i++) {
         json_t *slices = json_array(), *indexes = json_array();
@@ -88,22 +93,23 @@ bool builder_on_spark(struct builder *builder, struct wave *wave) {
             json_array_append_new(slices, json_integer(*id));
         EACH (index, wave->units.at[i].from_source)
             json_array_append_new(indexes, json_integer((json_int_t)*index));
-        json_array_append_new(tasks, json_pack("{ssssssssssss so so}", "workspace", workspace->folder, "store",
-                                               workspace->options.state, "project", key.project, "model", key.model,
-                                               "stamp", stamp, "segment", wave->units.at[i].segment, "slices", slices,
-                                               "indexes", indexes));
+        json_array_append_new(tasks, json_pack("{ssssssssssss so so ss*}", "workspace", workspace->folder, "store",
+                                               catalog ? workspace->options.cluster.store : workspace->options.state,
+                                               "project", key.project, "model", key.model, "stamp", stamp, "segment",
+                                               wave->units.at[i].segment, "slices", slices, "indexes", indexes,
+                                               "catalog", catalog));
     }
-    json_t *results = exchange_export(key.catalog, builder->call.err)
-                          ? spark_run((struct spark_call){.sparks = builder->job->sparks,
-                                                          .settings = builder->spark,
-                                                          .arena = arena,
-                                                          .cancel = builder->call.cancel,
-                                                          .err = builder->call.err},
-                                      tasks)
-                          : NULL;
+    json_t *results = spark_run((struct spark_call){.sparks = builder->job->sparks,
+                                                    .settings = builder->spark,
+                                                    .arena = arena,
+                                                    .cancel = builder->call.cancel,
+                                                    .err = builder->call.err},
+                                tasks);
     for (size_t i = 0; i < json_array_size(results); i++) {
         batch_from_json(arena, json_array_get(results, i), &wave->batches.at[i]);
         builder->job->cuboids_written += wave->batches.at[i].cuboids.len;
+        for (size_t n = 0; catalog && n < wave->batches.at[i].cuboids.len; n++)
+            cluster_note_stored(workspace->cluster, wave->batches.at[i].cuboids.at[n].files);
     }
     for (size_t n = 0; results && n < builder->coverage->model->relations.len; n++)
         if (!files_unchanged(builder->coverage->model->relations.at[n].table->files, builder->call.err))
@@ -134,6 +140,18 @@ static bool read_unit(struct arena *arena, json_t *task, const struct model_cove
            text_equal(json_string_value(json_object_get(task, "stamp")), model_stamp(arena, coverage->model));
 }
 
+/* A task for a cluster works in a folder of its own, between a download and these uploads. */
+static bool upload(struct remote_call call, json_t *task, const char *folder, const struct batch_record *batch) {
+    if (!json_object_get(task, "catalog"))
+        return true;
+    struct store store = store_at(call.arena, json_string_value(json_object_get(task, "store")));
+    EACH (cuboid, batch->cuboids)
+        EACH (file, cuboid->files)
+            if (!store_upload(call, store, file->path, path_join(call.arena, folder, file->path)))
+                return false;
+    return true;
+}
+
 static json_t *build_unit(struct project *project, const char *model, json_t *task, struct db_call call) {
     struct snapshot *snapshot = project_snapshot(project, TABLES_OF(model), call.cancel, call.err);
     const struct workspace *workspace = project_workspace(project);
@@ -151,7 +169,10 @@ static json_t *build_unit(struct project *project, const char *model, json_t *ta
         builder_open(&builder, snapshot->bound);
     builder.rows_in_all = ok ? wave.rows : 0;
     json_t *result =
-        ok && builder_read_source(&builder, &wave) ? json_in_arena(call.arena, batch_to_json(wave.batches.at)) : NULL;
+        ok && builder_read_source(&builder, &wave) &&
+                upload(builder_remote_call(&builder, call.arena), task, workspace->builders_store, wave.batches.at)
+            ? json_in_arena(call.arena, batch_to_json(wave.batches.at))
+            : NULL;
     db_close(builder.call.db);
     snapshot_release(snapshot);
     return result;
@@ -169,7 +190,15 @@ json_t *build_run_task(json_t *task, struct arena *arena, const struct cancel *c
         scratch_claim(arena, arena_printf(arena, "%s/cuboidfs-tasks-%u", temporary ? temporary : "/tmp", geteuid()),
                       &own, err);
     options.state = ok ? path_join(arena, own.folder, "state") : NULL;
-    struct workspace *workspace = ok ? workspace_open(folder, options, err) : NULL;
+    const char *catalog = ok ? json_string_value(json_object_get(task, "catalog")) : NULL;
+    bool has_catalog = ok;
+    if (catalog) {
+        struct store store = store_at(arena, options.follows);
+        options.follows = path_join(arena, own.folder, "store");
+        has_catalog = store_download((struct remote_call){arena, cancel, err}, store, catalog,
+                                     exchange_export_path(arena, options.follows));
+    }
+    struct workspace *workspace = has_catalog ? workspace_open(folder, options, err) : NULL;
     struct project *project = workspace ? workspace_project(workspace, name) : NULL;
     if (workspace && !project)
         error_set(err, ENOENT, "this machine has no %s/%s; every machine must see the workspace under one path", folder,

@@ -99,7 +99,7 @@ bool retention_sweep(struct workspace *workspace, struct error *err) {
     struct map kept = {.arena = arena};
     EACH (path, paths)
         map_put(&kept, *path, *path);
-    if (ok)
+    if (ok && !workspace->cluster) /* which trims its copies itself */
         sweep_folder(catalog_folder(workspace->catalog), CUBOIDS_FOLDER, &kept);
     arena_free(arena);
     return ok;

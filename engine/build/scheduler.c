@@ -18,6 +18,7 @@ struct watch {
     double changed_at, retry_at;
     double due_at; /* even if it keeps changing; 0 while nothing waits */
     double rests_until;
+    int64_t term; /* in which all that was found */
     bool polls;
 };
 
@@ -50,7 +51,7 @@ static bool refresh_models(struct scheduler *scheduler, struct project *project,
     for (size_t i = 0; snapshot && i < snapshot->bound->models.len && !cancel_fired(&scheduler->stop); i++) {
         const struct model_coverage *coverage = snapshot->coverages[i];
         struct model_key key = project_model_key(project, snapshot->bound->models.at[i].name);
-        if (!coverage || scheduler->workspace->options.follows || coverage->model->def->manual_refresh ||
+        if (!coverage || !workspace_term(scheduler->workspace) || coverage->model->def->manual_refresh ||
             !coverage->model->def->enabled || !build_is_due(key, coverage))
             continue;
         struct job *job = job_new(key, "build", &scheduler->stop, &err);
@@ -59,7 +60,7 @@ static bool refresh_models(struct scheduler *scheduler, struct project *project,
         *has_built = true;
         ok &= job && run(scheduler, project, job);
     }
-    if (!scheduler->workspace->options.follows)
+    if (!scheduler->workspace->options.follows && !scheduler->workspace->cluster)
         build_catch_up_export(scheduler->workspace->catalog);
     snapshot_release(snapshot);
     return ok;
@@ -78,6 +79,9 @@ static void refresh_project(struct scheduler *scheduler, struct project *project
     struct watch *watch = map_get(&scheduler->watches, project_name(project));
     if (!watch)
         map_put(&scheduler->watches, project_name(project), watch = NEW(scheduler->watches.arena, struct watch));
+    int64_t term = workspace_term(scheduler->workspace);
+    if (term != watch->term)
+        *watch = (struct watch){.term = term, .polls = watch->polls};
     struct arena *arena = arena_new();
     const struct project_state *state = project_state(project, arena);
     uint64_t inputs = project_inputs_version(state), generation = project_version(project, state, ALL_TABLES);
@@ -99,7 +103,7 @@ static void refresh_project(struct scheduler *scheduler, struct project *project
         watch->examined = generation;
     } else {
         watch->failed_inputs = inputs;
-        watch->retry_at = clock_seconds() + RETRY_SECONDS;
+        watch->retry_at = clock_seconds() + (scheduler->workspace->cluster ? CLUSTER_RETRY_SECONDS : RETRY_SECONDS);
     }
     /* Builds of what keeps changing take half the time at most. */
     bool keeps_changing = has_streams ? has_built : now >= watch->due_at;

@@ -8,6 +8,7 @@
 #define SETTLE_SECONDS 1.0       /* how long a project must be left alone before it is built */
 #define LONGEST_WAIT_SECONDS 5.0 /* for that; also the least between two builds of a stream */
 #define RETRY_SECONDS 300.0
+#define CLUSTER_RETRY_SECONDS 30.0 /* where the cause may have been the store */
 
 struct scheduler;
 struct scheduler *scheduler_start(struct workspace *workspace, struct sparks *sparks,

@@ -77,7 +77,8 @@ static void want(struct intakes *intakes, struct arena *passing, struct intake_o
 
 static void find_wanted(struct intakes *intakes) {
     struct arena *arena = arena_new();
-    strings names = workspace_project_names(intakes->workspace, arena);
+    strings names =
+        workspace_term(intakes->workspace) ? workspace_project_names(intakes->workspace, arena) : (strings){0};
     EACH (name, names) {
         struct project *project = workspace_project(intakes->workspace, *name);
         const struct project_state *state = project ? project_state(project, arena) : NULL;

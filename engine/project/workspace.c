@@ -30,6 +30,7 @@ static struct workspace_options with_defaults(struct arena *arena, const char *f
     options.state = options.state ? arena_text(arena, options.state) : path_join(arena, folder, STORE_FOLDER);
     options.mountpoint = arena_text(arena, options.mountpoint);
     options.follows = arena_text(arena, options.follows);
+    options.cluster.store = arena_text(arena, options.cluster.store);
     if (!options.memory)
         options.memory = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE) / 2;
     return options;
@@ -55,7 +56,9 @@ struct workspace *workspace_open(const char *folder, struct workspace_options op
                                        .catalog = catalog_open(options.state, err),
                                        .builders_store = options.follows ? options.follows : options.state,
                                        .notifier = notifier_open()};
-    if (!opened->shown.catalog || !claim_scratch(opened, err)) {
+    if (!opened->shown.catalog || !claim_scratch(opened, err) ||
+        (options.cluster.store &&
+         !(opened->shown.cluster = cluster_open(options.cluster, opened->shown.catalog, err)))) {
         workspace_close(&opened->shown);
         return NULL;
     }
@@ -71,6 +74,7 @@ void workspace_close(struct workspace *workspace) {
     size_t cursor = 0;
     for (struct project *project; (project = map_next(&opened->projects, &cursor));)
         project_free(project);
+    cluster_close(workspace->cluster);
     notifier_close(workspace->notifier);
     if (workspace->scratch)
         scratch_release(&opened->scratch);
@@ -136,6 +140,10 @@ void workspace_make_room(struct workspace *workspace) {
     struct project *longest_unused = NULL;
     while (find_room(workspace, &longest_unused) < 0 && project_rest(longest_unused))
         malloc_trim(0);
+}
+
+int64_t workspace_term(const struct workspace *workspace) {
+    return workspace->cluster ? cluster_term(workspace->cluster) : !workspace->options.follows;
 }
 
 /* A follower that is behind is still right: its cuboids are held against the sources, as anyone's are. */

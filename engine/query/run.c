@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "engine/cluster/cluster.h"
 #include "engine/exec/duckdb/execute.h"
 #include "engine/exec/spark/partials.h"
 #include "engine/exec/trino/push_down.h"
@@ -143,8 +144,8 @@ static enum executor push_down_elsewhere(struct run *run, struct db_call call, s
         return EXECUTOR_DUCKDB;
     *sent = run->is_rehearsal || run->explain == EXPLAIN_PLAN ? (strings){0}
                                                               : trino_push_down(plan_request_of(run, call), tree);
-    if (!sent->len &&
-        !(spark->master && spark->pushdown && partials_push_down(plan_request_of(run, call), run->sparks, tree)))
+    if (!sent->len && !(spark->master && spark->pushdown && !run->cluster &&
+                        partials_push_down(plan_request_of(run, call), run->sparks, tree)))
         return EXECUTOR_DUCKDB;
     run_end_step(run, TIMING_EXECUTE);
     return sent->len ? EXECUTOR_TRINO : EXECUTOR_SPARK;
@@ -241,6 +242,21 @@ static bool compile_natively(struct run *run, struct native_call *native, const 
     return true;
 }
 
+static bool fetch_cuboids(struct run *run, struct error *err) {
+    cuboid_files files = {0};
+    for (size_t m = 0; run->cluster && m < run->snapshot->bound->models.len; m++) {
+        const struct model_coverage *coverage = run->snapshot->coverages[m];
+        for (size_t i = 0; coverage && i < coverage->model->indexes.len; i++)
+            if (texts_contain(run->plan.indexes, coverage->model->indexes.at[i].full_name))
+                cuboids_add_files(run->arena, coverage->indexes[i].cuboids, &files);
+    }
+    run->lacks_cuboids =
+        files.len && !cluster_fetch((struct remote_call){run->arena, run->cancel, err}, run->cluster, files);
+    if (run->lacks_cuboids && bound_is_restricted(run->snapshot->bound) && !cancel_fired(run->cancel))
+        error_set(err, EIO, "its cuboids cannot be fetched"); /* their paths name segments */
+    return !run->lacks_cuboids;
+}
+
 static void stop_at_plan(struct run *run) {
     struct outcome *outcome = run->answer->outcome;
     struct error refusal;
@@ -284,7 +300,7 @@ bool run_query(struct run *run, struct error *err) {
         stop_at_plan(run);
         return true;
     }
-    if (!compile_natively(run, &native, &statement, &answered, err))
+    if (!fetch_cuboids(run, err) || !compile_natively(run, &native, &statement, &answered, err))
         return false;
     if (run->is_rehearsal)
         return answered || !run->plan.indexes.len ||

@@ -15,6 +15,7 @@ struct run {
     uint64_t streams_version;
     struct native *native;
     struct sparks *sparks;
+    struct cluster *cluster; /* or NULL */
     const struct tokens *tokens;
     struct hints hints;
     size_t row_limit; /* as in struct execution */
@@ -26,6 +27,7 @@ struct run {
     struct answer *answer;     /* it fills the outcome, which has no rows yet, and adds to the timings */
     struct plan plan;          /* what it did; it has no route if it failed before planning */
     const char *route_refusal; /* under EXPLAIN_PLAN: why it would not be run, or NULL */
+    bool lacks_cuboids;        /* it has failed since the plan's could not be fetched */
     bool has_closed_a_pivot;   /* so its plan holds only for these values */
     int64_t asked_at_ms;
     double step_began;

@@ -97,14 +97,15 @@ static bool calls_for_retry(struct run *run, struct project *project, bool ok, s
                                                                 : "Trino's partial results could not be merged"};
         return true;
     }
-    if (ok || !run->plan.indexes.len || !run->answer->seconds[TIMING_EXECUTE] || err->code == EFBIG)
+    if (ok || !run->plan.indexes.len || !(run->answer->seconds[TIMING_EXECUTE] || run->lacks_cuboids) ||
+        err->code == EFBIG)
         return false;
     /* A cuboid may be damaged, or the query's own error may arise on rows that only a cuboid has. */
     log_line(LOG_INFO, "%s failed: %s", run->plan.indexes.at[0], err->message);
     run->indexes_barred = (struct refusal){
         .code = REFUSED_AFTER_FAILURE,
         .text = arena_printf(run->arena, "reading %s failed: %s", run->plan.indexes.at[0], err->message)};
-    if (err->code == EIO || !cuboids_are_intact(run->snapshot))
+    if (!run->lacks_cuboids && (err->code == EIO || !cuboids_are_intact(run->snapshot)))
         project_reset(project);
     return !run->hints.require_index && run->snapshot->bound->def->settings.pushdown && !run->plan.as_built;
 }
@@ -251,6 +252,7 @@ struct answer *query_answer(struct query_service *service, const struct query_re
                       .user = principal_number(&request->reader),
                       .native = service->native,
                       .sparks = service->sparks,
+                      .cluster = service->workspace->cluster,
                       .tokens = &tokens,
                       .cancel = &cancel,
                       .source_gate = &service->source_gate,

@@ -60,6 +60,7 @@ bool status_streams(const struct status_request *request, struct status_table *o
 struct stream_facts status_stream_facts(struct arena *arena, const struct snapshot *snapshot,
                                         const struct table *table);
 bool status_files(const struct status_request *request, struct status_table *out);
+bool status_nodes(const struct status_request *request, struct status_table *out);  /* in a cluster */
 bool status_tables(const struct status_request *request, struct status_table *out); /* those that the reader may see */
 
 shown_tables status_schema(struct arena *arena, const struct bound_project *seen); /* a copy; models come last */

@@ -84,6 +84,17 @@ bool status_jobs(const struct status_request *request, struct status_table *out)
     return true;
 }
 
+bool status_nodes(const struct status_request *request, struct status_table *out) {
+    struct arena *arena = request->arena;
+    node_facts_list nodes = cluster_nodes(project_workspace(request->project)->cluster, arena);
+    STATUS_COLUMNS(request, out, {"node", "VARCHAR"}, {"role", "VARCHAR"}, {"epoch", "BIGINT"},
+                   {"last_seen", "TIMESTAMP"});
+    EACH (node, nodes)
+        STATUS_ROW(request, out, node->name, node->is_builder ? "builder" : "follower", number(arena, node->epoch),
+                   moment(arena, node->seen_at_ms));
+    return true;
+}
+
 static const char *user_name(struct map *names, int64_t user) {
     const char *id = number(names->arena, user);
     struct passwd entry, *found = NULL;

@@ -12,9 +12,9 @@ struct fixture {
     const char *name;
     enum virtual_kind kind;
     enum report report;
-    const char *yields_to;                   /* a saved query that keeps the name for its result, or NULL */
-    bool needs_rules;                        /* to be listed */
-    bool needs_remote_tables, needs_streams; /* to exist */
+    const char *yields_to; /* a saved query that keeps the name for its result, or NULL */
+    bool needs_rules;      /* to be listed */
+    bool needs_remote_tables, needs_streams, needs_nodes; /* to exist */
 };
 
 static const struct fixture in_project[] = {
@@ -33,6 +33,11 @@ static const struct fixture in_project[] = {
      .report = REPORT_STREAMS,
      .yields_to = "streams.sql",
      .needs_streams = true},
+    {.name = "nodes.csv",
+     .kind = VIRTUAL_REPORT,
+     .report = REPORT_NODES,
+     .yields_to = "nodes.sql",
+     .needs_nodes = true},
     {.name = "misses.csv", .kind = VIRTUAL_REPORT, .report = REPORT_MISSES, .yields_to = "misses.sql"},
     {.name = "ctl", .kind = VIRTUAL_CTL},
     {0},
@@ -92,7 +97,8 @@ static bool has_file(struct tree_folder folder, const char *name) {
 
 static bool is_present(const struct place *place, const struct fixture *fixture) {
     return (!fixture->needs_remote_tables || place->outline->has_remote_tables) &&
-           (!fixture->needs_streams || place->outline->has_streams) && !has_file(place->folder, fixture->yields_to);
+           (!fixture->needs_streams || place->outline->has_streams) &&
+           (!fixture->needs_nodes || place->outline->has_nodes) && !has_file(place->folder, fixture->yields_to);
 }
 
 static bool find_fixture(const struct place *place, const char *name, struct virtual_file *found) {

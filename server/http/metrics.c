@@ -67,6 +67,17 @@ static void write_streams(struct buf *out, stream_facts_list streams) {
     write_gauge(out, "cuboidfs_streams_failing", "Streams that cannot be read.", (double)failing);
 }
 
+static void write_cluster(struct buf *out, struct engine *engine) {
+    struct cluster_facts facts;
+    if (!engine_cluster_facts(engine, &facts))
+        return;
+    write_gauge(out, "cuboidfs_store_reachable", "1 if this node has reached the store within a lease's time.",
+                facts.reaches_store);
+    write_gauge(out, "cuboidfs_builder", "1 if this node is the builder.", facts.is_builder);
+    write_gauge(out, "cuboidfs_epoch", "How many leases there have been.", (double)facts.epoch);
+    write_gauge(out, "cuboidfs_cached_cuboid_bytes", "This node's copies of cuboids.", (double)facts.cached_bytes);
+}
+
 static void write_memory(struct arena *arena, struct buf *out) {
     struct buf pages = {.arena = arena};
     if (!file_read("/proc/self/statm", (size_t)getpagesize(), &pages, &(struct error){0}))
@@ -90,5 +101,6 @@ void handle_metrics(struct exchange *exchange) {
     introduce(out, "cuboidfs_failed_logins_total", "counter", "Wrong passwords and unknown users.");
     buf_printf(out, "cuboidfs_failed_logins_total %" PRIu64 "\n", logins_count_failures(doorway->logins));
     write_streams(out, engine_stream_facts(doorway->tree->engine, exchange->arena));
+    write_cluster(out, exchange->doorway->tree->engine);
     write_memory(exchange->arena, out);
 }

@@ -13,8 +13,13 @@ static void handle_health(struct exchange *exchange) {
 }
 
 static void handle_readiness(struct exchange *exchange) {
+    const char *without = MHD_lookup_connection_value(exchange->connection, MHD_GET_ARGUMENT_KIND, "without");
     if (clients_are_draining(exchange->doorway->clients))
         reply_refusal(exchange, MHD_HTTP_SERVICE_UNAVAILABLE, "the server is stopping");
+    else if (!text_equal(without, "store") &&
+             !engine_reaches_store(exchange->doorway->tree->engine, &(struct error){0}))
+        reply_refusal(exchange, MHD_HTTP_SERVICE_UNAVAILABLE,
+                      "the store cannot be reached; queries are answered from this node's copies and the sources");
     else
         handle_health(exchange);
 }
