@@ -1,5 +1,5 @@
-# make [test | test-upgrade | test-clients | test-web | test-lakes | test-trino | test-cluster | test-package | fuzz | demo |
-#       demo-weblog | bench | bench-trino | bench-tune | lint | format | install | deb | clean]
+# make [test | test-upgrade | test-clients | test-web | test-lakes | test-trino | test-cluster | test-nodes |
+#       test-package | fuzz | demo | demo-weblog | bench | bench-trino | bench-tune | lint | format | install | deb | clean]
 # SANITIZE=address,undefined or SANITIZE=thread builds in a folder of its own.
 # DUCKDB_PREFIX=/usr/local uses an installed DuckDB instead of fetching the pinned one.
 
@@ -31,7 +31,7 @@ C_FILES = $(shell find base meta engine fs server cli tests bench -name '*.[ch]'
 SCRIPTS = $(shell grep -rlE '^.!/bin/(ba)?sh' .ci scripts examples/*/demo bench tests packaging engine)
 TEST_PATHS = -DSOURCE_FOLDER='"$(CURDIR)"' -DPROGRAM='"$(CURDIR)/$(OUT)/cuboidfs"'
 
-.PHONY: all test test-upgrade test-clients test-web test-lakes test-trino test-cluster test-package fuzz demo demo-weblog bench bench-trino bench-tune lint lint-web format install deb clean
+.PHONY: all test test-upgrade test-clients test-web test-lakes test-trino test-cluster test-nodes test-package fuzz demo demo-weblog bench bench-trino bench-tune lint lint-web format install deb clean
 all: $(OUT)/cuboidfs
 
 build/packages: scripts/need
@@ -134,6 +134,15 @@ test-lakes: $(OUT)/cuboidfs build/lake-packages
 test-trino: $(OUT)/cuboidfs build/lake-packages
 	$(call lake_tests,scripts/with-trino,lakes,trino)
 
+build/node-packages: | build/test-packages
+	@scripts/need python3-pytest curl openssl
+	@scripts/conda-env build/kubernetes kubernetes-server kubernetes-helm etcd
+	@touch $@
+
+test-nodes: $(OUT)/cuboidfs build/node-packages
+	PROGRAM=$(CURDIR)/$< ENVIRONMENTS=$(CURDIR)/build PYTHONPATH=tests/clients PYTHONDONTWRITEBYTECODE=1 scripts/with-minio \
+		/usr/bin/python3 -m pytest -qs -p no:cacheprovider --disable-warnings -k '$(ONLY)' tests/nodes
+
 test-package: deb
 	tests/packages build/cuboidfs_$(VERSION)_*.deb
 
@@ -200,7 +209,7 @@ lint: lint-web | build/lint-packages
 	@clang-format --dry-run --Werror $(C_FILES)
 	@shellcheck $(SCRIPTS) packaging/completion.bash
 	@flake8 --max-line-length 120 engine/exec/spark/driver.py
-	@flake8 --max-line-length 140 tests/clients tests/lakes
+	@flake8 --max-line-length 140 tests/clients tests/lakes tests/nodes
 	@javac -Xlint:all -Werror -d build/java tests/clients/Browse.java
 	@mypy --strict --cache-dir build/mypy engine/exec/spark/driver.py
 	@$(MAKE) -s $(patsubst %.c,build/tidy/%.ok,$(filter %.c,$(C_FILES)))
