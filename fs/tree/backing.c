@@ -123,8 +123,10 @@ struct new_file *backing_begin(const struct backing *backing, struct arena *aren
     return NULL;
 }
 
-bool backing_keep(const struct new_file *file, struct error *err) {
-    if (fsync(file->fd) == 0 && linkat(file->folder, file->passing, file->folder, path_name(file->path), 0) == 0)
+bool backing_keep(const struct new_file *file, bool replaces, struct error *err) {
+    const char *name = path_name(file->path);
+    if (fsync(file->fd) == 0 && (replaces ? renameat(file->folder, file->passing, file->folder, name)
+                                          : linkat(file->folder, file->passing, file->folder, name, 0)) == 0)
         return true;
     return errno == EEXIST ? fail(err, EEXIST, "%s exists already", file->path)
                            : fail_errno(err, "cannot write %s", file->path);

@@ -26,5 +26,5 @@ struct new_file {
     const char *path, *passing;
 };
 struct new_file *backing_begin(const struct backing *backing, struct arena *arena, const char *path, struct error *err);
-bool backing_keep(const struct new_file *file, struct error *err); /* fails with EEXIST rather than replace one */
+bool backing_keep(const struct new_file *file, bool replaces, struct error *err); /* or else it fails with EEXIST */
 bool backing_remove(const struct backing *backing, const char *path, struct error *err); /* and its emptied folders */

@@ -9,11 +9,15 @@
 
 #include <string.h>
 
-#define UPLOADS_FOLDER "data"
+#define UPLOADS_FOLDER "uploads" /* not data/, where a table's pattern might take a new file in at once */
 
 static bool check_admin(struct exchange *exchange, const char *path) {
     return visitor_of(exchange->doorway->tree, exchange->arena, exchange->principal, path).is_admin ||
            reply_refusal(exchange, MHD_HTTP_FORBIDDEN, "this is for admins");
+}
+
+static bool may_replace(const struct exchange *exchange) {
+    return text_equal(request_header(exchange, MHD_HTTP_HEADER_IF_MATCH), "*");
 }
 
 void begin_upload(struct exchange *exchange) {
@@ -27,7 +31,7 @@ void begin_upload(struct exchange *exchange) {
     struct error err;
     if (!path || path_is_sql(path) || path_is_definition(arena, path))
         reply_refusal(exchange, MHD_HTTP_BAD_REQUEST, "expected PROJECT/NAME, with the name of a data file");
-    else if (backing_stat(backing, path, &(struct stat){0}) == 0)
+    else if (!may_replace(exchange) && backing_stat(backing, path, &(struct stat){0}) == 0)
         reply_refusal(exchange, MHD_HTTP_PRECONDITION_FAILED, "%s exists already", path);
     else if (!(exchange->upload = backing_begin(backing, arena, path, &err)))
         reply_error(exchange, &err);
@@ -35,7 +39,7 @@ void begin_upload(struct exchange *exchange) {
 
 void handle_upload(struct exchange *exchange) {
     struct error err;
-    if (!backing_keep(exchange->upload, &err) && !reply_error(exchange, &err))
+    if (!backing_keep(exchange->upload, may_replace(exchange), &err) && !reply_error(exchange, &err))
         return;
     reply_json(exchange, json_pack("{so}", "path", json_text(strchr(exchange->upload->path, '/') + 1)));
     exchange->reply.status = MHD_HTTP_CREATED;

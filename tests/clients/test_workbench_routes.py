@@ -62,15 +62,15 @@ def test_an_upload_is_whole_or_absent_and_replaces_nothing(own):
     for path, user, status in [("fresh/n.csv", "boss", 412), ("fresh/m.csv", "lead", 403), ("shop/m.csv", "clerk", 403), ("shop/model.json", "boss", 400),
                                ("shop/a/b.csv", "boss", 400), ("shop/..", "boss", 404), (".cuboidfs/a.csv", "boss", 404)]:
         assert own.call("/api/v1/uploads/" + path, "n\n2\n", "PUT", user=user).status == status
-    folder = own.project.parent / "fresh/data"
+    folder = own.project.parent / "fresh/uploads"
     with socket.create_connection(("127.0.0.1", own.http_port)) as cut:
         cut.sendall(f"PUT /api/v1/uploads/fresh/cut.csv HTTP/1.1\r\nHost: h\r\nAuthorization: {serving.login()['Authorization']}\r\n"
                     "Content-Length: 100\r\n\r\nn\n1\n".encode())
         serving.wait_for(lambda: len(list(folder.iterdir())) == 2)
     serving.wait_for(lambda: [path.name for path in folder.iterdir()] == ["n.csv"])
-    assert own.call("/api/v1/projects/fresh/init", {"sources": ["data/n.csv"]}).status == 200
+    assert own.call("/api/v1/projects/fresh/init", {"sources": ["uploads/n.csv"]}).status == 200
     assert own.call("/api/v1/projects/fresh/query", {"sql": "SELECT count(*) AS n FROM n", "format": "csv"}).text == "n\n2000000\n"
-    assert own.call("/api/v1/projects/fresh/init", {"sources": ["data/n.csv"]}).status == 412
+    assert own.call("/api/v1/projects/fresh/init", {"sources": ["uploads/n.csv"]}).status == 412
 
 
 def test_a_flame_graph_is_a_file_beside_the_result(own):

@@ -1,13 +1,16 @@
 // Unsaved edits of a project's files. Each remembers the version that it began from, and is saved only over that.
+import {merge as mergeLines} from "node-diff3";
 import type {VNode} from "preact";
 import {useState} from "preact/hooks";
 import {read, readIfThere, write, type Version} from "./api/files";
 import {hasStatus} from "./api/http";
 import {useProject} from "./project";
-import {useAction, useKept, useLoaded, type Action, type Loaded} from "./ui/loading";
+import {useAction, useKept, useLatest, useLoaded, type Action, type Loaded} from "./ui/loading";
 import {ProblemNote} from "./ui/states";
 
 type Edits = Record<string, {base: Version; text: string}>;
+
+const linesOf = (text: string): string[] => text.split(/(?<=\n)/);
 
 export interface Drafts {
     loaded: Loaded<boolean>;
@@ -30,6 +33,7 @@ export function useDrafts(
     const {name, user} = useProject();
     const [files] = useState(paths);
     const [edits, setEdits] = useKept<Edits>(`${user}/${name}/edits/${files.join()}`, {});
+    const latest = useLatest(edits);
     const [versions, setVersions] = useState<Record<string, Version>>({});
     const [hasConflict, setConflict] = useState(false);
     const loaded = useLoaded(
@@ -53,7 +57,6 @@ export function useDrafts(
     const save = useAction(async () => {
         const now = await readAll(); // so that one file is not saved while the other cannot be
         if (files.some((file, i) => edits[file] && now[i]?.tag !== base(file).tag)) return setConflict(true);
-        const rest = {...edits};
         for (const file of changed) {
             const version = await write(`${name}/${file}`, edits[file]?.text ?? "", base(file).tag).catch(
                 (cause: unknown) => {
@@ -61,26 +64,28 @@ export function useDrafts(
                 },
             );
             if (!version) return setConflict(true);
-            delete rest[file];
+            const text = latest.current[file]?.text ?? base(file).text; // it may have been edited meanwhile
             setVersions(last => ({...last, [file]: version}));
-            setEdits({...rest});
+            setEdits(withChanges({...latest.current, [file]: {base: version, text}}));
         }
         onSaved?.();
     });
     const merge = useAction(async () => {
-        const [{applyPatch, createPatch}, now] = await Promise.all([import("diff"), readAll()]);
+        const now = await readAll();
         const merged: Edits = {};
         for (const [i, file] of files.entries()) {
-            const [edit, theirs] = [edits[file], now[i]];
+            const [edit, theirs] = [latest.current[file], now[i]];
             if (!edit || !theirs) continue;
-            const text = theirs.tag
-                ? applyPatch(theirs.text, createPatch(file, edit.base.text, edit.text, "", "", {context: 1}))
-                : edit.text;
-            if (text === false)
+            const {conflict, result} = mergeLines(
+                linesOf(edit.text),
+                linesOf(edit.base.text),
+                linesOf((theirs.tag ? theirs : edit.base).text),
+            );
+            if (conflict)
                 throw new Error(
                     `You both changed the same lines of ${file}. Copy what you need, and then take theirs.`,
                 );
-            merged[file] = {base: theirs, text};
+            merged[file] = {base: theirs, text: result.join("")};
         }
         setEdits(withChanges(merged));
         setConflict(false);

@@ -149,7 +149,7 @@ test.describe(() => {
         await button(page, "See a first chart").click();
         await expect(page.locator("[data-kind=line] svg")).toBeVisible();
         await expect(page.getByRole("checkbox", {name: "country"})).toBeVisible();
-        expect(server.read("data/stores.csv")).toBe(STORES);
+        expect(server.read("uploads/stores.csv")).toBe(STORES);
     });
 });
 

@@ -158,3 +158,36 @@ test("the profile shows the operators of either engine", async ({page, open}) =>
     await ask(page, "SELECT qty::VARCHAR, count(*) FROM sales GROUP BY 1");
     await expect(flame).toContainText(/hash group by.*7 rows.*table scan.*3,000 rows/);
 });
+
+test("what is typed during a save, or replaced by a link, is kept", async ({page, open, server}) => {
+    await open("#/shop/ask?file=orders/mix.sql");
+    await write(page, "SELECT 1");
+    await page.route("**/mix.sql", async route => {
+        if (route.request().method() === "PUT") await page.keyboard.type("23");
+        await route.continue();
+    });
+    await page.keyboard.press("Control+s");
+    await expect.poll(() => server.read("orders/mix.sql")).toBe("SELECT 1");
+    await expect(page.getByRole("heading", {name: "mix edited"})).toBeVisible();
+    await expect(page.getByRole("textbox", {name: "SQL"})).toHaveText("SELECT 123");
+    await page.getByRole("link", {name: "New query"}).click();
+    await expect(page.getByRole("heading", {name: "New query", exact: true})).toBeVisible();
+    await write(page, "SELECT 'not run yet'");
+    await page.goto(`${server.url}#/shop/ask?sql=FROM+sales`);
+    await expect(page.getByRole("link", {name: "not run yet"})).toBeVisible();
+});
+
+test("the grid sorts infinities and intervals by their values", async ({page, open}) => {
+    await open();
+    await ask(
+        page,
+        "SELECT f::DOUBLE AS f, i::INTERVAL AS i FROM (VALUES ('nan', '2 days'), ('5', '1 month'), ('inf', '10 days'), ('-3', '-1 hour')) t(f, i)",
+    );
+    for (const [i, name, wanted] of [
+        [0, "f", ["-3", "5", "inf", "nan"]],
+        [1, "i", ["-01:00:00", "2 days", "10 days", "1 month"]],
+    ]) {
+        await page.getByRole("columnheader", {name}).click();
+        await expect.poll(async () => (await rowsOf(page)).slice(1).map(row => row[i])).toEqual(wanted);
+    }
+});

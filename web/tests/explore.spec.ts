@@ -77,3 +77,35 @@ test("a range has both its ends, and a link to what is gone says so", async ({pa
     );
     await expect(page.getByRole("alert")).toContainText("colour, which is gone");
 });
+
+test.describe(() => {
+    const rows = Array.from(
+        {length: 102_000},
+        (_, i) => `${Math.floor(i / 3)},${["NULL", "", "b"][i % 3]},0.013114189588902203\n`,
+    );
+    test.use({
+        files: {
+            "project.json": JSON.stringify({
+                format: 2,
+                tables: {t: {path: "t.csv", columns: {share: "DOUBLE"}, csv: {null: [""]}}},
+            }),
+            "t.csv": `customer,shop,share\n${rows.join("")}`,
+            "m/model.json": JSON.stringify({fact: "t", dimensions: ["customer", "shop", "share"]}),
+        },
+    });
+    const address = view =>
+        `#/shop/explore?view=${encodeURIComponent(JSON.stringify({model: "m", measures: ["count(*)"], ...view}))}`;
+
+    test("a float is filtered exactly, no two bars are one, and a result that is cut is not pivoted", async ({
+        page,
+        open,
+        server,
+    }) => {
+        await open(address({rows: [{name: "shop"}], filters: [{name: "share", values: ["0.013114189588902203"]}]}));
+        await expect(page.getByRole("gridcell", {name: "34,000"})).toHaveCount(3);
+        await expect(page.locator("[aria-label='y-axis tick label'] text")).toHaveCount(3);
+        await page.goto(server.url + address({rows: [{name: "customer"}], pivot: {name: "shop"}}));
+        await expect(page.getByText("would have false gaps")).toBeVisible();
+        await expect(page.getByRole("columnheader")).toHaveText(["customer", "shop", "rows"]);
+    });
+});

@@ -6,7 +6,11 @@ async function save(page) {
     await button(page.getByRole("dialog"), "Save").click();
 }
 
-test("a table shows its sample and its left-out files, and an uploaded file becomes one", async ({page, open}) => {
+test("a table shows its sample and its left-out files, and an uploaded file becomes one", async ({
+    page,
+    open,
+    server,
+}) => {
     await open("#/shop/model?table=sales");
     await expect(page.getByRole("gridcell", {name: "2024-01-01 00:43:00"})).toBeVisible();
     await expect(page.getByRole("row", {name: /notes\.docx/})).toContainText("left out");
@@ -17,6 +21,12 @@ test("a table shows its sample and its left-out files, and an uploaded file beco
     await save(page);
     await page.getByRole("link", {name: "goals_2024"}).click();
     await expect(page.getByRole("gridcell", {name: "77"})).toBeVisible();
+    await page.getByRole("link", {name: "Add or edit"}).click();
+    page.once("dialog", question => question.accept());
+    await page
+        .getByLabel("Data files")
+        .setInputFiles({name: "Goals 2024.csv", mimeType: "text/csv", buffer: Buffer.from("country,goal\nCH,78\n")});
+    await expect.poll(() => server.read("uploads/Goals 2024.csv")).toContain("78");
 });
 
 test("a drawn join and picked fields change only their own parts of the file", async ({page, open, server}) => {

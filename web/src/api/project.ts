@@ -5,6 +5,7 @@ export interface Column {
     name: string;
     type: string;
     description?: string | null;
+    measure?: string; // of a pivot's column
 }
 
 export interface Table {
@@ -121,11 +122,17 @@ export function tune(project: string, scope: {sql?: string; model?: string}, sig
 export const init = (project: string, sources: string[]): Promise<Drafted> => post(route(project, "init"), {sources});
 
 // Gives the file's path in the project. Unlike fetch, this can tell how much has been sent.
-export function upload(project: string, file: File, onProgress: (share: number) => void): Promise<string> {
+export function upload(
+    project: string,
+    file: File,
+    replaces: boolean,
+    onProgress: (share: number) => void,
+): Promise<string> {
     return new Promise((resolve, reject) => {
         const request = new XMLHttpRequest();
         request.open("PUT", `api/v1/uploads/${encodePath(`${project}/${file.name}`)}`);
         for (const [name, value] of Object.entries(HEADERS)) request.setRequestHeader(name, value);
+        if (replaces) request.setRequestHeader("If-Match", "*");
         request.upload.onprogress = event => onProgress(event.loaded / event.total);
         request.onerror = () => reject(new Failure(0, UNREACHABLE));
         request.onload = () =>

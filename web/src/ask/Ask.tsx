@@ -20,11 +20,11 @@ import {SaveDialog} from "./SaveDialog";
 import {ownFolder, savedQueries} from "./saved";
 
 const MOST_RECENT = 12;
-const LONGEST_RECENT = 4000;
+const LONGEST_RECENT = 100_000;
 const MODIFIER = /Mac|iP/.test(navigator.userAgent) ? "⌘" : "Ctrl";
 
 interface Events {
-    onRun: (sql: string) => void;
+    onRecent: (sql: string) => void;
     onFiles: () => void;
 }
 
@@ -34,7 +34,7 @@ interface SheetProps extends Events {
     saved?: {file: string; drafts: Drafts};
 }
 
-function Sheet({sql, onChange, saved, onRun, onFiles}: SheetProps): VNode {
+function Sheet({sql, onChange, saved, onRecent, onFiles}: SheetProps): VNode {
     const project = useProject();
     const tables = project.catalog.value;
     const model = modelsOf(tables).find(({name}) => saved?.file.startsWith(`${name}/`))?.name;
@@ -53,7 +53,7 @@ function Sheet({sql, onChange, saved, onRun, onFiles}: SheetProps): VNode {
 
     const runNow = (): void => {
         if (!sql.trim()) return;
-        onRun(sql);
+        onRecent(sql);
         start(sql, async signal => {
             const {parameters} = sql.includes("$")
                 ? await describe(project.name, {sql, model}, signal)
@@ -186,7 +186,10 @@ function SavedSheet({file, ...events}: Events & {file: string}): VNode {
 function NewSheet({given, ...events}: Events & {given: string | null}): VNode {
     const project = useProject();
     const [sql, setSql] = useKept(`${project.user}/${project.name}/sql`, "");
-    const latest = useLatest(setSql);
+    const latest = useLatest((next: string) => {
+        if (sql.trim() && sql !== next) events.onRecent(sql);
+        setSql(next);
+    });
     useEffect(() => {
         if (given === null) return;
         latest.current(given);
@@ -201,7 +204,7 @@ export function Ask({keys}: {keys: URLSearchParams}): VNode {
     const saved = useLoaded(signal => savedQueries(name, user, signal), [name, user]);
     const [recent, setRecent] = useKept<string[]>(`${user}/${name}/recent`, []);
     const events: Events = {
-        onRun: sql =>
+        onRecent: sql =>
             sql.length <= LONGEST_RECENT &&
             setRecent([sql, ...recent.filter(other => other !== sql)].slice(0, MOST_RECENT)),
         onFiles: saved.reload,

@@ -48,10 +48,12 @@ function Shape({
         isPivoted,
     } = outcome;
     const table = useMemo(
-        () => (isPivoted ? pivoted(plan.columns, rows, rowKeys) : {columns: plan.columns, rows}),
+        () =>
+            !isPivoted ? {columns: plan.columns, rows} : plan.truncated ? null : pivoted(plan.columns, rows, rowKeys),
         [plan, rows, rowKeys, isPivoted],
     );
     const keyCount = rowKeys + Number(isPivoted);
+    const drillChart = useMemo(() => onDrill && ((row: Row) => onDrill(row.slice(0, keyCount))), [onDrill, keyCount]);
     if (!rows.length) return <Empty title="No rows fit these filters" />;
     return (
         <>
@@ -61,19 +63,22 @@ function Shape({
                 keyCount={keyCount}
                 wanted={view.chart}
                 onKind={chart => onChange({...view, chart})}
-                onDrill={onDrill}
+                onDrill={drillChart}
             />
             {!table && (
                 <div class="note fair">
-                    More than {MOST_PIVOT_VALUES} values do not fit in columns, so they are rows here.
+                    {plan.truncated
+                        ? "A pivot of only the first rows would have false gaps"
+                        : `More than ${MOST_PIVOT_VALUES} values do not fit in columns`}
+                    , so they are listed. A filter makes them fewer.
                 </div>
             )}
             {keyCount > 0 && (
                 <Grid
                     key={outcome.sql}
                     {...(table ?? {columns: plan.columns, rows})}
-                    keyCount={rowKeys}
-                    onDrill={onDrill}
+                    keyCount={table ? rowKeys : keyCount}
+                    onDrill={table ? onDrill && (row => onDrill(row.slice(0, rowKeys))) : drillChart}
                 />
             )}
         </>
@@ -134,10 +139,7 @@ function Viewing({models, model, view}: {models: Table[]; model: Table; view: Vi
             </div>
             {drillsInto && (
                 <Dialog
-                    title={`Split ${drillsInto
-                        .slice(0, rowKeys)
-                        .map(cell => cell ?? "NULL")
-                        .join(" · ")} by`}
+                    title={`Split ${drillsInto.map(cell => cell ?? "NULL").join(" · ")} by`}
                     onClose={() => setDrillsInto(undefined)}
                 >
                     <div class="chips">

@@ -97,8 +97,9 @@ export function keySql(model: Table, {name, grain}: Key): string {
 
 function conditionsOf(model: Table, filter: Filter): string[] {
     const type = typeOf(model, filter.name);
+    // In quotes, 1.5 would be rounded to an integer; bare, it would be a DECIMAL, which few floats equal.
     const literal = (text: string): string =>
-        isNumber(type) && type !== "FLOAT" && /^-?\d+(\.\d+)?$/.test(text) ? text : sqlText(text);
+        isNumber(type) && !["FLOAT", "DOUBLE"].includes(type) && /^-?\d+(\.\d+)?$/.test(text) ? text : sqlText(text);
     if (!filter.values) {
         const bounded = keySql(model, {name: filter.name, grain: isTime(type) ? "day" : undefined});
         return [
@@ -140,13 +141,21 @@ export function viewSql(model: Table, view: View): string {
         .join("\n");
 }
 
-// Keeps only what one row of the result stands for, and splits that by another key.
+// Keeps only the rows that have these values of the first keys, and splits them by another.
 export function drilled(view: View, row: Row, next: Key): View {
-    const filters = view.rows.map((key, i) => ({...key, values: [row[i] ?? null]}));
+    const filters = keysOf(view)
+        .slice(0, row.length)
+        .map((key, i) => ({...key, values: [row[i] ?? null]}));
     const others = view.filters.filter(
         old => !old.values || !filters.some(({name, grain}) => name === old.name && grain === old.grain),
     );
-    return {...view, rows: [next], filters: [...others, ...filters], chart: undefined};
+    return {
+        ...view,
+        rows: [next],
+        pivot: row.length > view.rows.length ? undefined : view.pivot,
+        filters: [...others, ...filters],
+        chart: undefined,
+    };
 }
 
 export function drillChoices(model: Table, view: View): Key[] {
@@ -185,7 +194,11 @@ export function pivoted(columns: Column[], rows: Row[], rowKeys: number): {colum
         lines.set(key, line);
     }
     const spread = values.flatMap(value =>
-        measures.map(({name, type}) => ({type, name: (value ?? "NULL") + (measures.length > 1 ? ` · ${name}` : "")})),
+        measures.map(({name, type}) => ({
+            type,
+            measure: name,
+            name: (value ?? "NULL") + (measures.length > 1 ? ` · ${name}` : ""),
+        })),
     );
     return {columns: [...columns.slice(0, rowKeys), ...spread], rows: [...lines.values()]};
 }

@@ -1,7 +1,8 @@
 import type {VNode} from "preact";
 import {useState} from "preact/hooks";
 import {modelNames, readIfThere} from "../api/files";
-import {init} from "../api/project";
+import {problemOf} from "../api/http";
+import {check, init} from "../api/project";
 import {tableKey} from "../api/sql";
 import {useProject} from "../project";
 import {go, link} from "../route";
@@ -74,7 +75,8 @@ export function Model({keys}: {keys: URLSearchParams}): VNode {
                 readIfThere(`${project}/project.json`, signal),
             ]);
             const def: {tables?: object} = objectIn(text) ?? {};
-            return {models, tables: Object.keys(def.tables ?? {})};
+            const problem = await check(project, {"project.json": text}, signal).then(() => undefined, problemOf);
+            return {models, problem, tables: Object.keys(def.tables ?? {})};
         },
         [project],
     );
@@ -116,6 +118,11 @@ export function Model({keys}: {keys: URLSearchParams}): VNode {
     };
     return (
         <WithSide label="Models and tables" side={side}>
+            <ProblemNote problem={file ? undefined : defined.value?.problem}>
+                <a class="button" href={link(project, "model", {file: "project.json"})}>
+                    Correct it
+                </a>
+            </ProblemNote>
             <Shown loaded={defined}>{page}</Shown>
             {isBeginning && <NewModelDialog taken={models} onClose={() => setBeginning(false)} />}
         </WithSide>

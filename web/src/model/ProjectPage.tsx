@@ -2,10 +2,10 @@
 import type {VNode} from "preact";
 import {useState} from "preact/hooks";
 import {read} from "../api/files";
-import {upload} from "../api/project";
 import {useDrafts} from "../drafts";
 import {useProject} from "../project";
 import {FileDrop} from "../start/FileDrop";
+import {plainName, sendFile} from "../start/uploads";
 import {useAction, useLatest, useLoaded} from "../ui/loading";
 import {ProblemNote, Shown, Waiting} from "../ui/states";
 import {freeName} from "./definition";
@@ -29,19 +29,13 @@ export function ProjectPage({onSaved}: {onSaved: () => void}): VNode {
     const [step, setStep] = useState("");
     const add = useAction(async (files: File[]) => {
         for (const file of files) {
-            const path = await upload(name, file, share =>
-                setStep(`Sending ${file.name}: ${Math.floor(100 * share)}%`),
+            const path = await sendFile(name, file, setStep);
+            const def: {tables?: Record<string, {path?: string} | null>} | undefined = objectIn(
+                latest.current.text(FILE),
             );
-            const def: {tables?: object} | undefined = objectIn(latest.current.text(FILE));
             if (!def) throw new Error(`The file is now ${path}. Correct ${FILE}, and add a table with that path.`);
-            const table = freeName(
-                file.name
-                    .replace(/\..*/, "")
-                    .replace(/[^\p{L}\d]+/gu, "_")
-                    .replace(/^(?=\d)/, "data_")
-                    .toLowerCase(),
-                Object.keys(def.tables ?? {}),
-            );
+            if (Object.values(def.tables ?? {}).some(table => table?.path === path)) continue;
+            const table = freeName(plainName(file), Object.keys(def.tables ?? {}));
             latest.current.edit({
                 [FILE]: rewrite(latest.current.text(FILE), {...def, tables: {...def.tables, [table]: {path}}}),
             });

@@ -4,7 +4,7 @@ import type {VNode} from "preact";
 import {useId, useLayoutEffect, useMemo, useReducer, useRef, useState} from "preact/hooks";
 import type {Column, Row} from "../api/project";
 import {isNumber} from "../api/sql";
-import {cellFormat} from "../ui/format";
+import {cellFormat, sum} from "../ui/format";
 
 const ROW_HEIGHT = 30;
 const PAGE = 15;
@@ -15,12 +15,28 @@ interface Order {
     sign: 1 | -1;
 }
 
+const SECONDS: Record<string, number> = {year: 360 * 86400, month: 30 * 86400, day: 86400}; // as DuckDB compares them
+const ENDS: Record<string, number> = {"-inf": -Infinity, inf: Infinity, nan: Infinity, "-nan": Infinity};
+
+function secondsIn(interval: string): number {
+    const [, sign, hours = 0, minutes = 0, seconds = 0] = /(-?)(\d+):(\d+):([\d.]+)/.exec(interval) ?? [];
+    const days = [...interval.matchAll(/(-?\d+) (year|month|day)/g)].map(
+        ([, count, unit = ""]) => Number(count) * (SECONDS[unit] ?? 0),
+    );
+    return sum(days) + (sign ? -1 : 1) * (3600 * Number(hours) + 60 * Number(minutes) + Number(seconds));
+}
+
+function comparison(type: string): (a: string, b: string) => number {
+    const plainly = <T,>(a: T, b: T): number => Number(a > b) - Number(a < b);
+    const value = (text: string): number => ENDS[text] ?? Number(text);
+    if (type === "INTERVAL") return (a, b) => secondsIn(a) - secondsIn(b);
+    // Long numbers that are one as floats differ in their digits.
+    if (isNumber(type)) return (a, b) => plainly(value(a), value(b)) || plainly(a, b) * Math.sign(value(a) || 1);
+    return type === "VARCHAR" ? COLLATOR.compare : plainly;
+}
+
 function sorted(rows: Row[], columns: Column[], {column, sign}: Order): Row[] {
-    const type = columns[column]?.type ?? "";
-    const byText = type === "VARCHAR" ? COLLATOR.compare : (a: string, b: string) => Number(a > b) - Number(a < b);
-    const byNumber = (a: string, b: string): number =>
-        Number(a) - Number(b) || byText(a, b) * Math.sign(Number(a) || 1);
-    const compare = isNumber(type) ? byNumber : byText;
+    const compare = comparison(columns[column]?.type ?? "");
     return rows.toSorted((left, right) => {
         const [a = null, b = null] = [left[column], right[column]];
         return a === null || b === null ? Number(a === null) - Number(b === null) : sign * compare(a, b);
@@ -63,7 +79,7 @@ export function Grid({columns, rows, keyCount = 0, onDrill}: Props): VNode {
     const [order, setOrder] = useState<Order>();
     const [[atRow, atColumn], setPlace] = useState<[number, number]>([0, 0]);
     const shown = useMemo(() => (order ? sorted(rows, columns, order) : rows), [rows, columns, order]);
-    const formats = useMemo(() => columns.map(cellFormat), [columns]);
+    const formats = useMemo(() => columns.map((column, i) => cellFormat(column, i < keyCount)), [columns, keyCount]);
     const widths = useMemo(() => {
         const sample = [...rows.slice(0, 200), ...rows.slice(-20)];
         const letters = columns.map(({name}, i) =>

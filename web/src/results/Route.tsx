@@ -51,7 +51,7 @@ export function MissNote({plan, query}: {plan: Plan; query: Query}): VNode | nul
                 No index answered.{" "}
                 {nearest ? (
                     <>
-                        Nearest is <code>{nearest.index}</code>: {nearest.reason}
+                        Nearest is <code>{nearest.index}</code>: {isUnbuilt ? "it is not built yet." : nearest.reason}
                     </>
                 ) : hasNoModel ? (
                     "The project has no model."

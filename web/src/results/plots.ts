@@ -34,28 +34,29 @@ export interface Subject {
     onDrill?: (row: Row) => void;
 }
 
-const textOf = (row: Row, keys: number[]): string => keys.map(i => row[i] ?? "NULL").join(" · ");
+// No two rows get one text, or their bars would be stacked.
+const textOf = (row: Row, keys: number[]): string =>
+    keys.map(i => row[i]?.replace(/^"*NULL"*$|.* · .*/s, '"$&"') ?? "NULL").join(" · ");
 const distinct = (texts: string[]): string[] => [...new Set(texts)];
 const clipped = (text: string, most: number): string => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
-const tipOf = (point: Point): string => [point.label, point.series, rounded(point.value)].filter(Boolean).join("\n");
+const tipOf = (point: Point): string =>
+    [point.label, point.series, isNaN(point.value) ? "no number" : rounded(point.value)].filter(Boolean).join("\n");
 
 function pointsOf({columns, rows, value}: Subject, axis: number[], seriesKeys: number[]): Point[] {
     const [first = 0] = axis;
     const place = isTime(columns[first]?.type ?? "") ? wallTime : (text: string) => Number(text || NaN);
-    return rows
-        .map(row => ({
-            row,
-            label: textOf(row, axis),
-            x: place(row[first] ?? ""),
-            series: textOf(row, seriesKeys),
-            value: Number(row[value] ?? NaN),
-        }))
-        .filter(point => Number.isFinite(point.value));
+    return rows.map(row => ({
+        row,
+        label: textOf(row, axis),
+        x: place(row[first] ?? ""),
+        series: textOf(row, seriesKeys),
+        value: Number(row[value] ?? NaN),
+    }));
 }
 
 function largestSeries(points: Point[]): string[] {
     const sizes = new Map<string, number>();
-    for (const {series, value} of points) sizes.set(series, (sizes.get(series) ?? 0) + Math.abs(value));
+    for (const {series, value} of points) sizes.set(series, (sizes.get(series) ?? 0) + Math.abs(value || 0));
     return [...sizes].sort((a, b) => b[1] - a[1]).map(([series]) => series);
 }
 
@@ -79,7 +80,7 @@ function bars(subject: Subject): Drawing {
     const series = isGrouped ? distinct(all.map(point => point.series)) : [];
     const labels = distinct(all.map(point => point.label));
     const domain = labels.slice(0, Math.floor(MOST_BARS / Math.max(series.length / 2, 1)));
-    const points = all.filter(point => domain.includes(point.label));
+    const points = all.filter(point => domain.includes(point.label) && Number.isFinite(point.value));
     const options = (width: number): Plot.PlotOptions => {
         const letters = Math.min(Math.max(...domain.map(label => label.length), 1), Math.floor(width / 3 / LETTER));
         const names = {domain, label: null, tickSize: 0, tickFormat: (label: string) => clipped(label, letters)};

@@ -2,7 +2,7 @@
 import type {VNode} from "preact";
 import {useState} from "preact/hooks";
 import {problemOf, type Problem} from "../api/http";
-import {init, upload, type Drafted} from "../api/project";
+import {init, type Drafted} from "../api/project";
 import {currentUser} from "../api/session";
 import {go, link, redirect, START} from "../route";
 import {Field} from "../ui/controls";
@@ -10,6 +10,7 @@ import {bytes} from "../ui/format";
 import {useAction} from "../ui/loading";
 import {ProblemNote, Waiting} from "../ui/states";
 import {FileDrop} from "./FileDrop";
+import {plainName, sendFile} from "./uploads";
 
 interface Outcome {
     project: string;
@@ -56,16 +57,10 @@ export function Start({taken, onProjects}: {taken: string[]; onProjects: () => P
     const [elsewhere, setElsewhere] = useState("");
     const [step, setStep] = useState("");
     const [outcome, setOutcome] = useState<Outcome>();
-    const [sent] = useState(() => new Map<string, string>()); // so that a second try sends no file twice
+    const [sent] = useState(() => new Map<File, {project: string; path: string}>()); // so that a second try sends no file twice
     const add = (added: File[]): void => {
         setFiles([...files.filter(file => !added.some(other => other.name === file.name)), ...added]);
-        if (!name)
-            setName(
-                added[0]?.name
-                    .replace(/\..*/, "")
-                    .replace(/[^\p{L}\d]+/gu, "_")
-                    .toLowerCase() ?? "",
-            );
+        if (!name && added[0]) setName(plainName(added[0]));
     };
     const begin = useAction(async () => {
         if (taken.includes(name)) throw new Error(`There is a project ${name} already. Choose another name.`);
@@ -74,11 +69,9 @@ export function Start({taken, onProjects}: {taken: string[]; onProjects: () => P
             .map(line => line.trim())
             .filter(Boolean);
         for (const file of files) {
-            const key = `${name}/${file.name}`;
             const path =
-                sent.get(key) ??
-                (await upload(name, file, share => setStep(`Sending ${file.name}: ${Math.floor(100 * share)}%`)));
-            sent.set(key, path);
+                (sent.get(file)?.project === name && sent.get(file)?.path) || (await sendFile(name, file, setStep));
+            sent.set(file, {project: name, path});
             sources.push(path);
         }
         setStep("Reading the files, and looking for joins, dimensions and measures…");

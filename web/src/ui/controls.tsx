@@ -55,7 +55,7 @@ export function Field({label, onInput, kind = "text", help, autocomplete = "off"
                 <span>{label}</span>
                 <input
                     {...rest}
-                    type={kind}
+                    {...({type: kind} as object)}
                     autocomplete={autocomplete}
                     spellcheck={false}
                     onInput={event => onInput(event.currentTarget.value)}

@@ -45,10 +45,10 @@ export function ago(utc: string): string {
 // Such numbers name things, and are neither added up nor grouped in thousands.
 export const isLabel = (name: string): boolean => /(^|[_. ])(id|key|sk|year|code|zip|no|number)$/i.test(name);
 
-// Exact numbers keep all their digits.
-export function cellFormat({name, type}: Column): (cell: Cell) => string {
+// Exact numbers keep all their digits, and so do keys.
+export function cellFormat({name: title, type, measure: name = title}: Column, isKey = false): (cell: Cell) => string {
     const format = (cell: string): string => {
-        if (!isNumber(type)) return cell.slice(0, 1000);
+        if (!isNumber(type) || isKey) return cell.slice(0, 1000);
         if (type === "DOUBLE" || type === "FLOAT")
             return /^-?[\d.]+$/.test(cell) && !isLabel(name) ? rounded(Number(cell)) : cell;
         return isLabel(name) ? cell : cell.replace(/\d+/, whole => whole.replace(/\B(?=(\d{3})+$)/g, ","));
