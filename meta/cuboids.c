@@ -272,14 +272,17 @@ bool cuboids_list_files(struct catalog *catalog, struct arena *arena, cuboid_fil
     return ok;
 }
 
+bool cuboids_revise_all(struct catalog *catalog, struct error *err) {
+    bool ok = catalog_run(catalog, err, "UPDATE revision SET stamp = random()", "");
+    cuboids_wake_watchers(catalog);
+    return ok;
+}
+
 bool cuboids_forget_file(struct catalog *catalog, const char *path, struct error *err) {
     bool ok =
         catalog_begin(catalog, true, err) &&
         catalog_run(catalog, err, "DELETE FROM cuboid WHERE id IN (SELECT cuboid FROM cuboid_file WHERE path = ?)", "t",
                     path) &&
-        catalog_run(catalog, err, "DELETE FROM batch WHERE id NOT IN (SELECT batch FROM cuboid)", "") &&
-        catalog_run(catalog, err, "UPDATE revision SET stamp = random()", "");
-    ok = catalog_end(catalog, ok, err);
-    cuboids_wake_watchers(catalog);
-    return ok;
+        catalog_run(catalog, err, "DELETE FROM batch WHERE id NOT IN (SELECT batch FROM cuboid)", "");
+    return catalog_end(catalog, ok, err) && cuboids_revise_all(catalog, err);
 }

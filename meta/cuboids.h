@@ -96,6 +96,7 @@ bool cuboids_forget_slices(struct model_key key, slice_records slices, struct er
 
 /* Of all projects together. The first differs whenever a revision does. */
 const char *cuboids_revisions(struct catalog *catalog, struct arena *arena, struct error *err); /* NULL on failure */
+bool cuboids_revise_all(struct catalog *catalog, struct error *err); /* gives each another revision */
 /* The newest first, but those that are to expire after all the others. *kept_count, which may be NULL, counts the
  * others. */
 bool cuboids_list_files(struct catalog *catalog, struct arena *arena, cuboid_files *files, size_t *kept_count,

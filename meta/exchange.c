@@ -12,7 +12,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#define RULES_BY_FOLDER "rules-by-folder"
 #define SHARED_MEMOS "topic = '" MEMO_SCHEMA "' OR topic LIKE '" MEMO_DROPPED "%' OR topic LIKE '" MEMO_MERGED "%'"
 enum { BUSY_TIMEOUT_MS = 30000 };
 enum { EXPORT_FORMAT = 1 }; /* rises when a migration changes one of the exported tables */

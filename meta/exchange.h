@@ -4,8 +4,9 @@
 
 #include "meta/usage.h"
 
-#define HISTORIES_FOLDER "followers" /* in a store: other machines' */
-#define RULES_FOLDER "rules"         /* in a store: a file for each project's name */
+#define HISTORIES_FOLDER "followers"      /* in a store: other machines' */
+#define RULES_FOLDER "rules"              /* in a store: a file for each project's name */
+#define RULES_BY_FOLDER "rules-by-folder" /* likewise for its folder; these come first */
 
 /* In the builder's store: what is built, for followers and Spark's tasks. */
 bool exchange_export(struct catalog *catalog, struct error *err);

@@ -134,6 +134,10 @@ bool control_submit(const struct session *session, const char *model, const char
                           (workspace_term(session->engine->workspace) ? submit_lines : pass_on)(session, arena,
                                                                                                 coverage, lines, err)
                     : submit_to_project(session, arena, lines, err);
+    if (model && !coverage && lines.len && session->engine->workspace->cluster &&
+        workspace_term(session->engine->workspace))
+        job_record_refusal(project_model_key(session->project, model), lines.at[0],
+                           err); /* its sender may be another node */
     arena_free(arena);
     snapshot_release(snapshot);
     return ok;

@@ -41,6 +41,9 @@ static bool run(struct scheduler *scheduler, struct project *project, struct job
     if (!ok && err.code != ECANCELED)
         log_line(LOG_WARNING, "%s/%s: %s failed: %s", job->key.project, job->key.model, job->command.text, err.message);
     job_end(job, ok ? NULL : &err);
+    if (!ok && scheduler->workspace->cluster &&
+        (err.code == ENOSPC || err.code == EDQUOT || err.code == EROFS || err.code == EFBIG))
+        cluster_resign(scheduler->workspace->cluster);
     return ok;
 }
 
@@ -57,6 +60,8 @@ static bool refresh_models(struct scheduler *scheduler, struct project *project,
         struct job *job = job_new(key, "build", &scheduler->stop, &err);
         if (!job)
             log_line(LOG_WARNING, "%s/%s: cannot build: %s", key.project, key.model, err.message);
+        if (!job && scheduler->workspace->cluster)
+            cluster_resign(scheduler->workspace->cluster);
         *has_built = true;
         ok &= job && run(scheduler, project, job);
     }

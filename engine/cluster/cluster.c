@@ -17,7 +17,7 @@
 #define PARTING_SECONDS 3.0
 
 static bool tend_lease(struct cluster *cluster, struct remote_call call) {
-    return lease_tend(cluster->lease, cluster->options.may_build, call);
+    return lease_tend(cluster->lease, cluster->options.may_build && clock_seconds() >= cluster->rests_until, call);
 }
 
 /* Each has a thread, so that none holds up another. */
@@ -107,7 +107,9 @@ static bool has_no_cuboids_to_lose(struct cluster *cluster, struct remote_call c
         return true;
     error_set(call.err, EEXIST, "%s has cuboids of its own, and so has %s", catalog_folder(cluster->catalog),
               cluster->store.where);
-    error_hint(call.err, "to use the store's, give this node an empty folder with -o state=DIR");
+    error_hint(
+        call.err,
+        "to use the store's, give this node an empty folder with -o state=DIR; to move these, name an empty store");
     return false;
 }
 
@@ -198,6 +200,15 @@ void cluster_close(struct cluster *cluster) {
     if (cluster->state_lock >= 0)
         close(cluster->state_lock);
     arena_free(cluster->arena);
+}
+
+void cluster_resign(struct cluster *cluster) {
+    enum { LEASES_OF_REST = 6 };
+    if (!lease_held(cluster->lease))
+        return;
+    log_line(LOG_WARNING, "this node cannot build, and leaves that to another for a while");
+    cluster->rests_until = clock_seconds() + LEASES_OF_REST * cluster->options.lease_seconds;
+    lease_release(cluster->lease);
 }
 
 bool cluster_reaches_store(struct cluster *cluster, struct error *err) {

@@ -14,6 +14,7 @@ void cluster_close(struct cluster *cluster); /* gives up its lease; accepts NULL
 /* 0 unless this node is the builder now. It is another number each time that it has become it. */
 int64_t cluster_term(struct cluster *cluster);
 bool cluster_await_term(struct cluster *cluster, const struct cancel *cancel, struct error *err); /* for two leases */
+void cluster_resign(struct cluster *cluster); /* gives another node its chance, when this one cannot write */
 bool cluster_reaches_store(struct cluster *cluster, struct error *err);
 
 /* Puts these files in the state, where they stay for as long as the call's arena lasts. */

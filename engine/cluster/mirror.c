@@ -46,7 +46,7 @@ static bool take_histories(struct cluster *cluster, struct remote_call call, str
     const char *folder = copy_path(call.arena, cluster, HISTORIES_FOLDER);
     store_entries entries = {0};
     strings here = {0};
-    if (!cluster->store.kind->list(call, cluster->store, HISTORIES, &entries))
+    if (!store_list_own(call, cluster->store, HISTORIES, &entries))
         return false;
     EACH (entry, entries) {
         if (text_starts(path_name(entry->name), cluster->id))
@@ -77,7 +77,9 @@ static bool exchange_rule(struct cluster *cluster, struct remote_call call, stru
     if (entry.version && !text_equal(map_get(&cluster->mirror->versions, entry.name), entry.version)) {
         if (!store_download(call, cluster->store, entry.name, path))
             return false;
-        own = file_digest(call.arena, path, call.err);
+        const char *old = own;
+        if (!text_equal(own = file_digest(call.arena, path, call.err), old))
+            folder_remove(copy_path(call.arena, cluster, RULES_BY_FOLDER));
     }
     note(&next->versions, entry.name, entry.version);
     note(&next->rules, entry.name, own);

@@ -5,6 +5,8 @@
 #include "engine/cluster/cluster.h"
 #include "engine/cluster/lease.h"
 
+#include <limits.h>
+
 /* In the store, beside CUBOIDS_FOLDER and RULES_FOLDER. */
 #define CATALOGS "catalogs"
 #define NODES "nodes"
@@ -25,9 +27,12 @@ struct cluster {
     struct sweeper *sweeper;
     struct chores *chores;
     int state_lock;
+    _Atomic double rests_until; /* it takes no lease before then */
 
-    pthread_mutex_t obeying; /* guards the next, and is held over each call */
+    pthread_mutex_t obeying; /* guards the rest, and is held over each call */
     struct obedience obedience;
+    char claimed[NAME_MAX + 1]; /* a request that this node has tried to take, and has not obeyed */
+    int64_t claimed_in;         /* the epoch */
 };
 
 /* transfers.c. Does one thing for each file, several at a time. It gives up when the store cannot be reached. */
@@ -46,7 +51,8 @@ bool copies_prefetch(struct cluster *cluster, struct remote_call call);
 struct replica *replica_new(struct arena *arena);
 bool replica_follow(struct cluster *cluster, struct remote_call call); /* or publishes, and sweeps */
 int64_t replica_serial(struct cluster *cluster);                       /* of the latest manifest that it has taken in */
-int64_t replica_epoch(struct cluster *cluster); /* in which it has taken over as the builder; or 0 */
+int64_t replica_epoch(struct cluster *cluster);     /* in which it has taken over as the builder; or 0 */
+void replica_publish_anew(struct cluster *cluster); /* for the sweeper, when the store has lost its catalog */
 
 /* sweeper.c. The first is for the holder of the build lock, whose catalog the manifest has. */
 struct sweeper *sweeper_new(struct arena *arena);

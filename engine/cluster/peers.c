@@ -104,7 +104,7 @@ static bool read_peer(struct cluster *cluster, struct remote_call call, struct s
 bool peers_exchange(struct cluster *cluster, struct remote_call call) {
     struct lease_view view = lease_view(cluster->lease, call.arena);
     store_entries entries = {0};
-    if (!sign(cluster, view, call) || !cluster->store.kind->list(call, cluster->store, NODES, &entries))
+    if (!sign(cluster, view, call) || !store_list_own(call, cluster->store, NODES, &entries))
         return false;
     struct arena *arena = arena_new();
     peer_list before = others_of(cluster, call.arena), now = {0};

@@ -2,11 +2,13 @@
  * over another builder's records would take its slices for its own. */
 #include "engine/cluster/node.h"
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "meta/exchange.h"
 #include "meta/jobs.h"
+#include "meta/memo.h"
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -23,6 +25,7 @@ struct replica {
     struct accord accord; /* under the build lock, and `lock` too so that threads see it */
     pthread_mutex_t lock;
     _Atomic int64_t serial, epoch, term;
+    double fails_since; /* as the builder; or 0 */
 };
 
 static void free_accord(void *replica) {
@@ -50,6 +53,10 @@ int64_t cluster_term(struct cluster *cluster) {
     return replica_epoch(cluster) ? cluster->replica->term : 0;
 }
 
+void replica_publish_anew(struct cluster *cluster) {
+    cluster->replica->accord.revisions = "";
+}
+
 static void add_stored(struct accord *accord, cuboid_files files) {
     EACH (file, files)
         map_put(&accord->stored, arena_text(accord->arena, file->path), accord);
@@ -61,13 +68,25 @@ void cluster_note_stored(struct cluster *cluster, cuboid_files files) {
     pthread_mutex_unlock(&cluster->replica->lock);
 }
 
+/* A catalog that is deleted or damaged starts anew, and must then not be taken for news. */
+static struct memo_topic mark_of(struct cluster *cluster) {
+    return (struct memo_topic){.catalog = cluster->catalog, .project = "", .topic = "accord"};
+}
+
+static bool has_kept_its_catalog(struct cluster *cluster, struct remote_call call) {
+    struct map marks = {.arena = call.arena};
+    const char *name = cluster->replica->accord.name;
+    return !name || (memo_load(mark_of(cluster), &marks, call.err) && text_equal(map_get(&marks, "catalog"), name));
+}
+
 static bool agree(struct cluster *cluster, const char *name, struct remote_call call) {
     struct accord accord = {.arena = arena_new()};
     cuboid_files files;
     accord.stored.arena = accord.arena;
     accord.name = arena_text(accord.arena, name);
     if (!(accord.revisions = cuboids_revisions(cluster->catalog, accord.arena, call.err)) ||
-        !cuboids_list_files(cluster->catalog, call.arena, &files, NULL, call.err)) {
+        !cuboids_list_files(cluster->catalog, call.arena, &files, NULL, call.err) ||
+        !memo_put(mark_of(cluster), "catalog", name, call.err)) {
         arena_free(accord.arena);
         return false;
     }
@@ -88,10 +107,26 @@ static const char *passing_path(struct arena *arena, const struct cluster *clust
     return copy_path(arena, cluster, PASSING_FOLDER "/catalog.sqlite");
 }
 
+static const char *name_ending(struct arena *arena, const char *path, struct error *err) {
+    const char *digest = file_digest(arena, path, err);
+    return digest ? arena_printf(arena, "-%.16s.sqlite", digest) : NULL;
+}
+
+/* Fails with ENOENT if it is lost or damaged. */
+static bool download(struct cluster *cluster, const char *name, const char *path, struct remote_call call) {
+    const char *ending =
+        store_download(call, cluster->store, name, path) ? name_ending(call.arena, path, call.err) : NULL;
+    return ending &&
+           (text_ends(name, ending) || fail(call.err, ENOENT, "%s/%s is damaged", cluster->store.where, name));
+}
+
+/* One that has strayed gets new revisions: a reader might miss that it went there and back. */
 static bool import(struct cluster *cluster, const char *name, struct remote_call call) {
     const char *path = passing_path(call.arena, cluster);
-    bool ok = store_download(call, cluster->store, name, path) &&
-              exchange_import_as_node(cluster->catalog, path, call.err) && agree(cluster, name, call);
+    bool has_strayed =
+        !text_equal(cluster->replica->accord.revisions, cuboids_revisions(cluster->catalog, call.arena, call.err));
+    bool ok = download(cluster, name, path, call) && exchange_import_as_node(cluster->catalog, path, call.err) &&
+              (!has_strayed || cuboids_revise_all(cluster->catalog, call.err)) && agree(cluster, name, call);
     unlink(path);
     return ok;
 }
@@ -125,13 +160,18 @@ static bool publish(struct cluster *cluster, struct remote_call call) {
         return fail(call.err, EPERM, "this node is no longer the builder");
     if (is_agreed(cluster, call))
         return true;
-    const char *name = CONCAT(call.arena, CATALOGS "/", unique_name(call.arena), ".sqlite"),
-               *path = passing_path(call.arena, cluster);
-    bool ok =
-        lease_reaches_store(cluster->lease, call.err) && upload_new_files(cluster, call) &&
-        folder_make(path_folder(call.arena, path), 0700, call.err) &&
-        exchange_export_for_nodes(cluster->catalog, path, call.err) && store_upload(call, cluster->store, name, path) &&
-        lease_amend(cluster->lease, epoch, json_pack("{ss}", "catalog", name), call) && agree(cluster, name, call);
+    const char *path = passing_path(call.arena, cluster);
+    bool ok = lease_reaches_store(cluster->lease, call.err) && upload_new_files(cluster, call) &&
+              folder_make(path_folder(call.arena, path), 0700, call.err) &&
+              exchange_export_for_nodes(cluster->catalog, path, call.err);
+    if (ok && !has_kept_its_catalog(cluster, call)) {
+        cluster->replica->epoch = 0;
+        ok = fail(call.err, EIO, "%s was lost; the store's takes its place", catalog_path(cluster->catalog));
+    }
+    const char *ending = ok ? name_ending(call.arena, path, call.err) : NULL,
+               *name = ending ? CONCAT(call.arena, CATALOGS "/", unique_name(call.arena), ending) : NULL;
+    ok = name && store_upload(call, cluster->store, name, path) &&
+         lease_amend(cluster->lease, epoch, json_pack("{ss}", "catalog", name), call) && agree(cluster, name, call);
     unlink(path);
     return ok;
 }
@@ -154,6 +194,7 @@ static bool take_over(struct cluster *cluster, struct lease_view view, struct re
         if (call.err->code != ENOENT)
             return false;
         log_line(LOG_WARNING, "%s; this node's catalog takes its place", call.err->message);
+        replica->accord.name = NULL;
     }
     if (!jobs_give_up(cluster->catalog, call.err))
         return false;
@@ -175,6 +216,14 @@ static bool follow_or_lead(struct cluster *cluster, struct remote_call call) {
     return !view.is_mine || !sweeper_is_due(cluster) || sweeper_condemn(cluster, call);
 }
 
+static void note_outcome(struct cluster *cluster, bool fails) {
+    enum { LEASES_OF_PATIENCE = 3 };
+    struct replica *replica = cluster->replica;
+    replica->fails_since = !fails ? 0 : replica->fails_since ? replica->fails_since : clock_seconds();
+    if (fails && clock_seconds() > replica->fails_since + LEASES_OF_PATIENCE * cluster->options.lease_seconds)
+        cluster_resign(cluster);
+}
+
 bool replica_follow(struct cluster *cluster, struct remote_call call) {
     struct replica *replica = cluster->replica;
     struct lease_view view = lease_view(cluster->lease, call.arena);
@@ -192,6 +241,7 @@ bool replica_follow(struct cluster *cluster, struct remote_call call) {
         ok = follow_or_lead(cluster, call);
         pthread_mutex_unlock(&replica->lock);
     }
+    note_outcome(cluster, view.is_mine && !(ok && catalog_is_writable(cluster->catalog, &(struct error){0})));
     if (lock >= 0)
         close(lock);
     return ok && (!replica_epoch(cluster) || sweeper_remove(cluster, call));

@@ -6,6 +6,8 @@
 #include "base/text.h"
 #include "base/tidy.h"
 
+#include <stdio.h>
+
 bool cluster_request(struct remote_call call, struct cluster *cluster, struct request_to_builder request) {
     struct buf text = {.arena = call.arena};
     tidy_json(&text, json_in_arena(call.arena, json_pack("{so so so}", "project", json_text(request.project), "model",
@@ -21,13 +23,36 @@ void cluster_obey(struct cluster *cluster, struct obedience obedience) {
     pthread_mutex_unlock(&cluster->obeying);
 }
 
+static bool is_listed(json_t *names, const char *name) {
+    for (size_t i = 0; i < json_array_size(names); i++)
+        if (text_equal(json_string_value(json_array_get(names, i)), name))
+            return true;
+    return false;
+}
+
+/* Several are remembered, since a sender's retry may put one back. */
+static bool claim(struct cluster *cluster, struct remote_call call, json_t *taken, const char *name) {
+    enum { MOST_REMEMBERED = 32 };
+    json_t *names = json_is_array(taken) ? json_copy(taken) : json_array();
+    json_array_append_new(names, json_text(name));
+    if (json_array_size(names) > MOST_REMEMBERED)
+        json_array_remove(names, 0);
+    snprintf(cluster->claimed, sizeof cluster->claimed, "%s", name);
+    cluster->claimed_in = replica_epoch(cluster);
+    return lease_amend(cluster->lease, cluster->claimed_in, json_pack("{so}", "taken", names), call);
+}
+
 /* The manifest names it before it is obeyed or removed, so a deposed builder does neither, and the next not again. */
 static bool take(struct cluster *cluster, struct remote_call call, const char *name) {
+    json_t *taken = json_object_get(lease_view(cluster->lease, call.arena).manifest, "taken");
+    if (is_listed(taken, name) &&
+        !(text_equal(cluster->claimed, name) && cluster->claimed_in == replica_epoch(cluster)))
+        return cluster->store.kind->remove(call, cluster->store, name);
     const char *text = store_read(call, cluster->store, name);
     struct request_to_builder request;
-    if (!text ||
-        !lease_amend(cluster->lease, replica_epoch(cluster), json_pack("{so}", "obeyed", json_text(name)), call))
+    if (!text || (!is_listed(taken, name) && !claim(cluster, call, taken, name)))
         return false;
+    cluster->claimed[0] = '\0';
     if (json_unpack(json_in_arena(call.arena, json_loads(text, 0, NULL)), "{ss ss ss}", "project", &request.project,
                     "model", &request.model, "lines", &request.lines) == 0)
         cluster->obedience.obey(cluster->obedience.context, request);
@@ -35,17 +60,11 @@ static bool take(struct cluster *cluster, struct remote_call call, const char *n
 }
 
 static bool take_all(struct cluster *cluster, struct remote_call call) {
-    const char *obeyed = json_string_value(json_object_get(lease_view(cluster->lease, call.arena).manifest, "obeyed"));
     store_entries entries = {0};
-    if (!cluster->store.kind->list(call, cluster->store, REQUESTS, &entries))
-        return false;
+    bool ok = store_list_own(call, cluster->store, REQUESTS, &entries);
     EACH (entry, entries)
-        if (text_equal(entry->name, obeyed) && !cluster->store.kind->remove(call, cluster->store, obeyed))
-            return false;
-    EACH (entry, entries)
-        if (!text_equal(entry->name, obeyed) && !take(cluster, call, entry->name))
-            return false;
-    return true;
+        ok = ok && take(cluster, call, entry->name);
+    return ok;
 }
 
 bool requests_take(struct cluster *cluster, struct remote_call call) {

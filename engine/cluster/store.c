@@ -26,6 +26,21 @@ const char *unique_name(struct arena *arena) {
                         text_digest(arena, random.bytes, sizeof random.bytes));
 }
 
+static bool starts_as_ours(const char *name, size_t first, size_t second) {
+    static const char hex[] = "0123456789abcdef";
+    return strspn(name, hex) == first && name[first] == '-' && strspn(name + first + 1, hex) == second;
+}
+
+/* The second form is a cuboid's. */
+bool store_list_own(struct remote_call call, struct store store, const char *folder, store_entries *own) {
+    store_entries all = {0};
+    bool ok = store.kind->list(call, store, folder, &all);
+    EACH (entry, all)
+        if (starts_as_ours(path_name(entry->name), 13, 16) || starts_as_ours(path_name(entry->name), 16, 12))
+            PUSH(call.arena, *own, *entry);
+    return ok;
+}
+
 bool store_upload(struct remote_call call, struct store store, const char *name, const char *path) {
     struct stat status;
     int fd = open(path, O_RDONLY | O_CLOEXEC);

@@ -41,5 +41,7 @@ bool store_upload(struct remote_call call, struct store store, const char *name,
 /* Replaces the file at `path`, and makes its folders. */
 bool store_download(struct remote_call call, struct store store, const char *name, const char *path);
 const char *store_read(struct remote_call call, struct store store,
-                       const char *name);     /* a small text; NULL on failure */
+                       const char *name); /* a small text; NULL on failure */
+/* Those in a folder that nodes or builds have named; anyone else's files are left alone. */
+bool store_list_own(struct remote_call call, struct store store, const char *folder, store_entries *own);
 const char *unique_name(struct arena *arena); /* later ones sort later, as far as clocks agree */

@@ -11,7 +11,13 @@
 #include <math.h>
 
 #define GONE_SECONDS 3600.0 /* of silence, after which a node leaves the list */
-enum { LEASES_BETWEEN = 6, RESTS_FOR_A_WORK = 20, MOST_CONDEMNED = 2000, MOST_HISTORIES = 100 };
+enum {
+    LEASES_BETWEEN = 6,
+    MOST_LEASES_OF_WAITING = 360,
+    RESTS_FOR_A_WORK = 20,
+    MOST_CONDEMNED = 2000,
+    MOST_HISTORIES = 100
+};
 
 struct sweeper {
     double due_at;
@@ -36,8 +42,8 @@ static void condemn(json_t *names, const char *name) {
 
 static bool condemn_gone_nodes(struct cluster *cluster, struct remote_call call, json_t *names) {
     store_entries nodes = {0}, histories = {0};
-    if (!cluster->store.kind->list(call, cluster->store, NODES, &nodes) ||
-        !cluster->store.kind->list(call, cluster->store, HISTORIES, &histories))
+    if (!store_list_own(call, cluster->store, NODES, &nodes) ||
+        !store_list_own(call, cluster->store, HISTORIES, &histories))
         return false;
     EACH (node, nodes) {
         double silence = peers_silence(cluster, path_name(node->name));
@@ -69,8 +75,8 @@ static bool condemn_unnamed(struct cluster *cluster, struct remote_call call, co
     store_entries listed = {0};
     cuboid_files files;
     struct map named = {.arena = call.arena}, found = named;
-    if (!store.kind->list(call, store, CUBOIDS_FOLDER, &listed) || !store.kind->list(call, store, CATALOGS, &listed) ||
-        !store.kind->list(call, store, PASSING_FOLDER, &listed) ||
+    if (!store_list_own(call, store, CUBOIDS_FOLDER, &listed) || !store_list_own(call, store, CATALOGS, &listed) ||
+        !store_list_own(call, store, PASSING_FOLDER, &listed) ||
         !cuboids_list_files(cluster->catalog, call.arena, &files, NULL, call.err))
         return false;
     map_put(&named, catalog, catalog);
@@ -81,6 +87,8 @@ static bool condemn_unnamed(struct cluster *cluster, struct remote_call call, co
         if (!map_get(&named, entry->name))
             condemn(names, entry->name);
     }
+    if (!map_get(&found, catalog))
+        replica_publish_anew(cluster);
     EACH (file, files)
         if (!map_get(&found, file->path) && !restore(cluster, call, file))
             return false;
@@ -107,7 +115,8 @@ static bool remove_file(struct remote_call call, struct cluster *cluster, const 
     return cluster->store.kind->remove(call, cluster->store, file->path);
 }
 
-/* It waits until each node that is alive has a catalog without them. One that was silent reads its sources instead. */
+/* It waits until each node that is alive has a catalog without them. One that was silent, or is stuck, reads its
+ * sources instead. */
 bool sweeper_remove(struct cluster *cluster, struct remote_call call) {
     struct sweeper *sweeper = cluster->sweeper;
     json_t *condemned = json_object_get(lease_view(cluster->lease, call.arena).manifest, "condemned"),
@@ -115,8 +124,8 @@ bool sweeper_remove(struct cluster *cluster, struct remote_call call) {
     int64_t serial = json_integer_value(json_object_get(condemned, "serial"));
     if (serial != sweeper->known_serial)
         *sweeper = (struct sweeper){.due_at = sweeper->due_at, .known_serial = serial, .known_since = clock_seconds()};
-    if (!names || clock_seconds() < sweeper->known_since + cluster->options.lease_seconds ||
-        !peers_have_seen(cluster, serial))
+    double leases = (clock_seconds() - sweeper->known_since) / cluster->options.lease_seconds;
+    if (!names || leases < 1 || (leases < MOST_LEASES_OF_WAITING && !peers_have_seen(cluster, serial)))
         return true;
     cuboid_files files = {0};
     for (size_t i = 0; i < json_array_size(names); i++)

@@ -17,7 +17,7 @@
 #include <sys/statvfs.h>
 
 #define SPILL_CHECK_SECONDS 0.5
-enum { MOST_IDLE = 16, LEAST_SHARE = 128 << 20 /* a scan of a CSV file needs that */ };
+enum { MOST_IDLE = 16 };
 
 static _Atomic size_t busy_sharers;
 

@@ -9,6 +9,8 @@
 
 #include <duckdb.h>
 
+enum { LEAST_SHARE = 128 << 20 }; /* of memory: a scan of a CSV file needs that */
+
 struct db_options {
     size_t memory, threads;   /* 0 leaves DuckDB's default */
     size_t shared_memory;     /* if given, it is divided among the instances with one that are busy at once */

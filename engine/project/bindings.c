@@ -121,7 +121,7 @@ struct bindings *bindings_make(struct binding_inputs inputs, const struct bindin
 static struct instances *open_restricted(const struct bindings *bindings, const struct bound_project *seen,
                                          struct arena *arena, struct error *err) {
     struct instance_settings settings = bindings->settings;
-    settings.limits.memory /= RESTRICTED_SHARE;
+    settings.limits.memory = MAX(settings.limits.memory / RESTRICTED_SHARE, MIN(settings.limits.memory, LEAST_SHARE));
     columns *shown = NEW_ARRAY(arena, columns, seen->def->tables.len);
     for (size_t i = 0; i < seen->def->tables.len; i++)
         shown[i] = seen->grants[i] ? seen->grants[i]->columns : (columns){0};

@@ -38,7 +38,8 @@ def test_a_page_of_another_site_may_not_write(shop, headers):
 
 
 def test_ask_keeps_to_its_limit_and_gives_values_as_text(shop):
-    answer = json.loads(shop.call(PROJECT + "ask", {"sql": "SELECT 2::HUGEINT << 70, NULL, chr(0), [n] FROM range(9) t(n) LIMIT 5", "limit": 2}).text)
+    sql = "SELECT 2::HUGEINT << 70, NULL, chr(0), [n] FROM range(9) t(n) LIMIT 5"
+    answer = json.loads(shop.call(PROJECT + "ask", {"sql": sql, "limit": 2}).text)
     assert answer["rows"] == [[str(2 << 70), None, "\0", f"[{n}]"] for n in range(2)] and answer["plan"]["rows"] == 5
 
 
@@ -59,8 +60,9 @@ def test_check_and_tune_write_nothing(shop):
 def test_an_upload_is_whole_or_absent_and_replaces_nothing(own):
     rows = "n\n" + "1234567\n" * 2_000_000
     assert own.call("/api/v1/uploads/fresh/n.csv", rows, "PUT").status == 201
-    for path, user, status in [("fresh/n.csv", "boss", 412), ("fresh/m.csv", "lead", 403), ("shop/m.csv", "clerk", 403), ("shop/model.json", "boss", 400),
-                               ("shop/a/b.csv", "boss", 400), ("shop/..", "boss", 404), (".cuboidfs/a.csv", "boss", 404)]:
+    for path, user, status in [("fresh/n.csv", "boss", 412), ("fresh/m.csv", "lead", 403), ("shop/m.csv", "clerk", 403),
+                               ("shop/model.json", "boss", 400), ("shop/a/b.csv", "boss", 400), ("shop/..", "boss", 404),
+                               (".cuboidfs/a.csv", "boss", 404)]:
         assert own.call("/api/v1/uploads/" + path, "n\n2\n", "PUT", user=user).status == status
     folder = own.project.parent / "fresh/uploads"
     with socket.create_connection(("127.0.0.1", own.http_port)) as cut:

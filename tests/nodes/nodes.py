@@ -41,7 +41,8 @@ class Shop:
         (self.project / name).write_text(json.dumps(content))
 
     def put(self, number, count=300, before=lambda: None):
-        rows = self.files[number] = [(f"2024-{1 + (number - 1) % 12:02}-{1 + i % 28:02}", "abc"[i % 3], i * number % 101) for i in range(count)]
+        month = 1 + (number - 1) % 12
+        rows = self.files[number] = [(f"2024-{month:02}-{1 + i % 28:02}", "abc"[i % 3], i * number % 101) for i in range(count)]
         (self.root / "next").write_text("day,channel,qty\n" + "".join(f"{day},{channel},{qty}\n" for day, channel, qty in rows))
         before()
         (self.root / "next").rename(self.project / f"data/{number}.csv")

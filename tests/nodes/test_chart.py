@@ -20,7 +20,8 @@ TOOLS = pathlib.Path(os.environ["ENVIRONMENTS"]) / "kubernetes/bin"
 TOKEN = uuid.uuid4().hex
 FROM_GIT = {"store": {"url": "s3://bucket/prefix"}, "workspace": {"git": {"url": "https://example.com/work.git"}},
             "usersSecret": "users", "tlsSecret": "tls", "environmentSecrets": ["aws"]}
-ON_VOLUMES = {"store": {"claim": "store"}, "workspace": {"claim": "work"}, "insecure": True, "sources": [{"claim": "lake", "path": "/lake"}],
+ON_VOLUMES = {"store": {"claim": "store"}, "workspace": {"claim": "work"}, "insecure": True,
+              "sources": [{"claim": "lake", "path": "/lake"}],
               "redis": {"enabled": True, "passwordSecret": "redis"}, "spark": {"enabled": True, "image": "spark:3.5"}}
 
 
@@ -32,15 +33,17 @@ def free_port():
 class Kubernetes:
     def __init__(self, folder):
         self.folder, self.url = folder, f"https://127.0.0.1:{free_port()}"
-        subprocess.run(["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=localhost", "-keyout", "tls.key", "-out", "tls.crt",
-                        "-addext", "subjectAltName=DNS:localhost,IP:127.0.0.1"], cwd=folder, check=True, capture_output=True)
+        subprocess.run(["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=localhost", "-keyout", "tls.key",
+                        "-out", "tls.crt", "-addext", "subjectAltName=DNS:localhost,IP:127.0.0.1"],
+                       cwd=folder, check=True, capture_output=True)
         (folder / "tokens").write_text(f"{TOKEN},tester,1,system:masters\n")
         etcd, peer = (f"http://127.0.0.1:{free_port()}" for _ in range(2))
         commands = [
             ["etcd", "--data-dir=etcd", f"--listen-client-urls={etcd}", f"--advertise-client-urls={etcd}", f"--listen-peer-urls={peer}"],
             ["kube-apiserver", f"--etcd-servers={etcd}", "--bind-address=127.0.0.1", f"--secure-port={self.url.rsplit(':')[-1]}",
-             "--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none", "--tls-cert-file=tls.crt", "--tls-private-key-file=tls.key",
-             "--token-auth-file=tokens", "--authorization-mode=RBAC", "--service-account-key-file=tls.key", "--service-account-issuer=tests",
+             "--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none", "--tls-cert-file=tls.crt",
+             "--tls-private-key-file=tls.key", "--token-auth-file=tokens", "--authorization-mode=RBAC",
+             "--service-account-key-file=tls.key", "--service-account-issuer=tests",
              "--service-account-signing-key-file=tls.key", "--service-cluster-ip-range=10.0.0.0/24"]]
         with (folder / "log").open("w") as log:
             self.processes = [subprocess.Popen([TOOLS / name, *rest], cwd=folder, stdout=log, stderr=log) for name, *rest in commands]
@@ -63,7 +66,8 @@ class Kubernetes:
             return False
 
     def helm(self, *arguments, values):
-        environment = {"HOME": str(self.folder), "HELM_KUBEAPISERVER": self.url, "HELM_KUBETOKEN": TOKEN, "HELM_KUBECAFILE": f"{self.folder}/tls.crt"}
+        environment = {"HOME": str(self.folder), "HELM_KUBEAPISERVER": self.url, "HELM_KUBETOKEN": TOKEN,
+                       "HELM_KUBECAFILE": f"{self.folder}/tls.crt"}
         return subprocess.run([TOOLS / "helm", *arguments, TOP / "packaging/helm", "-f", "-"], input=json.dumps(values), env=environment,
                               capture_output=True, text=True, timeout=120)
 
@@ -74,7 +78,8 @@ class Kubernetes:
         self.call(f"/api/v1/namespaces/{space}/serviceaccounts", {"metadata": {"name": "default"}})
         done = self.helm("install", "-n", space, "shop", values=values)
         assert done.returncode == 0 and "unknown field" not in done.stderr, done.stderr
-        owners = [item for kind in ("statefulsets", "deployments") for item in json.loads(self.call(f"/apis/apps/v1/namespaces/{space}/{kind}"))["items"]]
+        owners = [item for kind in ("statefulsets", "deployments")
+                  for item in json.loads(self.call(f"/apis/apps/v1/namespaces/{space}/{kind}"))["items"]]
         pods = [owner["spec"]["template"]["spec"] for owner in owners]
         for settings in json.loads(self.call(f"/api/v1/namespaces/{space}/configmaps"))["items"]:
             pods += [json.loads(text)["spec"] for name, text in settings.get("data", {}).items() if name == "executor.json"]
@@ -116,7 +121,8 @@ def test_a_node_runs_on_a_workspace_from_git_with_its_store_in_a_bucket(kubernet
     subprocess.run(["git", "init", "-qb", "main", shop.workspace], check=True)
     commit()
     store, root, ports = nodes.Bucket(tmp_path), tmp_path / "pod", {5433: free_port(), 7070: free_port()}
-    pod, = kubernetes.install(FROM_GIT | {"store": {"url": store.where}, "workspace": {"git": {"url": f"file://{shop.workspace}", "seconds": 1}}})
+    git = {"url": f"file://{shop.workspace}", "seconds": 1}
+    pod, = kubernetes.install(FROM_GIT | {"store": {"url": store.where}, "workspace": {"git": git}})
     for secret, files in {"users": [shop.workspace / "users.json"], "tls": kubernetes.folder.glob("tls.*")}.items():
         (root / secret / "..data").mkdir(parents=True)
         for file in files:  # as a kubelet lays them out

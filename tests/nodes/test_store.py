@@ -1,6 +1,7 @@
 """What nodes do with a store, a step at a time."""
 import http.server
 import json
+import resource
 import signal
 import subprocess
 import threading
@@ -11,6 +12,8 @@ import pytest
 import serving
 from nodes import HIT, LEASE, REPORT, builder_among
 from serving import wait_for
+
+STRAY = "cuboids/shop/0123456789abcdef-0123456789ab.parquet"
 
 
 def refusal(*arguments):
@@ -109,23 +112,57 @@ def test_the_sweep_removes_only_what_it_has_condemned_and_mends_what_is_lost(sho
     serving.run("build", "-o", f"store={store.where}", shop.workspace)
     lost = min(store.catalog())
     store.remove(lost)
-    store.write("cuboids/stray.parquet", "of a builder that died")
+    store.write(STRAY, "of a builder that died")
+    store.write("catalogs/2024.pdf", "someone else's")
     node = start("a")
     assert node.ask().text == shop.report()
     wait_for(lambda: store.manifest().get("condemned"))
-    assert set(store.manifest()["condemned"]["names"]) & store.names("cuboids") == {"cuboids/stray.parquet"}
+    assert set(store.manifest()["condemned"]["names"]) & store.names("cuboids") == {STRAY}
     wait_for(lambda: lost not in store.catalog() and len(store.catalog()) == 3 and store.names("cuboids") == set(store.catalog()))
     node.await_hit()
+    assert store.read("catalogs/2024.pdf")
 
 
-def test_a_new_node_keeps_to_the_last_good_rules(shop, store, start):
+def test_a_catalog_that_is_lost_on_either_side_is_replaced_by_the_other(shop, store, start):
+    serving.run("build", "-o", f"store={store.where}", shop.workspace)
+    named, node = store.catalog(), start("a")
+    builder_among([node])
+    for file in node.state.glob("catalog.sqlite*"):
+        file.unlink()
+    node.await_hit()
+    assert store.catalog() == named
+    node.stop()
+    store.write(damaged := store.manifest()["catalog"], "no database")
+    node.start()
+    wait_for(lambda: store.manifest()["catalog"] != damaged)
+    assert store.catalog() == named
+
+
+def test_a_builder_that_cannot_write_gives_way(shop, store, start):
+    full = start("a")
+    full.await_hit()
+    other = start("b")
+    limits = resource.prlimit(full.process.pid, resource.RLIMIT_FSIZE)
+    resource.prlimit(full.process.pid, resource.RLIMIT_FSIZE, (2000, limits[1]))
+    shop.put(4)
+    other.await_hit()
+    assert other.metric("builder") and full.ask().text == shop.report()
+    resource.prlimit(full.process.pid, resource.RLIMIT_FSIZE, limits)
+
+
+def test_a_new_node_and_one_that_was_away_keep_to_the_last_good_rules(shop, store, start):
     serving.add_user(shop.workspace, "clerk")
+    shop.define("acl.json", {"rules": [{"users": ["clerk"], "table": "sales"}]})
+    first, away = start("a"), start("b")
+    assert away.ask(user="clerk").text == shop.report()
+    away.stop()
     shop.define("acl.json", {"rules": [{"users": ["clerk"], "table": "sales", "rows": "channel = 'a'"}]})
-    first = start("a")
     own = first.ask(user="clerk").text
+    wait_for(lambda: b"channel" in store.read("rules/shop"))
     first.stop()
     (shop.project / "acl.json").unlink()
-    assert start("b").ask(user="clerk").text == own and own.count("\n") == 2
+    away.start()
+    assert away.ask(user="clerk").text == start("c").ask(user="clerk").text == own and own.count("\n") == 2
 
 
 def test_a_rolling_restart_fails_no_request_that_is_retried_once(shop, store, start):
@@ -179,12 +216,13 @@ def test_a_server_without_conditional_writes_is_refused(shop, monkeypatch):
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Careless) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{server.server_port}")
-        assert "lacks conditional writes" in refusal("serve", "-o", f"http=0,elect,store=s3://b/p,state={shop.root}/a", shop.workspace)
+        assert "lacks conditional writes" in refusal("serve", "-o", f"http=0,store=s3://b/p,state={shop.root}/a", shop.workspace)
         server.shutdown()
 
 
 @pytest.mark.parametrize("options, message", [
     ("elect", "need store="), ("store=gs://b/p", "a folder or s3://"), ("store=s,lease_seconds=nan", "from 0.5 to 3600"),
-    ("store=s,elect,follower", "follower goes with neither"), ("store=s3://absent/p", "NoSuchBucket"), ("store=ROOT/a", "one node's state")])
+    ("store=s,elect,follower", "follower goes with neither"), ("store=s3://absent/p", "NoSuchBucket"),
+    ("store=ROOT/a", "one node's state")])
 def test_bad_options_are_named(shop, options, message):
     assert message in refusal("serve", "-o", f"http=0,state=ROOT/a,{options}".replace("ROOT", str(shop.root)), shop.workspace)

@@ -85,10 +85,7 @@ test.describe(() => {
     );
     test.use({
         files: {
-            "project.json": JSON.stringify({
-                format: 2,
-                tables: {t: {path: "t.csv", columns: {share: "DOUBLE"}, csv: {null: [""]}}},
-            }),
+            "project.json": JSON.stringify({format: 2, tables: {t: {path: "t.csv", columns: {share: "DOUBLE"}}}}),
             "t.csv": `customer,shop,share\n${rows.join("")}`,
             "m/model.json": JSON.stringify({fact: "t", dimensions: ["customer", "shop", "share"]}),
         },

@@ -31,6 +31,7 @@ data:
     spark.kubernetes.namespace {{ .Release.Namespace }}
     spark.kubernetes.container.image {{ .Values.spark.image }}
     spark.kubernetes.executor.podTemplateFile /spark/executor.json
+    spark.kubernetes.driver.pod.name ${env:POD_NAME}
     spark.executor.instances {{ .Values.spark.executors }}
     spark.executor.memoryOverhead 2g
     spark.authenticate true
