@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "engine/build/build.h"
 
+#include <sched.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -20,6 +21,7 @@ struct watch {
     double rests_until;
     int64_t term; /* in which all that was found */
     bool polls;
+    bool keeps_up; /* its last build was quick, so the next can afford to give way */
 };
 
 struct scheduler {
@@ -47,7 +49,31 @@ static bool run(struct scheduler *scheduler, struct project *project, struct job
     return ok;
 }
 
-static bool refresh_models(struct scheduler *scheduler, struct project *project, bool *has_built) {
+struct idle_run {
+    struct scheduler *scheduler;
+    struct project *project;
+    struct job *job;
+    bool ok;
+};
+
+static void *run_idly(void *context) {
+    struct idle_run *own = context;
+    sched_setscheduler(0, SCHED_IDLE, &(struct sched_param){0});
+    own->ok = run(own->scheduler, own->project, own->job);
+    return NULL;
+}
+
+/* A query takes the core from it at once. It needs a thread of its own, since none may return from that priority. */
+static bool run_giving_way(struct scheduler *scheduler, struct project *project, struct job *job) {
+    struct idle_run own = {.scheduler = scheduler, .project = project, .job = job};
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, run_idly, &own) != 0)
+        return run(scheduler, project, job);
+    pthread_join(thread, NULL);
+    return own.ok;
+}
+
+static bool refresh_models(struct scheduler *scheduler, struct project *project, bool gives_way, bool *has_built) {
     struct error err;
     struct snapshot *snapshot = project_snapshot(project, ALL_TABLES, &scheduler->stop, &err);
     bool ok = true;
@@ -63,7 +89,7 @@ static bool refresh_models(struct scheduler *scheduler, struct project *project,
         if (!job && scheduler->workspace->cluster)
             cluster_resign(scheduler->workspace->cluster);
         *has_built = true;
-        ok &= job && run(scheduler, project, job);
+        ok &= job && (gives_way ? run_giving_way : run)(scheduler, project, job);
     }
     if (!scheduler->workspace->options.follows && !scheduler->workspace->cluster)
         build_catch_up_export(scheduler->workspace->catalog);
@@ -104,7 +130,7 @@ static void refresh_project(struct scheduler *scheduler, struct project *project
     if (now < MIN(watch->changed_at + SETTLE_SECONDS, watch->due_at) || now < watch->rests_until)
         return;
     bool has_built = false;
-    if (refresh_models(scheduler, project, &has_built)) {
+    if (refresh_models(scheduler, project, has_streams && watch->keeps_up, &has_built)) {
         watch->examined = generation;
     } else {
         watch->failed_inputs = inputs;
@@ -113,6 +139,7 @@ static void refresh_project(struct scheduler *scheduler, struct project *project
     /* Builds of what keeps changing take half the time at most. */
     bool keeps_changing = has_streams ? has_built : now >= watch->due_at;
     watch->rests_until = keeps_changing ? now + MAX(LONGEST_WAIT_SECONDS, 2 * (clock_seconds() - now)) : 0;
+    watch->keeps_up = has_built ? clock_seconds() - now < LONGEST_WAIT_SECONDS / 2 : watch->keeps_up;
     watch->due_at = 0;
 }
 
