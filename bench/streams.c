@@ -87,10 +87,10 @@ static int64_t ask_totals(int round, samples *times) {
 
 static void measure_stage(struct producer *producer, double seconds, samples *all) {
     samples times = {0}, lags = {0};
-    int round = 0;
-    for (double next = clock_seconds(), until = next + seconds; next < until; next += ASKING_SECONDS) {
-        clock_sleep(MAX(next - clock_seconds(), 0));
-        int64_t least = producer->sent, counted = ask_totals(round++, &times);
+    double began = clock_seconds();
+    for (int round = 0; round < (int)(seconds / ASKING_SECONDS); round++) {
+        clock_sleep(MAX(began + round * ASKING_SECONDS - clock_seconds(), 0));
+        int64_t least = producer->sent, counted = ask_totals(round, &times);
         if (!producer->broker.cluster && counted < least)
             stop("a stale answer: %ld rows of %ld", (long)counted, (long)least);
         PUSH(scratch, lags, (double)MAX(least - counted, 0) / ROWS_IN_A_TICK * TICK_SECONDS);

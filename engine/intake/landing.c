@@ -48,11 +48,14 @@ bool landing_write(struct db_call call, const char *folder, const char *rows, st
     const char *name = landed_name(call.arena, file), *path = path_join(call.arena, folder, name),
                *draft = arena_printf(call.arena, "%s/" DRAFT "%d-%.16s", folder, getpid(), digest_of(call.arena, name));
     struct timespec times[] = {{.tv_nsec = UTIME_OMIT}, {.tv_sec = file->written}};
-    bool ok = db_run(call, CONCAT(call.arena, "COPY (", rows, ") TO ", sql_text(call.arena, draft),
-                                  " (FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, PARQUET_VERSION v2,"
-                                  " DICTIONARY_SIZE_LIMIT 2048, WRITE_BLOOM_FILTER false, USE_TMP_FILE false)")) &&
-              (utimensat(AT_FDCWD, draft, times, 0) == 0 || fail_errno(call.err, "cannot write %s", path)) &&
-              file_sync(draft, call.err) && (rename(draft, path) == 0 || fail_errno(call.err, "cannot write %s", path));
+    bool ok =
+        db_run(call, arena_printf(
+                         call.arena,
+                         "COPY (%s) TO %s (FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, PARQUET_VERSION v2,"
+                         " DICTIONARY_SIZE_LIMIT 2048, WRITE_BLOOM_FILTER false, USE_TMP_FILE false)",
+                         rows, sql_text(call.arena, draft))) &&
+        (utimensat(AT_FDCWD, draft, times, 0) == 0 || fail_errno(call.err, "cannot write %s", path)) &&
+        file_sync(draft, call.err) && (rename(draft, path) == 0 || fail_errno(call.err, "cannot write %s", path));
     if (!ok)
         unlink(draft);
     return ok;

@@ -8,6 +8,7 @@
 #include "engine/source/spellings.h"
 #include "engine/sql/types.h"
 
+#include <assert.h>
 #include <strings.h>
 
 enum { PLACE, PARTITION, OFFSET, FIRST_VALUE }; /* the cells of a row that DuckDB is given */
@@ -45,7 +46,7 @@ static struct target target_for(const struct table_def *def, const struct column
 }
 
 static const char *misfit_of(struct arena *arena, const struct column *column, struct cell value, const char *why) {
-    const char *shown = arena_slice(arena, value.text, MIN(value.length, 2 * LONGEST_SHOWN));
+    const char *shown = arena_slice(arena, value.text, MIN(value.length, (size_t)2 * LONGEST_SHOWN));
     return arena_printf(arena, "%s: \"%.*s\" %s", column->name, (int)text_clip(shown, LONGEST_SHOWN), shown,
                         why ? why : CONCAT(arena, "is no ", column->type));
 }
@@ -220,27 +221,28 @@ bool messages_convert(struct db_call call, const struct table_def *def, columns 
         .arena = arena, .def = def, .unescaped = empty, .value = empty, .plain = {empty, empty}};
     size_t width = FIRST_VALUE + typed.len;
     struct cell *cells = NEW_ARRAY(arena, struct cell, (all.len * width)), *row = cells;
-    positions given = {0};
+    size_t *given = NEW_ARRAY(arena, size_t, all.len + 1), given_count = 0;
     EACH (column, typed)
         PUSH(arena, converter.targets, target_for(def, column));
     EACH (message, all) {
         memset(row, 0, width * sizeof *row);
         if ((message->misfit = take_message(&converter, message->bytes, row + FIRST_VALUE)))
             continue;
-        row[PLACE] = number_cell(arena, (int64_t)given.len);
+        row[PLACE] = number_cell(arena, (int64_t)given_count);
         row[PARTITION] = number_cell(arena, message->partition);
         row[OFFSET] = number_cell(arena, message->offset);
-        PUSH(arena, given, (size_t)(message - all.at));
+        given[given_count++] = (size_t)(message - all.at);
         row += width;
     }
     grid misfits;
-    call.given = &(struct given_rows){.width = width, .count = given.len, .cells = cells};
+    call.given = &(struct given_rows){.width = width, .count = given_count, .cells = cells};
     if (!db_stream(call, conversion_sql(&converter), NULL, NULL) ||
         !db_query(call, "SELECT \"#place\", \"#misfit\" FROM converted WHERE \"#misfit\" NOT NULL", &misfits))
         return false;
     EACH (misfit, misfits) {
+        assert(all.at);
         size_t place = (size_t)cell_integer((*misfit)[0]), cell = (size_t)cell_integer((*misfit)[1]);
-        all.at[given.at[place]].misfit =
+        all.at[given[place]].misfit =
             misfit_of(arena, &typed.at[cell - FIRST_VALUE], cells[place * width + cell], NULL);
     }
     return true;

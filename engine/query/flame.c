@@ -51,8 +51,8 @@ static void draw_operators(struct flame flame, struct bar step) {
         seconds += each->seconds;
     if (seconds > step.seconds)
         flame.pixels_a_second *= step.seconds / seconds;
-    for (double x = step.x; flame.next < flame.end;)
-        x += draw_operator(&flame, x) * flame.pixels_a_second;
+    while (flame.next < flame.end)
+        step.x += draw_operator(&flame, step.x) * flame.pixels_a_second;
 }
 
 void flame_write(const struct answer *answer, struct buf *out) {

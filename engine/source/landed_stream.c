@@ -242,7 +242,7 @@ static void add_select(struct buf *sql, const struct table *table, source_files 
             buf_printf(sql, "SELECT *, %s AS \"" FILE_COLUMN "\" FROM (%s)", sql_text(selector.arena, (*file)->path),
                        selector.sql.bytes);
         else
-            buf_add(sql, selector.sql.bytes);
+            buf_add(sql, buf_text(&selector.sql));
         buf_truncate(&selector.sql, 0);
     }
     arena_free(selector.arena);

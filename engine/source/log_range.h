@@ -24,7 +24,7 @@ struct log_range {
 const char *log_range_copy(struct db_call call, struct log_range range);
 json_t *log_range_to_json(struct log_range range); /* NULL if a path is not UTF-8 */
 /* The same from that, for SQL that names its `copy_path`. Gives the SQL that names the file. */
-const char *log_range_extract(struct db_call call, json_t *range, const char *sql);
+const char *log_range_extract(struct db_call call, json_t *json, const char *sql);
 
 /* How often that has found a log as long as it should be, but with other bytes. */
 unsigned log_range_mismatches(void);
