@@ -72,7 +72,8 @@ void flame_write(const struct answer *answer, struct buf *out) {
     const char *name = answer->is_cached ? "query, from the result cache (the hint no_cache runs it)" : "query";
     draw(&flame, (struct bar){name, 0, 0, WIDTH, answer->total_seconds, -1});
     struct bar step = {.row = 1, .rows = -1};
-    for (size_t i = 0; i < TIMING_COUNT; i++, step.x += step.width) {
+    for (size_t i = 0; i < TIMING_COUNT; i++) {
+        step.x += step.width;
         step.name = timing_names[i];
         step.seconds = answer->seconds[i];
         step.width = step.seconds * flame.pixels_a_second;
