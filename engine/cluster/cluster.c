@@ -216,6 +216,9 @@ bool cluster_reaches_store(struct cluster *cluster, struct error *err) {
 }
 
 bool cluster_await_term(struct cluster *cluster, const struct cancel *cancel, struct error *err) {
+    if (!lease_held(cluster->lease))
+        log_line(LOG_WARNING, "another node has the lease; waiting up to %g seconds for it to lapse",
+                 2 * cluster->options.lease_seconds);
     for (double until = clock_seconds() + 2 * cluster->options.lease_seconds; !cluster_term(cluster);
          clock_sleep(0.02)) {
         if (!cancel_allows(cancel, err))
