@@ -3,7 +3,7 @@
 # SANITIZE=address,undefined or SANITIZE=thread builds in a folder of its own.
 # DUCKDB_PREFIX=/usr/local uses an installed DuckDB instead of fetching the pinned one.
 
-VERSION := 0.1.0
+VERSION := 0.2.0
 comma := ,
 OUT := build$(if $(SANITIZE),/$(subst $(comma),-,$(SANITIZE)))
 DUCKDB := $(or $(DUCKDB_PREFIX),$(CURDIR)/build/duckdb)

@@ -1,5 +1,5 @@
 # docs/kubernetes.md has an example.
-image: cuboidfs:0.1.0 # built from the Containerfile
+image: cuboidfs:0.2.0 # built from the Containerfile
 imagePullSecrets: []
 replicas: 3
 leaseSeconds: 10
