@@ -40,7 +40,7 @@ TEST(site_mounted, poll_tells_when_a_result_would_be_another) {
 
 TEST(site_small, watch_prints_each_new_answer_once_and_outlives_a_mistake) {
     ck_assert_str_eq(
-        sh("await() { for i in $(seq 200); do grep -q \"$1\" ../out && return; sleep 0.05; done; }\n"
+        sh("await() { for i in $(seq 200); do grep -qs \"$1\" ../out && return; sleep 0.05; done; }\n"
            "$C query --watch . 'SELECT count(DISTINCT country) AS n FROM stores' > ../out 2>&1 &\n"
            "await 2; echo 3,CH >> data/stores.csv; sleep 0.5; mv data/stores.csv ../away; await matches\n"
            "echo 4,AT >> ../away; mv ../away data/stores.csv; await ^3; kill $!; wait $!; grep -v : ../out"),
