@@ -100,6 +100,7 @@ test("a group is counted before it is saved, and indexes show their size and use
 test("a new model is made by keyboard, and tune's proposal for it is accepted", async ({page, open, server}) => {
     server.put("cities.sql", "SELECT city, sum(qty) FROM sales JOIN stores USING (store) GROUP BY 1");
     await open("#/shop/model");
+    await expect(button(page, "New model")).toBeEnabled();
     await button(page, "New model").press("Enter");
     await page.keyboard.type("places");
     await page.keyboard.press("Enter");

@@ -90,7 +90,10 @@ export function Model({keys}: {keys: URLSearchParams}): VNode {
     const side = (
         <>
             <h2>
-                Models <button onClick={() => setBeginning(true)}>New model</button>
+                Models{" "}
+                <button disabled={!catalog.value} onClick={() => setBeginning(true)}>
+                    New model
+                </button>
             </h2>
             {[...new Set([...models, ...(model ? [model] : [])])].map(name => (
                 <a key={name} class="item" href={link(project, "model", {model: name})} aria-current={name === model}>
