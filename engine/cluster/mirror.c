@@ -70,7 +70,8 @@ static bool exchange_rule(struct cluster *cluster, struct remote_call call, stru
     const char *path = copy_path(call.arena, cluster, entry.name),
                *before = map_get(&cluster->mirror->rules, entry.name),
                *own = file_digest(call.arena, path, &(struct error){0});
-    if (own && (!entry.version || (before && !text_equal(own, before)))) {
+    bool is_start = !cluster->mirror->arena;
+    if (own && (!entry.version || (!is_start && !text_equal(own, before)))) {
         note(&next->rules, entry.name, own);
         return store_upload(call, cluster->store, entry.name, path);
     }
