@@ -31,7 +31,7 @@ C_FILES = $(shell find base meta engine fs server cli tests bench -name '*.[ch]'
 SCRIPTS = $(shell grep -rlE '^.!/bin/(ba)?sh' .ci scripts examples/*/demo bench tests packaging engine)
 TEST_PATHS = -DSOURCE_FOLDER='"$(CURDIR)"' -DPROGRAM='"$(CURDIR)/$(OUT)/cuboidfs"'
 
-.PHONY: all test test-upgrade test-clients test-web test-lakes test-trino test-cluster test-nodes test-package fuzz demo demo-weblog bench bench-trino bench-tune lint lint-web format install deb clean
+.PHONY: all test test-upgrade test-clients test-web test-lakes test-trino test-cluster test-nodes test-package fuzzer fuzz demo demo-weblog bench bench-trino bench-tune lint lint-web format install deb clean
 all: $(OUT)/cuboidfs
 
 build/packages: scripts/need
@@ -151,9 +151,11 @@ $(OUT)/fuzz: $(call objects,tests/fuzz/*.c $(patsubst %,server/postgres/%.c,mess
 	@$(LINK) -fsanitize=fuzzer
 
 FUZZER := build/fuzzer-no-link-address-undefined/fuzz
-fuzz:
+fuzzer:
 	@scripts/need clang libclang-rt-dev
 	@$(MAKE) CC=clang SANITIZE=fuzzer-no-link,address,undefined WERROR= WARNINGS= $(FUZZER)
+
+fuzz: fuzzer
 	tests/fuzz/run $(FUZZER) $(or $(RUNS),200000)
 
 $(OUT)/installable: LIBRARY_PATH_AT_RUN_TIME = '$$ORIGIN/../lib/cuboidfs'
