@@ -144,6 +144,7 @@ test-nodes: $(OUT)/cuboidfs build/node-packages
 		/usr/bin/python3 -m pytest -qs -p no:cacheprovider --disable-warnings -k '$(ONLY)' tests/nodes
 
 test-package: deb
+	@scripts/need procps
 	tests/packages build/cuboidfs_$(VERSION)_*.deb
 
 $(OUT)/fuzz: $(call objects,tests/fuzz/*.c $(patsubst %,server/postgres/%.c,messages decode encode times settings)) $(ENGINE)
