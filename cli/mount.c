@@ -100,7 +100,9 @@ static bool serve(struct invocation *invocation, struct mount *mount, struct ser
     if (!invocation->foreground && !fork_daemon(&ready, err)) /* before any thread starts */
         return false;
     sigset_t stop = mount_stop_signals();
-    pthread_sigmask(SIG_BLOCK, &stop, NULL);
+    sigset_t blocked = stop;
+    sigaddset(&blocked, SIGCONT); /* tells a builder that it was paused */
+    pthread_sigmask(SIG_BLOCK, &blocked, NULL);
     fuse_daemonize(true); /* only leaves the working folder */
     if (!invocation->foreground)
         log_to_syslog();

@@ -15,7 +15,9 @@ int command_serve(struct invocation *invocation) {
         options->postgres = "5433";
         options->http = "7070";
     }
-    pthread_sigmask(SIG_BLOCK, &stop, NULL); /* before any thread starts */
+    sigset_t blocked = stop;
+    sigaddset(&blocked, SIGCONT);               /* tells a builder that it was paused */
+    pthread_sigmask(SIG_BLOCK, &blocked, NULL); /* before any thread starts */
     bool ok = daemon_prepare(invocation, &tree, &server, &err) && daemon_start(invocation, &tree, server, &err);
     if (ok)
         sigwait(&stop, &(int){0});

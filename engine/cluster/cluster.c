@@ -8,6 +8,7 @@
 
 #include <fcntl.h>
 #include <limits.h>
+#include <signal.h>
 #include <sys/file.h>
 #include <unistd.h>
 
@@ -16,7 +17,21 @@
 #define USUAL_CACHE_BYTES (INT64_C(10) << 30)
 #define PARTING_SECONDS 3.0
 
+static void step_down(struct cluster *cluster, double leases_of_rest, const char *why) {
+    if (!lease_held(cluster->lease))
+        return;
+    log_line(LOG_WARNING, "this node %s, and leaves building to another for a while", why);
+    cluster->rests_until = clock_seconds() + leases_of_rest * cluster->options.lease_seconds;
+    lease_release(cluster->lease);
+}
+
+/* Whatever stopped the process may do so again, and each time it would hold up every node's builds. */
 static bool tend_lease(struct cluster *cluster, struct remote_call call) {
+    sigset_t waking;
+    sigemptyset(&waking);
+    sigaddset(&waking, SIGCONT);
+    if (sigtimedwait(&waking, NULL, &(struct timespec){0}) == SIGCONT && cluster_nodes(cluster, call.arena).len > 1)
+        step_down(cluster, 1, "was paused");
     return lease_tend(cluster->lease, cluster->options.may_build && clock_seconds() >= cluster->rests_until, call);
 }
 
@@ -204,11 +219,7 @@ void cluster_close(struct cluster *cluster) {
 
 void cluster_resign(struct cluster *cluster) {
     enum { LEASES_OF_REST = 6 };
-    if (!lease_held(cluster->lease))
-        return;
-    log_line(LOG_WARNING, "this node cannot build, and leaves that to another for a while");
-    cluster->rests_until = clock_seconds() + LEASES_OF_REST * cluster->options.lease_seconds;
-    lease_release(cluster->lease);
+    step_down(cluster, LEASES_OF_REST, "cannot write");
 }
 
 bool cluster_reaches_store(struct cluster *cluster, struct error *err) {

@@ -8,6 +8,7 @@
 /* Reads what the store has into the catalog, which it borrows. It starts no thread and takes no lease. If the store
  * cannot be reached, that fails only for a state that has never been in it. */
 struct cluster *cluster_open(struct cluster_options options, struct catalog *catalog, struct error *err);
+/* In a process whose threads all block SIGCONT, a builder steps down when it wakes from a pause. */
 bool cluster_start(struct cluster *cluster, struct error *err);
 void cluster_close(struct cluster *cluster); /* gives up its lease; accepts NULL. No build may be running */
 

@@ -77,6 +77,18 @@ def test_a_paused_builder_publishes_and_removes_nothing_when_it_wakes(shop, stor
     wait_for(lambda: old.copies() <= set(named))
 
 
+def test_a_builder_that_was_paused_for_less_than_its_lease_hands_over(shop, store, start):
+    old, other = start("a"), start("b")
+    wait_for(lambda: len(old.table("nodes")) == 2)
+    assert builder_among([old, other]) is old
+    old.process.send_signal(signal.SIGSTOP)
+    old.process.send_signal(signal.SIGCONT)
+    wait_for(lambda: other.metric("builder"))
+    shop.put(4)
+    old.await_hit()
+    assert not old.metric("builder") and store.manifest()["epoch"] == 2
+
+
 def test_a_node_that_is_cut_off_says_so_and_stays_right(shop, store, start):
     node = start("a")
     node.await_hit()
