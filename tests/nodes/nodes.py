@@ -21,6 +21,11 @@ REPORT = "SELECT channel, count(*) AS n, sum(qty) AS total FROM sales GROUP BY 1
 HIT = "/*+ require_index no_cache */ " + REPORT
 
 
+def files_below(root, folder):
+    """Path.glob() fails if a node removes a folder meanwhile."""
+    return {os.path.relpath(os.path.join(parent, name), root) for parent, _, names in os.walk(root / folder) for name in names}
+
+
 class Shop:
     """A workspace whose answer to REPORT is known."""
 
@@ -194,7 +199,7 @@ class Node(serving.Server):
         return float(re.search(rf"^cuboidfs_{name} (.*)", self.call("/metrics").text, re.M)[1])
 
     def copies(self):
-        return {str(path.relative_to(self.state)) for path in self.state.glob("cuboids/**/*.parquet")}
+        return {name for name in files_below(self.state, "cuboids") if name.endswith(".parquet")}
 
 
 def builder_among(nodes):
