@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "engine/api/accounts.h"
+#include "fs/mount/mount.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -112,6 +113,12 @@ static bool open_server(struct invocation *invocation, const char *workspace, st
     printf("%s", server_describe(*server));
     fflush(stdout);
     return true;
+}
+
+void daemon_block_signals(void) {
+    sigset_t signals = mount_stop_signals();
+    sigaddset(&signals, SIGCONT);
+    pthread_sigmask(SIG_BLOCK, &signals, NULL);
 }
 
 bool daemon_prepare(struct invocation *invocation, struct tree *tree, struct server **server, struct error *err) {

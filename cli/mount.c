@@ -99,10 +99,7 @@ static bool serve(struct invocation *invocation, struct mount *mount, struct ser
     int ready = -1;
     if (!invocation->foreground && !fork_daemon(&ready, err)) /* before any thread starts */
         return false;
-    sigset_t stop = mount_stop_signals();
-    sigset_t blocked = stop;
-    sigaddset(&blocked, SIGCONT); /* tells a builder that it was paused */
-    pthread_sigmask(SIG_BLOCK, &blocked, NULL);
+    daemon_block_signals();
     fuse_daemonize(true); /* only leaves the working folder */
     if (!invocation->foreground)
         log_to_syslog();

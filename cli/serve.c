@@ -15,9 +15,7 @@ int command_serve(struct invocation *invocation) {
         options->postgres = "5433";
         options->http = "7070";
     }
-    sigset_t blocked = stop;
-    sigaddset(&blocked, SIGCONT);               /* tells a builder that it was paused */
-    pthread_sigmask(SIG_BLOCK, &blocked, NULL); /* before any thread starts */
+    daemon_block_signals();
     bool ok = daemon_prepare(invocation, &tree, &server, &err) && daemon_start(invocation, &tree, server, &err);
     if (ok)
         sigwait(&stop, &(int){0});
