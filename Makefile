@@ -21,7 +21,7 @@ LIBRARY_PATH_AT_RUN_TIME = $(DUCKDB)/lib
 PREFIX := /usr/local
 
 objects = $(patsubst %.c,$(OUT)/%.o,$(wildcard $(1)))
-ENGINE := $(call objects,base/*.c meta/*.c engine/*.c engine/*/*.c engine/*/*/*.c)
+ENGINE := $(call objects,base/*.c meta/*.c engine/*.c engine/*/*.c engine/*/*/*.c $(if $(filter thread,$(SANITIZE)),tests/tsan/*.c))
 COMMAND := $(call objects,cli/*.c fs/*/*.c server/*.c server/*/*.c)
 TESTS := $(call objects,tests/*.c tests/support/*.c)
 BENCH := $(call objects,bench/*.c tests/support/broker.c)
@@ -77,9 +77,10 @@ $(OUT)/run-tests: $(TESTS) $(ENGINE)
 	@$(LINK) -rdynamic $$(pkg-config --libs check)
 
 # DuckDB's allocator takes more locks around a fork than the deadlock detector can hold, and the list of
-# addresses in its suppressed reports would grow until the tests crawl.
-export TSAN_OPTIONS := halt_on_error=1 die_after_fork=0 detect_deadlocks=0 suppress_equal_addresses=0 \
-	suppressions=$(CURDIR)/tests/support/tsan.supp
+# addresses in its suppressed reports would grow until the tests crawl. An access that has left the history has no
+# stack, so no suppression can match it.
+export TSAN_OPTIONS := halt_on_error=1 die_after_fork=0 detect_deadlocks=0 suppress_equal_addresses=0 history_size=7 \
+	suppressions=$(CURDIR)/tests/tsan/suppressions
 test: $(OUT)/run-tests $(OUT)/cuboidfs
 	$(OUT)/run-tests
 
