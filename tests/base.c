@@ -1,6 +1,7 @@
 /* Arenas, containers, text, numbers, files and errors. */
 #include "tests/support/runner.h"
 
+#include "base/background.h"
 #include "base/bits.h"
 #include "base/cache.h"
 #include "base/clock.h"
@@ -195,4 +196,25 @@ TEST(site_empty, doubles_are_spelled_as_duckdb_spells_them) {
             ck_abort_msg("%s is spelled %s", (*row)[0], spelled);
     }
     db_close(db);
+}
+
+static atomic_int rounds;
+
+static void *count_rounds(void *background) {
+    do
+        rounds++;
+    while (background_rest(background, 3600));
+    return NULL;
+}
+
+TEST(site_empty, a_background_thread_rests_until_it_is_woken_or_stopped) {
+    struct background background = {0};
+    ck_assert(background_start(&background, count_rounds, &background, &(struct error){0}));
+    while (rounds < 3) {
+        pthread_cond_signal(&background.woken);
+        clock_sleep(0.001);
+    }
+    background_stop(&background);
+    ck_assert(cancel_fired(&background.stop));
+    ck_assert(!background_rest(&background, 3600));
 }

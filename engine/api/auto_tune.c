@@ -1,5 +1,6 @@
 #include "engine/api/tuning.h"
 
+#include "base/background.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "engine/api/control.h"
@@ -14,10 +15,7 @@ struct watch {
 
 struct auto_tuner {
     struct engine *engine;
-    struct cancel stop;
-    pthread_t thread;
-    pthread_mutex_t lock; /* for the next */
-    pthread_cond_t stopped;
+    struct background background;
     struct map watches; /* the thread's own: a project's name -> its watch */
 };
 
@@ -76,20 +74,14 @@ static void look_at(struct auto_tuner *tuner, struct arena *arena, const char *n
     double began = clock_seconds();
     if (began < watch->rests_until)
         return;
-    if (is_due(session, arena, watch, &tuner->stop))
-        tune_project(session, arena, watch, &tuner->stop);
+    if (is_due(session, arena, watch, &tuner->background.stop))
+        tune_project(session, arena, watch, &tuner->background.stop);
     watch->rests_until = clock_seconds() + RESTS_FOR_A_WORK * (clock_seconds() - began);
 }
 
 static void *serve(void *context) {
     struct auto_tuner *tuner = context;
-    for (;;) {
-        pthread_mutex_lock(&tuner->lock);
-        if (!cancel_fired(&tuner->stop))
-            clock_wait(&tuner->stopped, &tuner->lock, LOOK_SECONDS);
-        pthread_mutex_unlock(&tuner->lock);
-        if (cancel_fired(&tuner->stop))
-            return NULL;
+    while (background_rest(&tuner->background, LOOK_SECONDS)) {
         struct arena *arena = arena_new();
         strings names =
             workspace_term(tuner->engine->workspace) ? engine_project_names(tuner->engine, arena) : (strings){0};
@@ -97,18 +89,15 @@ static void *serve(void *context) {
             look_at(tuner, arena, *name);
         arena_free(arena);
     }
+    return NULL;
 }
 
 struct auto_tuner *auto_tuner_start(struct engine *engine, struct error *err) {
     struct arena *arena = arena_new();
     struct auto_tuner *tuner = NEW(arena, struct auto_tuner);
-    *tuner = (struct auto_tuner){.engine = engine,
-                                 .lock = PTHREAD_MUTEX_INITIALIZER,
-                                 .stopped = PTHREAD_COND_INITIALIZER,
-                                 .watches.arena = arena};
-    if ((errno = pthread_create(&tuner->thread, NULL, serve, tuner)) == 0)
+    *tuner = (struct auto_tuner){.engine = engine, .watches.arena = arena};
+    if (background_start(&tuner->background, serve, tuner, err))
         return tuner;
-    error_from_errno(err, "cannot start a thread");
     arena_free(arena);
     return NULL;
 }
@@ -116,10 +105,6 @@ struct auto_tuner *auto_tuner_start(struct engine *engine, struct error *err) {
 void auto_tuner_stop(struct auto_tuner *tuner) {
     if (!tuner)
         return;
-    pthread_mutex_lock(&tuner->lock);
-    tuner->stop.requested = true;
-    pthread_cond_signal(&tuner->stopped);
-    pthread_mutex_unlock(&tuner->lock);
-    pthread_join(tuner->thread, NULL);
+    background_stop(&tuner->background);
     arena_free(tuner->watches.arena);
 }

@@ -1,5 +1,6 @@
 #include "engine/build/scheduler.h"
 
+#include "base/background.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -27,12 +28,9 @@ struct watch {
 struct scheduler {
     struct sparks *sparks;
     struct workspace *workspace;
-    struct cancel stop;
-    pthread_t thread;
+    struct background background;
     struct map watches; /* the thread's own: a project's name -> its watch */
-    pthread_mutex_t lock;
-    pthread_cond_t queued;
-    struct job *queue; /* under lock */
+    struct job *queue;  /* under the lock */
 };
 
 static bool run(struct scheduler *scheduler, struct project *project, struct job *job) {
@@ -75,15 +73,15 @@ static bool run_giving_way(struct scheduler *scheduler, struct project *project,
 
 static bool refresh_models(struct scheduler *scheduler, struct project *project, bool gives_way, bool *has_built) {
     struct error err;
-    struct snapshot *snapshot = project_snapshot(project, ALL_TABLES, &scheduler->stop, &err);
+    struct snapshot *snapshot = project_snapshot(project, ALL_TABLES, &scheduler->background.stop, &err);
     bool ok = true;
-    for (size_t i = 0; snapshot && i < snapshot->bound->models.len && !cancel_fired(&scheduler->stop); i++) {
+    for (size_t i = 0; snapshot && i < snapshot->bound->models.len && !cancel_fired(&scheduler->background.stop); i++) {
         const struct model_coverage *coverage = snapshot->coverages[i];
         struct model_key key = project_model_key(project, snapshot->bound->models.at[i].name);
         if (!coverage || !workspace_term(scheduler->workspace) || coverage->model->def->manual_refresh ||
             !coverage->model->def->enabled || !build_is_due(key, coverage))
             continue;
-        struct job *job = job_new(key, "build", &scheduler->stop, &err);
+        struct job *job = job_new(key, "build", &scheduler->background.stop, &err);
         if (!job)
             log_line(LOG_WARNING, "%s/%s: cannot build: %s", key.project, key.model, err.message);
         if (!job && scheduler->workspace->cluster)
@@ -158,15 +156,15 @@ static void *serve(void *context) {
     struct scheduler *scheduler = context;
     setpriority(PRIO_PROCESS, (id_t)gettid(), BACKGROUND_NICENESS); /* DuckDB's threads inherit it */
     for (;;) {
-        pthread_mutex_lock(&scheduler->lock);
-        if (!scheduler->queue && !cancel_fired(&scheduler->stop))
-            clock_wait(&scheduler->queued, &scheduler->lock, POLL_SECONDS);
+        pthread_mutex_lock(&scheduler->background.lock);
+        if (!scheduler->queue && !cancel_fired(&scheduler->background.stop))
+            clock_wait(&scheduler->background.woken, &scheduler->background.lock, POLL_SECONDS);
         struct job *job = scheduler->queue;
         scheduler->queue = job ? job->next : NULL;
-        pthread_mutex_unlock(&scheduler->lock);
+        pthread_mutex_unlock(&scheduler->background.lock);
         if (job)
             run(scheduler, workspace_project(scheduler->workspace, job->key.project), job);
-        else if (cancel_fired(&scheduler->stop))
+        else if (cancel_fired(&scheduler->background.stop))
             return NULL;
         else
             refresh(scheduler);
@@ -176,14 +174,9 @@ static void *serve(void *context) {
 struct scheduler *scheduler_start(struct workspace *workspace, struct sparks *sparks, struct error *err) {
     struct arena *arena = arena_new();
     struct scheduler *scheduler = NEW(arena, struct scheduler);
-    *scheduler = (struct scheduler){.sparks = sparks,
-                                    .workspace = workspace,
-                                    .watches = {.arena = arena},
-                                    .lock = PTHREAD_MUTEX_INITIALIZER,
-                                    .queued = PTHREAD_COND_INITIALIZER};
-    if ((errno = pthread_create(&scheduler->thread, NULL, serve, scheduler)) == 0)
+    *scheduler = (struct scheduler){.sparks = sparks, .workspace = workspace, .watches = {.arena = arena}};
+    if (background_start(&scheduler->background, serve, scheduler, err))
         return scheduler;
-    error_from_errno(err, "cannot start the builder");
     arena_free(arena);
     return NULL;
 }
@@ -191,24 +184,20 @@ struct scheduler *scheduler_start(struct workspace *workspace, struct sparks *sp
 void scheduler_stop(struct scheduler *scheduler) {
     if (!scheduler)
         return;
-    pthread_mutex_lock(&scheduler->lock);
-    scheduler->stop.requested = true;
-    pthread_cond_signal(&scheduler->queued);
-    pthread_mutex_unlock(&scheduler->lock);
-    pthread_join(scheduler->thread, NULL);
+    background_stop(&scheduler->background);
     arena_free(scheduler->watches.arena);
 }
 
 const struct cancel *scheduler_stopping(const struct scheduler *scheduler) {
-    return &scheduler->stop;
+    return &scheduler->background.stop;
 }
 
 void scheduler_queue(struct scheduler *scheduler, struct job *job) {
-    pthread_mutex_lock(&scheduler->lock);
+    pthread_mutex_lock(&scheduler->background.lock);
     struct job **end = &scheduler->queue;
     while (*end)
         end = &(*end)->next;
     *end = job;
-    pthread_cond_signal(&scheduler->queued);
-    pthread_mutex_unlock(&scheduler->lock);
+    pthread_cond_signal(&scheduler->background.woken);
+    pthread_mutex_unlock(&scheduler->background.lock);
 }

@@ -1,6 +1,7 @@
 /* Joining a store, and the threads that keep up with it. */
 #include "engine/cluster/node.h"
 
+#include "base/background.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
@@ -49,13 +50,10 @@ static const struct chore {
 struct worker {
     struct cluster *cluster;
     const struct chore *chore;
-    pthread_t thread;
+    struct background background;
 };
 
 struct chores {
-    struct cancel stop;
-    pthread_mutex_t lock;
-    pthread_cond_t stopped;
     struct worker workers[COUNT_OF(all_chores)];
     size_t count;
 };
@@ -66,23 +64,20 @@ static bool has_store(struct cluster *cluster, struct arena *arena) {
 }
 
 static void *work(void *context) {
-    const struct worker *worker = context;
+    struct worker *worker = context;
     const struct chore *chore = worker->chore;
-    struct chores *chores = worker->cluster->chores;
+    const struct cancel *stop = &worker->background.stop;
     struct error err;
-    for (bool has_failed = false; !cancel_fired(&chores->stop);) {
-        struct remote_call call = {.arena = arena_new(), .cancel = &chores->stop, .err = &err};
+    for (bool has_failed = false; !cancel_fired(stop);) {
+        struct remote_call call = {.arena = arena_new(), .cancel = stop, .err = &err};
         bool is_due = !chore->needs_store || has_store(worker->cluster, call.arena),
              fails = is_due && !chore->work(worker->cluster, call);
-        if (fails && !has_failed && !cancel_fired(&chores->stop))
+        if (fails && !has_failed && !cancel_fired(stop))
             log_line(LOG_WARNING, "the store: %s", err.message);
         has_failed = fails;
         arena_free(call.arena);
-        pthread_mutex_lock(&chores->lock);
-        if (!cancel_fired(&chores->stop))
-            clock_wait(&chores->stopped, &chores->lock,
-                       MIN(chore->leases * worker->cluster->options.lease_seconds, chore->most_seconds));
-        pthread_mutex_unlock(&chores->lock);
+        background_rest(&worker->background,
+                        MIN(chore->leases * worker->cluster->options.lease_seconds, chore->most_seconds));
     }
     return NULL;
 }
@@ -175,7 +170,6 @@ struct cluster *cluster_open(struct cluster_options options, struct catalog *cat
 /* The first look is taken here, so that the node knows its role from its first answer on. */
 bool cluster_start(struct cluster *cluster, struct error *err) {
     struct chores *chores = cluster->chores = NEW(cluster->arena, struct chores);
-    *chores = (struct chores){.lock = PTHREAD_MUTEX_INITIALIZER, .stopped = PTHREAD_COND_INITIALIZER};
     struct remote_call call = {.arena = arena_new(), .err = err};
     if (cluster_reaches_store(cluster, err))
         tend_lease(cluster, call);
@@ -183,20 +177,18 @@ bool cluster_start(struct cluster *cluster, struct error *err) {
     for (; chores->count < COUNT_OF(all_chores); chores->count++) {
         struct worker *worker = &chores->workers[chores->count];
         *worker = (struct worker){.cluster = cluster, .chore = &all_chores[chores->count]};
-        if ((errno = pthread_create(&worker->thread, NULL, work, worker)) != 0)
-            return fail_errno(err, "cannot start a thread");
+        if (!background_start(&worker->background, work, worker, err))
+            return false;
     }
     return true;
 }
 
 static void leave(struct cluster *cluster) {
     struct chores *chores = cluster->chores;
-    pthread_mutex_lock(&chores->lock);
-    chores->stop.requested = true;
-    pthread_cond_broadcast(&chores->stopped);
-    pthread_mutex_unlock(&chores->lock);
+    for (size_t i = 0; i < chores->count; i++)
+        background_interrupt(&chores->workers[i].background);
     while (chores->count)
-        pthread_join(chores->workers[--chores->count].thread, NULL);
+        background_stop(&chores->workers[--chores->count].background);
     struct cancel brief = {.deadline = clock_seconds() + PARTING_SECONDS};
     struct remote_call call = {.arena = arena_new(), .cancel = &brief, .err = &(struct error){0}};
     if (has_store(cluster, call.arena)) {

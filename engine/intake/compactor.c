@@ -1,6 +1,6 @@
 #include "engine/intake/compactor.h"
 
-#include "base/clock.h"
+#include "base/background.h"
 #include "base/log.h"
 #include "engine/intake/landing.h"
 
@@ -15,11 +15,8 @@ enum { BACKGROUND_NICENESS = 15 };
 struct compactor {
     const char *folder;
     struct db *db;
-    struct cancel cancel;
-    pthread_t thread;
-    pthread_mutex_t lock; /* for the rest */
-    pthread_cond_t stopped;
-    bool stops;
+    struct cancel cancel; /* of a round, which may outlast the stop */
+    struct background background;
 };
 
 static void *serve(void *context) {
@@ -33,11 +30,7 @@ static void *serve(void *context) {
         arena_free(call.arena);
         if (!ok && err.code != ECANCELED)
             log_line(LOG_WARNING, "cannot compact %s: %s", compactor->folder, err.message);
-        pthread_mutex_lock(&compactor->lock);
-        if (!compactor->stops)
-            clock_wait(&compactor->stopped, &compactor->lock, ok ? REST_SECONDS : RETRY_SECONDS);
-        goes_on = !compactor->stops;
-        pthread_mutex_unlock(&compactor->lock);
+        goes_on = background_rest(&compactor->background, ok ? REST_SECONDS : RETRY_SECONDS);
     }
     arena_free(covered_since.arena);
     return NULL;
@@ -45,12 +38,8 @@ static void *serve(void *context) {
 
 struct compactor *compactor_start(const char *folder, struct db_options limits, struct error *err) {
     struct compactor *compactor = heap_alloc(sizeof *compactor);
-    *compactor = (struct compactor){.folder = folder,
-                                    .db = db_open(limits, err),
-                                    .lock = PTHREAD_MUTEX_INITIALIZER,
-                                    .stopped = PTHREAD_COND_INITIALIZER};
-    if (compactor->db && ((errno = pthread_create(&compactor->thread, NULL, serve, compactor)) == 0 ||
-                          fail_errno(err, "cannot start a thread")))
+    *compactor = (struct compactor){.folder = folder, .db = db_open(limits, err)};
+    if (compactor->db && background_start(&compactor->background, serve, compactor, err))
         return compactor;
     db_close(compactor->db);
     free(compactor);
@@ -60,12 +49,8 @@ struct compactor *compactor_start(const char *folder, struct db_options limits, 
 void compactor_stop(struct compactor *compactor, bool finishes) {
     if (!compactor)
         return;
-    pthread_mutex_lock(&compactor->lock);
-    compactor->stops = true;
     compactor->cancel.requested = !finishes;
-    pthread_cond_signal(&compactor->stopped);
-    pthread_mutex_unlock(&compactor->lock);
-    pthread_join(compactor->thread, NULL);
+    background_stop(&compactor->background);
     db_close(compactor->db);
     free(compactor);
 }

@@ -1,6 +1,6 @@
 #include "engine/intake/intakes.h"
 
-#include "base/clock.h"
+#include "base/background.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "engine/intake/intake.h"
@@ -15,30 +15,25 @@ struct worker {
     struct worker *next;
     const char *key;
     struct intake_order order;
-    struct cancel stop;
-    pthread_t thread;
+    struct background background;
     bool is_wanted;
 };
 
 struct intakes {
     struct workspace *workspace;
     struct worker *workers; /* the thread's own */
-    struct cancel stop;
-    pthread_t thread;
-    pthread_mutex_t lock;
-    pthread_cond_t stopped;
+    struct background background;
 };
 
 static void *work(void *context) {
     struct worker *worker = context;
     struct error err, last = {0};
-    while (!intake_run(worker->order, &err) && !cancel_fired(&worker->stop)) {
+    while (!intake_run(worker->order, &err) && !cancel_fired(&worker->background.stop)) {
         if (!text_equal(err.message, last.message))
             log_line(err.code == EBUSY ? LOG_INFO : LOG_WARNING, "%s: %s: %s", project_name(worker->order.project),
                      worker->order.table->key, err.message);
         last = err;
-        for (double until = clock_seconds() + RETRY_SECONDS; clock_seconds() < until && !cancel_fired(&worker->stop);)
-            clock_sleep(RETRY_SECONDS / 100);
+        background_rest(&worker->background, RETRY_SECONDS);
     }
     return NULL;
 }
@@ -65,11 +60,11 @@ static void want(struct intakes *intakes, struct arena *passing, struct intake_o
                               .next = intakes->workers,
                               .key = arena_text(arena, key),
                               .order = order,
-                              .stop.parent = &intakes->stop,
+                              .background.stop.parent = &intakes->background.stop,
                               .is_wanted = true};
-    worker->order.stop = &worker->stop;
+    worker->order.stop = &worker->background.stop;
     arena_keep(arena, def_arena);
-    if (pthread_create(&worker->thread, NULL, work, worker) == 0)
+    if (background_start(&worker->background, work, worker, &(struct error){0}))
         intakes->workers = worker;
     else
         arena_free(arena);
@@ -98,8 +93,7 @@ static void end_unwanted(struct intakes *intakes) {
             link = &worker->next;
             continue;
         }
-        worker->stop.requested = true;
-        pthread_join(worker->thread, NULL);
+        background_stop(&worker->background);
         *link = worker->next;
         arena_free(worker->arena);
     }
@@ -107,25 +101,19 @@ static void end_unwanted(struct intakes *intakes) {
 
 static void *serve(void *context) {
     struct intakes *intakes = context;
-    while (!cancel_fired(&intakes->stop)) {
+    do {
         find_wanted(intakes);
         end_unwanted(intakes);
-        pthread_mutex_lock(&intakes->lock);
-        if (!cancel_fired(&intakes->stop))
-            clock_wait(&intakes->stopped, &intakes->lock, LOOK_SECONDS);
-        pthread_mutex_unlock(&intakes->lock);
-    }
+    } while (background_rest(&intakes->background, LOOK_SECONDS));
     end_unwanted(intakes);
     return NULL;
 }
 
 struct intakes *intakes_start(struct workspace *workspace, struct error *err) {
     struct intakes *intakes = heap_alloc(sizeof *intakes);
-    *intakes = (struct intakes){
-        .workspace = workspace, .lock = PTHREAD_MUTEX_INITIALIZER, .stopped = PTHREAD_COND_INITIALIZER};
-    if ((errno = pthread_create(&intakes->thread, NULL, serve, intakes)) == 0)
+    *intakes = (struct intakes){.workspace = workspace};
+    if (background_start(&intakes->background, serve, intakes, err))
         return intakes;
-    error_from_errno(err, "cannot start a thread");
     free(intakes);
     return NULL;
 }
@@ -133,10 +121,6 @@ struct intakes *intakes_start(struct workspace *workspace, struct error *err) {
 void intakes_stop(struct intakes *intakes) {
     if (!intakes)
         return;
-    pthread_mutex_lock(&intakes->lock);
-    intakes->stop.requested = true;
-    pthread_cond_signal(&intakes->stopped);
-    pthread_mutex_unlock(&intakes->lock);
-    pthread_join(intakes->thread, NULL);
+    background_stop(&intakes->background);
     free(intakes);
 }

@@ -1,5 +1,6 @@
 #include "engine/query/pacer.h"
 
+#include "base/background.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "engine/query/bound_statement.h"
@@ -20,19 +21,16 @@ struct paced {
 
 struct pacer {
     struct query_service *service;
-    struct cancel stop;
-    pthread_t thread;
-    uint64_t versions[MOST_QUERIES]; /* the thread's own: at which each was last rehearsed */
-    pthread_mutex_t lock;            /* for the rest */
-    pthread_cond_t changed;
-    struct paced queries[MOST_QUERIES];
+    struct background background;
+    uint64_t versions[MOST_QUERIES];    /* the thread's own: at which each was last rehearsed */
+    struct paced queries[MOST_QUERIES]; /* under the lock */
 };
 
 void pacer_note(struct pacer *pacer, const struct query_request *request, strings indexes) {
     struct arena *arena = arena_new();
     const char *key = CONCAT(arena, project_name(request->project), " ", text_join(arena, indexes, " "));
     double now = clock_seconds();
-    pthread_mutex_lock(&pacer->lock);
+    pthread_mutex_lock(&pacer->background.lock);
     struct paced *place = pacer->queries;
     for (struct paced *each = place; each < pacer->queries + MOST_QUERIES && !text_equal(place->key, key); each++)
         place = text_equal(each->key, key) || each->asked_at < place->asked_at ? each : place;
@@ -45,13 +43,13 @@ void pacer_note(struct pacer *pacer, const struct query_request *request, string
                                         .size = request->size,
                                         .reader = principal_copy(arena, request->reader),
                                         .is_rehearsal = true,
-                                        .cancel = &pacer->stop},
+                                        .cancel = &pacer->background.stop},
                             .asked_at = now};
         arena = place->arena;
         *place = own;
-        pthread_cond_signal(&pacer->changed);
+        pthread_cond_signal(&pacer->background.woken);
     }
-    pthread_mutex_unlock(&pacer->lock);
+    pthread_mutex_unlock(&pacer->background.lock);
     arena_free(arena);
 }
 
@@ -71,13 +69,13 @@ static void rehearse(struct pacer *pacer, struct arena *arena, const struct quer
 /* Whether any query is still wanted. */
 static bool go_round(struct pacer *pacer) {
     bool any = false;
-    for (size_t i = 0; i < MOST_QUERIES && !cancel_fired(&pacer->stop); i++) {
-        pthread_mutex_lock(&pacer->lock);
+    for (size_t i = 0; i < MOST_QUERIES && !cancel_fired(&pacer->background.stop); i++) {
+        pthread_mutex_lock(&pacer->background.lock);
         struct paced paced = pacer->queries[i];
         struct arena *arena = paced.arena && clock_seconds() < paced.asked_at + KEPT_SECONDS ? arena_new() : NULL;
         if (arena)
             arena_keep(arena, paced.arena);
-        pthread_mutex_unlock(&pacer->lock);
+        pthread_mutex_unlock(&pacer->background.lock);
         if (arena)
             rehearse(pacer, arena, &paced.request, &pacer->versions[i]);
         any |= arena != NULL;
@@ -88,23 +86,20 @@ static bool go_round(struct pacer *pacer) {
 
 static void *serve(void *context) {
     struct pacer *pacer = context;
-    while (!cancel_fired(&pacer->stop)) {
+    while (!cancel_fired(&pacer->background.stop)) {
         double began = clock_seconds();
-        bool is_busy = go_round(pacer);
-        if (is_busy)
+        if (go_round(pacer)) /* a new query must not cut this rest short */
             clock_sleep(MIN(MAX(LOOK_SECONDS, RESTS_FOR_A_ROUND * (clock_seconds() - began)), 10 * LOOK_SECONDS));
-        pthread_mutex_lock(&pacer->lock);
-        if (!is_busy && !cancel_fired(&pacer->stop))
-            clock_wait(&pacer->changed, &pacer->lock, RENEWED_SECONDS);
-        pthread_mutex_unlock(&pacer->lock);
+        else
+            background_rest(&pacer->background, RENEWED_SECONDS);
     }
     return NULL;
 }
 
 struct pacer *pacer_start(struct query_service *service) {
     struct pacer *pacer = heap_alloc(sizeof *pacer);
-    *pacer = (struct pacer){.service = service, .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
-    if (pthread_create(&pacer->thread, NULL, serve, pacer) == 0)
+    *pacer = (struct pacer){.service = service};
+    if (background_start(&pacer->background, serve, pacer, &(struct error){0}))
         return pacer;
     free(pacer);
     return NULL;
@@ -113,11 +108,7 @@ struct pacer *pacer_start(struct query_service *service) {
 void pacer_stop(struct pacer *pacer) {
     if (!pacer)
         return;
-    pthread_mutex_lock(&pacer->lock);
-    pacer->stop.requested = true;
-    pthread_cond_signal(&pacer->changed);
-    pthread_mutex_unlock(&pacer->lock);
-    pthread_join(pacer->thread, NULL);
+    background_stop(&pacer->background);
     for (size_t i = 0; i < MOST_QUERIES; i++)
         arena_free(pacer->queries[i].arena);
     free(pacer);

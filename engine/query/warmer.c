@@ -1,5 +1,6 @@
 #include "engine/query/warmer.h"
 
+#include "base/background.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "engine/exec/native/program.h"
@@ -17,12 +18,9 @@ struct watch {
 struct warmer {
     struct workspace *workspace;
     struct query_service *service;
-    struct cancel stop;
-    pthread_t thread;
-    struct map watches;   /* the thread's own: a project's name -> its watch */
-    pthread_mutex_t lock; /* for the rest */
-    pthread_cond_t changed;
-    bool has_gone_round;
+    struct background background;
+    struct map watches;  /* the thread's own: a project's name -> its watch */
+    bool has_gone_round; /* under the lock */
 };
 
 /* Equal for queries that differ only in their constants; NULL if it is not worth rehearsing. */
@@ -39,22 +37,24 @@ static void warm(struct warmer *warmer, struct project *project) {
     struct map forms = {.arena = arena};
     struct error ignored;
     query_records history = {0};
-    snapshot_release(project_snapshot(project, ALL_TABLES, &warmer->stop, &ignored));
+    snapshot_release(project_snapshot(project, ALL_TABLES, &warmer->background.stop, &ignored));
     recorder_history(query_service_recorder(warmer->service), project_name(project), arena, &history, &ignored);
-    for (size_t age = 0; age < MIN(history.len, MOST_RECORDS) && forms.len < MOST_FORMS && !cancel_fired(&warmer->stop);
+    for (size_t age = 0;
+         age < MIN(history.len, MOST_RECORDS) && forms.len < MOST_FORMS && !cancel_fired(&warmer->background.stop);
          age++) {
         const struct query_record *record = &history.at[history.len - 1 - age];
         const char *form = form_of(arena, record);
         if (!form || map_get(&forms, form))
             continue;
         map_put(&forms, form, form);
-        struct answer *answer = query_answer(warmer->service, &(struct query_request){.project = project,
-                                                                                      .model = record->model,
-                                                                                      .sql = record->sql,
-                                                                                      .size = strlen(record->sql),
-                                                                                      .reader = usage_reader(record),
-                                                                                      .is_rehearsal = true,
-                                                                                      .cancel = &warmer->stop});
+        struct answer *answer =
+            query_answer(warmer->service, &(struct query_request){.project = project,
+                                                                  .model = record->model,
+                                                                  .sql = record->sql,
+                                                                  .size = strlen(record->sql),
+                                                                  .reader = usage_reader(record),
+                                                                  .is_rehearsal = true,
+                                                                  .cancel = &warmer->background.stop});
         outcome_release(answer->outcome);
         free(answer);
     }
@@ -79,21 +79,20 @@ static void look_at(struct warmer *warmer, struct arena *arena, struct project *
 
 static void *serve(void *context) {
     struct warmer *warmer = context;
-    while (!cancel_fired(&warmer->stop)) {
+    while (!cancel_fired(&warmer->background.stop)) {
         struct arena *arena = arena_new();
         strings names = workspace_project_names(warmer->workspace, arena);
         EACH (name, names) {
             struct project *project = workspace_project(warmer->workspace, *name);
-            if (project && !cancel_fired(&warmer->stop))
+            if (project && !cancel_fired(&warmer->background.stop))
                 look_at(warmer, arena, project);
         }
         arena_free(arena);
-        pthread_mutex_lock(&warmer->lock);
+        pthread_mutex_lock(&warmer->background.lock);
         warmer->has_gone_round = true;
-        pthread_cond_broadcast(&warmer->changed);
-        if (!cancel_fired(&warmer->stop))
-            clock_wait(&warmer->changed, &warmer->lock, LOOK_SECONDS);
-        pthread_mutex_unlock(&warmer->lock);
+        pthread_cond_broadcast(&warmer->background.woken);
+        pthread_mutex_unlock(&warmer->background.lock);
+        background_rest(&warmer->background, LOOK_SECONDS);
     }
     return NULL;
 }
@@ -101,33 +100,24 @@ static void *serve(void *context) {
 struct warmer *warmer_start(struct workspace *workspace, struct query_service *service, struct error *err) {
     struct arena *arena = arena_new();
     struct warmer *warmer = NEW(arena, struct warmer);
-    *warmer = (struct warmer){.workspace = workspace,
-                              .service = service,
-                              .watches.arena = arena,
-                              .lock = PTHREAD_MUTEX_INITIALIZER,
-                              .changed = PTHREAD_COND_INITIALIZER};
-    if ((errno = pthread_create(&warmer->thread, NULL, serve, warmer)) == 0)
+    *warmer = (struct warmer){.workspace = workspace, .service = service, .watches.arena = arena};
+    if (background_start(&warmer->background, serve, warmer, err))
         return warmer;
-    error_from_errno(err, "cannot start a thread");
     arena_free(arena);
     return NULL;
 }
 
 void warmer_await(struct warmer *warmer, double seconds) {
     double until = clock_seconds() + seconds;
-    pthread_mutex_lock(&warmer->lock);
+    pthread_mutex_lock(&warmer->background.lock);
     while (!warmer->has_gone_round && (seconds = until - clock_seconds()) > 0)
-        clock_wait(&warmer->changed, &warmer->lock, seconds);
-    pthread_mutex_unlock(&warmer->lock);
+        clock_wait(&warmer->background.woken, &warmer->background.lock, seconds);
+    pthread_mutex_unlock(&warmer->background.lock);
 }
 
 void warmer_stop(struct warmer *warmer) {
     if (!warmer)
         return;
-    pthread_mutex_lock(&warmer->lock);
-    warmer->stop.requested = true;
-    pthread_cond_broadcast(&warmer->changed);
-    pthread_mutex_unlock(&warmer->lock);
-    pthread_join(warmer->thread, NULL);
+    background_stop(&warmer->background);
     arena_free(warmer->watches.arena);
 }

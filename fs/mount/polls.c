@@ -1,5 +1,6 @@
 #include "fs/mount/polls.h"
 
+#include "base/background.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
@@ -30,10 +31,7 @@ struct polled {
 
 struct polls {
     struct mount *mount;
-    struct cancel stop;
-    pthread_t thread;
-    pthread_mutex_t lock; /* for the rest */
-    pthread_cond_t added;
+    struct background background; /* its lock guards the rest */
     struct polled *all[MOST_POLLED];
     size_t count;
 };
@@ -78,7 +76,7 @@ void op_poll(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *file, struct 
     const struct node *node = node_get(mount->nodes, id);
     bool has_changed = false;
     if (node->kind == NODE_OUTPUT && (file->poll_events & POLLPRI)) {
-        pthread_mutex_lock(&polls->lock);
+        pthread_mutex_lock(&polls->background.lock);
         struct polled **polled = find(polls, file->fh);
         if (!polled && polls->count < MOST_POLLED)
             *(polled = &polls->all[polls->count++]) = polled_new(node, file->fh);
@@ -87,8 +85,8 @@ void op_poll(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *file, struct 
             set_waker(*polled, waker);
             waker = NULL;
         }
-        pthread_cond_signal(&polls->added);
-        pthread_mutex_unlock(&polls->lock);
+        pthread_cond_signal(&polls->background.woken);
+        pthread_mutex_unlock(&polls->background.lock);
     }
     if (waker)
         fuse_pollhandle_destroy(waker);
@@ -96,13 +94,13 @@ void op_poll(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *file, struct 
 }
 
 void polls_release(struct polls *polls, uint64_t handle) {
-    pthread_mutex_lock(&polls->lock);
+    pthread_mutex_lock(&polls->background.lock);
     struct polled **place = find(polls, handle), *polled = place ? *place : NULL;
     if (polled) {
         set_waker(polled, NULL);
         *place = polls->all[--polls->count];
     }
-    pthread_mutex_unlock(&polls->lock);
+    pthread_mutex_unlock(&polls->background.lock);
     arena_free(polled ? polled->arena : NULL);
 }
 
@@ -125,7 +123,7 @@ static bool has_other_bytes(struct polls *polls, const struct polled *polled) {
                                                                    .reader = polled->reader,
                                                                    .sql = &polled->sql,
                                                                    .first_output = output,
-                                                                   .cancel = &polls->stop});
+                                                                   .cancel = &polls->background.stop});
     struct spool sibling = {0};
     const struct spool *bytes = &sibling;
     if (output >= ANSWER_FORMAT_COUNT)
@@ -155,48 +153,44 @@ static bool has_changed(struct polls *polls, struct arena *arena, struct polled 
 static void look_at(struct polls *polls, struct polled *polled) {
     struct arena *arena = arena_new();
     arena_keep(arena, polled->arena);
-    pthread_mutex_unlock(&polls->lock);
+    pthread_mutex_unlock(&polls->background.lock);
     bool differs = has_changed(polls, arena, polled);
-    pthread_mutex_lock(&polls->lock);
+    pthread_mutex_lock(&polls->background.lock);
     polled->has_changed = differs;
-    if (differs && polled->waker && !cancel_fired(&polls->stop))
+    if (differs && polled->waker && !cancel_fired(&polls->background.stop))
         fuse_lowlevel_notify_poll(polled->waker);
     arena_free(arena);
 }
 
 static void *serve(void *context) {
     struct polls *polls = context;
-    pthread_mutex_lock(&polls->lock);
-    while (!cancel_fired(&polls->stop)) {
+    pthread_mutex_lock(&polls->background.lock);
+    while (!cancel_fired(&polls->background.stop)) {
         double began = clock_seconds();
         for (size_t i = 0; i < polls->count; i++)
             if (!polls->all[i]->has_changed)
                 look_at(polls, polls->all[i]);
         /* Looking takes half the time at most, however often anyone polls. */
         for (double until = clock_seconds() + MAX(LOOK_SECONDS, clock_seconds() - began);
-             !cancel_fired(&polls->stop) && (!polls->count || clock_seconds() < until);)
-            clock_wait(&polls->added, &polls->lock, polls->count ? LOOK_SECONDS : VARYING_SECONDS);
+             !cancel_fired(&polls->background.stop) && (!polls->count || clock_seconds() < until);)
+            clock_wait(&polls->background.woken, &polls->background.lock,
+                       polls->count ? LOOK_SECONDS : VARYING_SECONDS);
     }
-    pthread_mutex_unlock(&polls->lock);
+    pthread_mutex_unlock(&polls->background.lock);
     return NULL;
 }
 
 struct polls *polls_start(struct mount *mount, struct error *err) {
     struct polls *polls = heap_alloc(sizeof *polls);
-    *polls = (struct polls){.mount = mount, .lock = PTHREAD_MUTEX_INITIALIZER, .added = PTHREAD_COND_INITIALIZER};
-    if ((errno = pthread_create(&polls->thread, NULL, serve, polls)) == 0)
+    *polls = (struct polls){.mount = mount};
+    if (background_start(&polls->background, serve, polls, err))
         return polls;
-    error_from_errno(err, "cannot start a thread");
     free(polls);
     return NULL;
 }
 
 void polls_stop(struct polls *polls) {
-    pthread_mutex_lock(&polls->lock);
-    polls->stop.requested = true;
-    pthread_cond_signal(&polls->added);
-    pthread_mutex_unlock(&polls->lock);
-    pthread_join(polls->thread, NULL);
+    background_stop(&polls->background);
     while (polls->count)
         polls_release(polls, polls->all[0]->handle);
     free(polls);

@@ -1,5 +1,6 @@
 #include "server/door/clients.h"
 
+#include "base/background.h"
 #include "base/clock.h"
 #include "base/scram.h"
 
@@ -15,10 +16,8 @@ const char *const door_names[DOOR_COUNT] = {[DOOR_POSTGRES] = "postgres", [DOOR_
 
 struct clients {
     atomic_bool are_draining;
-    pthread_t thread;
+    struct background background;
     pthread_mutex_t lock; /* for the rest */
-    pthread_cond_t stopped;
-    bool is_stopped;
     struct client *first;
     size_t counts[DOOR_COUNT];
     uint32_t last_id;
@@ -35,23 +34,21 @@ static void look_at(struct client *client, double now) {
 
 static void *watch(void *context) {
     struct clients *clients = context;
-    pthread_mutex_lock(&clients->lock);
-    while (!clients->is_stopped) {
+    while (background_rest(&clients->background, LOOK_SECONDS)) {
+        pthread_mutex_lock(&clients->lock);
         double now = clock_seconds();
         for (struct client *client = clients->first; client; client = client->next)
             look_at(client, now);
-        clock_wait(&clients->stopped, &clients->lock, LOOK_SECONDS);
+        pthread_mutex_unlock(&clients->lock);
     }
-    pthread_mutex_unlock(&clients->lock);
     return NULL;
 }
 
 struct clients *clients_start(struct error *err) {
     struct clients *clients = heap_alloc(sizeof *clients);
-    *clients = (struct clients){.lock = PTHREAD_MUTEX_INITIALIZER, .stopped = PTHREAD_COND_INITIALIZER};
-    if ((errno = pthread_create(&clients->thread, NULL, watch, clients)) == 0)
+    *clients = (struct clients){.lock = PTHREAD_MUTEX_INITIALIZER};
+    if (background_start(&clients->background, watch, clients, err))
         return clients;
-    error_from_errno(err, "cannot start a thread");
     free(clients);
     return NULL;
 }
@@ -59,11 +56,7 @@ struct clients *clients_start(struct error *err) {
 void clients_stop(struct clients *clients) {
     if (!clients)
         return;
-    pthread_mutex_lock(&clients->lock);
-    clients->is_stopped = true;
-    pthread_cond_signal(&clients->stopped);
-    pthread_mutex_unlock(&clients->lock);
-    pthread_join(clients->thread, NULL);
+    background_stop(&clients->background);
     free(clients);
 }
 
