@@ -46,3 +46,15 @@ test("hit rate, latency, storage and misses follow from what was asked", async (
     await button(page, "Profile").first().click();
     await expect(page.getByRole("group", {name: "Flame graph"})).toContainText("table scan");
 });
+
+test.describe("with a shared store", () => {
+    test.use({isNode: true});
+
+    test("the nodes are listed, and a saved query is not taken for their list", async ({page, open, server}) => {
+        await open("#/shop/operate");
+        const nodes = page.getByRole("region", {name: "Nodes"});
+        await expect(nodes.getByRole("row").nth(1)).toContainText(/^firstbuilder\d+just now/);
+        server.put("nodes.sql", "SELECT 1 AS node");
+        await expect(nodes).toBeHidden();
+    });
+});

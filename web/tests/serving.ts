@@ -97,12 +97,14 @@ export const test = base.extend({
         {scope: "worker"},
     ],
     files: [FILES, {option: true}],
-    server: async ({template, files}, use) => {
+    isNode: [false, {option: true}],
+    server: async ({template, files, isNode}, use) => {
         const workspace = mkdtempSync(join(tmpdir(), "cuboidfs-web-"));
         cpSync(template, workspace, {recursive: true});
         for (const [path, text] of Object.entries(files)) put(join(workspace, "shop", path), text);
         if (files["project.json"]) run(["build", workspace]);
-        const daemon = spawn(process.env.PROGRAM, ["serve", "-o", "http=0", workspace]);
+        const options = isNode ? `http=0,node=first,store=${workspace}/.store` : "http=0";
+        const daemon = spawn(process.env.PROGRAM, ["serve", "-o", options, workspace]);
         const ended = once(daemon, "exit");
         let log = "";
         for (const stream of [daemon.stdout, daemon.stderr]) stream.on("data", bytes => (log += bytes));

@@ -1,9 +1,9 @@
 import type {VNode} from "preact";
-import {list, status} from "../api/files";
+import {list, status, type Status} from "../api/files";
 import {modelsOf, useProject} from "../project";
 import {go, link} from "../route";
 import {Card, Listing, Select} from "../ui/controls";
-import {bytes, rounded, sum} from "../ui/format";
+import {ago, bytes, rounded, sum} from "../ui/format";
 import {useLoaded, usePolling} from "../ui/loading";
 import {Shown} from "../ui/states";
 import {Activity, type History} from "./Activity";
@@ -11,6 +11,7 @@ import {Builds} from "./Builds";
 import {Queries} from "./Queries";
 
 type Stream = Record<"table" | "lag_seconds" | "unbuilt_rows" | "set_aside" | "error", string>;
+type Node = Record<"node" | "role" | "epoch" | "last_seen", string>;
 
 interface Storage {
     model: string;
@@ -35,6 +36,18 @@ async function storageOf(project: string, model: string, signal: AbortSignal): P
     };
 }
 
+// A saved query of the same name takes a report's place.
+async function reportIfThere<Key extends string>(
+    project: string,
+    file: string,
+    signal: AbortSignal,
+): Promise<Status<Key>> {
+    const names = (await list(project, signal)).map(({name}) => name);
+    return names.includes(file) && !names.includes(file.replace(/csv$/, "sql"))
+        ? status(`${project}/${file}`, signal)
+        : [];
+}
+
 export function Operate({keys}: {keys: URLSearchParams}): VNode {
     const {name, catalog} = useProject();
     const models = modelsOf(catalog.value).map(model => model.name);
@@ -44,16 +57,12 @@ export function Operate({keys}: {keys: URLSearchParams}): VNode {
         signal => Promise.all(modelsOf(catalog.value).map(each => storageOf(name, each.name, signal))),
         [name, catalog.value],
     );
-    const streams = useLoaded(
-        async signal =>
-            (await list(name, signal)).some(file => file.name === "streams.csv")
-                ? status<keyof Stream>(`${name}/streams.csv`, signal)
-                : [],
-        [name],
-    );
+    const streams = useLoaded(signal => reportIfThere<keyof Stream>(name, "streams.csv", signal), [name]);
+    const nodes = useLoaded(signal => reportIfThere<keyof Node>(name, "nodes.csv", signal), [name]);
     usePolling(history, 10_000);
     usePolling(storage, 5000);
     usePolling(streams, 5000);
+    usePolling(nodes, 5000);
     return (
         <main class="page stack operate">
             <Shown loaded={history}>
@@ -107,6 +116,15 @@ export function Operate({keys}: {keys: URLSearchParams}): VNode {
                             row.set_aside,
                             row.error,
                         ])}
+                    />
+                </Card>
+            )}
+            {!!nodes.value?.length && (
+                <Card title="Nodes">
+                    <Listing
+                        headings={["Node", "Role", "#Epoch", "Last seen"]}
+                        ifEmpty=""
+                        rows={nodes.value.map(row => [row.node, row.role, row.epoch, ago(row.last_seen)])}
                     />
                 </Card>
             )}
