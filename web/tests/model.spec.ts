@@ -1,5 +1,5 @@
 import {expect} from "@playwright/test";
-import {ask, button, MODEL, test, write} from "./serving";
+import {ask, button, expectRows, MODEL, test, write} from "./serving";
 
 async function save(page) {
     await button(page, "Save…").click();
@@ -95,6 +95,35 @@ test("a group is counted before it is saved, and indexes show their size and use
     await expect(group.getByRole("cell").nth(2)).toHaveText("4");
     await save(page);
     await expect(group).toContainText("kB");
+});
+
+test("a filter and a detail index are made without the files, and answer a lookup", async ({page, open, server}) => {
+    await open("#/shop/model");
+    await page.getByLabel("Condition on the rows").fill("qty > 0");
+    await page.getByRole("tab", {name: "Indexes"}).click();
+    await button(page, "New detail index").click();
+    for (const name of ["id", "qty", "city"])
+        await button(page.getByRole("group", {name: "Columns to keep"}), name).click();
+    await button(page, "Done").click();
+    await button(page, "Edit rows").click();
+    await button(page.getByRole("group", {name: "Sorted by"}), "id").click();
+    await page.getByLabel("Shard column").selectOption("id");
+    await button(page, "Done").click();
+    await save(page);
+    await expect(page.getByRole("row", {name: /^rows/})).toContainText("ready");
+    expect(JSON.parse(server.read("orders/model.json")).filter).toBe("qty > 0");
+    expect(JSON.parse(server.read("orders/indexes.json")).indexes.rows).toEqual({
+        columns: ["id", "qty", "city"],
+        sort_by: ["id"],
+        shard_by: "id",
+    });
+    await page.getByRole("link", {name: "Ask"}).click();
+    await ask(page, "SELECT qty, city FROM sales JOIN stores USING (store) WHERE id = 10 AND qty > 0");
+    await expectRows(page, [
+        ["qty", "city"],
+        ["3", "Basel"],
+    ]);
+    await expect(page.locator(".route")).toContainText("Index");
 });
 
 test("a new model is made by keyboard, and tune's proposal for it is accepted", async ({page, open, server}) => {

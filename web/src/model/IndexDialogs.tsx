@@ -1,9 +1,10 @@
 import type {VNode} from "preact";
 import {useState} from "preact/hooks";
-import {Field, Picker} from "../ui/controls";
+import {useProject} from "../project";
+import {Field, Picker, Select} from "../ui/controls";
 import {Dialog} from "../ui/Dialog";
 import {useAction} from "../ui/loading";
-import {freeName, type GroupDef, type IndexDef, type ModelDef} from "./definition";
+import {columnNames, freeName, relationsOf, type GroupDef, type IndexDef, type ModelDef} from "./definition";
 
 interface Props<Def> {
     model: ModelDef;
@@ -53,6 +54,45 @@ export function IndexDialog({model, name, first, taken, onDone, onClose}: Props<
                 chosen={measures}
                 onChange={next => setDef({...def, measures: orNothing(next)})}
             />
+            {nameField}
+        </Dialog>
+    );
+}
+
+export function DetailDialog({model, name, first, taken, onDone, onClose}: Props<IndexDef>): VNode {
+    const relations = relationsOf(model, useProject().catalog.value ?? []);
+    const [def, setDef] = useState(first);
+    const {columns = [], sort_by: sorted = [], shard_by: shard = ""} = def;
+    const [nameField, chosenName] = useName(name, "rows", taken);
+    const done = useAction(async () => onDone(await chosenName(), {...def, columns}));
+    return (
+        <Dialog title={name ? `The index ${name}` : "A new detail index"} verb="Done" action={done} onClose={onClose}>
+            <Picker
+                label="Columns to keep"
+                options={[...columnNames(relations), ...Object.keys(model.computed ?? {})]}
+                chosen={columns}
+                onChange={next => setDef({...def, columns: next})}
+            />
+            <small>It keeps every row, for queries that look rows up.</small>
+            {columns.length > 0 && (
+                <>
+                    <Picker
+                        label="Sorted by"
+                        options={columns}
+                        chosen={sorted}
+                        onChange={next => setDef({...def, sort_by: orNothing(next)})}
+                    />
+                    <p class="row">
+                        Split into files by
+                        <Select
+                            label="Shard column"
+                            value={shard}
+                            options={[...new Set(["", ...columns, shard])]}
+                            onChoose={next => setDef({...def, shard_by: next || undefined})}
+                        />
+                    </p>
+                </>
+            )}
             {nameField}
         </Dialog>
     );

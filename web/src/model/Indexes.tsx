@@ -8,7 +8,7 @@ import {ago, bytes, rounded, sum} from "../ui/format";
 import {useLoaded, usePolling} from "../ui/loading";
 import {Badge, ProblemNote} from "../ui/states";
 import {withEntry, type IndexesDef, type ModelDef} from "./definition";
-import {GroupDialog, IndexDialog} from "./IndexDialogs";
+import {DetailDialog, GroupDialog, IndexDialog} from "./IndexDialogs";
 
 interface Props {
     name: string;
@@ -23,7 +23,7 @@ type Built = Record<"index" | "state" | "columns" | "rows" | "bytes" | "hits" | 
 
 export function Indexes({name, isSaved, model, def, planned, onChange}: Props): VNode {
     const project = useProject();
-    const [edited, setEdited] = useState<{kind: "indexes" | "groups"; name?: string}>();
+    const [edited, setEdited] = useState<{kind: "indexes" | "groups"; name?: string; isDetail?: boolean}>();
     const loaded = useLoaded(
         async signal => (isSaved ? status<keyof Built>(`${project.name}/${name}/status/indexes.csv`, signal) : []),
         [project.name, name, isSaved],
@@ -54,13 +54,11 @@ export function Indexes({name, isSaved, model, def, planned, onChange}: Props): 
             ...figures(row ? [row] : []),
         ];
     };
-    const tools = (kind: "indexes" | "groups", key: string, canEdit = true): VNode => (
+    const tools = (kind: "indexes" | "groups", key: string, isDetail = false): VNode => (
         <span class="row tight">
-            {canEdit && (
-                <button class="quiet" aria-label={`Edit ${key}`} onClick={() => setEdited({kind, name: key})}>
-                    Edit
-                </button>
-            )}
+            <button class="quiet" aria-label={`Edit ${key}`} onClick={() => setEdited({kind, name: key, isDetail})}>
+                Edit
+            </button>
             <button
                 class="quiet"
                 aria-label={`Remove ${key}`}
@@ -81,11 +79,20 @@ export function Indexes({name, isSaved, model, def, planned, onChange}: Props): 
         },
     };
     const grouped = planned.filter(({place}) => place.startsWith("groups."));
+    const EditedIndex = edited?.isDetail ? DetailDialog : IndexDialog;
     const FIGURES = ["#Rows", "#Size", "#Hits", "Last hit"];
     return (
         <>
             <ProblemNote problem={loaded.problem} />
-            <Card title="Indexes" tools={<button onClick={() => setEdited({kind: "indexes"})}>New index</button>}>
+            <Card
+                title="Indexes"
+                tools={
+                    <span class="row">
+                        <button onClick={() => setEdited({kind: "indexes"})}>New index</button>
+                        <button onClick={() => setEdited({kind: "indexes", isDetail: true})}>New detail index</button>
+                    </span>
+                }
+            >
                 <Listing
                     headings={["Name", "Columns", "State", ...FIGURES, ""]}
                     ifEmpty="None yet. Add one, or let Tune propose some."
@@ -95,7 +102,7 @@ export function Indexes({name, isSaved, model, def, planned, onChange}: Props): 
                             {index.columns && <small>detail</small>}
                         </>,
                         ...indexCells(key, index.columns ?? index.dimensions ?? []),
-                        tools("indexes", key, !index.columns),
+                        tools("indexes", key, !!index.columns),
                     ])}
                 />
             </Card>
@@ -132,7 +139,7 @@ export function Indexes({name, isSaved, model, def, planned, onChange}: Props): 
                 )}
             </Card>
             {dialog && edited.kind === "indexes" && (
-                <IndexDialog {...dialog} first={indexes[edited.name ?? ""] ?? {}} />
+                <EditedIndex {...dialog} first={indexes[edited.name ?? ""] ?? {}} />
             )}
             {dialog && edited.kind === "groups" && <GroupDialog {...dialog} first={groups[edited.name ?? ""] ?? {}} />}
         </>

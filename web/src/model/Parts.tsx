@@ -1,10 +1,10 @@
-// What a diagram cannot show of a model: its joins' conditions, expressions and segments.
+// What a diagram cannot show of a model: its joins' conditions, expressions, filter and segments.
 import type {VNode} from "preact";
 import {useState} from "preact/hooks";
 import type {Table} from "../api/project";
 import {isTime} from "../api/sql";
 import {Card, Field, Listing, Select, toggled} from "../ui/controls";
-import {aliasOf, dimensionName, relationsOf, withEntry, type Join, type ModelDef} from "./definition";
+import {aliasOf, columnNames, relationsOf, withEntry, type Join, type ModelDef} from "./definition";
 
 interface Props {
     model: ModelDef;
@@ -123,11 +123,8 @@ function Expressions({kind, model, onChange}: Props & {kind: keyof typeof KINDS}
 }
 
 function Segments({model, tables, onChange}: Props & {tables: Table[]}): VNode {
-    const relations = relationsOf(model, tables);
     const {column = "", every = "month"} = model.segments ?? {};
-    const times = relations.flatMap(relation =>
-        relation.columns.filter(({type}) => isTime(type)).map(({name}) => dimensionName(relations, relation, name)),
-    );
+    const times = columnNames(relationsOf(model, tables), ({type}) => isTime(type));
     return (
         <Card title="Segments">
             <p class="row">
@@ -157,6 +154,19 @@ function Segments({model, tables, onChange}: Props & {tables: Table[]}): VNode {
     );
 }
 
+function Filter({model, onChange}: Props): VNode {
+    return (
+        <Card title="Filter">
+            {sqlInput("Condition on the rows", model.filter ?? "", sql =>
+                onChange({...model, filter: sql || undefined}),
+            )}
+            <small>
+                Only the rows that meet it are built, and only queries that imply it can hit. Empty means all rows.
+            </small>
+        </Card>
+    );
+}
+
 export function Parts({tables, ...props}: Props & {tables: Table[]}): VNode {
     return (
         <div class="cards">
@@ -164,6 +174,7 @@ export function Parts({tables, ...props}: Props & {tables: Table[]}): VNode {
             <Expressions kind="computed" {...props} />
             <Joins {...props} />
             <Segments tables={tables} {...props} />
+            <Filter {...props} />
         </div>
     );
 }

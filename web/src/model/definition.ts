@@ -15,12 +15,15 @@ export interface ModelDef {
     computed?: Record<string, string>;
     dimensions?: string[];
     measures?: Record<string, string>;
+    filter?: string;
     segments?: {column?: string; every?: string};
 }
 
 export interface IndexDef {
     dimensions?: string[];
-    columns?: string[]; // of a detail index
+    columns?: string[]; // of a detail index, as are the next two
+    sort_by?: string[];
+    shard_by?: string;
     measures?: string[];
     auto?: boolean;
 }
@@ -64,6 +67,12 @@ const isAmbiguous = (relations: Relation[], column: string): boolean =>
 
 export const dimensionName = (relations: Relation[], {alias}: Relation, column: string): string =>
     isAmbiguous(relations, column) ? `${alias}.${column}` : column;
+
+// The names that the columns of a model's tables have in its files.
+export const columnNames = (relations: Relation[], fits: (column: Column) => boolean = () => true): string[] =>
+    relations.flatMap(relation =>
+        relation.columns.filter(fits).map(({name}) => dimensionName(relations, relation, name)),
+    );
 
 export const columnSql = (relations: Relation[], {alias}: Relation, column: string): string =>
     (isAmbiguous(relations, column) ? `${spelled(alias)}.` : "") + spelled(column);
@@ -149,14 +158,17 @@ const areTexts = (list?: string[]): boolean => listOf(isText, list);
 // Whether what was typed has the types above. The server tells what else is wrong.
 export function hasShape(model: ModelDef, {indexes, groups}: IndexesDef): boolean {
     return (
-        isText(model.fact) &&
+        [model.fact, model.filter ?? ""].every(isText) &&
         areTexts(model.dimensions) &&
         recordOf(isText, model.computed) &&
         recordOf(isText, model.measures) &&
         recordOf(isText, model.segments) &&
         listOf(join => isRecord(join) && [join.table, join.on, join.alias ?? ""].every(isText), model.joins) &&
         recordOf(
-            index => isRecord(index) && [index.dimensions, index.columns, index.measures].every(areTexts),
+            index =>
+                isRecord(index) &&
+                isText(index.shard_by ?? "") &&
+                [index.dimensions, index.columns, index.sort_by, index.measures].every(areTexts),
             indexes,
         ) &&
         recordOf(
