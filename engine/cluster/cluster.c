@@ -44,7 +44,8 @@ static const struct chore {
 } all_chores[] = {
     {tend_lease, 1.0 / 8, 0.5, false},       {replica_follow, 1.0 / 16, 0.25, false},
     {copies_prefetch, 1.0 / 16, 0.25, true}, {peers_exchange, 1.0 / 4, 1, true},
-    {requests_take, 1.0 / 4, 1, true},       {mirror_exchange, 1, 10, true},
+    {requests_take, 1.0 / 4, 1, true},       {shared_rules_exchange, 1.0 / 4, 1, true},
+    {histories_exchange, 1, 10, true},
 };
 
 struct worker {
@@ -127,8 +128,9 @@ static bool has_no_cuboids_to_lose(struct cluster *cluster, struct remote_call c
 static bool join(struct cluster *cluster, bool is_new, struct remote_call call) {
     bool ok = (!cluster->options.may_build || cluster->store.kind->check(call, cluster->store)) &&
               lease_tend(cluster->lease, false, call) && (!is_new || has_no_cuboids_to_lose(cluster, call)) &&
+              shared_rules_exchange(cluster, call) &&
               (!has_store(cluster, call.arena) ||
-               (mirror_exchange(cluster, call) && (replica_follow(cluster, call) || call.err->code == ENOENT)));
+               (histories_exchange(cluster, call) && (replica_follow(cluster, call) || call.err->code == ENOENT)));
     if (ok)
         return !is_new ||
                file_replace(copy_path(call.arena, cluster, ID_FILE), cluster->id, strlen(cluster->id), call.err);
@@ -148,7 +150,8 @@ struct cluster *cluster_open(struct cluster_options options, struct catalog *cat
                                 .copies = copies_new(arena),
                                 .replica = replica_new(arena),
                                 .peers = peers_new(arena),
-                                .mirror = mirror_new(arena),
+                                .histories = histories_new(arena),
+                                .rules = shared_rules_new(arena),
                                 .sweeper = sweeper_new(arena),
                                 .state_lock = -1,
                                 .obeying = PTHREAD_MUTEX_INITIALIZER};
@@ -193,7 +196,8 @@ static void leave(struct cluster *cluster) {
     struct remote_call call = {.arena = arena_new(), .cancel = &brief, .err = &(struct error){0}};
     if (has_store(cluster, call.arena)) {
         lease_release(cluster->lease);
-        mirror_exchange(cluster, call);
+        shared_rules_exchange(cluster, call);
+        histories_exchange(cluster, call);
         peers_leave(cluster, call);
     }
     arena_free(call.arena);

@@ -23,7 +23,8 @@ struct cluster {
     struct copies *copies;
     struct replica *replica;
     struct peers *peers;
-    struct mirror *mirror;
+    struct histories *histories;
+    struct shared_rules *rules;
     struct sweeper *sweeper;
     struct chores *chores;
     int state_lock;
@@ -67,9 +68,11 @@ void peers_leave(struct cluster *cluster, struct remote_call call);
 double peers_silence(struct cluster *cluster, const char *id); /* in seconds; INFINITY for one that is not listed */
 bool peers_have_seen(struct cluster *cluster, int64_t serial); /* all that are alive */
 
-/* mirror.c: histories and rules, which each node both gives and takes. */
-struct mirror *mirror_new(struct arena *arena);
-bool mirror_exchange(struct cluster *cluster, struct remote_call call);
+/* histories.c and shared_rules.c: what each node both gives and takes. */
+struct histories *histories_new(struct arena *arena);
+bool histories_exchange(struct cluster *cluster, struct remote_call call);
+struct shared_rules *shared_rules_new(struct arena *arena);
+bool shared_rules_exchange(struct cluster *cluster, struct remote_call call);
 
 /* requests.c */
 bool requests_take(struct cluster *cluster, struct remote_call call);

@@ -177,6 +177,36 @@ def test_a_new_node_and_one_that_was_away_keep_to_the_last_good_rules(shop, stor
     assert away.ask(user="clerk").text == start("c").ask(user="clerk").text == own and own.count("\n") == 2
 
 
+OPEN, STRICT = {"open": True}, {"rules": [{"users": ["clerk"], "table": "sales", "rows": "channel = 'a'"}]}
+
+
+@pytest.mark.parametrize("mishap", ["killed before sharing", "an old copy is restored"])
+def test_older_rules_in_the_store_do_not_replace_newer_ones(shop, store, start, mishap):
+    serving.add_user(shop.workspace, "clerk")
+    shop.define("acl.json", OPEN)
+    node = start("a")
+    assert node.ask(user="clerk").text == shop.report()
+    wait_for(lambda: store.names("rules"))
+    old = store.read("rules/shop").decode()
+    node.cut("reset" if mishap == "killed before sharing" else None)
+    shop.define("acl.json", STRICT)
+    own = node.ask(user="clerk").text
+    node.kill() if mishap == "killed before sharing" else node.stop()
+    node.cut(None)
+    store.write("rules/shop", old)
+    (shop.project / "acl.json").unlink()
+    node.start()
+    assert node.ask(user="clerk").text == start("b").ask(user="clerk").text == own and own.count("\n") == 2
+
+
+def test_rules_are_shared_whatever_the_project_is_called(shop, store, start):
+    shop.define("acl.json", STRICT)
+    serving.add_user(shop.workspace, "clerk")
+    shop.project.rename(shop.workspace / "shop.new")
+    start("a")
+    wait_for(lambda: store.names("rules") == {"rules/shop.new"})
+
+
 def test_a_rolling_restart_fails_no_request_that_is_retried_once(shop, store, start):
     nodes = [start(name) for name in "abc"]
     failures, answers, ends = [], [], threading.Event()
