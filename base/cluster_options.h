@@ -10,6 +10,7 @@ struct cluster_options {
     double lease_seconds; /* 0 for the default, as the next */
     int64_t cache_bytes;
     bool may_build;
+    bool is_daemon;
 };
 
 struct cluster_facts {

@@ -227,6 +227,7 @@ static int run(struct invocation *invocation, const struct command *command, int
         PUSH(invocation->arena, invocation->arguments, words[i]);
     if (invocation->arguments.len < command->least || invocation->arguments.len > command->most)
         return report_usage("usage: cuboidfs %s %s", command->name, command->usage);
+    invocation->options.cluster.is_daemon = name_listed(command->name, "mount serve");
     return cluster_settle_options(invocation, name_listed(command->name, "mount serve build")) == STATUS_DONE
                ? command->run(invocation)
                : STATUS_USAGE;

@@ -89,7 +89,8 @@ static bool check(struct remote_call call, struct store store) {
     return ok;
 }
 
-const struct store_kind bucket_store = {.check = check,
+const struct store_kind bucket_store = {.manifest = MANIFEST,
+                                        .check = check,
                                         .put = put,
                                         .get = get,
                                         .remove = remove_object,

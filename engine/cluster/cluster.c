@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #define ID_FILE "node-id"
+#define SEEN_FILE "store-seen" /* where this state last found a manifest */
 #define USUAL_LEASE_SECONDS 10.0
 #define USUAL_CACHE_BYTES (INT64_C(10) << 30)
 #define PARTING_SECONDS 3.0
@@ -26,6 +27,18 @@ static void step_down(struct cluster *cluster, double leases_of_rest, const char
     lease_release(cluster->lease);
 }
 
+static bool has_seen_store(struct cluster *cluster, struct arena *arena) {
+    struct buf where = {.arena = arena};
+    return file_read(copy_path(arena, cluster, SEEN_FILE), PATH_MAX, &where, &(struct error){0}) &&
+           text_equal(buf_text(&where), cluster->store.where);
+}
+
+static void note_store(struct cluster *cluster, struct arena *arena) {
+    if (!cluster->has_noted_store && lease_view(cluster->lease, arena).manifest)
+        cluster->has_noted_store = file_replace(copy_path(arena, cluster, SEEN_FILE), cluster->store.where,
+                                                strlen(cluster->store.where), &(struct error){0});
+}
+
 /* Whatever stopped the process may do so again, and each time it would hold up every node's builds. */
 static bool tend_lease(struct cluster *cluster, struct remote_call call) {
     sigset_t waking;
@@ -33,7 +46,9 @@ static bool tend_lease(struct cluster *cluster, struct remote_call call) {
     sigaddset(&waking, SIGCONT);
     if (sigtimedwait(&waking, NULL, &(struct timespec){0}) == SIGCONT && cluster_nodes(cluster, call.arena).len > 1)
         step_down(cluster, 1, "was paused");
-    return lease_tend(cluster->lease, cluster->options.may_build && clock_seconds() >= cluster->rests_until, call);
+    bool ok = lease_tend(cluster->lease, cluster->options.may_build && clock_seconds() >= cluster->rests_until, call);
+    note_store(cluster, call.arena);
+    return ok;
 }
 
 /* Each has a thread, so that none holds up another. */
@@ -125,8 +140,8 @@ static bool has_no_cuboids_to_lose(struct cluster *cluster, struct remote_call c
 }
 
 /* A new state must have the last good rules before it answers anyone. */
-static bool join(struct cluster *cluster, bool is_new, struct remote_call call) {
-    bool ok = (!cluster->options.may_build || cluster->store.kind->check(call, cluster->store)) &&
+static bool join(struct cluster *cluster, bool is_new, bool may_begin, struct remote_call call) {
+    bool ok = (!may_begin || cluster->store.kind->check(call, cluster->store)) &&
               lease_tend(cluster->lease, false, call) && (!is_new || has_no_cuboids_to_lose(cluster, call)) &&
               shared_rules_exchange(cluster, call) &&
               (!has_store(cluster, call.arena) ||
@@ -158,11 +173,16 @@ struct cluster *cluster_open(struct cluster_options options, struct catalog *cat
     struct buf id = {.arena = arena};
     bool is_new = !file_read(copy_path(arena, cluster, ID_FILE), NAME_MAX, &id, err) || !id.len;
     cluster->id = is_new ? unique_name(arena) : id.bytes;
+    /* A daemon may start before its volume is mounted. */
+    bool needs_manifest = options.is_daemon && has_seen_store(cluster, arena);
     cluster->lease = lease_new(arena, cluster->store,
-                               (struct candidate){cluster->options.node, cluster->id, cluster->options.lease_seconds});
+                               (struct candidate){.node = cluster->options.node,
+                                                  .id = cluster->id,
+                                                  .lease_seconds = cluster->options.lease_seconds,
+                                                  .needs_manifest = needs_manifest});
     catalog_set_shared(catalog);
     struct remote_call call = {.arena = arena_new(), .err = err};
-    bool ok = claim_state(cluster, err) && join(cluster, is_new, call);
+    bool ok = claim_state(cluster, err) && join(cluster, is_new, options.may_build && !needs_manifest, call);
     arena_free(call.arena);
     if (ok)
         return cluster;

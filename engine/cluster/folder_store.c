@@ -24,7 +24,7 @@ static const char *path_of(struct remote_call call, struct store store, const ch
 /* A volume that is not mounted looks like an empty folder. */
 static bool is_there(struct remote_call call, struct store store) {
     return access(path_of(call, store, TEXTS), F_OK) == 0 ||
-           fail(call.err, EIO, "%s: %s", path_of(call, store, TEXTS), strerror(errno));
+           fail(call.err, EIO, "%s: %s; " IF_IT_IS_LOST, path_of(call, store, TEXTS), strerror(errno));
 }
 
 static bool check(struct remote_call call, struct store store) {
@@ -118,7 +118,8 @@ static bool read_manifest(struct remote_call call, struct store store, const cha
         if (names.len && call.err->code != ENOENT)
             return false;
     }
-    return fail(call.err, EIO, "%s names no text; remove that folder while no node runs", path_of(call, store, HEAD));
+    return fail(call.err, EIO, "%s is damaged; stop the nodes, remove it, and run cuboidfs build",
+                path_of(call, store, TEXTS));
 }
 
 /* A folder can be renamed only onto an empty one. */
@@ -155,7 +156,8 @@ static bool swap_manifest(struct remote_call call, struct store store, const cha
     return true;
 }
 
-const struct store_kind folder_store = {.check = check,
+const struct store_kind folder_store = {.manifest = TEXTS,
+                                        .check = check,
                                         .put = put,
                                         .get = get,
                                         .remove = remove_file,

@@ -80,25 +80,36 @@ static void learn(struct lease *lease, const char *text, const char *version, do
     arena_free(before);
 }
 
+static bool is_sound(const struct lease *lease, const json_t *manifest, struct remote_call call) {
+    const char *where = lease->store.where;
+    const json_t *known = view_of(lease, call.arena, lease->text).manifest;
+    json_int_t format = json_integer_value(json_object_get(manifest, "format"));
+    if (format > MANIFEST_FORMAT)
+        return fail(call.err, ENOTSUP, "the manifest in %s is of a newer release", where);
+    if (format != MANIFEST_FORMAT)
+        return fail(call.err, EIO, "%s/%s is damaged; stop the nodes, remove it, and run cuboidfs build", where,
+                    lease->store.kind->manifest);
+    return !known || json_equal(json_object_get(known, "store"), json_object_get(manifest, "store")) ||
+           fail(call.err, EIO, "another store has taken the place of %s; restart this node to use it", where);
+}
+
 static bool read_anew(struct lease *lease, struct remote_call call) {
     const char *text = NULL, *version;
     if (!lease->store.kind->read_manifest(call, lease->store, &text, &version))
         return false;
-    json_int_t format = json_integer_value(json_object_get(view_of(lease, call.arena, text).manifest, "format"));
-    if (version && format != MANIFEST_FORMAT)
-        return fail(call.err, ENOTSUP, "the manifest in %s is %s", lease->store.where,
-                    format > MANIFEST_FORMAT ? "of a newer release" : "damaged");
-    if (!version && lease->version)
-        return fail(call.err, EIO, "the manifest in %s is gone; restart the nodes to begin the store anew",
-                    lease->store.where);
+    if (!version && (lease->version || lease->candidate.needs_manifest))
+        return fail(call.err, EIO, "the manifest in %s is gone; " IF_IT_IS_LOST, lease->store.where);
+    if (version && !is_sound(lease, view_of(lease, call.arena, text).manifest, call))
+        return false;
     learn(lease, version ? text : NULL, version, 0);
     return true;
 }
 
 static bool swap(struct lease *lease, const json_t *changes, struct remote_call call) {
     struct lease_view view = view_of(lease, call.arena, lease->text);
-    json_t *next =
-        view.manifest ? view.manifest : json_in_arena(call.arena, json_pack("{si}", "format", MANIFEST_FORMAT));
+    json_t *next = view.manifest ? view.manifest
+                                 : json_in_arena(call.arena, json_pack("{si ss}", "format", MANIFEST_FORMAT, "store",
+                                                                       unique_name(call.arena)));
     struct buf text = {.arena = call.arena};
     const char *version = lease->version;
     double began = clock_seconds();
@@ -139,9 +150,11 @@ static bool tend(struct lease *lease, bool runs, struct remote_call call) {
             return true;
         return call.err->code == ESTALE && read_anew(lease, call);
     }
+    if (!read_anew(lease, call))
+        return false;
     if (runs && !lease->is_checked && !(lease->is_checked = lease->store.kind->check(call, lease->store)))
         return false;
-    return read_anew(lease, call) && (!runs || run_for_it(lease, call));
+    return !runs || run_for_it(lease, call);
 }
 
 /* A request that hangs must leave time for another. */

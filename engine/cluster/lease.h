@@ -11,6 +11,7 @@ struct candidate {
     const char *node; /* its name, for people */
     const char *id;   /* of its state */
     double lease_seconds;
+    bool needs_manifest; /* without one, the store is taken to be away, and is not begun anew */
 };
 
 struct lease *lease_new(struct arena *arena, struct store store, struct candidate candidate); /* it lives there */

@@ -28,6 +28,7 @@ struct cluster {
     struct sweeper *sweeper;
     struct chores *chores;
     int state_lock;
+    bool has_noted_store;       /* in the state; the lease's chore's own */
     _Atomic double rests_until; /* it takes no lease before then */
 
     pthread_mutex_t obeying; /* guards the rest, and is held over each call */

@@ -6,6 +6,7 @@
 #include "engine/remote/http.h"
 
 #define PASSING_FOLDER "passing" /* what a killed writer leaves there is swept */
+#define IF_IT_IS_LOST "if the store is lost for good, stop the nodes and run cuboidfs build to begin it anew"
 
 struct store_entry {
     const char *name;
@@ -20,6 +21,7 @@ struct store {
 
 /* Reading what is not there fails with ENOENT; a store that cannot be reached never does. */
 struct store_kind {
+    const char *manifest; /* its name */
     /* Makes its place if need be, and fails with ENOTSUP unless it can compare and swap. */
     bool (*check)(struct remote_call call, struct store store);
     bool (*put)(struct remote_call call, struct store store, const char *name, struct cell bytes);

@@ -95,6 +95,9 @@ class Folder(Store):
     def remove(self, name):
         (self.folder / name).unlink()
 
+    def lose_manifest(self):
+        shutil.rmtree(self.folder / "manifest")
+
     def manifest(self):
         while True:
             with contextlib.suppress(FileNotFoundError, ValueError):
@@ -155,6 +158,9 @@ class Bucket(Store):
     def remove(self, name):
         self.request("DELETE", urllib.parse.quote("a store/" + name))
 
+    def lose_manifest(self):
+        self.remove("manifest.json")
+
     def manifest(self):
         return json.loads(self.read("manifest.json"))
 
@@ -162,8 +168,8 @@ class Bucket(Store):
 class Node(serving.Server):
     def __init__(self, shop, store, name, options="elect"):
         self.shop, self.name, self.state, self.log, self.tls = shop, name, shop.root / name, shop.root / f"{name}.log", None
-        where, self.environment, self.cut = store.way(name)
-        self.options = f"http=0,log=info,memory=512M,node={name},lease_seconds={LEASE},store={where},state={self.state},{options}"
+        self.where, self.environment, self.cut = store.way(name)
+        self.options = f"http=0,log=info,memory=512M,node={name},lease_seconds={LEASE},store={self.where},state={self.state},{options}"
         self.start()
 
     def start(self, anew=False):

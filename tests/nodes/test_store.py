@@ -150,6 +150,31 @@ def test_a_catalog_that_is_lost_on_either_side_is_replaced_by_the_other(shop, st
     assert store.catalog() == named
 
 
+def test_a_daemon_does_not_begin_anew_a_store_that_it_has_known(shop, store, start):
+    node = start("a")
+    node.await_hit()
+    node.stop()
+    store.lose_manifest()
+    node.start()
+    assert node.ask(HIT).text == shop.report() and node.call("/readyz").status == 503
+    assert "run cuboidfs build" in node.log.read_text() and not node.metric("builder")
+    node.stop()
+    assert "up to date" in serving.run("build", "-o", f"store={node.where},state={node.state}", shop.workspace)
+    node.start()
+    assert node.call("/readyz").status == 200
+
+
+def test_a_running_node_does_not_take_another_store_for_its_own(shop, store, start):
+    node = start("a")
+    node.await_hit()
+    node.process.send_signal(signal.SIGSTOP)
+    store.lose_manifest()
+    serving.run("build", "-o", f"store={store.where}", shop.workspace)
+    node.process.send_signal(signal.SIGCONT)
+    wait_for(lambda: "another store has taken the place" in node.call("/readyz").text)
+    assert node.ask(HIT).text == shop.report()
+
+
 def test_a_builder_that_cannot_write_gives_way(shop, store, start):
     full = start("a")
     full.await_hit()
