@@ -53,8 +53,10 @@ bool copies_prefetch(struct cluster *cluster, struct remote_call call);
 struct replica *replica_new(struct arena *arena);
 bool replica_follow(struct cluster *cluster, struct remote_call call); /* or publishes, and sweeps */
 int64_t replica_serial(struct cluster *cluster);                       /* of the latest manifest that it has taken in */
-int64_t replica_epoch(struct cluster *cluster);     /* in which it has taken over as the builder; or 0 */
-void replica_publish_anew(struct cluster *cluster); /* for the sweeper, when the store has lost its catalog */
+int64_t replica_epoch(struct cluster *cluster); /* in which it has taken over as the builder; or 0 */
+/* These two are for the sweeper. The first fails with ENOENT if the store's catalog is lost or damaged. */
+bool replica_is_sound(struct cluster *cluster, const char *name, struct remote_call call);
+void replica_publish_anew(struct cluster *cluster);
 
 /* sweeper.c. The first is for the holder of the build lock, whose catalog the manifest has. */
 struct sweeper *sweeper_new(struct arena *arena);

@@ -187,15 +187,44 @@ const char *cluster_publish(struct remote_call call, struct cluster *cluster) {
     return name;
 }
 
+bool replica_is_sound(struct cluster *cluster, const char *name, struct remote_call call) {
+    const char *path = passing_path(call.arena, cluster);
+    bool is = download(cluster, name, path, call);
+    unlink(path);
+    return is;
+}
+
+/* For a store whose manifest names no sound catalog. Publishing an empty one would condemn all its cuboids. */
+static bool salvage(struct cluster *cluster, struct remote_call call) {
+    cuboid_files own;
+    store_entries catalogs = {0};
+    if (!cuboids_list_files(cluster->catalog, call.arena, &own, NULL, call.err) ||
+        (!own.len && !store_list_own(call, cluster->store, CATALOGS, &catalogs)))
+        return false;
+    while (catalogs.len) {
+        const char *name = catalogs.at[--catalogs.len].name;
+        if (import(cluster, name, call)) {
+            log_line(LOG_WARNING, "going on from %s/%s, the latest catalog that is sound", cluster->store.where, name);
+            break;
+        }
+        if (call.err->code != ENOENT)
+            return false;
+    }
+    cluster->replica->accord.name = NULL;
+    return true;
+}
+
 /* A store without a catalog gets its first builder's; so does one that has lost its own. */
 static bool take_over(struct cluster *cluster, struct lease_view view, struct remote_call call) {
     struct replica *replica = cluster->replica;
-    if (view.catalog && !is_agreed(cluster, call) && !import(cluster, view.catalog, call)) {
+    bool has_catalog = view.catalog && (is_agreed(cluster, call) || import(cluster, view.catalog, call));
+    if (view.catalog && !has_catalog) {
         if (call.err->code != ENOENT)
             return false;
-        log_line(LOG_WARNING, "%s; this node's catalog takes its place", call.err->message);
-        replica->accord.name = NULL;
+        log_line(LOG_WARNING, "%s; another catalog takes its place", call.err->message);
     }
+    if (!has_catalog && !salvage(cluster, call))
+        return false;
     if (!jobs_give_up(cluster->catalog, call.err))
         return false;
     replica->term++;

@@ -79,6 +79,13 @@ static bool condemn_unnamed(struct cluster *cluster, struct remote_call call, co
         !store_list_own(call, store, PASSING_FOLDER, &listed) ||
         !cuboids_list_files(cluster->catalog, call.arena, &files, NULL, call.err))
         return false;
+    if (!replica_is_sound(cluster, catalog, call)) {
+        if (call.err->code != ENOENT)
+            return false;
+        log_line(LOG_WARNING, "%s; this node's catalog takes its place", call.err->message);
+        replica_publish_anew(cluster);
+        return true; /* until then, the older ones are all that the store has */
+    }
     map_put(&named, catalog, catalog);
     EACH (file, files)
         map_put(&named, file->path, file);
@@ -87,8 +94,6 @@ static bool condemn_unnamed(struct cluster *cluster, struct remote_call call, co
         if (!map_get(&named, entry->name))
             condemn(names, entry->name);
     }
-    if (!map_get(&found, catalog))
-        replica_publish_anew(cluster);
     EACH (file, files)
         if (!map_get(&found, file->path) && !restore(cluster, call, file))
             return false;

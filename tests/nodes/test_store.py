@@ -14,6 +14,7 @@ from nodes import HIT, LEASE, REPORT, builder_among
 from serving import wait_for
 
 STRAY = "cuboids/shop/0123456789abcdef-0123456789ab.parquet"
+OPEN, STRICT = {"open": True}, {"rules": [{"users": ["clerk"], "table": "sales", "rows": "channel = 'a'"}]}
 
 
 def refusal(*arguments):
@@ -150,6 +151,29 @@ def test_a_catalog_that_is_lost_on_either_side_is_replaced_by_the_other(shop, st
     assert store.catalog() == named
 
 
+def test_the_builder_replaces_a_catalog_that_is_damaged_under_it(shop, store, start):
+    serving.run("build", "-o", f"store={store.where}", shop.workspace)
+    named, node = store.catalog(), start("a", "elect,lease_seconds=0.5")
+    builder_among([node])
+    store.write(damaged := store.manifest()["catalog"], "no database")
+    wait_for(lambda: store.manifest()["catalog"] != damaged)
+    assert store.catalog() == named
+
+
+def test_a_store_that_has_lost_its_manifest_keeps_its_cuboids_and_rules(shop, store, start):
+    serving.add_user(shop.workspace, "clerk")
+    shop.define("acl.json", STRICT)
+    serving.run("build", "-o", f"store={store.where}", shop.workspace)
+    named = store.catalog()
+    store.lose_manifest()
+    (shop.project / "acl.json").unlink()
+    node = start("a")
+    assert node.ask(user="clerk").text.count("\n") == 2
+    node.await_hit()
+    wait_for(lambda: "catalog" in store.manifest())
+    assert store.catalog() == named
+
+
 def test_a_daemon_does_not_begin_anew_a_store_that_it_has_known(shop, store, start):
     node = start("a")
     node.await_hit()
@@ -200,9 +224,6 @@ def test_a_new_node_and_one_that_was_away_keep_to_the_last_good_rules(shop, stor
     (shop.project / "acl.json").unlink()
     away.start()
     assert away.ask(user="clerk").text == start("c").ask(user="clerk").text == own and own.count("\n") == 2
-
-
-OPEN, STRICT = {"open": True}, {"rules": [{"users": ["clerk"], "table": "sales", "rows": "channel = 'a'"}]}
 
 
 @pytest.mark.parametrize("mishap", ["killed before sharing", "an old copy is restored"])
