@@ -5,6 +5,7 @@
 #include "base/scram.h"
 #include "base/text.h"
 #include "meta/connection_def.h"
+#include "meta/cuboids.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -31,12 +32,19 @@ static bool starts_as_ours(const char *name, size_t first, size_t second) {
     return strspn(name, hex) == first && name[first] == '-' && strspn(name + first + 1, hex) == second;
 }
 
-/* The second form is a cuboid's. */
+/* Its depth tells it from the files of another store that lies within this one. */
+static bool is_ours(struct arena *arena, const char *name) {
+    enum { PARTS_OF_A_CUBOID = 6 }; /* cuboids/PROJECT/MODEL/SEGMENT/INDEX/NAME */
+    size_t parts = text_split(arena, name, "/").len;
+    return text_starts(name, CUBOIDS_FOLDER "/") ? parts == PARTS_OF_A_CUBOID && starts_as_ours(path_name(name), 16, 12)
+                                                 : parts == 2 && starts_as_ours(path_name(name), 13, 16);
+}
+
 bool store_list_own(struct remote_call call, struct store store, const char *folder, store_entries *own) {
     store_entries all = {0};
     bool ok = store.kind->list(call, store, folder, &all);
     EACH (entry, all)
-        if (starts_as_ours(path_name(entry->name), 13, 16) || starts_as_ours(path_name(entry->name), 16, 12))
+        if (is_ours(call.arena, entry->name))
             PUSH(call.arena, *own, *entry);
     return ok;
 }

@@ -13,7 +13,7 @@ import serving
 from nodes import HIT, LEASE, REPORT, builder_among
 from serving import wait_for
 
-STRAY = "cuboids/shop/0123456789abcdef-0123456789ab.parquet"
+STRAY = "cuboids/shop/orders/2024-01/daily/0123456789abcdef-0123456789ab.parquet"
 OPEN, STRICT = {"open": True}, {"rules": [{"users": ["clerk"], "table": "sales", "rows": "channel = 'a'"}]}
 
 
@@ -126,14 +126,16 @@ def test_the_sweep_removes_only_what_it_has_condemned_and_mends_what_is_lost(sho
     lost = min(store.catalog())
     store.remove(lost)
     store.write(STRAY, "of a builder that died")
-    store.write("catalogs/2024.pdf", "someone else's")
+    others = {"catalogs/2024.pdf", f"cuboids/{STRAY}", f"cuboids/{store.manifest()['catalog']}"}
+    for name in others:
+        store.write(name, "someone else's, or of a store within this one")
     node = start("a")
     assert node.ask().text == shop.report()
     wait_for(lambda: store.manifest().get("condemned"))
     assert set(store.manifest()["condemned"]["names"]) & store.names("cuboids") == {STRAY}
-    wait_for(lambda: lost not in store.catalog() and len(store.catalog()) == 3 and store.names("cuboids") == set(store.catalog()))
+    wait_for(lambda: lost not in store.catalog() and len(store.catalog()) == 3 and store.names("cuboids") - others == set(store.catalog()))
     node.await_hit()
-    assert store.read("catalogs/2024.pdf")
+    assert others <= store.names("catalogs") | store.names("cuboids")
 
 
 def test_a_catalog_that_is_lost_on_either_side_is_replaced_by_the_other(shop, store, start):
