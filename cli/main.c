@@ -41,7 +41,7 @@ static const char help[] =
     "PATH is a workspace, project or model folder.\n"
     "\n"
     "Options:\n"
-    "  state=DIR     the store of cuboids and history (WORKSPACE/.cuboidfs)\n"
+    "  state=DIR     this machine's cuboids and history (WORKSPACE/.cuboidfs)\n"
     "  memory=SIZE   such as 2G (half of the machine's)\n"
     "  threads=N     for each query or build (all cores)\n"
     "  log=LEVEL     error, warning, info or debug (warning)\n"

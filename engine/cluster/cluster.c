@@ -107,6 +107,18 @@ static struct cluster_options with_defaults(struct arena *arena, struct cluster_
     return options;
 }
 
+bool cluster_allows_state(const char *state, const char *store, struct error *err) {
+    struct arena *arena = arena_new();
+    bool is_store = access(path_join(arena, state, folder_store.manifest), F_OK) == 0 ||
+                    (store && text_equal(store_at(arena, store).where, store_at(arena, state).where));
+    arena_free(arena);
+    if (!is_store)
+        return true;
+    error_set(err, EINVAL, "%s is a store that nodes share, and cannot be one node's state", state);
+    error_hint(err, "name it with store=, and another folder with state=");
+    return false;
+}
+
 static bool claim_state(struct cluster *cluster, struct error *err) {
     const char *path = copy_path(cluster->arena, cluster, "node.lock");
     if (!catalog_is_writable(cluster->catalog, err))

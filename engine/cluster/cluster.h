@@ -5,6 +5,8 @@
 #include "engine/remote/http.h"
 #include "meta/cuboids.h"
 
+/* Fails if the folder is a shared store, or is to be this one (which may be NULL): a state's sweep would empty it. */
+bool cluster_allows_state(const char *state, const char *store, struct error *err);
 /* Reads what the store has into the catalog, which it borrows. It starts no thread and takes no lease. If the store
  * cannot be reached, that fails only for a state that has never been in it. */
 struct cluster *cluster_open(struct cluster_options options, struct catalog *catalog, struct error *err);

@@ -53,7 +53,9 @@ struct workspace *workspace_open(const char *folder, struct workspace_options op
     options = with_defaults(arena, folder, options);
     opened->shown = (struct workspace){.folder = arena_text(arena, folder),
                                        .options = options,
-                                       .catalog = catalog_open(options.state, err),
+                                       .catalog = cluster_allows_state(options.state, options.cluster.store, err)
+                                                      ? catalog_open(options.state, err)
+                                                      : NULL,
                                        .builders_store = options.follows ? options.follows : options.state,
                                        .notifier = notifier_open()};
     if (!opened->shown.catalog || !claim_scratch(opened, err) ||

@@ -10,7 +10,7 @@ import time
 import pytest
 
 import serving
-from nodes import HIT, LEASE, REPORT, builder_among
+from nodes import HIT, LEASE, REPORT, builder_among, files_below
 from serving import wait_for
 
 STRAY = "cuboids/shop/orders/2024-01/daily/0123456789abcdef-0123456789ab.parquet"
@@ -316,3 +316,11 @@ def test_a_server_without_conditional_writes_is_refused(shop, monkeypatch):
     ("store=ROOT/a", "one node's state")])
 def test_bad_options_are_named(shop, options, message):
     assert message in refusal("serve", "-o", f"http=0,state=ROOT/a,{options}".replace("ROOT", str(shop.root)), shop.workspace)
+
+
+def test_a_store_is_not_taken_for_a_state_nor_a_state_for_a_store(shop):
+    serving.run("build", "-o", f"store={shop.root}/store", shop.workspace)
+    before = files_below(shop.root, "store")
+    assert "name it with store=" in refusal("build", "-o", f"state={shop.root}/store", shop.workspace)
+    assert files_below(shop.root, "store") == before
+    assert "is one node's state" in refusal("build", "-o", f"store={shop.workspace}/.cuboidfs,state={shop.root}/a", shop.workspace)
