@@ -224,8 +224,13 @@ static void leave(struct cluster *cluster) {
         background_interrupt(&chores->workers[i].background);
     while (chores->count)
         background_stop(&chores->workers[--chores->count].background);
-    struct cancel brief = {.deadline = clock_seconds() + PARTING_SECONDS};
-    struct remote_call call = {.arena = arena_new(), .cancel = &brief, .err = &(struct error){0}};
+    struct remote_call call = {.arena = arena_new(), .err = &(struct error){0}};
+    if (!cluster->options.is_daemon && replica_epoch(cluster)) {
+        call.cancel = &(struct cancel){.deadline = clock_seconds() + cluster->options.lease_seconds + PARTING_SECONDS};
+        if (!sweeper_finish(cluster, call))
+            log_line(LOG_WARNING, "cannot sweep the store: %s", call.err->message);
+    }
+    call.cancel = &(struct cancel){.deadline = clock_seconds() + PARTING_SECONDS};
     if (has_store(cluster, call.arena)) {
         lease_release(cluster->lease);
         shared_rules_exchange(cluster, call);

@@ -13,6 +13,8 @@
 #define HISTORIES "histories"
 #define REQUESTS "requests"
 
+#define GONE_SECONDS 3600.0 /* of silence, after which a node leaves the list */
+
 struct cluster {
     struct arena *arena;
     struct cluster_options options;
@@ -63,6 +65,9 @@ struct sweeper *sweeper_new(struct arena *arena);
 bool sweeper_is_due(const struct cluster *cluster);
 bool sweeper_condemn(struct cluster *cluster, struct remote_call call);
 bool sweeper_remove(struct cluster *cluster, struct remote_call call);
+/* For a builder too brief to wait, once its threads have ended: it removes what an earlier one has condemned, and
+ * condemns for the next. */
+bool sweeper_finish(struct cluster *cluster, struct remote_call call);
 
 /* peers.c: each node's sign of life. */
 struct peers *peers_new(struct arena *arena);

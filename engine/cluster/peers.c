@@ -113,8 +113,12 @@ bool peers_exchange(struct cluster *cluster, struct remote_call call) {
         struct peer peer;
         if (text_equal(path_name(entry->name), cluster->id))
             continue;
-        if (!(known && text_equal(known->version, entry->version)) && read_peer(cluster, call, *entry, &peer))
+        if (!(known && text_equal(known->version, entry->version)) && read_peer(cluster, call, *entry, &peer)) {
+            /* At first sight there is only its clock to go by. If that is wrong, its next sign puts it right. */
+            if (!known && (double)(clock_unix_ms() - peer.facts.seen_at_ms) / 1000 > GONE_SECONDS)
+                peer.changed_at -= GONE_SECONDS;
             known = &peer;
+        }
         if (known)
             PUSH(arena, now, peer_copy(arena, *known));
     }

@@ -10,7 +10,6 @@
 
 #include <math.h>
 
-#define GONE_SECONDS 3600.0 /* of silence, after which a node leaves the list */
 enum {
     LEASES_BETWEEN = 6,
     MOST_LEASES_OF_WAITING = 360,
@@ -104,12 +103,13 @@ bool sweeper_condemn(struct cluster *cluster, struct remote_call call) {
     struct lease_view view = lease_view(cluster->lease, call.arena);
     json_t *names = json_array();
     double began = clock_seconds();
-    bool ok =
-        json_is_object(json_object_get(view.manifest, "condemned")) ||
-        (condemn_unnamed(cluster, call, view.catalog, names) && condemn_gone_nodes(cluster, call, names) &&
-         (!json_array_size(names) ||
-          lease_amend(cluster->lease, replica_epoch(cluster),
-                      json_pack("{s{sI sO}}", "condemned", "serial", (json_int_t)view.serial, "names", names), call)));
+    bool ok = json_is_object(json_object_get(view.manifest, "condemned")) ||
+              (condemn_unnamed(cluster, call, view.catalog, names) && condemn_gone_nodes(cluster, call, names) &&
+               (!json_array_size(names) ||
+                lease_amend(cluster->lease, replica_epoch(cluster),
+                            json_pack("{s{sI sI sO}}", "condemned", "serial", (json_int_t)view.serial, "epoch",
+                                      (json_int_t)view.epoch, "names", names),
+                            call)));
     json_decref(names);
     cluster->sweeper->due_at = clock_seconds() + MAX(LEASES_BETWEEN * cluster->options.lease_seconds,
                                                      RESTS_FOR_A_WORK * (clock_seconds() - began));
@@ -120,21 +120,37 @@ static bool remove_file(struct remote_call call, struct cluster *cluster, const 
     return cluster->store.kind->remove(call, cluster->store, file->path);
 }
 
-/* It waits until each node that is alive has a catalog without them. One that was silent, or is stuck, reads its
- * sources instead. */
-bool sweeper_remove(struct cluster *cluster, struct remote_call call) {
-    struct sweeper *sweeper = cluster->sweeper;
-    json_t *condemned = json_object_get(lease_view(cluster->lease, call.arena).manifest, "condemned"),
-           *names = json_object_get(condemned, "names");
-    int64_t serial = json_integer_value(json_object_get(condemned, "serial"));
-    if (serial != sweeper->known_serial)
-        *sweeper = (struct sweeper){.due_at = sweeper->due_at, .known_serial = serial, .known_since = clock_seconds()};
-    double leases = (clock_seconds() - sweeper->known_since) / cluster->options.lease_seconds;
-    if (!names || leases < 1 || (leases < MOST_LEASES_OF_WAITING && !peers_have_seen(cluster, serial)))
-        return true;
+static bool remove_condemned(struct cluster *cluster, struct remote_call call, const json_t *condemned) {
+    const json_t *names = json_object_get(condemned, "names");
     cuboid_files files = {0};
     for (size_t i = 0; i < json_array_size(names); i++)
         PUSH(call.arena, files, (struct cuboid_file){.path = json_string_value(json_array_get(names, i))});
     return transfers_run(call, cluster, files, remove_file) &&
            lease_amend(cluster->lease, replica_epoch(cluster), json_pack("{sn}", "condemned"), call);
+}
+
+/* It waits until each node that is alive has a catalog without them. One that was silent, or is stuck, reads its
+ * sources instead. */
+bool sweeper_remove(struct cluster *cluster, struct remote_call call) {
+    struct sweeper *sweeper = cluster->sweeper;
+    const json_t *condemned = json_object_get(lease_view(cluster->lease, call.arena).manifest, "condemned");
+    int64_t serial = json_integer_value(json_object_get(condemned, "serial"));
+    if (serial != sweeper->known_serial)
+        *sweeper = (struct sweeper){.due_at = sweeper->due_at, .known_serial = serial, .known_since = clock_seconds()};
+    double leases = (clock_seconds() - sweeper->known_since) / cluster->options.lease_seconds;
+    if (!serial || leases < 1 || (leases < MOST_LEASES_OF_WAITING && !peers_have_seen(cluster, serial)))
+        return true;
+    return remove_condemned(cluster, call, condemned);
+}
+
+bool sweeper_finish(struct cluster *cluster, struct remote_call call) {
+    struct lease_view view = lease_view(cluster->lease, call.arena);
+    const json_t *condemned = json_object_get(view.manifest, "condemned");
+    int64_t serial = json_integer_value(json_object_get(condemned, "serial"));
+    if (!peers_exchange(cluster, call) ||
+        (serial && json_integer_value(json_object_get(condemned, "epoch")) < view.epoch &&
+         peers_have_seen(cluster, serial) && !remove_condemned(cluster, call, condemned)))
+        return false;
+    cluster->sweeper->due_at = 0;
+    return replica_follow(cluster, call);
 }

@@ -138,6 +138,17 @@ def test_the_sweep_removes_only_what_it_has_condemned_and_mends_what_is_lost(sho
     assert others <= store.names("catalogs") | store.names("cuboids")
 
 
+def test_builds_alone_sweep_the_store_despite_a_node_that_died_long_ago(shop, store):
+    serving.run("build", "-o", f"store={store.where}", shop.workspace)
+    store.write(STRAY, "of a builder that died")
+    store.write("nodes/1700000000000-0123456789abcdef", json.dumps({"node": "dead", "epoch": 1, "serial": 1, "at": 1700000000000}))
+    for number in 4, 5, 6, 7:
+        shop.put(number)
+        serving.run("build", "-o", f"store={store.where}", shop.workspace)
+    assert store.names("cuboids") == set(store.catalog()) and not store.names("nodes")
+    assert store.names("catalogs") - set(store.manifest()["condemned"]["names"]) == {store.manifest()["catalog"]}
+
+
 def test_a_catalog_that_is_lost_on_either_side_is_replaced_by_the_other(shop, store, start):
     serving.run("build", "-o", f"store={store.where}", shop.workspace)
     named, node = store.catalog(), start("a")
