@@ -70,6 +70,8 @@ struct worker {
 };
 
 struct chores {
+    pthread_mutex_t lock; /* for the next */
+    struct error trouble; /* the latest in taking the lease or the catalog */
     struct worker workers[COUNT_OF(all_chores)];
     size_t count;
 };
@@ -90,6 +92,11 @@ static void *work(void *context) {
              fails = is_due && !chore->work(worker->cluster, call);
         if (fails && !has_failed && !cancel_fired(stop))
             log_line(LOG_WARNING, "the store: %s", err.message);
+        if (fails && !chore->needs_store) {
+            pthread_mutex_lock(&worker->cluster->chores->lock);
+            worker->cluster->chores->trouble = err;
+            pthread_mutex_unlock(&worker->cluster->chores->lock);
+        }
         has_failed = fails;
         arena_free(call.arena);
         background_rest(&worker->background,
@@ -205,6 +212,7 @@ struct cluster *cluster_open(struct cluster_options options, struct catalog *cat
 /* The first look is taken here, so that the node knows its role from its first answer on. */
 bool cluster_start(struct cluster *cluster, struct error *err) {
     struct chores *chores = cluster->chores = NEW(cluster->arena, struct chores);
+    pthread_mutex_init(&chores->lock, NULL);
     struct remote_call call = {.arena = arena_new(), .err = err};
     if (cluster_reaches_store(cluster, err))
         tend_lease(cluster, call);
@@ -259,24 +267,39 @@ bool cluster_reaches_store(struct cluster *cluster, struct error *err) {
     return lease_reaches_store(cluster->lease, err);
 }
 
+/* Fills err with that, if another node has the lease. */
+static bool is_anothers(struct cluster *cluster, struct error *err) {
+    struct arena *arena = arena_new();
+    struct lease_view view = lease_view(cluster->lease, arena);
+    bool is = view.builder && !view.is_mine;
+    if (is) {
+        error_set(err, EBUSY, "%s is the store's builder", view.builder);
+        error_hint(err, "write build to the model's ctl, on any node");
+    }
+    arena_free(arena);
+    return is;
+}
+
+static void tell_why_no_term(struct cluster *cluster, struct error *err) {
+    if (!cluster_reaches_store(cluster, err) || is_anothers(cluster, err))
+        return;
+    pthread_mutex_lock(&cluster->chores->lock);
+    error_set(err, EIO, "cannot become the store's builder: %s",
+              cluster->chores->trouble.code ? cluster->chores->trouble.message : "it is too slow to answer");
+    pthread_mutex_unlock(&cluster->chores->lock);
+}
+
 bool cluster_await_term(struct cluster *cluster, const struct cancel *cancel, struct error *err) {
-    if (!lease_held(cluster->lease))
-        log_line(LOG_WARNING, "another node has the lease; waiting up to %g seconds for it to lapse",
-                 2 * cluster->options.lease_seconds);
-    for (double until = clock_seconds() + 2 * cluster->options.lease_seconds; !cluster_term(cluster);
-         clock_sleep(0.02)) {
+    double patience = 2 * cluster->options.lease_seconds;
+    if (is_anothers(cluster, err))
+        log_line(LOG_WARNING, "another node has the lease; waiting up to %g seconds for it to lapse", patience);
+    for (double until = clock_seconds() + patience; !cluster_term(cluster); clock_sleep(0.02)) {
         if (!cancel_allows(cancel, err))
             return false;
-        if (clock_seconds() < until)
-            continue;
-        struct arena *arena = arena_new();
-        const char *builder = lease_view(cluster->lease, arena).builder;
-        if (cluster_reaches_store(cluster, err)) {
-            error_set(err, EBUSY, "%s is the store's builder", builder ? builder : "another node");
-            error_hint(err, "write build to the model's ctl, on any node");
+        if (clock_seconds() > until) {
+            tell_why_no_term(cluster, err);
+            return false;
         }
-        arena_free(arena);
-        return false;
     }
     return true;
 }

@@ -2,6 +2,7 @@
 import http.server
 import json
 import resource
+import shutil
 import signal
 import subprocess
 import threading
@@ -131,8 +132,7 @@ def test_the_sweep_removes_only_what_it_has_condemned_and_mends_what_is_lost(sho
         store.write(name, "someone else's, or of a store within this one")
     node = start("a")
     assert node.ask().text == shop.report()
-    wait_for(lambda: store.manifest().get("condemned"))
-    assert set(store.manifest()["condemned"]["names"]) & store.names("cuboids") == {STRAY}
+    wait_for(lambda: {name for name in (store.manifest().get("condemned") or {}).get("names", []) if "cuboids" in name} == {STRAY})
     wait_for(lambda: lost not in store.catalog() and len(store.catalog()) == 3 and store.names("cuboids") - others == set(store.catalog()))
     node.await_hit()
     assert others <= store.names("catalogs") | store.names("cuboids")
@@ -208,7 +208,7 @@ def test_a_running_node_does_not_take_another_store_for_its_own(shop, store, sta
     store.lose_manifest()
     serving.run("build", "-o", f"store={store.where}", shop.workspace)
     node.process.send_signal(signal.SIGCONT)
-    wait_for(lambda: "another store has taken the place" in node.call("/readyz").text)
+    wait_for(lambda: "another store has taken the place" in node.log.read_text() and node.call("/readyz").status == 503)
     assert node.ask(HIT).text == shop.report()
 
 
@@ -335,3 +335,23 @@ def test_a_store_is_not_taken_for_a_state_nor_a_state_for_a_store(shop):
     assert "name it with store=" in refusal("build", "-o", f"state={shop.root}/store", shop.workspace)
     assert files_below(shop.root, "store") == before
     assert "is one node's state" in refusal("build", "-o", f"store={shop.workspace}/.cuboidfs,state={shop.root}/a", shop.workspace)
+
+
+def test_a_build_that_cannot_take_over_names_the_cause(shop):
+    options = f"store={shop.root}/store,lease_seconds=0.5"
+    serving.run("build", "-o", options, shop.workspace)
+    for catalog in list(shop.root.glob("store/catalogs/*")):
+        catalog.unlink()
+        catalog.symlink_to(catalog)
+    assert "builder: cannot read" in refusal("build", "-o", options, shop.workspace)
+
+
+def test_a_command_for_what_the_builder_lacks_is_listed_as_refused(shop, store, start):
+    builder = start("a")
+    shutil.copytree(shop.workspace, shop.root / "ahead")
+    shop.workspace = shop.root / "ahead"
+    shutil.copytree(shop.workspace / "shop/orders", shop.workspace / "shop/later")
+    follower = start("b", "follower")
+    builder_among([builder])
+    assert follower.call("/files/shop/later/ctl", "build\n", "PUT").status == 204
+    wait_for(lambda: [job["state"] for job in follower.table("later/status/jobs")] == ["refused"])
