@@ -187,6 +187,7 @@ TEST(site_empty, lost_offsets_are_counted_and_a_new_topic_of_the_same_name_is_re
     land();
     ck_assert_str_eq(ask("SELECT count(*) AS n, count(later) AS l FROM t WHERE id >= 1000000").csv, "n,l\n20,0\n");
     ck_assert_has(slurp("landed/set-aside.jsonl"), "offsets have started again");
+    ck_assert_has(problems(), "partition 0 of t was read again from its start");
     broker_stop(&broker);
 }
 

@@ -104,6 +104,7 @@ static void report(struct intake *intake) {
                                       .end = MAX(each->end, each->next.offsets.end),
                                       .set_aside = counts.set_aside,
                                       .lost = counts.lost,
+                                      .restarts = counts.restarts,
                                       .as_of_ms = each->as_of_ms});
     }
     intake_state_write(intake->folder, state);

@@ -45,6 +45,7 @@ static bool enter(struct ledger *ledger, struct ledger_place place, bool is_loss
         return false;
     int64_t known = place.generation == own->counts.generation ? MAX(own->next - place.offset, 0) : 0;
     *(is_loss ? &own->counts.lost : &own->counts.set_aside) += offsets - known;
+    own->counts.restarts += is_loss && !offsets;
     own->counts.generation = place.generation;
     own->next = place.offset + offsets;
     return true;

@@ -12,7 +12,7 @@ struct ledger_place {
 };
 
 struct ledger_counts {
-    int64_t set_aside, lost;
+    int64_t set_aside, lost, restarts;
     int32_t generation; /* the latest that it has a line for */
     int64_t beginning;  /* the offsets before it were passed over on purpose */
 };

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #define STATE_FILE ".intake.json"
-#define PARTITION "{sisIsIsIsIsI}"
+#define PARTITION "{sisIsIsIsIsIsI}"
 
 /* It is written twice a second, and only informs, so it is not synced. */
 void intake_state_write(const char *folder, struct intake_state state) {
@@ -20,7 +20,8 @@ void intake_state_write(const char *folder, struct intake_state state) {
         json_array_append_new(partitions,
                               json_pack(PARTITION, "partition", each->partition, "landed", (json_int_t)each->landed,
                                         "end", (json_int_t)each->end, "set_aside", (json_int_t)each->set_aside, "lost",
-                                        (json_int_t)each->lost, "as_of_ms", (json_int_t)each->as_of_ms));
+                                        (json_int_t)each->lost, "restarts", (json_int_t)each->restarts, "as_of_ms",
+                                        (json_int_t)each->as_of_ms));
     json_t *problem =
         state.problem ? json_stringn(state.problem, utf8_valid_length(state.problem, strlen(state.problem))) : NULL;
     json_append(&text, json_in_arena(arena, json_pack("{soso*}", "partitions", partitions, "problem", problem)),
@@ -43,11 +44,13 @@ struct intake_state intake_state_read(struct arena *arena, const char *folder) {
            *partitions = json_object_get(json, "partitions");
     state.problem = json_string_value(json_object_get(json, "problem"));
     for (size_t i = 0; i < json_array_size(partitions); i++) {
-        json_int_t landed, end, set_aside, lost, as_of_ms;
+        json_int_t landed, end, set_aside, lost, restarts, as_of_ms;
         int partition;
         if (json_unpack(json_array_get(partitions, i), PARTITION, "partition", &partition, "landed", &landed, "end",
-                        &end, "set_aside", &set_aside, "lost", &lost, "as_of_ms", &as_of_ms) == 0)
-            PUSH(arena, state.partitions, (struct partition_state){partition, landed, end, set_aside, lost, as_of_ms});
+                        &end, "set_aside", &set_aside, "lost", &lost, "restarts", &restarts, "as_of_ms",
+                        &as_of_ms) == 0)
+            PUSH(arena, state.partitions,
+                 (struct partition_state){partition, landed, end, set_aside, lost, restarts, as_of_ms});
     }
     return state;
 }

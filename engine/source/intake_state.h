@@ -6,7 +6,7 @@
 struct partition_state {
     int32_t partition;
     int64_t landed, end; /* offsets; the second is the broker's */
-    int64_t set_aside, lost;
+    int64_t set_aside, lost, restarts;
     int64_t as_of_ms; /* all messages from before this have landed; 0 if that was never so */
 };
 

@@ -51,6 +51,11 @@ static void note_intake(struct arena *arena, const struct table_def *def, struct
     EACH (partition, state.partitions) {
         set_aside += partition->set_aside;
         lost += partition->lost;
+        if (partition->restarts)
+            NOTE("partition %" PRId32
+                 " of %s was read again from its start, since Kafka had fewer offsets than had landed;"
+                 " unless the topic was made anew, rows may be there twice; see %s",
+                 partition->partition, def->key, path_join(arena, def->path, SET_ASIDE_FILE));
     }
     if (state.problem)
         NOTE("%s has only the messages that have landed so far: %s", def->key, state.problem);
