@@ -329,3 +329,25 @@ TEST(site_empty, a_value_that_a_cast_would_bend_is_set_aside) {
     ck_assert_str_eq(sh("wc -l < landed/set-aside.jsonl"), "4\n");
     broker_stop(&broker);
 }
+
+TEST(site_empty, exponents_and_nested_times_are_kept_exactly_or_set_aside) {
+    static const char *const all[] = {"{\"i\": 9007199254740993.5e0}",
+                                      "{\"i\": 15e-1}",
+                                      "{\"i\": 1.25e1}",
+                                      "{\"l\": [\"2024-01-01T00:00:00+05:00\"]}",
+                                      "{\"i\": 1.50e1, \"l\": [\"2024-01-01T00:00:00+00:00\"]}",
+                                      "{\"i\": 200e-2, \"l\": [\"2024-01-02 03:04:05\"]}",
+                                      "{\"i\": 0.0e-3}"};
+    struct broker broker = broker_start(1);
+    define(&broker, "`i`: `BIGINT`, `l`: `TIMESTAMP[]`");
+    for (size_t i = 0; i < COUNT_OF(all); i++)
+        broker_send(&broker, 0, all[i], strlen(all[i]));
+    broker_flush(&broker);
+    land();
+    ck_assert_str_eq(ask("SELECT i, l[1] AS first FROM t").csv,
+                     "i,first\n15,2024-01-01 00:00:00\n2,2024-01-02 03:04:05\n0,\n");
+    ck_assert_str_eq(sh("wc -l < landed/set-aside.jsonl"), "4\n");
+    define(&broker, "`l`: `INTERVAL[]`");
+    ck_assert_has(problems(), "a Parquet file cannot keep a INTERVAL[] unchanged");
+    broker_stop(&broker);
+}

@@ -89,10 +89,12 @@ static bool has_a_fraction(struct converter *converter, struct cell value) {
     if (whole == value.length)
         return false;
     const char *text = arena_slice(converter->arena, value.text, value.length);
-    if (!strpbrk(text, "eE"))
-        return text[whole + 1 + strspn(text + whole + 1, "0")];
-    double number = strtod(text, NULL);
-    return number > -1e18 && number < 1e18 && number != (double)(int64_t)number;
+    size_t end = strcspn(text, "eE"), last = end;
+    while (last && (text[last - 1] < '1' || text[last - 1] > '9'))
+        last--;
+    /* The place of its last digit that is no zero: 1 for tenths, 0 for ones, -1 for tens. */
+    long place = (long)last - (long)whole - (last > whole);
+    return last && place > (text[end] ? strtol(text + end + 1, NULL, 10) : 0);
 }
 
 /* Gives a reason, or NULL. */
@@ -180,6 +182,16 @@ static const char *with_doubles(struct arena *arena, const char *type) {
     return changed.bytes;
 }
 
+/* DuckDB's cast would drop it. A type's name is followed by no space, unless it has a zone. */
+static const char *had_an_offset(struct arena *arena, const char *type, ptrdiff_t i) {
+    bool has_plain_times = false;
+    for (const char *at = type; (at = strstr(at, "TIMESTAMP")); at++)
+        has_plain_times |= at[strcspn(at, " ,)[")] != ' ';
+    return has_plain_times && type_is_nested(type)
+               ? arena_printf(arena, " OR regexp_matches(c%td, ':\\d\\d(\\.\\d+)? ?[+-][0:]*[1-9][\\d:]*\"')", i)
+               : "";
+}
+
 /* DuckDB's cast would round a fraction, and make infinity of a large number. */
 static const char *was_bent(struct arena *arena, const char *type, ptrdiff_t i) {
     const char *exact = type_is_nested(type) ? with_doubles(arena, type) : type;
@@ -200,7 +212,8 @@ static const char *conversion_sql(const struct converter *converter) {
             buf_printf(&items, ", TRY(CAST(CAST(c%td AS JSON) AS %s)) AS v%td", i, type, i);
         else
             buf_printf(&items, ", TRY_CAST(c%td AS %s) AS v%td", i, type, i);
-        buf_printf(&tests, " WHEN v%td IS NULL AND c%td NOT NULL%s THEN %td", i, i, was_bent(arena, type, i), i);
+        buf_printf(&tests, " WHEN v%td IS NULL AND c%td NOT NULL%s%s THEN %td", i, i, was_bent(arena, type, i),
+                   had_an_offset(arena, type, i), i);
         buf_printf(&names, ", CAST(v%td AS %s) AS %s", i, type_is_nested(type) ? type : type_in_parquet(type),
                    sql_name(arena, target->column->name));
     }

@@ -252,7 +252,7 @@ bool table_check_def(struct db_call call, const struct table_def *def) {
         const struct named_text *wanted = &def->column_types.at[i];
         const char *type = spell_type(call, wanted->text);
         ok =
-            !type_is_nested(type) || !strstr(type, "HUGEINT") ||
+            !type_is_nested(type) || !(strstr(type, "HUGEINT") || strstr(type, "INTERVAL")) ||
             fail(call.err, EINVAL, "columns.%s: a Parquet file cannot keep a %s unchanged", wanted->name, wanted->text);
     }
     if (!ok)
