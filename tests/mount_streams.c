@@ -36,6 +36,10 @@ TEST(site_mounted, poll_tells_when_a_result_would_be_another) {
     ck_assert_int_eq(wait_for(fd, POLLPRI, 10000), POLLPRI);
     close(fd);
     close(real);
+    fd = open_result("q.csv");
+    sh("rm q.sql");
+    ck_assert_int_eq(wait_for(fd, POLLPRI, 10000), POLLPRI);
+    close(fd);
 }
 
 TEST(site_small, watch_prints_each_new_answer_once_and_outlives_a_mistake) {
@@ -66,5 +70,6 @@ TEST(site_small, a_file_every_moment_cannot_put_off_the_build) {
 TEST(site_empty, the_example_follows_a_real_web_servers_log) {
     const char *shown = sh("PROGRAM=$C DURATION=3 " SOURCE_FOLDER "/examples/weblog/demo");
     ck_assert_has(shown, "site/hits: built 1 cuboid");
+    ck_assert_has(shown, "(not ASCII)");
     ck_assert_int_gt(cell_integer(strrchr(shown, '/') + strlen("/old-link | ")), 2);
 }

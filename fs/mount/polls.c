@@ -10,6 +10,7 @@
 #include <poll.h>
 #include <unistd.h>
 
+#define SAVING_SECONDS 1.0
 #define LOOK_SECONDS 0.05
 #define VARYING_SECONDS 1.0 /* between two runs of what may change by itself */
 enum { MOST_POLLED = 4096, ALWAYS_READY = POLLIN | POLLRDNORM | POLLOUT | POLLWRNORM };
@@ -23,8 +24,8 @@ struct polled {
     struct buf sql;
     bool varies;
 
-    uint64_t version; /* the thread's own, as is the next */
-    double due_at;
+    uint64_t version; /* the thread's own, as are the next two */
+    double due_at, sql_seen_at;
     struct fuse_pollhandle *waker; /* under the lock, as is the next */
     bool has_changed;
 };
@@ -105,12 +106,14 @@ void polls_release(struct polls *polls, uint64_t handle) {
 }
 
 /* An editor's save may show an empty file, or none, for a moment. */
-static bool has_other_sql(const struct mount *mount, struct arena *arena, const struct polled *polled) {
+static bool has_other_sql(const struct mount *mount, struct arena *arena, struct polled *polled) {
     struct buf text = {.arena = arena};
     int fd = backing_open(&mount->tree.backing, path_join(arena, polled->what.folder, polled->what.sql_name),
                           O_RDONLY | O_NONBLOCK, 0);
+    if (fd >= 0 || !polled->sql_seen_at)
+        polled->sql_seen_at = clock_seconds();
     if (fd < 0)
-        return false;
+        return clock_seconds() > polled->sql_seen_at + SAVING_SECONDS;
     bool is_read = fd_read(fd, polled->what.sql_name, SQL_SIZE_LIMIT, &text, &(struct error){0});
     close(fd);
     return is_read && text.len && (text.len != polled->sql.len || memcmp(text.bytes, polled->sql.bytes, text.len) != 0);
