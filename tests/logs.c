@@ -296,7 +296,10 @@ TEST(site_empty, refused_lines_that_are_cut_off_leave_no_trace) {
 TEST(site_empty, a_record_that_never_ends_is_told) {
     const char *path = start_log("csv", 3000);
     add_bytes(path, "2024-01-01 10:00:00,\"stray,1\n");
+    ck_assert_str_eq(sh("$C query . '" COUNT "' 2>&1 >/dev/null"), "");
     sh("touch -d '1 minute ago' t.csv");
+    ck_assert_has(sh("$C query . '" COUNT "' 2>&1"), "t.csv lacks a last line end or a closing quote");
+    add_bytes(path, lines("csv", 1, 0, 5)); /* however busy it is */
     ck_assert_has(sh("$C query . '" COUNT "' 2>&1"), "t.csv lacks a last line end or a closing quote");
     add_bytes(path, lines("csv", 1, 0, 2000));
     ck_assert_has(ask(COUNT).error, "t.csv, line 3002");
@@ -323,4 +326,48 @@ TEST_LOOP(site_empty, a_late_value_with_a_known_outline_makes_its_column_text, 3
     ck_assert_str_eq(ask("SELECT count(DISTINCT v) AS n, typeof(max(v)) AS type FROM t").csv, "n,type\n2,VARCHAR\n");
     add_bytes("t.jsonl", "{\"v\": \"\\x22\"}\n");
     ck_assert_has(ask(COUNT).error, "t.jsonl, line 3002: this is not one whole JSON object");
+}
+
+TEST(site_empty, a_declared_key_is_null_until_a_line_has_it) {
+    const char *path = start_log("jsonl", 300), *sql = "SELECT page, sum(code) FROM t GROUP BY 1";
+    define(path, ", `columns`: {`code`: `INTEGER`}");
+    put_json("m/model.json", "{`fact`: `t`, `dimensions`: [`page`, `ts`], `measures`: {`codes`: `sum(code)`}}");
+    put_json("m/indexes.json", "{`indexes`: {`all`: {`dimensions`: [`page`]}}}");
+    ck_assert_has(problems(), "no line of t.jsonl has the key code yet");
+    ck_assert_uint_eq(ctl("m", "build"), 1);
+    expect_like("index", sql, "SELECT page, sum(NULL::INTEGER) AS \"sum(code)\" FROM t GROUP BY 1");
+    add_bytes(path, "{\"page\": \"page 1\", \"code\": 7}\n");
+    ck_assert_has(expect("mixed", sql).csv, "page 1,7\n");
+    ck_assert_str_eq(problems(), "");
+}
+
+TEST(site_empty, what_duckdb_refuses_in_a_range_is_named_by_the_log) {
+    const char *path = start_log("jsonl", 300);
+    ctl("m", "build");
+    add_bytes(path, "{\"page\": \"a\", \"page\": \"b\"}\n");
+    ck_assert_has(ask(BY_PAGE).error, "t.jsonl, counting from its line ");
+    sh("head -c 100 /dev/zero > t.jsonl");
+    add_bytes(path, lines("jsonl", 1, 0, 3));
+    ck_assert_has(ask(COUNT).error, "t.jsonl starts with NUL bytes");
+}
+
+TEST(site_empty, a_byte_order_mark_within_a_log_does_not_depend_on_its_ranges) {
+    put("t.csv", text("page,n\n%s", sh("seq 300 | sed 's/.*/a,&/'")));
+    put_json("m/model.json", "{`fact`: `t`, `dimensions`: [`page`]}");
+    put_json("m/indexes.json", "{`indexes`: {`all`: {`dimensions`: [`page`]}}}");
+    define("t.csv", "");
+    ctl("m", "build");
+    add_bytes("t.csv", "\xEF\xBB\xBF"
+                       "a,1\n");
+    expect("mixed", "SELECT page, count(*) FROM t GROUP BY 1");
+}
+
+TEST(site_empty, the_state_of_a_log_that_was_compressed_is_marked_for_removal) {
+    put("logs/t.jsonl", lines("jsonl", 1, 0, 3000));
+    define("logs/t.jsonl*", ", `format`: `json`");
+    ck_assert_str_eq(ask(COUNT).csv, "n\n3000\n");
+    sh("gzip < logs/t.jsonl > logs/t.jsonl.1.gz; mv logs/t.jsonl old");
+    put("logs/t.jsonl", lines("jsonl", 2, 0, 3000));
+    ck_assert_str_eq(ask(COUNT).csv, "n\n6000\n");
+    ck_assert_str_eq(sh("ls ../.cuboidfs/logs/*/*.unused | wc -l"), "1\n");
 }

@@ -210,6 +210,13 @@ static void unlearn(struct log *log, const struct sampled *before) {
 
 /* Gives how many bytes it took, or -1. */
 static ptrdiff_t take_lines(struct log_look look, struct log *log, const struct buf *bytes) {
+    static const char hole[4];
+    if (!log->end.offset && bytes->len >= sizeof hole && memcmp(bytes->bytes, hole, sizeof hole) == 0) {
+        error_set(look.call.err, EINVAL, "%s starts with NUL bytes", look.part->name);
+        error_hint(look.call.err,
+                   "copytruncate leaves those unless the writer opens the log for appending; rotate by renaming");
+        return -1;
+    }
     const char *last = memrchr(bytes->bytes, '\n', bytes->len);
     if (!last)
         return 0;
@@ -233,14 +240,17 @@ static bool read_new_bytes(struct log_look look, struct log *log, int fd) {
     struct error *err = look.call.err;
     struct buf bytes = {0};
     bool ok = true;
+    log->waiting_lines = 0;
     for (int64_t most = BLOCK, left; ok && (left = look.part->size - log->end.offset) > 0;) {
         buf_truncate(&bytes, 0);
         ok = cancel_allows(look.call.cancel, err) && (log_read(fd, log->end.offset, (size_t)MIN(left, most), &bytes) ||
                                                       fail_errno(err, "cannot read %s", look.part->name));
         ptrdiff_t taken = ok ? take_lines(look, log, &bytes) : -1;
         ok = taken >= 0;
-        if (!taken && (int64_t)bytes.len < most) /* the rest is torn */
+        if (!taken && (int64_t)bytes.len < most) { /* the rest is torn */
+            log->waiting_lines = place_after(log, (struct log_place){0}, bytes.bytes, bytes.len).lines;
             break;
+        }
         most = taken ? BLOCK : 2 * most;
         ok = ok && (most <= LONGEST_LINE || fail(err, EINVAL, "%s, line %" PRId64 " is longer than the limit of %d MB",
                                                  look.part->name, log->end.lines + 1, LONGEST_LINE >> 20));

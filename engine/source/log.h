@@ -17,7 +17,7 @@ struct log {
     uint32_t first_row_crc;
     int64_t size, mtime_ns; /* at the last look */
     unsigned mismatches;    /* log_range_mismatches() then */
-    int64_t saved_offset;
+    int64_t saved_offset, waiting_lines;
     struct sampled sampled;
     struct log_sample *sample; /* NULL until it is needed */
     struct arena *sample_arena;

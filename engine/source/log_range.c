@@ -86,9 +86,9 @@ static bool tidy(struct db_call call, json_t *tidying, const char *name, struct 
 }
 
 json_t *log_range_to_json(struct log_range range) {
-    return json_pack("[sssIIIIO?]", range.name, range.path, range.copy_path, (json_int_t)range.start.offset,
+    return json_pack("[sssIIIIIO?]", range.name, range.path, range.copy_path, (json_int_t)range.start.offset,
                      (json_int_t)range.end.offset, (json_int_t)range.start.crc, (json_int_t)range.end.crc,
-                     range.tidying);
+                     (json_int_t)range.start.lines, range.tidying);
 }
 
 static atomic_uint mismatches;
@@ -126,6 +126,16 @@ static bool write_copy(struct arena *arena, const char *path, const struct buf *
     return ok;
 }
 
+/* DuckDB drops a mark at the start of a file, but this one is within the log. */
+static bool keep_byte_order_mark(struct buf *bytes) {
+    size_t mark = utf8_bom_length(bytes->bytes, bytes->len), size = bytes->len;
+    if (mark) {
+        buf_extend(bytes, mark);
+        memmove(bytes->bytes + mark, bytes->bytes, size);
+    }
+    return true;
+}
+
 const char *log_range_copy(struct db_call call, struct log_range range) {
     static atomic_uint readings;
     struct arena *lasting = call.arena;
@@ -133,22 +143,25 @@ const char *log_range_copy(struct db_call call, struct log_range range) {
     struct buf bytes = {0};
     call.arena = arena_new();
     bool ok = read_range(&range, &bytes, call.err) &&
-              (!range.tidying || tidy(call, range.tidying, range.name, &bytes)) &&
+              (range.tidying ? tidy(call, range.tidying, range.name, &bytes) : keep_byte_order_mark(&bytes)) &&
               write_copy(lasting, path, &bytes, call.err);
     buf_free(&bytes);
     arena_free(call.arena);
     return ok ? path : NULL;
 }
 
-const char *log_range_extract(struct db_call call, json_t *json, const char *sql) {
+const char *log_range_extract(struct db_call call, json_t *json, const char *sql, struct extracted_range *extracted) {
     struct log_range range = {0};
-    json_int_t start, end, start_crc, end_crc;
-    json_unpack(json, "[sssIIIIo]", &range.name, &range.path, &range.copy_path, &start, &end, &start_crc, &end_crc,
-                &range.tidying);
+    json_int_t start, end, start_crc, end_crc, lines_before;
+    json_unpack(json, "[sssIIIIIo]", &range.name, &range.path, &range.copy_path, &start, &end, &start_crc, &end_crc,
+                &lines_before, &range.tidying);
     range.start = (struct log_place){.offset = start, .crc = (uint32_t)start_crc};
     range.end = (struct log_place){.offset = end, .crc = (uint32_t)end_crc};
     range.tidying = json_is_null(range.tidying) ? NULL : range.tidying;
     const char *path = log_range_copy(call, range), *name = path_name(range.copy_path), *named = strstr(sql, name);
+    *extracted = (struct extracted_range){
+        .path = path,
+        .name = arena_printf(call.arena, "%s, counting from its line %lld", range.name, lines_before + 1)};
     return path ? CONCAT(call.arena, arena_slice(call.arena, sql, (size_t)(named - sql)), path_name(path),
                          named + strlen(name))
                 : NULL;

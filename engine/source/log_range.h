@@ -23,8 +23,11 @@ struct log_range {
  * bytes there by now. The call needs no instance. */
 const char *log_range_copy(struct db_call call, struct log_range range);
 json_t *log_range_to_json(struct log_range range); /* NULL if a path is not UTF-8 */
-/* The same from that, for SQL that names its `copy_path`. Gives the SQL that names the file. */
-const char *log_range_extract(struct db_call call, json_t *json, const char *sql);
+struct extracted_range {
+    const char *path, *name; /* the copy, and what an error should call it */
+};
+/* Like log_range_copy(), from that JSON, for SQL that names its `copy_path`. Gives the SQL that names the file. */
+const char *log_range_extract(struct db_call call, json_t *json, const char *sql, struct extracted_range *extracted);
 
 /* How often that has found a log as long as it should be, but with other bytes. */
 unsigned log_range_mismatches(void);

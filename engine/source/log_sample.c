@@ -96,8 +96,11 @@ static bool take_json(struct log_sample *sample, struct block_of_lines block, st
     taken->preamble = block.lines_before ? 0 : utf8_bom_length(block.bytes, block.size);
     for (const char *at = block.bytes + taken->preamble, *next; at < end; at = next, line++) {
         next = (const char *)memchr(at, '\n', (size_t)(end - at)) + 1;
-        if (next > invalid)
-            return fail(err, EINVAL, "%s, line %zu: this is not UTF-8 text", sample->part.name, line);
+        if (next > invalid) {
+            error_set(err, EINVAL, "%s, line %zu: this is not UTF-8 text", sample->part.name, line);
+            error_hint(err, "correct the line, or remove it; and keep the writer from logging raw bytes");
+            return false;
+        }
         if (!take_json_line(sample, at, next, line, err))
             return false;
     }

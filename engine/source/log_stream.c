@@ -61,6 +61,23 @@ static void sweep_states(struct log_look look, const struct table *table) {
     arena_free(arena);
 }
 
+static bool is_last_log(const struct table *table, const struct source_file *file) {
+    while (file != table->files.at[table->files.len - 1])
+        if ((++file)->part->grows)
+            return false;
+    return true;
+}
+
+static bool has_other_logs(const struct table *table, const struct table *previous) {
+    size_t cursor = 0;
+    if (!previous || previous->logs.len != table->logs.len)
+        return true;
+    for (const struct log *log; (log = map_next(&table->logs, &cursor));)
+        if (!map_get(&previous->logs, log->identity))
+            return true;
+    return false;
+}
+
 static bool read_on(struct log_look look, const struct table *previous, struct table *table,
                     const struct source_file *file, struct log **log) {
     const struct source_file *before = file_before(previous, table, file);
@@ -102,11 +119,12 @@ static bool open_log(struct db_call call, struct table_opening opening, struct t
     own->stream =
         (struct stream){.kind = &log_kind,
                         .name = name,
+                        .waiting_lines = log->waiting_lines,
                         .lineage = arena_printf(arena, "%" PRIu64 "%s%s", log->serial, name, log->format.meaning)};
     file->stream = &own->stream;
     file->extent = (struct extent){log->start.offset, log->end.offset};
     file->format = log->format.format;
-    if (file == table->files.at[table->files.len - 1] && (!opening.previous || !map_get(&opening.previous->logs, name)))
+    if (is_last_log(table, file) && has_other_logs(table, opening.previous))
         sweep_states(look, table);
     return true;
 }

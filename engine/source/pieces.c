@@ -55,6 +55,7 @@ struct reading {
 /* A thread's piece. */
 struct share {
     struct arena *arena; /* NULL between two */
+    struct extracted_range range;
     s3_objects objects;
     const char **paths; /* of those */
     struct db_cursor *cursor;
@@ -131,6 +132,8 @@ static void begin_thread(duckdb_init_info info) {
 }
 
 static bool fail_in(const struct share *share, struct error *err) {
+    if (share->range.path)
+        error_rename(err, share->range.path, share->range.name);
     for (size_t i = 0; i < share->objects.len; i++)
         error_rename(err, share->paths[i], share->objects.at[i].url);
     return false;
@@ -141,6 +144,7 @@ static bool open_piece(const struct table_of_pieces *table, const struct reading
     struct remote_call call = {.arena = share->arena = arena_new(), .cancel = table->caller.cancel, .err = err};
     const json_t *objects = json_array_get(piece, 1);
     share->objects = (s3_objects){0};
+    share->range = (struct extracted_range){0};
     for (size_t i = 0; i < json_array_size(objects); i++) {
         const json_t *each = json_array_get(objects, i);
         PUSH(call.arena, share->objects,
@@ -152,7 +156,7 @@ static bool open_piece(const struct table_of_pieces *table, const struct reading
     const char *select = text_at(piece, 0);
     json_t *range = json_array_get(piece, 2);
     if (range ? !(select = log_range_extract((struct db_call){.arena = call.arena, .cancel = call.cancel, .err = err},
-                                             range, select))
+                                             range, select, &share->range))
               : !(share->paths = objects_fetch(call, &table->cache, share->objects, false)))
         return false;
     share->cursor = db_cursor_open(call.arena, table->db,

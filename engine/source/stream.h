@@ -8,8 +8,9 @@
 /* As one table has it. Immutable; any thread may use it. */
 struct stream {
     const struct stream_kind *kind;
-    const char *name;    /* tells it from the table's other streams, in any process */
-    const char *lineage; /* equal within this process only while the rows at each place are the same */
+    const char *name;      /* tells it from the table's other streams, in any process */
+    const char *lineage;   /* equal within this process only while the rows at each place are the same */
+    int64_t waiting_lines; /* of a log: those with a line end that are no rows yet, since a quote is open */
 };
 
 struct stream_kind {

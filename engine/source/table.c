@@ -140,6 +140,20 @@ static bool override_types(struct db_call call, struct table *table) {
     return true;
 }
 
+/* A key that only some lines have may be in none for a while, as after a rotation. */
+static void add_awaited_keys(struct arena *arena, struct table *table) {
+    bool may_gain_keys = false;
+    EACH (file, table->files)
+        may_gain_keys |= (*file)->stream && (*file)->format->reader == &json_reader;
+    EACH (wanted, table->requested) {
+        if (!may_gain_keys || columns_find(table->columns, wanted->name))
+            continue;
+        PUSH(arena, table->columns, *wanted);
+        PUSH(arena, table->notes,
+             arena_printf(arena, "no line of %s has the key %s yet, so it is NULL", table->def->path, wanted->name));
+    }
+}
+
 static void recall_schema(struct arena *arena, struct table *table, struct memo_topic project) {
     struct map schemas = {.arena = arena};
     struct error ignored;
@@ -170,8 +184,10 @@ static bool find_columns(struct db_call call, struct table *table, struct source
         table->columns = table->requested;
         return true;
     }
-    return unite_formats(call, table, opening.previous) && hive_add_columns(call, table, opening.previous) &&
-           override_types(call, table) && agreement_check(call.arena, table, call.err);
+    if (!unite_formats(call, table, opening.previous) || !hive_add_columns(call, table, opening.previous))
+        return false;
+    add_awaited_keys(call.arena, table);
+    return override_types(call, table) && agreement_check(call.arena, table, call.err);
 }
 
 /* Such as a folder's value that "columns" cannot convert. Binding many files is slow, so it is done for new columns
@@ -279,7 +295,7 @@ int64_t table_bytes(const struct table *table) {
 static bool has_waited_long(const struct table *table, const struct source_file *file) {
     enum { PATIENCE_MS = 5000 };
     return table->def->append && file->stream && file->part->size > file->extent.end &&
-           clock_unix_ms() - file->part->mtime_ns / 1000000 > PATIENCE_MS;
+           (file->stream->waiting_lines > 1 || clock_unix_ms() - file->part->mtime_ns / 1000000 > PATIENCE_MS);
 }
 
 strings table_notes(struct arena *arena, const struct table *table) {
