@@ -1,5 +1,6 @@
 # make [test | test-upgrade | test-clients | test-web | test-lakes | test-trino | test-cluster | test-nodes |
-#       test-package | fuzz | demo | demo-weblog | bench | bench-trino | bench-tune | lint | format | install | deb | clean]
+#       test-package | fuzz | demo | demo-weblog | bench | bench-trino | bench-tune | bench-web | lint | format |
+#       install | deb | clean]
 # SANITIZE=address,undefined or SANITIZE=thread builds in a folder of its own.
 # DUCKDB_PREFIX=/usr/local uses an installed DuckDB instead of fetching the pinned one.
 
@@ -31,7 +32,7 @@ C_FILES = $(shell find base meta engine fs server cli tests bench -name '*.[ch]'
 SCRIPTS = $(shell grep -rlE '^.!/bin/(ba)?sh' .ci scripts examples/*/demo bench tests packaging engine)
 TEST_PATHS = -DSOURCE_FOLDER='"$(CURDIR)"' -DPROGRAM='"$(CURDIR)/$(OUT)/cuboidfs"'
 
-.PHONY: all test test-upgrade test-clients test-web test-lakes test-trino test-cluster test-nodes test-package fuzzer fuzz demo demo-weblog bench bench-trino bench-tune lint lint-web format install deb clean
+.PHONY: all test test-upgrade test-clients test-web test-lakes test-trino test-cluster test-nodes test-package fuzzer fuzz demo demo-weblog bench bench-trino bench-tune bench-web lint lint-web format install deb clean
 all: $(OUT)/cuboidfs
 
 build/packages: scripts/need
@@ -116,7 +117,7 @@ build/web-packages: | build/test-packages
 
 # ONLY is a pattern for the tests' titles.
 test-web: $(OUT)/cuboidfs build/web-packages
-	cd web && PROGRAM=$(CURDIR)/$< node_modules/.bin/playwright test --grep '$(ONLY)'
+	cd web && PROGRAM=$(CURDIR)/$< node_modules/.bin/playwright test --project tests --grep '$(ONLY)'
 
 build/lake-packages: | build/test-packages
 	@scripts/need postgresql postgresql-client curl
@@ -200,6 +201,9 @@ build/bench-data/tpcds-1: | $(OUT)/run-bench
 
 bench-tune: $(OUT)/run-bench $(OUT)/cuboidfs build/bench-data/tpcds-1
 	$(OUT)/run-bench tune 1
+
+bench-web: $(OUT)/cuboidfs build/web-packages
+	cd web && PROGRAM=$(CURDIR)/$< node_modules/.bin/playwright test --project bench
 
 build/lint-packages: | build/test-packages
 	@scripts/need default-jdk-headless clang-format clang-tidy shellcheck flake8 mypy

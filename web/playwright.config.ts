@@ -3,6 +3,7 @@ import {execSync} from "node:child_process";
 
 export default defineConfig({
     testDir: "tests",
+    projects: [{name: "tests"}, {name: "bench", testMatch: "*.bench.ts"}],
     outputDir: "../build/web/results",
     reporter: "list",
     workers: 1,
