@@ -259,6 +259,16 @@ struct table *table_open(struct db_call call, struct table_opening opening) {
     return table;
 }
 
+/* A field's name is followed by a space, unlike its type. */
+static bool nests_what_parquet_bends(struct arena *arena, const char *type) {
+    for (size_t length; *type; type += length) {
+        length = MAX(strcspn(type, " ,()[]"), 1);
+        if (type[length] != ' ' && name_listed(arena_slice(arena, type, length), "HUGEINT UHUGEINT INTERVAL"))
+            return true;
+    }
+    return false;
+}
+
 bool table_check_def(struct db_call call, const struct table_def *def) {
     bool ok = !def->csv.encoding || transcode_knows(def->csv.encoding, call.err);
     EACH (wanted, def->column_types)
@@ -268,7 +278,7 @@ bool table_check_def(struct db_call call, const struct table_def *def) {
         const struct named_text *wanted = &def->column_types.at[i];
         const char *type = spell_type(call, wanted->text);
         ok =
-            !type_is_nested(type) || !(strstr(type, "HUGEINT") || strstr(type, "INTERVAL")) ||
+            !type_is_nested(type) || !nests_what_parquet_bends(call.arena, type) ||
             fail(call.err, EINVAL, "columns.%s: a Parquet file cannot keep a %s unchanged", wanted->name, wanted->text);
     }
     if (!ok)
