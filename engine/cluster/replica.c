@@ -214,6 +214,22 @@ static bool salvage(struct cluster *cluster, struct remote_call call) {
     return true;
 }
 
+/* A catalog other than the manifest's may name files that anyone may yet remove. */
+static bool forget_condemned(struct cluster *cluster, struct lease_view view, struct remote_call call) {
+    const json_t *names = json_object_get(json_object_get(view.manifest, "condemned"), "names");
+    struct map condemned = {.arena = call.arena};
+    cuboid_files files;
+    for (size_t i = 0; i < json_array_size(names); i++)
+        if (json_is_string(json_array_get(names, i)))
+            map_put(&condemned, json_string_value(json_array_get(names, i)), names);
+    if (!cuboids_list_files(cluster->catalog, call.arena, &files, NULL, call.err))
+        return false;
+    EACH (file, files)
+        if (map_get(&condemned, file->path) && !cuboids_forget_file(cluster->catalog, file->path, call.err))
+            return false;
+    return true;
+}
+
 /* A store without a catalog gets its first builder's; so does one that has lost its own. */
 static bool take_over(struct cluster *cluster, struct lease_view view, struct remote_call call) {
     struct replica *replica = cluster->replica;
@@ -223,7 +239,7 @@ static bool take_over(struct cluster *cluster, struct lease_view view, struct re
             return false;
         log_line(LOG_WARNING, "%s; another catalog takes its place", call.err->message);
     }
-    if (!has_catalog && !salvage(cluster, call))
+    if (!has_catalog && !(salvage(cluster, call) && forget_condemned(cluster, view, call)))
         return false;
     if (!jobs_give_up(cluster->catalog, call.err))
         return false;
