@@ -50,15 +50,6 @@ bool engine_try_open(const char *workspace, struct engine_options options, struc
     return true;
 }
 
-static bool has_model(const struct session *session, const char *model, struct error *err) {
-    struct snapshot *snapshot =
-        project_snapshot(session->project, TABLES_OF(model), scheduler_stopping(session->engine->scheduler), err);
-    bool has = snapshot && (snapshot_coverage(snapshot, model) ||
-                            fail(err, EINVAL, "the builder has no good %s/model.json", model));
-    snapshot_release(snapshot);
-    return has;
-}
-
 /* The node that sent it has held it against the rules, but may have a workspace that is ahead of ours. A refusal is
  * recorded as a job. */
 static void obey(void *context, struct request_to_builder request) {
@@ -66,7 +57,7 @@ static void obey(void *context, struct request_to_builder request) {
     struct arena *arena = arena_new();
     struct error err;
     const struct session *session = session_open(engine, arena, request.project, principal_of_process(), &err);
-    if (!session || !has_model(session, request.model, &err))
+    if (!session)
         job_record_refusal((struct model_key){engine->workspace->catalog, request.project, request.model},
                            request.lines, &err);
     else if (!control_submit(session, request.model, request.lines, strlen(request.lines), &err))

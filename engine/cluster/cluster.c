@@ -81,23 +81,29 @@ static bool has_store(struct cluster *cluster, struct arena *arena) {
     return lease_reaches_store(cluster->lease, &(struct error){0}) && lease_view(cluster->lease, arena).manifest;
 }
 
+/* Their ends may differ each time, in a file's name or how long a request took. */
+static bool is_alike(const struct error *a, const struct error *b) {
+    enum { TELLING_BYTES = 24 };
+    return strncmp(a->message, b->message, TELLING_BYTES) == 0;
+}
+
 static void *work(void *context) {
     struct worker *worker = context;
     const struct chore *chore = worker->chore;
     const struct cancel *stop = &worker->background.stop;
-    struct error err;
-    for (bool has_failed = false; !cancel_fired(stop);) {
+    struct error err, last = {0};
+    while (!cancel_fired(stop)) {
         struct remote_call call = {.arena = arena_new(), .cancel = stop, .err = &err};
         bool is_due = !chore->needs_store || has_store(worker->cluster, call.arena),
              fails = is_due && !chore->work(worker->cluster, call);
-        if (fails && !has_failed && !cancel_fired(stop))
+        if (fails && !is_alike(&err, &last) && !cancel_fired(stop))
             log_line(LOG_WARNING, "the store: %s", err.message);
         if (fails && !chore->needs_store) {
             pthread_mutex_lock(&worker->cluster->chores->lock);
             worker->cluster->chores->trouble = err;
             pthread_mutex_unlock(&worker->cluster->chores->lock);
         }
-        has_failed = fails;
+        last = fails ? err : (struct error){0};
         arena_free(call.arena);
         background_rest(&worker->background,
                         MIN(chore->leases * worker->cluster->options.lease_seconds, chore->most_seconds));

@@ -80,6 +80,10 @@ static void learn(struct lease *lease, const char *text, const char *version, do
     arena_free(before);
 }
 
+static const char *store_id(const json_t *manifest) {
+    return json_string_value(json_object_get(manifest, "store"));
+}
+
 static bool is_sound(const struct lease *lease, const json_t *manifest, struct remote_call call) {
     const char *where = lease->store.where;
     const json_t *known = view_of(lease, call.arena, lease->text).manifest;
@@ -89,7 +93,7 @@ static bool is_sound(const struct lease *lease, const json_t *manifest, struct r
     if (format != MANIFEST_FORMAT)
         return fail(call.err, EIO, "%s/%s is damaged; stop the nodes, remove it, and run cuboidfs build", where,
                     lease->store.kind->manifest);
-    return !known || json_equal(json_object_get(known, "store"), json_object_get(manifest, "store")) ||
+    return !known || text_equal(store_id(known), store_id(manifest)) ||
            fail(call.err, EIO, "another store has taken the place of %s; restart this node to use it", where);
 }
 
@@ -150,11 +154,11 @@ static bool tend(struct lease *lease, bool runs, struct remote_call call) {
             return true;
         return call.err->code == ESTALE && read_anew(lease, call);
     }
-    if (!read_anew(lease, call))
+    /* A check makes the store's place, which must not stand in for one that is away. */
+    bool may_check = lease->version || !lease->candidate.needs_manifest;
+    if (runs && may_check && !lease->is_checked && !(lease->is_checked = lease->store.kind->check(call, lease->store)))
         return false;
-    if (runs && !lease->is_checked && !(lease->is_checked = lease->store.kind->check(call, lease->store)))
-        return false;
-    return !runs || run_for_it(lease, call);
+    return read_anew(lease, call) && (!runs || !lease->is_checked || run_for_it(lease, call));
 }
 
 /* A request that hangs must leave time for another. */

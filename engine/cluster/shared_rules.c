@@ -35,8 +35,9 @@ struct shared_rules *shared_rules_new(struct arena *arena) {
 }
 
 static struct stamped parse(const char *file) {
-    const char *end = file ? strchr(file, '\n') : NULL;
-    return end ? (struct stamped){.stamp = strtoll(file, NULL, 10), .text = end + 1} : (struct stamped){0};
+    char *end = NULL;
+    int64_t stamp = file ? strtoll(file, &end, 10) : 0;
+    return stamp > 0 && *end == '\n' ? (struct stamped){.stamp = stamp, .text = end + 1} : (struct stamped){0};
 }
 
 /* The text is NULL if there is no such file. */
@@ -82,11 +83,11 @@ static bool exchange(struct cluster *cluster, struct remote_call call, struct st
                 cluster->store.kind->put(call, cluster->store, entry.name, cell_of(file)));
     }
     if (!stored.text)
-        return !entry.version || fail(call.err, EIO, "%s/%s is damaged", cluster->store.where, entry.name);
+        return !entry.version || fail(call.err, EIO, "%s/%s is damaged; remove it", cluster->store.where, entry.name);
     if (!text_equal(own.text, stored.text)) {
+        folder_remove(copy_path(arena, cluster, RULES_BY_FOLDER)); /* first, since those would count before these */
         if (!write_file(call, path, stored.text))
             return false;
-        folder_remove(copy_path(arena, cluster, RULES_BY_FOLDER));
     }
     map_put(versions, arena_text(versions->arena, entry.name), arena_text(versions->arena, entry.version));
     return text_equal(agreed_file, stored_file) || write_file(call, agreed_path, stored_file);
@@ -109,9 +110,11 @@ bool shared_rules_exchange(struct cluster *cluster, struct remote_call call) {
             PUSH(call.arena, entries, (struct store_entry){.name = path_join(call.arena, RULES_FOLDER, *name)});
     struct map versions = {.arena = arena_new()};
     bool ok = true;
-    EACH (entry, entries)
-        ok = ok && exchange(cluster, call, *entry, &versions);
+    EACH (entry, entries) /* one project's trouble must not hold up another's rules */
+        if (*path_name(entry->name) != '.' && cancel_allows(call.cancel, call.err))
+            ok &= exchange(cluster, (struct remote_call){call.arena, call.cancel, ok ? call.err : &(struct error){0}},
+                           *entry, &versions);
     free_versions(cluster->rules);
     cluster->rules->versions = versions;
-    return ok;
+    return ok && cancel_allows(call.cancel, call.err);
 }

@@ -202,12 +202,11 @@ def test_a_daemon_does_not_begin_anew_a_store_that_it_has_known(shop, store, sta
 
 
 def test_a_running_node_does_not_take_another_store_for_its_own(shop, store, start):
-    node = start("a")
-    node.await_hit()
-    node.process.send_signal(signal.SIGSTOP)
+    serving.run("build", "-o", f"store={store.where}", shop.workspace)
+    node = start("a", "follower")
+    wait_for(lambda: len(node.copies()) == 3)
     store.lose_manifest()
     serving.run("build", "-o", f"store={store.where}", shop.workspace)
-    node.process.send_signal(signal.SIGCONT)
     wait_for(lambda: "another store has taken the place" in node.log.read_text() and node.call("/readyz").status == 503)
     assert node.ask(HIT).text == shop.report()
 
@@ -258,12 +257,16 @@ def test_older_rules_in_the_store_do_not_replace_newer_ones(shop, store, start, 
     assert node.ask(user="clerk").text == start("b").ask(user="clerk").text == own and own.count("\n") == 2
 
 
-def test_rules_are_shared_whatever_the_project_is_called(shop, store, start):
+def test_rules_are_shared_whatever_the_project_is_called_and_whatever_lies_beside_them(shop, store, start):
     shop.define("acl.json", STRICT)
     serving.add_user(shop.workspace, "clerk")
     shop.project.rename(shop.workspace / "shop.new")
     start("a")
     wait_for(lambda: store.names("rules") == {"rules/shop.new"})
+    store.write("rules/.DS_Store", "no rules")
+    store.write("rules/a stray", "no rules")
+    (shop.workspace / "shop.new/acl.json").write_text(json.dumps(OPEN))
+    wait_for(lambda: b"open" in store.read("rules/shop.new"))
 
 
 def test_a_rolling_restart_fails_no_request_that_is_retried_once(shop, store, start):
@@ -338,20 +341,20 @@ def test_a_store_is_not_taken_for_a_state_nor_a_state_for_a_store(shop):
 
 
 def test_a_build_that_cannot_take_over_names_the_cause(shop):
-    options = f"store={shop.root}/store,lease_seconds=0.5"
+    options = f"store={shop.root}/store"
     serving.run("build", "-o", options, shop.workspace)
     for catalog in list(shop.root.glob("store/catalogs/*")):
         catalog.unlink()
         catalog.symlink_to(catalog)
-    assert "builder: cannot read" in refusal("build", "-o", options, shop.workspace)
+    assert "builder: cannot read" in refusal("build", "-o", options + ",lease_seconds=2", shop.workspace)
 
 
 def test_a_command_for_what_the_builder_lacks_is_listed_as_refused(shop, store, start):
     builder = start("a")
     shutil.copytree(shop.workspace, shop.root / "ahead")
     shop.workspace = shop.root / "ahead"
-    shutil.copytree(shop.workspace / "shop/orders", shop.workspace / "shop/later")
+    shutil.copytree(shop.workspace / "shop", shop.workspace / "later")
     follower = start("b", "follower")
     builder_among([builder])
-    assert follower.call("/files/shop/later/ctl", "build\n", "PUT").status == 204
-    wait_for(lambda: [job["state"] for job in follower.table("later/status/jobs")] == ["refused"])
+    assert follower.call("/files/later/orders/ctl", "build\n", "PUT").status == 204
+    wait_for(lambda: ",build,refused," in follower.call("/files/later/orders/status/jobs.csv").text)
