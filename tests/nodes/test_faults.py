@@ -58,10 +58,12 @@ def check_nothing_is_lost(store, last_wanted):
 
 def test_faults_lose_nothing_and_a_new_builder_comes_within_two_leases(shop, store, start):
     chance, nodes = random.Random(SEED), [start(name) for name in "abc"]
-    nodes[0].await_hit()
-    wait_for(lambda: store.manifest().get("catalog"))
+    for node in nodes:  # the builder alone hits before it has published
+        node.await_hit()
     last_wanted, takeovers = {}, []
     with Load(shop, nodes) as load:
+        wait_for(lambda: "index" in load.routes)
+        before = len(load.routes)
         for _ in range(FAULTS):
             builder = builder_among(nodes)
             victim = builder if chance.random() < 0.4 else chance.choice(nodes)
@@ -91,4 +93,4 @@ def test_faults_lose_nothing_and_a_new_builder_comes_within_two_leases(shop, sto
         node.await_hit()
     print(f"\n{FAULTS} faults, {len(takeovers)} takeovers in {max(takeovers) / LEASE:.2f} leases at most, {len(load.routes)} answers,"
           f" {load.routes.count('source')} of them from the source alone, {len(last_wanted)} cuboids")
-    assert not load.wrong and "index" in load.routes and max(takeovers) <= 2 * LEASE
+    assert not load.wrong and last_wanted and {"index", "mixed"} & set(load.routes[before:]) and max(takeovers) <= 2 * LEASE

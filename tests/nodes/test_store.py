@@ -189,7 +189,7 @@ def test_a_store_that_has_lost_its_manifest_keeps_its_cuboids_and_rules(shop, st
 
 def test_a_daemon_does_not_begin_anew_a_store_that_it_has_known(shop, store, start):
     node = start("a")
-    node.await_hit()
+    wait_for(lambda: [job["state"] for job in node.table("orders/status/jobs")] == ["done"])
     node.stop()
     store.lose_manifest()
     node.start()
