@@ -161,6 +161,32 @@ TEST(site_empty, a_rotated_file_that_the_path_still_takes_keeps_its_cuboids) {
     expect("index", BY_PAGE);
 }
 
+TEST(site_empty, logs_whose_first_records_share_only_a_line_are_told_apart) {
+    start_log("csv", 0);
+    put("logs/a.csv", text("ts,page,amount\n2024-01-01 00:00:00,\"one\nold\",1\n%s", lines("csv", 1, 0, 400)));
+    define("logs/*.csv", "");
+    ctl("m", "build");
+    sh("mv logs/a.csv logs/a1.csv");
+    put("logs/a.csv", "ts,page,amount\n2024-01-01 00:00:00,\"one\nnew\",2\n");
+    ck_assert_int_eq(scanned(expect_natively("mixed", BY_PAGE)), 2); /* the new record's lines */
+}
+
+TEST(site_empty, a_log_that_is_cut_and_lacks_its_header_loses_no_row_in_silence) {
+    const char *path = start_log("csv", 300);
+    ctl("m", "build");
+    put(path, "");
+    for (int row = 0; row < 2; row++) {
+        add_bytes(path, lines("csv", 2, row, 1));
+        ck_assert_has(ask(COUNT).error, "t.csv, line 1: this could be a header or a row of data");
+        ck_assert_has(problems(), "copytruncate");
+    }
+    put(path, "ts,page,amount\n");
+    ck_assert_str_eq(ask(COUNT).csv, "n\n0\n");
+    put(path, "page,404\n");
+    define(path, ", `csv`: {`header`: true}");
+    ck_assert_str_eq(ask(COUNT).csv, "n\n0\n");
+}
+
 TEST(site_empty, an_edit_that_no_look_can_see_is_found_by_the_next_reading) {
     const char *path = start_log("jsonl", 60000);
     ask(COUNT);

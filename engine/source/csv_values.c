@@ -10,18 +10,22 @@ static bool is_typed(const struct sniffed_column *column) {
     return column->values && column->spellings && !column->stays_text;
 }
 
-/* Numbers where names should be: the first row may be data. */
+/* Numbers where names should be: the first row may be data. A log that was cut may have that row alone. */
 static bool check_header(struct csv_records *records, struct csv_layout *layout) {
-    bool any_typed = false;
+    const struct probe *probe = layout->sniffer.probe;
+    bool any_typed = false, is_a_lone_line = probe->def->append && !probe->rows;
     EACH (column, layout->sniffer.columns) {
         if (is_typed(column) && !sniffer_fits(&layout->sniffer, column, column->name))
             return true;
-        any_typed |= is_typed(column);
+        any_typed |= is_typed(column) || (is_a_lone_line && sniffer_fits(&layout->sniffer, column, column->name));
     }
     records->line = layout->header_line;
+    const char *hint = probe->def->append
+                           ? "each file of a log needs its header, which copytruncate does not write; or say which: "
+                             "\"csv\": {\"header\": true}, or false"
+                           : "say which: \"csv\": {\"header\": true}, or false; or set \"skip\" or \"delimiter\"";
     return !any_typed || layout->options->header >= 0 ||
-           csv_fail(records, "say which: \"csv\": {\"header\": true}, or false; or set \"skip\" or \"delimiter\"",
-                    "this could be a header or a row of data");
+           csv_fail(records, hint, "this could be a header or a row of data");
 }
 
 /* With a decimal point; NAN if it is no number. */

@@ -168,10 +168,9 @@ static bool still_holds(const struct log *log, int fd, const struct stat *status
 }
 
 static void note_beginning(struct log *log, const char *bytes, struct taken_lines taken) {
-    const char *feed = memchr(bytes + taken.preamble, '\n', taken.size - taken.preamble);
     log->start = place_after(log, log->end, bytes, taken.preamble);
     log->head = place_after(log, log->end, bytes, MIN(taken.size, HEAD_BYTES));
-    log->first_row_crc = place_after(log, log->end, bytes, feed ? (size_t)(feed - bytes) : 0).crc;
+    log->first_row_crc = place_after(log, log->end, bytes, taken.first_end).crc;
 }
 
 static void advance(struct log *log, const char *bytes, struct taken_lines taken) {

@@ -103,6 +103,7 @@ static bool take_json(struct log_sample *sample, struct block_of_lines block, st
         }
         if (!take_json_line(sample, at, next, line, err))
             return false;
+        taken->first_end = taken->first_end ? taken->first_end : (size_t)(next - block.bytes);
     }
     taken->size = block.size;
     return true;
@@ -138,8 +139,10 @@ static bool find_layout(struct log_sample *sample, struct line_cursor *cursor) {
     return true;
 }
 
-static void take_rows(struct log_sample *sample, struct line_cursor *cursor) {
+/* Gives the end of the first, or NULL. */
+static const char *take_rows(struct log_sample *sample, struct line_cursor *cursor) {
     struct csv_records *records = &sample->csv;
+    const char *first_end = NULL;
     while (csv_next_row(records, &sample->layout)) {
         sample->layout.sniffer.line = records->line;
         for (size_t i = 0; i < sample->columns.len; i++)
@@ -147,8 +150,10 @@ static void take_rows(struct log_sample *sample, struct line_cursor *cursor) {
         const char *start = go_to_line(cursor, records->line);
         end_record(sample, start, go_to_line(cursor, records->next_line), records->line,
                    records->next_line - records->line);
+        first_end = first_end ? first_end : cursor->at;
     }
     go_to_line(cursor, records->ends_in_quotes ? records->line : SIZE_MAX);
+    return first_end;
 }
 
 static bool take_csv(struct log_sample *sample, struct db_call call, struct block_of_lines block,
@@ -165,7 +170,8 @@ static bool take_csv(struct log_sample *sample, struct db_call call, struct bloc
     bool was_laid_out = sample->columns.len;
     if (was_laid_out || find_layout(sample, &cursor)) {
         taken->preamble = was_laid_out ? 0 : (size_t)(cursor.at - block.bytes);
-        take_rows(sample, &cursor);
+        const char *first_end = take_rows(sample, &cursor);
+        taken->first_end = first_end ? (size_t)(first_end - block.bytes) : 0;
         taken->size = (size_t)(cursor.at - block.bytes);
     }
     if (!sample->kept->is_irregular && taken->size && (records->irregular || sample->layout.needs_copy))

@@ -28,6 +28,7 @@ struct block_of_lines {
 };
 struct taken_lines {
     size_t preamble, size; /* what precedes the log's first record; all up to the last whole one */
+    size_t first_end;      /* of the first record among these lines; 0 if there is none */
     bool has_news;
 };
 /* Takes the log's next lines. */
