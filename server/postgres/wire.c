@@ -45,12 +45,19 @@ bool wire_start_tls(struct wire *wire, gnutls_certificate_credentials_t credenti
 
 /* Gives how many bytes; 0 if the wait ran out, and -1 at the end. */
 static ssize_t receive_some(struct wire *wire, char *into, size_t size) {
-    ssize_t got = wire->tls ? gnutls_record_recv(wire->tls, into, size) : recv(wire->socket, into, size, 0);
-    if (got >= 0)
-        return got ? got : -1;
-    bool may_come =
-        wire->tls ? got == GNUTLS_E_AGAIN || got == GNUTLS_E_INTERRUPTED : errno == EAGAIN || errno == EINTR;
-    return may_come ? 0 : -1;
+    /* GnuTLS sends nothing more once it has met the end of its input, and a client that is cut off is still told why.
+     */
+    if (!wire->tls || !gnutls_record_check_pending(wire->tls)) {
+        ssize_t got = recv(wire->socket, into, wire->tls ? 1 : size, wire->tls ? MSG_PEEK : 0);
+        if (got <= 0)
+            return got < 0 && (errno == EAGAIN || errno == EINTR) ? 0 : -1;
+        if (!wire->tls)
+            return got;
+    }
+    ssize_t got = gnutls_record_recv(wire->tls, into, size);
+    if (got > 0)
+        return got;
+    return got == GNUTLS_E_AGAIN || got == GNUTLS_E_INTERRUPTED ? 0 : -1;
 }
 
 /* The buffer grows with what has come, and not with what a client claims. */

@@ -2,6 +2,7 @@
 import pathlib
 import random
 import re
+import select
 import socket
 import ssl
 import struct
@@ -229,6 +230,11 @@ def test_tls(workspace):
                 assert len(db.execute("SELECT repeat('x', 1000) FROM range(3000)").fetchall()) == 3000
         server.tls = ssl.create_default_context(cafile=certificate)
         assert server.call("/files").status == 200
+    with Server(workspace, f",tls_cert={certificate},tls_key={key},idle_seconds=2") as server:
+        with psycopg.connect(server.url(), sslmode="require", autocommit=True) as db:
+            assert select.select([db], [], [], 60)[0]
+            with pytest.raises(psycopg.OperationalError, match="idle for the limit of idle_seconds=2"):
+                db.execute("SELECT 1")
 
 
 def test_a_mount_listens_too(workspace):
