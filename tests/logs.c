@@ -180,6 +180,14 @@ TEST(site_empty, a_log_that_is_cut_and_lacks_its_header_loses_no_row_in_silence)
         ck_assert_has(ask(COUNT).error, "t.csv, line 1: this could be a header or a row of data");
         ck_assert_has(problems(), "copytruncate");
     }
+    define(path, ", `csv`: {`null`: [`-`]}");
+    static const char *const first_rows[] = {"5,a,", "5,a,-", "5,a,5"};
+    for (size_t i = 0; i < COUNT_OF(first_rows); i++) {
+        put(path, text("%s\n6,b,7\n", first_rows[i]));
+        ck_assert_has(ask(COUNT).error, "this could be a header");
+    }
+    put(path, ",page,page\n6,b,c\n");
+    ck_assert_str_eq(ask(COUNT).csv, "n\n1\n");
     put(path, "ts,page,amount\n");
     ck_assert_str_eq(ask(COUNT).csv, "n\n0\n");
     put(path, "page,404\n");

@@ -84,7 +84,9 @@ static void add_column(struct csv_records *records, struct csv_layout *layout, c
             i = SIZE_MAX;
         }
     }
-    sniffer_add(&layout->sniffer, unique)->unnamed = !*name && layout->header_line;
+    struct sniffed_column *column = sniffer_add(&layout->sniffer, unique);
+    column->unnamed = !*name && layout->header_line;
+    column->is_renamed = !text_equal(unique, name);
 }
 
 static bool has_space_after_each_delimiter(const struct csv_records *records) {

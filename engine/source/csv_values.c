@@ -15,6 +15,8 @@ static bool check_header(struct csv_records *records, struct csv_layout *layout)
     const struct probe *probe = layout->sniffer.probe;
     bool any_typed = false, is_a_lone_line = probe->def->append && !probe->rows;
     EACH (column, layout->sniffer.columns) {
+        if (probe->def->append && (column->is_renamed || texts_contain(layout->options->nulls, column->name)))
+            continue; /* an empty, repeated or NULL cell speaks for neither */
         if (is_typed(column) && !sniffer_fits(&layout->sniffer, column, column->name))
             return true;
         any_typed |= is_typed(column) || (is_a_lone_line && sniffer_fits(&layout->sniffer, column, column->name));

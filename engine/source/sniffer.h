@@ -17,6 +17,7 @@ struct sniffed_column {
     struct spelling_rules rules;
     bool stays_text; /* format 1 does not infer its spelling, so it is followed only to tell what format 2 gains */
     bool unnamed;
+    bool is_renamed;           /* the header has its name twice, or not at all */
     bool is_cast;              /* a value that fits no spelling is left to DuckDB's cast */
     bool was_misread_if_zoned; /* for its reading */
 
