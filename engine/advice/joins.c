@@ -115,13 +115,16 @@ static struct star_join star_around(struct learner *learner, size_t fact, bits t
 static struct star_join largest_star(struct learner *learner, bits taken) {
     inputs list = learner->block->inputs;
     struct star_join best = {.rows = -1};
+    int64_t best_fact_rows = 0;
     for (size_t i = 0; i < list.len; i++) {
         if (!list.at[i].from || !list.at[i].table || bits_have(taken, FIRST_INPUT + i))
             continue;
         struct star_join star = star_around(learner, i, taken);
-        if (star.rows > best.rows || (star.rows == best.rows && files_rows(list.at[i].table->files) <
-                                                                    files_rows(list.at[best.fact].table->files)))
+        int64_t fact_rows = files_rows(list.at[i].table->files);
+        if (star.rows > best.rows || (star.rows == best.rows && fact_rows < best_fact_rows)) {
             best = star;
+            best_fact_rows = fact_rows;
+        }
     }
     return best;
 }

@@ -3,6 +3,7 @@
 #include "engine/advice/cost.h"
 #include "engine/advice/estimate.h"
 
+#include <assert.h>
 #include <math.h>
 
 #define SLOWEST_SHARE 0.85    /* of the source's time, past which an index is not worth having */
@@ -279,12 +280,17 @@ static double worth_of(const struct selection *selection, const struct proposal 
     return worth;
 }
 
+static double worth_per_byte(const struct selection *selection, const struct proposal *proposal) {
+    assert(proposal);
+    return worth_of(selection, proposal) / proposal->bytes;
+}
+
 void selection_fit(struct selection *selection) {
     drop_unassigned(selection);
     while (selection->chosen.len && selection_bytes(selection) > selection->budget) {
         struct proposal **worst = selection->chosen.at;
         EACH (proposal, selection->chosen)
-            if (worth_of(selection, *proposal) / (*proposal)->bytes < worth_of(selection, *worst) / (*worst)->bytes)
+            if (worth_per_byte(selection, *proposal) < worth_per_byte(selection, *worst))
                 worst = proposal;
         *worst = selection->chosen.at[--selection->chosen.len];
         drop_unassigned(selection);

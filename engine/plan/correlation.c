@@ -6,6 +6,8 @@
 #include "engine/sql/functions.h"
 #include "engine/sql/periods.h"
 
+#include <assert.h>
+
 struct correlator {
     struct arena *arena;
     const struct query *inner, *outer;
@@ -36,6 +38,7 @@ static bool is_free(const struct correlator *correlator, const struct expr *name
 static const struct expr *free_name_in(const struct correlator *correlator, const struct expr *expr) {
     for (struct period_use use; (use = period_use_of(expr)).grain;)
         expr = expr->args.at[use.operand];
+    assert(expr);
     return is_free(correlator, expr) ? expr : NULL;
 }
 

@@ -120,7 +120,7 @@ static struct expr *split_aggregate(struct splitter *splitter, struct expr *call
 static struct expr *over_groups(void *context, struct expr *expr) {
     struct splitter *splitter = context;
     exprs groups = splitter->planned->groups;
-    for (size_t i = 0; i < groups.len; i++)
+    for (size_t i = 0; i < splitter->group_keys.len; i++)
         if (groups.at[i]->kind == expr->kind &&
             text_equal(splitter->group_keys.at[i], expr_key(splitter->arena, expr, NULL)))
             return splitter->scan->rest.groups.at[i];
