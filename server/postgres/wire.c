@@ -43,17 +43,21 @@ bool wire_start_tls(struct wire *wire, gnutls_certificate_credentials_t credenti
     return code >= 0;
 }
 
-/* Gives how many bytes; 0 if the wait ran out, and -1 at the end. */
+/* Gives how many bytes; 0 if the wait ran out, and -1 at the end. So does the next. */
+static ssize_t receive_plain(int socket, char *into, size_t size, int flags) {
+    ssize_t got = recv(socket, into, size, flags);
+    if (got > 0)
+        return got;
+    return got < 0 && (errno == EAGAIN || errno == EINTR) ? 0 : -1;
+}
+
 static ssize_t receive_some(struct wire *wire, char *into, size_t size) {
-    /* GnuTLS sends nothing more once it has met the end of its input, and a client that is cut off is still told why.
-     */
-    if (!wire->tls || !gnutls_record_check_pending(wire->tls)) {
-        ssize_t got = recv(wire->socket, into, wire->tls ? 1 : size, wire->tls ? MSG_PEEK : 0);
-        if (got <= 0)
-            return got < 0 && (errno == EAGAIN || errno == EINTR) ? 0 : -1;
-        if (!wire->tls)
-            return got;
-    }
+    if (!wire->tls)
+        return receive_plain(wire->socket, into, size, 0);
+    /* GnuTLS must not meet the end of its input: it could then not tell a client that is cut off why. */
+    ssize_t waiting = gnutls_record_check_pending(wire->tls) ? 1 : receive_plain(wire->socket, into, 1, MSG_PEEK);
+    if (waiting <= 0)
+        return waiting;
     ssize_t got = gnutls_record_recv(wire->tls, into, size);
     if (got > 0)
         return got;
