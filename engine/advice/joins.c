@@ -91,11 +91,13 @@ struct star_join {
     size_t fact;
     bits members; /* by their relations' numbers */
     int64_t rows; /* of them all */
+    int64_t fact_rows;
 };
 
 static struct star_join star_around(struct learner *learner, size_t fact, bits taken) {
     const struct block *block = learner->block;
-    struct star_join star = {.fact = fact, .rows = files_rows(block->inputs.at[fact].table->files)};
+    int64_t fact_rows = files_rows(block->inputs.at[fact].table->files);
+    struct star_join star = {.fact = fact, .rows = fact_rows, .fact_rows = fact_rows};
     bits_add(learner->arena, &star.members, FIRST_INPUT + fact);
     for (bool grew = !block->inputs.at[fact].left; grew;) {
         grew = false;
@@ -115,16 +117,12 @@ static struct star_join star_around(struct learner *learner, size_t fact, bits t
 static struct star_join largest_star(struct learner *learner, bits taken) {
     inputs list = learner->block->inputs;
     struct star_join best = {.rows = -1};
-    int64_t best_fact_rows = 0;
     for (size_t i = 0; i < list.len; i++) {
         if (!list.at[i].from || !list.at[i].table || bits_have(taken, FIRST_INPUT + i))
             continue;
         struct star_join star = star_around(learner, i, taken);
-        int64_t fact_rows = files_rows(list.at[i].table->files);
-        if (star.rows > best.rows || (star.rows == best.rows && fact_rows < best_fact_rows)) {
+        if (star.rows > best.rows || (star.rows == best.rows && star.fact_rows < best.fact_rows))
             best = star;
-            best_fact_rows = fact_rows;
-        }
     }
     return best;
 }
